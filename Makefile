@@ -1,0 +1,62 @@
+# make [SANITIZE=1] [WERROR=1]; make install [PREFIX=...] [DESTDIR=...]
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+BUILD ?= $(if $(SANITIZE),build/sanitize,build)
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wundef \
+	$(if $(WERROR),-Werror)
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DQODERSBX_VERSION='"$(VERSION)"' -Isrc -I.
+HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong \
+	-fstack-clash-protection -fPIE
+SANITIZERS := $(if $(SANITIZE),-O1 -U_FORTIFY_SOURCE -fsanitize=address -fsanitize=undefined \
+	-fno-sanitize-recover=all -fno-omit-frame-pointer)
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) -ffunction-sections -fdata-sections \
+	$(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(CFLAGS) -Wl,-z,relro,-z,now,--gc-sections,--as-needed $(LDFLAGS)
+LIBS := -lyajl -lcap -pthread
+
+find = $(sort $(shell find $(1) -type f -name '$(2)' 2>/dev/null))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+
+# A main.c is a program of its own; all else is the library that the programs and tests share.
+LIBRARY_SOURCES := $(filter-out %/main.c,$(call find,src runtimes,*.c))
+DATA := $(call find,config images,*)
+LIBRARY := $(BUILD)/libqodersbx.a
+FUZZERS := $(patsubst tests/fuzz/%_fuzz.c,$(BUILD)/fuzz/%,$(call find,tests/fuzz,*_fuzz.c))
+
+.PHONY: all tests clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/qodersbx
+
+tests: all $(BUILD)/unit $(FUZZERS)
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(SANITIZERS) -MMD -MP -c -o $@ $<
+
+# The folders too, so that a removed file leaves the table.
+$(BUILD)/embedded.o: scripts/embed $(DATA) $(sort $(dir $(DATA)))
+	@mkdir -p $(@D)
+	scripts/embed $(DATA) | $(COMPILE) -x c -c -o $@ -
+
+$(LIBRARY): $(call objects,$(LIBRARY_SOURCES)) $(BUILD)/embedded.o
+	@rm -f $@
+	@$(AR) qcsT $@ $^
+
+$(BUILD)/qodersbx: $(call objects,src/main.c) $(LIBRARY)
+	$(LINK) $(SANITIZERS) -pie -o $@ $^ $(LIBS)
+
+$(BUILD)/unit: $(call objects,$(call find,tests/unit,*.c)) $(LIBRARY)
+	$(LINK) $(SANITIZERS) -pie -o $@ $^ $(LIBS)
+
+$(BUILD)/fuzz/%: $(call objects,tests/fuzz/%_fuzz.c tests/fuzz/driver.c) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) $(SANITIZERS) -pie -o $@ $^ $(LIBS)
+
+clean:
+	rm -rf build
+
+-include $(call find,$(BUILD)/obj,*.d)

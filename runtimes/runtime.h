@@ -1,0 +1,65 @@
+/* A runtime carries out a plan on one backend. */
+#pragma once
+
+#include "channel/link.h"
+#include "channel/setup.h"
+#include "plan/plan.h"
+#include "util/buffer.h"
+
+enum { ENFORCES_MEMORY = 1, ENFORCES_CPUS = 2, ENFORCES_PIDS = 4 };
+enum probe_state { PROBE_ABSENT, PROBE_BROKEN, PROBE_PRESENT };
+
+struct probe {
+    enum probe_state state;
+    const char *detail; /* what was found, or what is wrong and how to mend it */
+    unsigned enforces;  /* need only be right for the limits that the settings ask for */
+    void *found;        /* the runtime's own, for start() */
+};
+
+/* One started sandbox. */
+struct instance {
+    /* Set before start(). The arena and the plan outlive the instance. */
+    struct arena *arena;
+    const struct plan *plan;
+    const char *name;   /* unique: qodersbx-XXXXXXXXXXXX */
+    struct setup setup; /* from the plan; start() changes what its backend needs */
+
+    /* Set by start(). The session closes the descriptors, before stop(). */
+    struct link link;
+    int errors_fd;         /* the standard error of the engine and init, or -1 */
+    struct buffer errors;  /* what was read of it, shown when the sandbox fails */
+    const char *image;     /* the one in use, where that is not the plan's */
+    bool failure_is_final; /* the fault is not the backend's, so no other is to be tried */
+    void *state;
+};
+
+struct runtime {
+    const char *name;
+    enum root_kind root;
+    bool automatic; /* may be picked unasked */
+
+    /* Cheap, since every run calls it; what only a start can show is left to start(). */
+    void (*probe)(struct arena *arena, const struct settings *settings, struct probe *probe);
+    /* Starts init, with the link on its standard input and output. Leaves nothing on failure. */
+    bool (*start)(const struct probe *probe, struct instance *instance, struct error *error);
+    /* Releases what start() took. Init ends when the link closes; this need not wait for it. */
+    void (*stop)(struct instance *instance);
+
+    /* The rest may be NULL. */
+    /* Whether a warm sandbox still has the image and the engine that a new one would get. */
+    bool (*is_current)(struct instance *instance);
+    /* After a command failed: the ENFORCES_ bits of the limits that were hit since last asked. */
+    unsigned (*limits_hit)(struct instance *instance);
+};
+
+/* In the order of detection; ends with NULL. */
+extern const struct runtime *const runtime_list[];
+
+/* The backend and image that a plan for this runtime is made for. Asks no engine. */
+struct plan_target runtime_target(struct arena *arena, const struct runtime *runtime,
+                                  const struct settings *settings);
+/* The named backend, working or not, else the first that is present. */
+const struct runtime *runtime_guess(struct arena *arena, const struct settings *settings,
+                                    struct error *error);
+/* The static init's path on the host, written out if need be; NULL on an error. */
+const char *runtime_init_path(struct arena *arena, struct error *error);

@@ -1,0 +1,17 @@
+/* Each subcommand is one file with one of these records. */
+#pragma once
+
+#include "util/memory.h"
+
+struct subcommand {
+    const char *name;
+    const char *usage;   /* what follows the name */
+    const char *summary; /* one line for --help */
+    const char *details; /* its own options, for "NAME --help"; may be NULL */
+    /* `arguments` start after the name and end in NULL. Returns the exit status. */
+    int (*run)(struct arena *arena, char **arguments);
+};
+
+#define SUBCOMMAND(name) extern const struct subcommand cmd_##name;
+#include "cli/subcommands.def"
+#undef SUBCOMMAND

@@ -1,0 +1,18 @@
+/* The files under config/ and images/, compiled in. scripts/embed writes the table. */
+#pragma once
+
+#include "util/text.h"
+
+struct embedded_file {
+    const char *name;  /* as in the source tree: "config/toolchains.txt" */
+    const char *bytes; /* followed by a NUL */
+    size_t length;
+};
+
+/* Sorted by name; ends with a NULL name. */
+extern const struct embedded_file embedded_files[];
+
+/* NULL if there is no such file. */
+const struct embedded_file *embedded_find(const char *name);
+/* A table's rows: its lines, without blank ones and those that start with '#'. */
+struct strings embedded_rows(struct arena *arena, const char *name);
