@@ -1,0 +1,65 @@
+#include "net/rules.h"
+
+static bool compile(struct arena *arena, const struct setting_list *patterns,
+                    struct rule_list *list, struct error *error)
+{
+    EACH (setting, patterns) {
+        struct rule rule = {.setting = setting};
+        if (!domain_parse_pattern(setting->value, &rule.pattern, error))
+            return false;
+        PUSH(arena, list, rule);
+    }
+    return true;
+}
+
+bool rules_build(struct arena *arena, const struct network_settings *settings, struct rules *rules,
+                 struct error *error)
+{
+    *rules =
+        (struct rules){.allows_all = settings->proxy_command && !settings->allow_domains.count};
+    return compile(arena, &settings->allow_domains, &rules->allow, error) &&
+           compile(arena, &settings->deny_domains, &rules->deny, error);
+}
+
+static const struct setting *find(const struct rule_list *list, const struct domain *target,
+                                  bool addresses_only)
+{
+    EACH (rule, list)
+        if ((!addresses_only || rule->pattern.kind == DOMAIN_ADDRESSES) &&
+            domain_matches(&rule->pattern, target))
+            return rule->setting;
+    return NULL;
+}
+
+struct ruling rules_check_address(const struct rules *rules, const struct address *address,
+                                  uint16_t port, bool is_own)
+{
+    struct address inner = address_unwrap(address);
+    struct domain target = {.is_address = true, .address = *address, .port = port};
+    struct domain unwrapped = {.is_address = true, .address = inner, .port = port};
+    const struct setting *rule = find(&rules->deny, &target, true);
+    if (rule || (rule = find(&rules->deny, &unwrapped, true)))
+        return (struct ruling){.kind = RULING_DENIED, .rule = rule};
+
+    const char *kind = address_local_kind(address);
+    rule = find(&rules->allow, &target, true);
+    if (rule || rules->allows_all || (!kind && !is_own))
+        return (struct ruling){.kind = RULING_ALLOWED, .rule = rule};
+    return (struct ruling){.kind = RULING_LOCAL, .local_kind = kind ? kind : "this machine's own"};
+}
+
+struct ruling rules_check(const struct rules *rules, const struct domain *target)
+{
+    const struct setting *rule = find(&rules->deny, target, false);
+    if (rule)
+        return (struct ruling){.kind = RULING_DENIED, .rule = rule};
+    rule = find(&rules->allow, target, false);
+    if (!rule && !rules->allows_all)
+        return (struct ruling){.kind = RULING_UNLISTED};
+    if (target->is_address) {
+        struct ruling ruling = rules_check_address(rules, &target->address, target->port, false);
+        if (ruling.kind != RULING_ALLOWED)
+            return ruling;
+    }
+    return (struct ruling){.kind = RULING_ALLOWED, .rule = rule};
+}
