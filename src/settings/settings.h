@@ -25,6 +25,13 @@ struct extra_mount {
     const char *origin;
 };
 
+/* Where an agent's login lasts. Only a run with that agent's preset gets it, writable. */
+struct login_folder {
+    const char *source; /* under the state folder; may not exist yet */
+    const char *target; /* inside, beside the private home */
+    const char *origin;
+};
+
 struct published_port {
     uint16_t host;
     uint16_t inside;
@@ -79,6 +86,7 @@ struct settings {
     const char *workspace;
     const char *config_folder; /* holds the user's settings.json */
     bool trusted;              /* the project's settings and its sandbox.Dockerfile */
+    const char *recipe;        /* that file's content as it was trusted; else NULL */
 
     bool enabled;
     const char *enabled_origin;
@@ -91,9 +99,10 @@ struct settings {
     /* Absolute and expanded, but not resolved: they may be links, or missing. */
     struct setting_list allow_paths;
     struct setting_list read_paths;
-    struct setting_list deny_paths; /* may hold globs */
+    struct setting_list deny_paths; /* glob(7) patterns: a backslash quotes what follows */
     struct setting_list unhide_paths;
     VECTOR(struct extra_mount) extra_mounts;
+    VECTOR(struct login_folder) logins;
     /* Real paths of all that a sandbox with these settings can write; for process_find(). */
     struct strings writable;
     enum vcs_mode vcs;
