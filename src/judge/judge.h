@@ -20,7 +20,7 @@ enum harm {
 struct finding {
     const char *rule;
     const char *message;    /* the expanded effect, in plain words */
-    struct strings targets; /* absolute paths, where they are known */
+    struct strings targets; /* absolute paths, where they are known; a glob stays a pattern */
     enum command_class class;
     enum harm harm;
 };
@@ -30,8 +30,11 @@ struct verdict {
     bool parsed;
     bool destroys_workspace_files; /* whatever the class: a checkpoint is due first */
     struct strings commands;       /* the name of each that would run */
-    struct strings lines;          /* each of those as a command line, for the exact lists */
-    VECTOR(struct finding) findings;
+    /* Each of those as an expanded command line, for the exact lists; in no set order. `lines`
+     * holds its assignments and the files it is redirected to as well, `bare_lines` its words. */
+    struct strings lines;
+    struct strings bare_lines;
+    VECTOR(struct finding) findings; /* the dangerous ones first */
 };
 
 struct judge_context {

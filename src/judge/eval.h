@@ -1,0 +1,21 @@
+/* Walks a tree of any shell as that shell would, running nothing. */
+#pragma once
+
+#include "judge/state.h"
+
+enum outcome eval_node(struct judge *judge, struct node *node);
+/* What the node prints, as a value, given `input`. In a Unix shell it runs in a subshell. */
+const char *eval_capture(struct judge *judge, struct node *node, const char *input);
+/* A node that may run or not. */
+void eval_perhaps(struct judge *judge, struct node *node);
+/* The values of a list of words. */
+struct strings eval_words(struct judge *judge, const struct word *words);
+const char *eval_word(struct judge *judge, const struct word *word);
+/* Parses a value and runs it in this shell, as `eval` does. Reports a download or unknown text. */
+void eval_text(struct judge *judge, const char *script);
+/* The same in a new shell, which sees only exported variables. `arguments` may be NULL; the first
+ * is the script's name. */
+void eval_shell(struct judge *judge, enum shell_kind shell, const char *script,
+                const struct strings *arguments);
+/* Judges the functions that nothing called, since something else might. */
+void eval_idle_functions(struct judge *judge, size_t first);
