@@ -23,6 +23,7 @@ enum message_type {
     MESSAGE_ACCEPTED,   /* from init: a connection to the port in `id` */
     MESSAGE_DIAL,       /* to init: connect the socket to the loopback port in `id` */
     MESSAGE_DIALLED,    /* from init: whether that worked, where the sender asked to know */
+    MESSAGE_PING,       /* to init, which sends it back */
     MESSAGE_HELLO,      /* to a keeper: a client wants to run a command */
     MESSAGE_SAY,        /* from a keeper: a line for the user */
     MESSAGE_DISCARD,    /* to a keeper: pipes that a background job still writes to */
@@ -35,8 +36,9 @@ enum { MESSAGE_MAX_DESCRIPTORS = 4 };
 enum descriptor_use { USE_READ = 1, USE_WRITE = 2, USE_SOCKET = USE_READ | USE_WRITE };
 
 struct descriptor {
-    int fd;
+    int fd; /* in a message: -1 if no stand-in could be made */
     enum descriptor_use use;
+    uint32_t tunnel; /* in a message: the tunnel behind a stand-in, or 0 */
 };
 
 struct message {
@@ -57,7 +59,7 @@ typedef void channel_ended(void *context, const char *fault);
 
 /* Takes over the link's descriptors. */
 struct channel *channel_new(struct loop *loop, const struct link *link);
-/* May be called from a handler. */
+/* Sends what it can without waiting, and closes. May be called from a handler. */
 void channel_free(struct channel *channel);
 /* A message of a type that has no handler ends the channel. */
 void channel_on(struct channel *channel, enum message_type type, channel_handler *handler,
@@ -67,9 +69,15 @@ void channel_on_end(struct channel *channel, channel_ended *ended, void *context
 /* Queues a message; never blocks, and calls no handler. `payload` may be NULL. */
 void channel_send(struct channel *channel, enum message_type type, uint32_t id,
                   const struct buffer *payload);
-/* The same, and takes over the descriptors: pipes or stream sockets that nobody else uses. */
+void channel_send_text(struct channel *channel, enum message_type type, uint32_t id,
+                       const char *text);
+/* As channel_send(), and takes over the descriptors: pipes or stream sockets that nobody else uses.
+ */
 void channel_send_descriptors(struct channel *channel, enum message_type type, uint32_t id,
                               const struct buffer *payload, const struct descriptor *descriptors,
                               size_t count);
 /* Bytes that wait to be sent. */
 size_t channel_backlog(const struct channel *channel);
+/* How many bytes the far end must read to have all that was written to a stand-in so far:
+ * 0 where there is no tunnel, UINT64_MAX where its end is on the way. */
+uint64_t channel_tunnel_total(const struct channel *channel, uint32_t tunnel);

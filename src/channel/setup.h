@@ -1,7 +1,7 @@
 /* What init must know of its sandbox before it starts a command. */
 #pragma once
 
-#include "util/text.h"
+#include "channel/wire.h"
 
 #include <sys/types.h>
 
@@ -24,3 +24,6 @@ struct setup {
     struct strings environment;        /* the image's; a command's own variables win */
     VECTOR(struct setup_check) checks; /* the mounts that init finds must be the ones planned */
 };
+
+void setup_write(const struct setup *setup, struct buffer *payload);
+bool setup_read(struct arena *arena, struct wire *payload, struct setup *setup);

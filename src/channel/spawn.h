@@ -1,0 +1,45 @@
+/* One command, as it is sent to init, and how it ended. */
+#pragma once
+
+#include "channel/channel.h"
+
+#include <sys/ioctl.h>
+#include <termios.h>
+
+/* With a terminal, the message's first two descriptors carry its keys and its screen. */
+enum { SPAWN_KEYS, SPAWN_SCREEN, SPAWN_ROUTE_TERMINAL = MESSAGE_MAX_DESCRIPTORS };
+
+struct spawn {
+    const char *script;   /* for "bash -c" or "sh -c"; NULL runs the words */
+    struct strings words; /* none, and no script: a shell */
+    struct strings environment;
+    const char *folder;
+    const char *missing_hint; /* said after "command not found"; may be NULL */
+    uint32_t umask;
+    uint32_t ignored_signals; /* a bit for each */
+    uint64_t timeout_ms;
+    bool is_last; /* whatever else runs in the sandbox ends with it */
+
+    /* For each standard stream, the index of its descriptor, or SPAWN_ROUTE_TERMINAL. */
+    uint32_t routes[3];
+    bool has_terminal;
+    bool reports_modes; /* send MESSAGE_WANTS_KEYS when the command changes them */
+    struct termios modes;
+    struct winsize size;
+};
+
+struct outcome {
+    uint32_t status; /* as a shell reports it */
+    bool signalled;
+    bool timed_out;
+    uint32_t limits_hit;
+    /* For each descriptor, the least that must be read to have all of the command's output. */
+    uint64_t totals[MESSAGE_MAX_DESCRIPTORS];
+};
+
+void spawn_write(const struct spawn *spawn, struct buffer *payload);
+/* Checks the routes against the message's descriptors too. */
+bool spawn_read(struct arena *arena, struct message *message, struct spawn *spawn);
+void spawn_write_outcome(const struct outcome *outcome, struct buffer *payload);
+bool spawn_read_outcome(struct wire *payload, struct outcome *outcome);
+void spawn_send_signal(struct channel *channel, uint32_t id, int number, bool whole_group);

@@ -1,0 +1,237 @@
+#include "channel/tunnel.h"
+
+#include <endian.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+enum {
+    WINDOW = 512 * 1024,
+    CHUNK = 128 * 1024,
+    MAX_BACKLOG = 256 * 1024,
+    MAX_TUNNELS = 4096,
+};
+
+struct tunnel {
+    struct tunnel *next;
+    struct tunnels *owner;
+    struct watch watch;
+    uint32_t id;
+    /* From the descriptor to the link. */
+    bool reading;
+    uint32_t credit;
+    uint64_t total_read;
+    /* From the link to the descriptor. */
+    bool writing;
+    bool end_received;
+    struct buffer pending;
+    uint32_t uncredited;
+};
+
+static struct tunnel *find(const struct tunnels *tunnels, uint32_t id)
+{
+    struct tunnel *tunnel = tunnels->first;
+    while (tunnel && tunnel->id != id)
+        tunnel = tunnel->next;
+    return tunnel;
+}
+
+static void destroy(struct tunnels *tunnels, struct tunnel *tunnel)
+{
+    struct tunnel **link = &tunnels->first;
+    while (*link != tunnel)
+        link = &(*link)->next;
+    *link = tunnel->next;
+    tunnels->count--;
+    loop_watch(tunnels->outbox->loop, &tunnel->watch, 0);
+    fd_close(&tunnel->watch.fd);
+    buffer_free(&tunnel->pending);
+    free(tunnel);
+}
+
+/* Waits for whatever the tunnel can do next, or ends it. */
+static void settle(struct tunnel *tunnel)
+{
+    struct outbox *outbox = tunnel->owner->outbox;
+    if (tunnel->writing && tunnel->end_received && !tunnel->pending.length) {
+        tunnel->writing = false;
+        shutdown(tunnel->watch.fd, SHUT_WR);
+    }
+    if (!tunnel->reading && !tunnel->writing) {
+        destroy(tunnel->owner, tunnel);
+        return;
+    }
+    unsigned events = 0;
+    if (tunnel->reading && tunnel->credit && outbox_backlog(outbox) < MAX_BACKLOG)
+        events |= LOOP_READ;
+    if (tunnel->writing)
+        events |= tunnel->pending.length ? LOOP_WRITE : LOOP_HANGUP;
+    loop_watch(outbox->loop, &tunnel->watch, events);
+}
+
+static void tell(struct tunnels *tunnels, uint8_t type, uint32_t id)
+{
+    outbox_add(tunnels->outbox, &(struct frame){.type = type, .id = id}, NULL);
+}
+
+static void refuse(struct tunnel *tunnel)
+{
+    tunnel->writing = false;
+    buffer_free(&tunnel->pending);
+    tell(tunnel->owner, FRAME_REFUSE, tunnel->id);
+}
+
+static void read_some(struct tunnel *tunnel)
+{
+    struct outbox *outbox = tunnel->owner->outbox;
+    if (outbox_backlog(outbox) >= MAX_BACKLOG)
+        return;
+    size_t size = SMALLER(tunnel->credit, (uint32_t)CHUNK);
+    ssize_t got = read(tunnel->watch.fd, outbox_reserve(outbox, size), size);
+    if (got > 0) {
+        struct frame frame = {.type = FRAME_DATA, .id = tunnel->id, .length = (uint32_t)got};
+        outbox_commit(outbox, &frame);
+        tunnel->credit -= frame.length;
+        tunnel->total_read += frame.length;
+    } else if (got == 0 || (errno != EAGAIN && errno != EINTR)) {
+        tunnel->reading = false;
+        tell(tunnel->owner, FRAME_END, tunnel->id);
+    }
+}
+
+/* Returns how much was written. */
+static size_t write_some(struct tunnel *tunnel, const char *bytes, size_t length)
+{
+    ssize_t written = write(tunnel->watch.fd, bytes, length);
+    if (written < 0) {
+        if (errno != EAGAIN && errno != EINTR)
+            refuse(tunnel);
+        return 0;
+    }
+    tunnel->uncredited += (uint32_t)written;
+    if (tunnel->uncredited >= WINDOW / 4) {
+        uint32_t credit = htole32(tunnel->uncredited);
+        struct frame frame = {.type = FRAME_CREDIT, .id = tunnel->id, .length = sizeof credit};
+        outbox_add(tunnel->owner->outbox, &frame, &credit);
+        tunnel->uncredited = 0;
+    }
+    return (size_t)written;
+}
+
+static void on_ready(void *context, unsigned events)
+{
+    struct tunnel *tunnel = context;
+    struct buffer *pending = &tunnel->pending;
+    if (events & LOOP_WRITE) {
+        buffer_consume(pending, write_some(tunnel, pending->bytes, pending->length));
+        if (!pending->length)
+            buffer_free(pending);
+    }
+    if (events & LOOP_HANGUP)
+        refuse(tunnel);
+    if (events & LOOP_READ)
+        read_some(tunnel);
+    settle(tunnel);
+}
+
+static void add(struct tunnels *tunnels, uint32_t id, int fd, bool reading, bool writing)
+{
+    struct tunnel *tunnel = memory_new(sizeof *tunnel);
+    *tunnel = (struct tunnel){.next = tunnels->first,
+                              .owner = tunnels,
+                              .watch = {.fd = fd, .ready = on_ready, .context = tunnel},
+                              .id = id,
+                              .reading = reading,
+                              .credit = WINDOW,
+                              .writing = writing};
+    tunnels->first = tunnel;
+    tunnels->count++;
+    fcntl(fd, F_SETFL, O_NONBLOCK);
+    settle(tunnel);
+}
+
+void tunnel_open(struct tunnels *tunnels, const struct descriptor *descriptor)
+{
+    add(tunnels, ++tunnels->sent << 1 | 1, descriptor->fd, descriptor->use & USE_READ,
+        descriptor->use & USE_WRITE);
+}
+
+struct descriptor tunnel_accept(struct tunnels *tunnels, enum descriptor_use use)
+{
+    struct descriptor stand_in = {.fd = -1, .use = use, .tunnel = ++tunnels->received << 1};
+    int ends[2];
+    if (tunnels->count >= MAX_TUNNELS ||
+        (use == USE_SOCKET ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)
+                           : pipe2(ends, O_CLOEXEC)) < 0) {
+        tell(tunnels, FRAME_REFUSE, stand_in.tunnel);
+        tell(tunnels, FRAME_END, stand_in.tunnel);
+        return stand_in;
+    }
+    stand_in.fd = ends[use == USE_WRITE];
+    add(tunnels, stand_in.tunnel, ends[use != USE_WRITE], use & USE_WRITE, use & USE_READ);
+    return stand_in;
+}
+
+static bool take_data(struct tunnel *tunnel, const char *bytes, size_t length)
+{
+    if (tunnel->end_received || tunnel->pending.length + length > WINDOW)
+        return false;
+    size_t written = 0;
+    if (tunnel->writing && !tunnel->pending.length)
+        written = write_some(tunnel, bytes, length);
+    if (tunnel->writing && written < length)
+        buffer_add(&tunnel->pending, bytes + written, length - written);
+    return true;
+}
+
+static bool take_credit(struct tunnel *tunnel, const char *payload, size_t length)
+{
+    struct wire wire = {.next = (const unsigned char *)payload, .left = length};
+    uint32_t credit = wire_get_u32(&wire);
+    if (!wire_is_whole(&wire) || credit > WINDOW - tunnel->credit)
+        return false;
+    tunnel->credit += credit;
+    return true;
+}
+
+bool tunnel_receive(struct tunnels *tunnels, const struct frame *frame, const char *payload)
+{
+    struct tunnel *tunnel = find(tunnels, frame->id ^ 1);
+    if (!tunnel)
+        return true; /* it ended here while the frame was on its way */
+    bool valid = true;
+    if (frame->type == FRAME_DATA)
+        valid = take_data(tunnel, payload, frame->length);
+    else if (frame->type == FRAME_CREDIT)
+        valid = take_credit(tunnel, payload, frame->length);
+    else if (frame->type == FRAME_END)
+        tunnel->end_received = true;
+    else
+        tunnel->reading = false;
+    settle(tunnel);
+    return valid;
+}
+
+void tunnel_resume_all(struct tunnels *tunnels)
+{
+    for (struct tunnel *tunnel = tunnels->first, *next; tunnel; tunnel = next) {
+        next = tunnel->next;
+        settle(tunnel);
+    }
+}
+
+void tunnel_close_all(struct tunnels *tunnels)
+{
+    while (tunnels->first)
+        destroy(tunnels, tunnels->first);
+}
+
+uint64_t tunnel_total(const struct tunnels *tunnels, uint32_t id)
+{
+    const struct tunnel *tunnel = find(tunnels, id);
+    int unread = 0;
+    if (!tunnel || !tunnel->reading || ioctl(tunnel->watch.fd, FIONREAD, &unread) < 0)
+        return UINT64_MAX;
+    return tunnel->total_read + (uint64_t)unread;
+}
