@@ -1,5 +1,7 @@
 """The fixtures, and the choice of backends and users."""
 
+import collections
+import hashlib
 import itertools
 import os
 import shutil
@@ -23,6 +25,12 @@ def pytest_addoption(parser):
             default=list(choices),
             help=f"a comma list out of {','.join(choices)}",
         )
+    parser.addoption(
+        "--sample",
+        action="store_true",
+        help="run each test on one host backend and one other, and none that is marked heavy",
+    )
+    parser.addoption("--tally", help="a file that gets a line: passed, failed, skipped")
 
 
 def pytest_configure(config):
@@ -32,29 +40,66 @@ def pytest_configure(config):
             raise pytest.UsageError(f"--{name}: unknown {', '.join(unknown)}")
 
 
+def name_of(combination):
+    return "-".join(combination).removesuffix("-run")
+
+
 def pytest_generate_tests(metafunc):
     mark = metafunc.definition.get_closest_marker("on")
     if not mark or "box" not in metafunc.fixturenames:
         return
     axes = (mark.kwargs[name] for name in ("backends", "users", "verbs"))
     combinations = [
-        pytest.param((backend, user, verb), id=f"{backend}-{user}-{verb}".removesuffix("-run"))
+        (backend, user, verb)
         for backend, user, verb in itertools.product(*axes)
         if engines.applies(backend, engines.USERS[user])
     ]
-    metafunc.parametrize("box", combinations, indirect=True)
+    metafunc.parametrize("box", combinations, ids=name_of, indirect=True)
+
+
+def combination_of(item):
+    return item.callspec.params.get("box") if hasattr(item, "callspec") else None
+
+
+def sample(items):
+    """Picks by a hash of each test's name, so that the backends and users all get a share."""
+    groups = collections.defaultdict(list)
+    for item in items:
+        if item.get_closest_marker("heavy"):
+            continue
+        if not combination_of(item):
+            groups[item].append(item)
+            continue
+        others = item.name.replace(name_of(combination_of(item)), "", 1)
+        on_host = combination_of(item)[0] in engines.HOST_BACKENDS
+        groups[item.path, others, on_host].append(item)
+    return [
+        min(group, key=lambda item: hashlib.sha256(item.name.encode()).digest())
+        for group in groups.values()
+    ]
 
 
 def pytest_collection_modifyitems(config, items):
     def is_wanted(item):
-        combination = item.callspec.params.get("box") if hasattr(item, "callspec") else None
-        return not combination or (
-            combination[0] in config.getoption("backends")
-            and combination[1] in config.getoption("users")
+        backend, user, _ = combination_of(item) or (None, None, None)
+        return not backend or (
+            backend in config.getoption("backends") and user in config.getoption("users")
         )
 
-    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
-    items[:] = filter(is_wanted, items)
+    wanted = list(filter(is_wanted, items))
+    if config.getoption("sample"):
+        wanted = sample(wanted)
+    config.hook.pytest_deselected(items=list(set(items) - set(wanted)))
+    items[:] = wanted
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    def count(*outcomes):
+        return sum(len(terminalreporter.stats.get(outcome, ())) for outcome in outcomes)
+
+    if path := config.getoption("tally"):
+        with open(path, "a") as tally:
+            print(count("passed"), count("failed", "error"), count("skipped"), file=tally)
 
 
 @pytest.fixture(scope="session")

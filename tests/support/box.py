@@ -47,7 +47,8 @@ class Result:
         return self
 
     def __str__(self):
-        return f"{self.argv}\nstatus {self.status}\nout: {self.out[-2000:]}\nerr: {self.err[-4000:]}"
+        streams = f"out: {self.out[-2000:]}\nerr: {self.err[-4000:]}"
+        return f"{' '.join(map(str, self.argv))}\nstatus {self.status}\n{streams}"
 
 
 class Box:

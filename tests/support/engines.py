@@ -1,5 +1,6 @@
 """What scripts/engines provides, when the tests run under it."""
 
+import functools
 import os
 import subprocess
 from dataclasses import dataclass
@@ -52,11 +53,19 @@ def applies(backend, user):
     return backend != "lxc" or user is ROOT
 
 
+@functools.cache
 def why_unavailable(backend, user):
     if user is ROOT and os.geteuid() != 0:
         return "the caller is not root"
     if backend in HOST_BACKENDS:
-        return None
+        trial = {
+            "native": "unshare --map-root-user --pid --fork --mount-proc true",
+            "bwrap": "bwrap --unshare-all --ro-bind / / --proc /proc true",
+        }[backend]
+        done = subprocess.run(
+            ["sh", "-c", trial], cwd="/", capture_output=True, text=True, **user.switch()
+        )
+        return f"{backend} cannot work here: {done.stderr.strip()}" if done.returncode else None
     if not FOLDER:
         return f"{backend} needs scripts/engines, which needs root"
     engine = "rootless" if backend == "podman" and user is not ROOT else backend
