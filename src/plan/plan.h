@@ -11,6 +11,7 @@
 #define PLAN_OWN_FOLDER "/.qodersbx"
 #define PLAN_HOME PLAN_OWN_FOLDER "/home"
 #define PLAN_INIT PLAN_OWN_FOLDER "/init"
+#define PLAN_POLICY PLAN_OWN_FOLDER "/policy"
 
 /* Where init's relay listens inside, when the network is proxied. */
 enum { PLAN_PROXY_PORT = 8877 };
@@ -43,6 +44,8 @@ struct mount {
     /* Of a file of ours, which plan_prepare() writes to `source`. */
     const char *content;
     const char *reason;
+    const char *remedy; /* the flag that gives more access, or NULL */
+    bool is_guard;      /* it holds back or pins a part of what another mount shows */
 };
 
 struct plan_user {
@@ -68,6 +71,8 @@ struct plan {
     const char *folder;         /* where the command starts */
     struct strings environment; /* NAME=VALUE; the session adds SANDBOX, init the image's own */
     struct strings removed;     /* names */
+    struct strings warnings;    /* plan_prepare() says them */
+    struct plan_notes *notes;   /* what only this layer reads */
 };
 
 /* Reads the host and changes nothing. */
@@ -82,7 +87,7 @@ struct sha256_hex plan_fingerprint(const struct plan *plan);
 /* The innermost mount that holds `path`, a clean path inside; NULL if there is none. */
 const struct mount *plan_mount_of(const struct plan *plan, const char *path);
 
-/* With ROOT_HOST the mounts include /etc/passwd and /etc/group. Other runtimes pass the root's own
+/* With ROOT_HOST the mounts see to /etc/passwd and /etc/group. Other runtimes pass the root's own
  * files, or "", to get them with the user's entry. */
 const char *plan_passwd(struct arena *arena, const struct plan *plan, const char *original);
 const char *plan_group(struct arena *arena, const struct plan *plan, const char *original);

@@ -1,0 +1,69 @@
+/* A plan while it is being built, and the steps that build it. Private to this layer. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* A link or a file that plan_prepare() puts in the private home. */
+struct furnishing {
+    const char *name;    /* relative to the home */
+    const char *target;  /* of a link */
+    const char *content; /* of a file */
+    bool displaces;      /* what the sandbox left under that name is moved aside */
+};
+
+/* A file that plan_prepare() writes in the state folder for the next plan to read. */
+struct record {
+    const char *path;
+    const char *bytes;
+    size_t length;
+    bool is_cache; /* losing it costs only time */
+};
+
+struct withheld_variable {
+    const char *name;
+    const char *reason;
+    bool is_secret;
+};
+
+struct plan_notes {
+    const char *state;           /* state_folder() */
+    const char *workspace_state; /* state_workspace_folder() */
+    const char *sockets;         /* state_socket_folder() */
+    const char *home;            /* the private one, on the host */
+    struct strings granted;      /* real paths that the user named, to read or to write */
+    struct strings writable;     /* those to write */
+    struct strings needed;       /* folders that must exist before they can be covered */
+    VECTOR(struct furnishing) furnishings;
+    VECTOR(struct record) records;
+    VECTOR(struct withheld_variable) withheld;
+};
+
+struct draft {
+    struct arena *arena;
+    const struct settings *settings;
+    struct plan *plan;
+    struct plan_notes *notes;
+    struct error *error;
+    struct strings changeable;          /* host folders in which a sandbox may have made a link */
+    struct strings toolchain_variables; /* NAME=VALUE */
+};
+
+#define DRAFT_WARN(draft, ...) \
+    strings_add((draft)->arena, &(draft)->plan->warnings, arena_format((draft)->arena, __VA_ARGS__))
+
+/* The steps, in order. Those that show things come before those that guard parts of them. */
+bool grants_add(struct draft *draft);
+void system_add(struct draft *draft);
+void user_add(struct draft *draft);
+bool grants_add_moved(struct draft *draft);
+void environment_add(struct draft *draft);
+
+/* Whether the path is one of the host's system folders, which an image has its own of. */
+bool system_has_folder(struct arena *arena, const char *path);
+
+/* Asks for a link to `target` in the private home, if `named` lies under the real one. */
+void home_link(struct draft *draft, const char *named, const char *target, bool displaces);
+bool home_prepare(struct arena *arena, const struct plan_notes *notes, struct error *error);
+
+/* The path in a value such as "/run/x.sock,12" or "unix:path=/run/x.sock", or NULL. */
+const char *environment_socket_path(struct arena *arena, const char *value);

@@ -1,0 +1,132 @@
+#include "plan/mounts.h"
+
+#include "util/path.h"
+#include "util/state.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const struct mount *plan_mount_of(const struct plan *plan, const char *path)
+{
+    const struct mount *innermost = NULL;
+    EACH (mount, &plan->mounts)
+        if (path_within(path, mount->path) &&
+            (!innermost || strlen(mount->path) > strlen(innermost->path)))
+            innermost = mount;
+    return innermost;
+}
+
+void mounts_put(struct draft *draft, struct mount mount)
+{
+    EACH (other, &draft->plan->mounts) {
+        if (strcmp(other->path, mount.path) == 0) {
+            *other = mount;
+            return;
+        }
+    }
+    PUSH(draft->arena, &draft->plan->mounts, mount);
+}
+
+struct mount mounts_bind(const struct place *place, enum access access, const char *reason)
+{
+    return (struct mount){.kind = MOUNT_BIND,
+                          .access = access,
+                          .path = place->real,
+                          .source = place->real,
+                          .is_folder = S_ISDIR(place->status.st_mode),
+                          .device = place->status.st_dev,
+                          .inode = place->status.st_ino,
+                          .reason = reason,
+                          .remedy = access == ACCESS_READ_ONLY ? "--allow-path" : NULL};
+}
+
+struct mount mounts_own_file(struct draft *draft, const char *path, const char *content,
+                             const char *reason)
+{
+    return (struct mount){.kind = MOUNT_BIND,
+                          .access = ACCESS_READ_ONLY,
+                          .path = path,
+                          .source = state_file_path(draft->arena, content, strlen(content)),
+                          .content = content,
+                          .reason = reason};
+}
+
+bool mounts_shows_host(const struct mount *mount)
+{
+    return mount && mount->kind == MOUNT_BIND && !mount->content &&
+           !path_within(mount->path, PLAN_OWN_FOLDER);
+}
+
+static void add_links(struct draft *draft, const struct place *place, const char *reason)
+{
+    EACH (link, &place->links) {
+        const struct mount *holder = plan_mount_of(draft->plan, link->path);
+        if (holder && holder->kind == MOUNT_BIND)
+            continue;
+        mounts_put(draft, (struct mount){.kind = MOUNT_LINK,
+                                         .access = ACCESS_READ_ONLY,
+                                         .path = link->path,
+                                         .source = link->target,
+                                         .reason = reason});
+    }
+}
+
+void mounts_show(struct draft *draft, const struct place *place, enum access access,
+                 const char *reason)
+{
+    struct mount mount = mounts_bind(place, access, reason);
+    mounts_put(draft, mount);
+    if (draft->plan->target.root == ROOT_HOST) {
+        add_links(draft, place, reason);
+    } else if (!mounts_shows_host(plan_mount_of(draft->plan, place->named))) {
+        /* An image's root takes no links from us, so the place appears a second time. */
+        mount.path = place->named;
+        mounts_put(draft, mount);
+    }
+}
+
+void mounts_show_if_absent(struct draft *draft, const struct place *place, const char *reason)
+{
+    if (!mounts_shows_host(plan_mount_of(draft->plan, place->real)))
+        mounts_show(draft, place, ACCESS_READ_ONLY, reason);
+    else if (draft->plan->target.root == ROOT_HOST)
+        add_links(draft, place, reason);
+}
+
+/* With '/' as the lowest character, all that lies in a folder follows it directly. */
+static int compare_paths(const void *first, const void *second)
+{
+    const unsigned char *a = (const unsigned char *)((const struct mount *)first)->path;
+    const unsigned char *b = (const unsigned char *)((const struct mount *)second)->path;
+    for (; *a && *a == *b; a++, b++)
+        continue;
+    return (*a == '/' ? 1 : *a * 2) - (*b == '/' ? 1 : *b * 2);
+}
+
+static bool changes_nothing(const struct mount *mount, const struct mount *parent)
+{
+    if (!mounts_shows_host(parent))
+        return false;
+    if (mount->kind == MOUNT_LINK)
+        return true;
+    return mounts_shows_host(mount) && !mount->is_guard && mount->access == parent->access &&
+           text_equal(path_below(mount->source, parent->source),
+                      path_below(mount->path, parent->path));
+}
+
+void mounts_finish(struct draft *draft)
+{
+    struct plan *plan = draft->plan;
+    size_t count = plan->mounts.count;
+    qsort(plan->mounts.items, count, sizeof(struct mount), compare_paths);
+    plan->mounts.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct mount mount = plan->mounts.items[i];
+        /* The workspace stays a mount, so that nothing can move it or move a folder out of it. */
+        if (text_equal(mount.path, draft->settings->workspace) ||
+            !changes_nothing(&mount, plan_mount_of(plan, mount.path)))
+            plan->mounts.items[plan->mounts.count++] = mount;
+    }
+    memset(plan->mounts.items + plan->mounts.count, 0,
+           (count - plan->mounts.count) * sizeof(struct mount));
+}

@@ -1,0 +1,22 @@
+/* The list of mounts while it is built: in any order, with one mount for each path. */
+#pragma once
+
+#include "plan/draft.h"
+#include "plan/place.h"
+
+/* Replaces the mount at the same path, if there is one. */
+void mounts_put(struct draft *draft, struct mount mount);
+/* The place at its real path. */
+struct mount mounts_bind(const struct place *place, enum access access, const char *reason);
+/* A read-only file of ours. With no content, nobody can open it. */
+struct mount mounts_own_file(struct draft *draft, const char *path, const char *content,
+                             const char *reason);
+/* Shows the place at its real path, and makes the path that named it lead there. */
+void mounts_show(struct draft *draft, const struct place *place, enum access access,
+                 const char *reason);
+/* The same, read-only, unless it is visible already. */
+void mounts_show_if_absent(struct draft *draft, const struct place *place, const char *reason);
+/* Whether the mount, which may be NULL, shows something of the host. */
+bool mounts_shows_host(const struct mount *mount);
+/* Orders the list, and drops the mounts that would change nothing. */
+void mounts_finish(struct draft *draft);

@@ -1,0 +1,25 @@
+/* Where a path on the host leads, and by way of which links. */
+#pragma once
+
+#include "util/text.h"
+
+#include <sys/stat.h>
+
+struct place_link {
+    const char *path; /* its folder is a real path */
+    const char *target;
+};
+
+struct place {
+    const char *named;
+    const char *real;
+    struct stat status;
+    VECTOR(struct place_link) links;
+};
+
+/* `path` is absolute. False, with errno set, if it leads nowhere. */
+bool place_find(struct arena *arena, const char *path, struct place *place);
+/* The first link on the way that lies in one of the folders, or NULL. */
+const char *place_link_within(const struct place *place, const struct strings *folders);
+/* What the link holds, or NULL. `folder` is a descriptor or AT_FDCWD. */
+const char *place_read_link(struct arena *arena, int folder, const char *path);

@@ -1,0 +1,69 @@
+#include "plan/table.h"
+
+#include "util/embedded.h"
+#include "util/path.h"
+
+#include <assert.h>
+#include <string.h>
+
+struct table table_read(struct arena *arena, const char *name)
+{
+    const struct embedded_file *file = embedded_find(name);
+    assert(file);
+    struct table table = {0};
+    char *rest = arena_copy_bytes(arena, file->bytes, file->length);
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        struct row row = {0};
+        for (size_t i = 0; line && i < ROW_WORDS; i++) {
+            line += strspn(line, " ");
+            if (!*line || *line == '#')
+                break;
+            row.word[i] = i + 1 < ROW_WORDS ? strsep(&line, " ") : line;
+        }
+        if (row.word[0])
+            PUSH(arena, &table, row);
+    }
+    return table;
+}
+
+bool table_matches(const char *pattern, const char *text)
+{
+    const char *after_star = NULL;
+    const char *retry = NULL;
+    while (*text) {
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            retry = text;
+        } else if (*pattern == *text) {
+            pattern++;
+            text++;
+        } else if (after_star) {
+            pattern = after_star;
+            text = ++retry;
+        } else {
+            return false;
+        }
+    }
+    return !pattern[*pattern == '*'];
+}
+
+const char *table_path(struct arena *arena, const char *home, const char *written)
+{
+    if (*written == '~')
+        return path_join(arena, home, written + 1 + (written[1] == '/'));
+    if (*written != '$')
+        return written;
+    bool braced = written[1] == '{';
+    const char *name = written + 1 + braced;
+    size_t length = strcspn(name, ":/");
+    const char *rest = braced ? strchrnul(name, '}') + 1 : name + length;
+    const char *start = text_from_environment(arena_copy_bytes(arena, name, length));
+    if (!start || *start != '/') {
+        if (!braced)
+            return NULL;
+        const char *fallback = name + length + strlen(":-");
+        start = table_path(arena, home,
+                           arena_copy_bytes(arena, fallback, (size_t)(rest - 1 - fallback)));
+    }
+    return start ? path_clean(arena, path_join(arena, start, rest + (*rest == '/'))) : NULL;
+}
