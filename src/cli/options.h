@@ -20,7 +20,23 @@ struct invocation {
     bool escalate;
 };
 
+enum options_trait {
+    /* The words are no command, so options may follow them: "undo src --dry-run". */
+    OPTIONS_AMONG_WORDS = 1,
+    /* The workspace is given to no sandbox, so the home folder is not refused. */
+    OPTIONS_ANY_FOLDER = 2,
+    /* No settings are read: only `home`, `folder`, `workspace` and `config_folder` are set. */
+    OPTIONS_FOLDERS_ONLY = 4,
+    /* security.toolSandboxing turns the sandbox on. */
+    OPTIONS_RUNS_TOOLS = 8,
+    /* The first word is an agent. Its preset, if any, applies unless it stays on the host. */
+    OPTIONS_NAMES_AGENT = 16,
+};
+
 /* Reads `arguments`, which end in NULL and start after the subcommand's name, then loads the
  * settings. `own` ends with a NULL name, or is NULL. */
 bool options_read(struct arena *arena, char **arguments, const struct own_option *own,
                   struct invocation *invocation, struct error *error);
+/* The same, with a sum of traits. */
+bool options_read_as(struct arena *arena, char **arguments, const struct own_option *own,
+                     unsigned traits, struct invocation *invocation, struct error *error);

@@ -15,3 +15,8 @@ struct subcommand {
 #define SUBCOMMAND(name) extern const struct subcommand cmd_##name;
 #include "cli/subcommands.def"
 #undef SUBCOMMAND
+
+/* In the order of --help; ends with NULL. */
+extern const struct subcommand *const subcommand_list[];
+/* NULL if there is none of that name. */
+const struct subcommand *subcommand_find(const char *name);

@@ -1,0 +1,18 @@
+#include "cli/subcommand.h"
+
+#include "util/text.h"
+
+const struct subcommand *const subcommand_list[] = {
+#define SUBCOMMAND(name) &cmd_##name,
+#include "cli/subcommands.def"
+#undef SUBCOMMAND
+    NULL,
+};
+
+const struct subcommand *subcommand_find(const char *name)
+{
+    const struct subcommand *const *each = subcommand_list;
+    while (*each && !text_equal((*each)->name, name))
+        each++;
+    return *each;
+}

@@ -1,0 +1,122 @@
+#include "settings/expand.h"
+
+#include "util/buffer.h"
+#include "util/path.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <string.h>
+
+/* In a glob, what we put in must match itself alone. */
+static void add_literal(struct buffer *out, const char *text, enum key_type type)
+{
+    for (; *text; text++) {
+        if (type == TYPE_GLOB && strchr("\\*?[", *text))
+            buffer_add_char(out, '\\');
+        buffer_add_char(out, *text);
+    }
+}
+
+static size_t name_length(const char *text)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)text[length]) || text[length] == '_')
+        length++;
+    return isdigit((unsigned char)*text) ? 0 : length;
+}
+
+/* `*text` is at a dollar sign, and moves past what is replaced. */
+static const char *take_variable(struct arena *arena, const struct expansion *expansion,
+                                 const char **text, struct error *error)
+{
+    bool braced = (*text)[1] == '{';
+    const char *start = *text + 1 + braced;
+    size_t length = name_length(start);
+    if (braced && (!length || start[length] != '}')) {
+        error_set(error, "only $NAME and ${NAME} expand; write $$ for a dollar sign");
+        return NULL;
+    }
+    if (!length) {
+        *text = start + (*start == '$');
+        return "$";
+    }
+    *text = start + length + braced;
+    const char *name = arena_copy_bytes(arena, start, length);
+    const char *value = text_from_environment(name);
+    if (!value) {
+        error_set(error, "the variable %s is unset or empty; set it, or write $$ for a dollar sign",
+                  name);
+    } else if (expansion->is_untrusted && (*value != '/' || access(value, F_OK) < 0)) {
+        error_write(error, EPERM, "the variable %s", name);
+        return NULL;
+    }
+    return value;
+}
+
+const char *expand_path(struct arena *arena, const struct expansion *expansion, const char *text,
+                        enum key_type type, struct error *error)
+{
+    AUTO_BUFFER struct buffer path = {0};
+    if (expansion->is_typed && strpbrk(text, "$~") && access(text, F_OK) == 0) {
+        add_literal(&path, text, type);
+        text = "";
+    } else if (text_equal(text, "~") || text_starts_with(text, "~/")) {
+        add_literal(&path, expansion->home, type);
+        text++;
+    }
+    while (*text && path.length < PATH_MAX) {
+        if (*text != '$') {
+            buffer_add_char(&path, *text++);
+            continue;
+        }
+        const char *value = take_variable(arena, expansion, &text, error);
+        if (!value)
+            return NULL;
+        add_literal(&path, value, type);
+    }
+    if (path.length >= PATH_MAX) {
+        error_set(error, "the path is too long");
+        return NULL;
+    }
+    AUTO_BUFFER struct buffer whole = {0};
+    if (*buffer_text(&path) != '/')
+        add_literal(&whole, expansion->base, type);
+    buffer_format(&whole, "/%s", buffer_text(&path));
+    return path_clean(arena, whole.bytes);
+}
+
+static bool expand_items(struct arena *arena, const struct expansion *expansion, enum key_type type,
+                         struct value *value, struct strings *left_out, struct error *error)
+{
+    struct setting_list expanded = {0};
+    EACH (item, &value->items) {
+        const char *path = expand_path(arena, expansion, item->value, type, error);
+        if (path)
+            PUSH(arena, &expanded, (struct setting){path, item->origin});
+        else if (error->code == EPERM)
+            strings_add_once(arena, left_out, value->spelling);
+        else
+            return error_wrap(error, "%.200s", item->value);
+    }
+    value->items = expanded;
+    if (!value->text)
+        return true;
+    value->text = expand_path(arena, expansion, value->text, type, error);
+    return value->text != NULL;
+}
+
+bool expand_layer(struct arena *arena, const struct expansion *expansion, struct layer *layer,
+                  struct strings *left_out, struct error *error)
+{
+    EACH_KEY (id) {
+        struct value *value = &layer->values[id];
+        enum key_type type = keys[id].type;
+        if ((type != TYPE_PATH && type != TYPE_GLOB) ||
+            expand_items(arena, expansion, type, value, left_out, error))
+            continue;
+        if (value->spelling)
+            error_wrap(error, "line %u: %s", value->line, value->spelling);
+        return error_wrap(error, "%s", value->origin);
+    }
+    return true;
+}

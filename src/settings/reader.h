@@ -1,0 +1,16 @@
+/* Reads a settings file into a layer, in one spelling. Its paths are left as they were written. */
+#pragma once
+
+#include "settings/layer.h"
+#include "util/json.h"
+
+enum { READER_MAX_BYTES = 1024 * 1024 };
+#define READER_SANDBOX_KEY "tools.sandbox" /* the one object that has short forms */
+
+/* Errors and warnings name the layer's origin. Returns the whole document, or NULL. */
+const struct json *reader_parse(struct arena *arena, const char *bytes, size_t length,
+                                struct layer *layer, struct error *error);
+/* Whether errno, after a failed open, means only that there is no such file. */
+bool reader_is_missing(void);
+/* Says, from errno, why file_read() failed. Returns false. */
+bool reader_explain(const char *path, struct error *error);
