@@ -8,12 +8,17 @@
 
 /* clang-format off */
 #define LIBARCHIVE_FUNCTIONS(X) \
+    X(entry_copy_pathname) \
+    X(entry_copy_symlink) \
     X(entry_free) \
     X(entry_new) \
     X(entry_pathname) \
+    X(entry_set_gid) \
     X(entry_set_mode) \
+    X(entry_set_mtime) \
     X(entry_set_pathname) \
     X(entry_set_size) \
+    X(entry_set_uid) \
     X(error_string) \
     X(read_data) \
     X(read_free) \
@@ -23,7 +28,10 @@
     X(write_data) \
     X(write_free) \
     X(write_header) \
-    X(write_new)
+    X(write_new) \
+    X(write_open) \
+    X(write_set_bytes_per_block) \
+    X(write_set_format_gnutar)
 /* clang-format on */
 
 extern struct libarchive {

@@ -1,0 +1,135 @@
+#include "checkpoint/checkpoint.h"
+
+#include "checkpoint/compare.h"
+#include "checkpoint/save.h"
+#include "util/path.h"
+#include "util/say.h"
+
+#include <inttypes.h>
+
+enum { NAMED_IN_A_RUN = 5 };
+
+/* Names up to `limit` unprotected items that `known` does not leave out too. */
+static void name_omissions(struct arena *arena, const struct plan *plan,
+                           const struct listing *listing, const struct listing *known, size_t limit,
+                           struct checkpoint_taken *taken)
+{
+    size_t count = 0;
+    EACH (each, listing) {
+        const struct item *item = *each;
+        if (!item->omission || !omit_explain(item))
+            continue;
+        strings_add(arena, &taken->too_large,
+                    path_join(arena, plan->settings->workspace, item->path));
+        const struct item *old = listing_find(known, item->path);
+        if ((!old || !omit_explain(old)) && count++ < limit)
+            say_warning("not in the checkpoint: %s %s", say_printable(arena, item->path),
+                        omit_explain(item));
+    }
+    if (count > limit)
+        say_warning("not in the checkpoint: %zu more, which `qodersbx checkpoint` names",
+                    count - limit);
+}
+
+static bool take(struct arena *arena, const struct plan *plan, const char *reason, bool by_hand,
+                 struct checkpoint_taken *taken, struct error *error)
+{
+    *taken = (struct checkpoint_taken){0};
+    AUTO_ARENA struct arena scratch = {0};
+    AUTO_SITE struct site *site = site_open(plan, STORE_WRITE, error);
+    AUTO_SURVEY struct survey survey = {0};
+    const struct listing none = {0};
+    struct manifest newest;
+    struct save save = {.reason = arena_format(&scratch, "%.1000s", reason)};
+    if (!site || !save_load_newest(&scratch, site, &newest, error) ||
+        !survey_workspace(site, &newest.listing, &none, &survey, error) ||
+        !save_survey(site, &newest, &survey, save_match(site, &newest, &survey), &save, error))
+        return error_wrap(error, "cannot take a checkpoint");
+    taken->id = arena_format(arena, "%" PRIu64, save.number);
+    taken->is_new = save.is_new;
+    name_omissions(arena, plan, &survey.listing, by_hand ? &none : &newest.listing,
+                   by_hand ? SIZE_MAX : NAMED_IN_A_RUN, taken);
+    return true;
+}
+
+bool checkpoint_take(struct arena *arena, const struct plan *plan, const char *reason,
+                     struct checkpoint_taken *taken, struct error *error)
+{
+    return take(arena, plan, reason, false, taken, error);
+}
+
+bool checkpoint_take_by_hand(struct arena *arena, const struct plan *plan,
+                             struct checkpoint_taken *taken, struct error *error)
+{
+    return take(arena, plan, "manual", true, taken, error);
+}
+
+bool checkpoint_covers(const struct plan *plan, const struct checkpoint_taken *taken,
+                       const char *path)
+{
+    if (!taken->id || !path_within(path, plan->settings->workspace))
+        return false;
+    EACH (missing, &taken->too_large)
+        if (path_within(*missing, path) || path_within(path, *missing))
+            return false;
+    return true;
+}
+
+static size_t count_deleted(const struct listing *saved, const struct listing *present)
+{
+    size_t deleted = 0;
+    size_t position = 0;
+    for (size_t i = 0; i < saved->count;) {
+        const struct item *old = saved->items[i];
+        const struct item *item = listing_follow(present, &position, old->path);
+        deleted += !old->omission && !S_ISDIR(old->mode) && (!item || S_ISDIR(item->mode));
+        i = item && item->omission && S_ISDIR(item->mode) ? listing_skip(saved, i) : i + 1;
+    }
+    return deleted;
+}
+
+void checkpoint_report_deleted(struct arena *arena, const struct plan *plan,
+                               const struct checkpoint_taken *taken)
+{
+    if (!taken->id)
+        return;
+    struct error error;
+    AUTO_ARENA struct arena scratch = {0};
+    AUTO_SITE struct site *site = site_open(plan, STORE_READ, &error);
+    AUTO_SURVEY struct survey survey = {0};
+    struct manifest saved;
+    uint64_t number;
+    if (!site || !store_find(&site->store, taken->id, &number, &error) ||
+        !store_load(&scratch, &site->store, number, &saved, &error) ||
+        !survey_workspace(site, &saved.listing, &saved.listing, &survey, &error)) {
+        say_notice("cannot tell whether files were deleted: %s", error.text);
+        return;
+    }
+    size_t deleted = count_deleted(&saved.listing, &survey.listing);
+    bool is_default = number == store_newest(&site->store) && !store_undoing(&site->store).target;
+    if (deleted)
+        say_notice("%zu file%s deleted; `qodersbx undo%s` brings %s back", deleted,
+                   deleted == 1 ? " was" : "s were",
+                   is_default ? "" : arena_format(arena, " --to %s", taken->id),
+                   deleted == 1 ? "it" : "them");
+}
+
+bool checkpoint_list_changes(struct arena *arena, const struct plan *plan, const char *id,
+                             struct checkpoint_changes *changes, struct error *error)
+{
+    *changes = (struct checkpoint_changes){0};
+    AUTO_ARENA struct arena scratch = {0};
+    AUTO_SITE struct site *site = site_open(plan, STORE_READ, error);
+    AUTO_COMPARISON struct comparison comparison = {0};
+    struct manifest newest;
+    if (!site || !save_load_newest(&scratch, site, &newest, error) ||
+        !compare_choose(site, &newest, id, &comparison, error))
+        return false;
+    EACH (difference, &comparison.differences)
+        if (compare_is_shown(&comparison.differences, difference))
+            PUSH(arena, changes,
+                 (struct checkpoint_change){
+                     arena_copy(arena, listing_name(compare_item(difference))),
+                     compare_word(difference)});
+    return true;
+}

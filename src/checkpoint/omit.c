@@ -1,0 +1,165 @@
+#include "checkpoint/omit.h"
+
+#include "checkpoint/content.h"
+#include "util/path.h"
+#include "util/state.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const generated_names[] = {"node_modules", "__pycache__"};
+
+static const struct marker {
+    const char *name;
+    const char *start; /* what the file must begin with; NULL for anything of that name */
+} markers[] = {
+    {"CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55"},
+    {"pyvenv.cfg", NULL},
+    {"conda-meta", NULL},
+};
+
+static void guard(struct arena *arena, struct omit_rules *rules, const char *path,
+                  enum omission omission)
+{
+    struct item *item = arena_alloc(arena, sizeof *item);
+    *item = (struct item){.path = path, .omission = omission};
+    PUSH(arena, &rules->guarded, item);
+}
+
+struct omit_rules omit_rules(struct arena *arena, const struct site *site,
+                             const struct listing *newest, const struct listing *compared)
+{
+    const struct settings *settings = site->plan->settings;
+    struct omit_rules rules = {
+        .limits = &settings->checkpoint, .newest = newest, .compared = compared};
+    const char *state = path_below(state_folder(arena), settings->workspace);
+    if (state)
+        guard(arena, &rules, state, OMIT_HIDDEN);
+    EACH (mount, &site->plan->mounts) {
+        const char *path = path_below(mount->path, settings->workspace);
+        if (!path || mount->access == ACCESS_READ_WRITE)
+            continue;
+        if (listing_in_vcs(path_name(path)))
+            guard(arena, &rules, path, OMIT_VCS);
+        else if (mount->access == ACCESS_HIDDEN || mount->content)
+            guard(arena, &rules, path, OMIT_HIDDEN);
+    }
+    if (rules.guarded.count)
+        qsort(rules.guarded.items, rules.guarded.count, sizeof(struct item *), listing_order_items);
+    return rules;
+}
+
+static const struct item *saved_in(const struct listing *listing, const char *path)
+{
+    const struct item *item = listing_find(listing, path);
+    return item && !item->omission ? item : NULL;
+}
+
+/* Whether it is saved there as anything but an empty folder. */
+static bool has_work(const struct listing *listing, const char *path)
+{
+    const struct item *item = saved_in(listing, path);
+    size_t next = listing_seek(listing, path) + 1;
+    return item && (!S_ISDIR(item->mode) ||
+                    (next < listing->count && listing_is_under(listing->items[next]->path, path)));
+}
+
+static bool may_be_generated(const struct omit_rules *rules, const char *path)
+{
+    return *path && !listing_in_vcs(path) && !has_work(rules->newest, path) &&
+           !has_work(rules->compared, path);
+}
+
+bool omit_marks_generated(const struct omit_rules *rules, int folder, const struct item *item,
+                          const char *name)
+{
+    for (const struct marker *marker = markers; marker < markers + COUNT_OF(markers); marker++) {
+        if (*name != *marker->name || strcmp(name, marker->name) != 0 ||
+            !may_be_generated(rules, item->path))
+            continue;
+        if (!marker->start)
+            return true;
+        char start[64] = "";
+        AUTO_CLOSE int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+        content_read_at(fd, start, sizeof start - 1, 0);
+        return text_starts_with(start, marker->start);
+    }
+    return false;
+}
+
+static enum omission of_folder(const struct omit_rules *rules, const struct item *item)
+{
+    for (size_t i = 0; i < COUNT_OF(generated_names); i++)
+        if (strcmp(path_name(item->path), generated_names[i]) == 0 &&
+            may_be_generated(rules, item->path))
+            return OMIT_GENERATED;
+    return strlen(item->path) >= LISTING_MAX_PATH ? OMIT_TOO_DEEP : OMIT_NOTHING;
+}
+
+static enum omission of_file(const struct omit_rules *rules, int parent, const struct item *item)
+{
+    uint64_t limit = rules->limits->max_file_bytes;
+    if (limit && item->size > limit) {
+        const struct item *saved = saved_in(rules->compared, item->path);
+        if (!saved || item->size > saved->size)
+            return OMIT_TOO_LARGE;
+    }
+    /* Another's file that we cannot read shows when it is opened. */
+    bool readable = (item->mode & S_IRUSR) || faccessat(parent, path_name(item->path), R_OK, 0) == 0;
+    return readable ? OMIT_NOTHING : OMIT_UNREADABLE;
+}
+
+void omit_item(const struct omit_rules *rules, int parent, struct item *item)
+{
+    const struct item *guarded = listing_find(&rules->guarded, item->path);
+    item->secret |= guarded && guarded->omission == OMIT_HIDDEN;
+    if (guarded && !saved_in(rules->compared, item->path))
+        item->omission = guarded->omission;
+    else if (S_ISDIR(item->mode))
+        item->omission = of_folder(rules, item);
+    else if (S_ISREG(item->mode))
+        item->omission = of_file(rules, parent, item);
+    else if (!S_ISLNK(item->mode) && !S_ISFIFO(item->mode))
+        item->omission = OMIT_SPECIAL;
+}
+
+static int largest_first(const void *a, const void *b)
+{
+    uint64_t first = (*(struct item *const *)a)->size;
+    uint64_t second = (*(struct item *const *)b)->size;
+    return first == second ? listing_order_items(b, a) : first < second ? 1 : -1;
+}
+
+void omit_over_total(const struct omit_rules *rules, const struct listing *listing)
+{
+    uint64_t limit = rules->limits->max_total_bytes;
+    unsigned __int128 total = 0; /* sparse files can add up to anything */
+    EACH (item, listing)
+        total += listing_has_content(*item) ? (*item)->size : 0;
+    if (!limit || total <= limit)
+        return;
+    AUTO_ARENA struct arena arena = {0};
+    size_t size = listing->count * sizeof(struct item *);
+    struct item **by_size = memcpy(arena_alloc(&arena, size), listing->items, size);
+    qsort(by_size, listing->count, sizeof(struct item *), largest_first);
+    for (size_t i = 0; i < listing->count && total > limit; i++) {
+        struct item *item = by_size[i];
+        if (!listing_has_content(item))
+            continue;
+        total -= item->size;
+        if (item->size && !saved_in(rules->compared, item->path))
+            item->omission = OMIT_OVER_TOTAL;
+    }
+}
+
+const char *omit_explain(const struct item *item)
+{
+    static const char *const texts[OMIT_LAST + 1] = {
+        [OMIT_TOO_LARGE] = "is larger than qodersbx.checkpoints.maxFileSize",
+        [OMIT_OVER_TOTAL] = "does not fit in qodersbx.checkpoints.maxTotalSize",
+        [OMIT_UNREADABLE] = "cannot be read",
+        [OMIT_TOO_DEEP] = "has a path of over 16 KiB",
+    };
+    return texts[item->omission];
+}

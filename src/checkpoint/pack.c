@@ -1,0 +1,165 @@
+#include "checkpoint/pack.h"
+
+#include "checkpoint/checksum.h"
+#include "checkpoint/content.h"
+#include "util/file.h"
+#include "util/libarchive.h"
+
+#include <fcntl.h>
+
+enum { FLUSH_AT = 256 * 1024, WRITE_BACK_AT = 8 * 1024 * 1024 };
+
+struct packer {
+    struct site *site;
+    const struct survey *survey;
+    uint64_t number;
+    struct archive *archive;
+    struct archive_entry *entry;
+    int fd;
+    int code; /* why a write failed */
+    struct buffer pending;
+    uint64_t flushed;
+    uint64_t written_back;
+    uint64_t expected;
+};
+
+static bool flush(struct packer *packer)
+{
+    if (!packer->code && !file_write_all(packer->fd, packer->pending.bytes, packer->pending.length))
+        packer->code = errno;
+    packer->flushed += packer->pending.length;
+    buffer_truncate(&packer->pending, 0);
+    /* The disk works while we read on, which leaves little for the final sync. */
+    if (packer->flushed - packer->written_back >= WRITE_BACK_AT) {
+        sync_file_range(packer->fd, (off_t)packer->written_back,
+                        (off_t)(packer->flushed - packer->written_back), SYNC_FILE_RANGE_WRITE);
+        packer->written_back = packer->flushed;
+    }
+    site_progress(packer->site, "saving a checkpoint", packer->flushed, packer->expected);
+    return !packer->code;
+}
+
+static la_ssize_t take_bytes(UNUSED struct archive *archive, void *context, const void *bytes,
+                             size_t length)
+{
+    struct packer *packer = context;
+    buffer_add(&packer->pending, bytes, length);
+    bool taken = packer->pending.length < FLUSH_AT ? !packer->code : flush(packer);
+    return taken ? (la_ssize_t)length : -1;
+}
+
+static bool write_header(struct packer *packer, const struct item *item)
+{
+    struct archive_entry *entry = packer->entry;
+    int64_t time_ns = S_ISREG(item->mode) ? item->mtime_ns : packer->survey->started_ns;
+    libarchive.entry_copy_pathname(entry, listing_name(item));
+    libarchive.entry_copy_symlink(entry, item->target);
+    libarchive.entry_set_mode(entry, item->mode);
+    libarchive.entry_set_uid(entry, item->uid);
+    libarchive.entry_set_gid(entry, item->gid);
+    libarchive.entry_set_size(entry, (la_int64_t)item->size);
+    /* The header has room for 33 bits; the listing keeps the true time. */
+    libarchive.entry_set_mtime(entry, SMALLER(LARGER(time_ns / 1000000000, 0), 077777777777), 0);
+    return libarchive.write_header(packer->archive, entry) >= ARCHIVE_WARN;
+}
+
+/* A file that has gone is left with no mode. */
+static bool write_file(struct packer *packer, struct item *item)
+{
+    AUTO_CLOSE int fd = reach_file(&packer->site->reach, item->path);
+    struct stat status;
+    if (fd < 0 && !reach_vanished()) {
+        item->omission = OMIT_UNREADABLE;
+        return true;
+    }
+    if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode)) {
+        item->mode = 0;
+        return true;
+    }
+    uint32_t mode = item->mode; /* an undo may have opened it up, to save it */
+    uint64_t limit = packer->site->plan->settings->checkpoint.max_file_bytes;
+    if (limit && (uint64_t)status.st_size > LARGER(item->size, limit)) {
+        item->omission = OMIT_TOO_LARGE;
+        return true;
+    }
+    survey_describe(packer->survey, item, &status);
+    item->mode = mode;
+    if (!write_header(packer, item))
+        return false;
+
+    item->extent = (struct extent){.archive = packer->number,
+                                   .offset = packer->flushed + packer->pending.length};
+    char *piece = packer->site->pieces[0];
+    for (uint64_t at = 0; at < item->size; at += CHECKSUM_PIECE) {
+        size_t wanted = SMALLER(item->size - at, (uint64_t)CHECKSUM_PIECE);
+        ssize_t got = content_read_at(fd, piece, wanted, at);
+        if (got < 0)
+            item->omission = OMIT_UNREADABLE;
+        if (got < (ssize_t)wanted) /* libarchive pads the rest */
+            item->size = at + (uint64_t)LARGER(got, 0);
+        if (got <= 0)
+            break;
+        item->extent.checksum = checksum_add(item->extent.checksum, piece, (size_t)got);
+        if (libarchive.write_data(packer->archive, piece, (size_t)got) != got)
+            return false;
+    }
+    return true;
+}
+
+static bool is_due(const struct item *item)
+{
+    return !item->stored && !item->omission;
+}
+
+static bool write_items(struct packer *packer, struct listing *listing)
+{
+    /* GNU's format takes names of any length and any bytes, and needs no locale. */
+    if (libarchive.write_set_format_gnutar(packer->archive) != ARCHIVE_OK ||
+        libarchive.write_set_bytes_per_block(packer->archive, 0) != ARCHIVE_OK ||
+        libarchive.write_open(packer->archive, packer, NULL, take_bytes, NULL) != ARCHIVE_OK)
+        return false;
+    size_t kept = 0;
+    EACH (each, listing) {
+        struct item *item = *each;
+        if (is_due(item) &&
+            !(S_ISREG(item->mode) ? write_file(packer, item) : write_header(packer, item)))
+            return false;
+        if (item->mode)
+            listing->items[kept++] = item;
+    }
+    listing->count = kept;
+    if (libarchive.write_close(packer->archive) != ARCHIVE_OK || !flush(packer))
+        return false;
+    packer->code = fdatasync(packer->fd) < 0 ? errno : 0;
+    return !packer->code;
+}
+
+bool pack_survey(struct site *site, struct survey *survey, uint64_t number, struct error *error)
+{
+    struct packer packer = {.site = site, .survey = survey, .number = number};
+    EACH (item, &survey->listing)
+        packer.expected += is_due(*item) ? listing_cost(*item) : 0;
+    if (!packer.expected)
+        return true;
+    if (!libarchive_load(error))
+        return false;
+    struct store_name name = store_name(number, "tar");
+    AUTO_CLOSE int fd = packer.fd =
+        openat(site->store.folder, name.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return error_errno(error, "cannot create %s/%s", site->store.path, name.text);
+    packer.archive = libarchive.write_new();
+    packer.entry = libarchive.entry_new();
+    bool written = packer.archive && packer.entry && write_items(&packer, &survey->listing);
+    if (!written) {
+        const char *cause = packer.archive ? libarchive.error_string(packer.archive) : NULL;
+        error_write(error, packer.code, "cannot write %s/%s", site->store.path, name.text);
+        if (!packer.code && cause)
+            error_append(error, "%s", cause);
+        packer.code = ECANCELED; /* so that freeing the archive writes no more */
+    }
+    libarchive.entry_free(packer.entry);
+    libarchive.write_free(packer.archive);
+    buffer_free(&packer.pending);
+    return written;
+}

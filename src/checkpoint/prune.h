@@ -1,0 +1,8 @@
+/* Keeping the store within its limits. */
+#pragma once
+
+#include "checkpoint/store.h"
+
+/* Drops the oldest checkpoints, then each file that no remaining one needs. `spared` (or 0) stays,
+ * as do those of an unfinished undo. */
+void prune_store(struct store *store, const struct checkpoint_settings *limits, uint64_t spared);

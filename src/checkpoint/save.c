@@ -1,0 +1,159 @@
+#include "checkpoint/save.h"
+
+#include "checkpoint/content.h"
+#include "checkpoint/pack.h"
+#include "checkpoint/prune.h"
+#include "util/say.h"
+
+#include <time.h>
+
+/* How much of an archive a listing uses. */
+struct usage {
+    uint64_t archive;
+    uint64_t bytes;
+    uint64_t size; /* of the archive */
+};
+
+struct usages {
+    struct usage *items;
+    size_t count;
+    size_t capacity;
+    size_t last; /* neighbours mostly share an archive */
+};
+
+static struct usage *usage_of(struct arena *arena, const struct store *store, struct usages *usages,
+                              uint64_t archive)
+{
+    if (usages->last < usages->count && usages->items[usages->last].archive == archive)
+        return &usages->items[usages->last];
+    for (usages->last = 0; usages->last < usages->count; usages->last++)
+        if (usages->items[usages->last].archive == archive)
+            return &usages->items[usages->last];
+    PUSH(arena, usages,
+         (struct usage){.archive = archive, .size = store_size(store, archive, "tar")});
+    return &usages->items[usages->last];
+}
+
+static struct usages count_usages(struct arena *arena, const struct store *store,
+                                  const struct listing *listing)
+{
+    struct usages usages = {0};
+    EACH (item, listing)
+        if (listing_has_content(*item) && (*item)->extent.archive)
+            usage_of(arena, store, &usages, (*item)->extent.archive)->bytes += listing_cost(*item);
+    return usages;
+}
+
+bool save_load_newest(struct arena *arena, const struct site *site, struct manifest *newest,
+                      struct error *error)
+{
+    uint64_t number = store_newest(&site->store);
+    if (number && store_load(arena, &site->store, number, newest, error))
+        return true;
+    *newest = (struct manifest){0};
+    if (number && error->code == ENOTSUP)
+        return false;
+    if (number)
+        say_warning("%s", error->text);
+    return true;
+}
+
+/* Gives `item` the bytes that were saved as `old`, if they are the same and are still there. */
+static bool adopt(struct site *site, const struct item *old, struct item *item,
+                  const struct usage *usage)
+{
+    if (old->extent.offset + old->size > usage->size || !content_same(site, old, item))
+        return false;
+    item->extent = old->extent;
+    return true;
+}
+
+enum likeness save_match(struct site *site, const struct manifest *newest, struct survey *survey)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct usages usages = {0};
+    bool same = newest->listing.count == survey->listing.count;
+    bool same_times = true;
+    size_t position = 0;
+    EACH (each, &survey->listing) {
+        struct item *item = *each;
+        const struct item *old = listing_follow(&newest->listing, &position, item->path);
+        position += old != NULL;
+        if (!old || old->omission || item->omission) {
+            same &= old && old->omission == item->omission;
+            continue;
+        }
+        if (S_ISREG(old->mode) && S_ISREG(item->mode)) {
+            item->stored =
+                adopt(site, old, item, usage_of(&arena, &site->store, &usages, old->extent.archive));
+            same_times &= old->ctime_ns == item->ctime_ns && old->inode == item->inode &&
+                          old->recent == item->recent;
+        } else {
+            item->stored = old->mode == item->mode && text_equal(old->target, item->target);
+        }
+        same &= item->stored && old->mode == item->mode;
+    }
+    return !same ? UNLIKE : same_times ? LIKE_EXACTLY : LIKE_BUT_FOR_TIMES;
+}
+
+/* A few unchanged files would keep a large archive for ever. Once its own checkpoint is gone and
+ * under a quarter of it is in use, they move to the new one. */
+static void leave_stale_archives(const struct store *store, const struct listing *listing)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct usages usages = count_usages(&arena, store, listing);
+    EACH (each, listing) {
+        struct item *item = *each;
+        if (!item->stored || !listing_has_content(item) ||
+            item->extent.archive >= store->checkpoints.items[store->checkpoints.count - 1])
+            continue;
+        const struct usage *usage = usage_of(&arena, store, &usages, item->extent.archive);
+        item->stored = usage->bytes >= usage->size / 4;
+    }
+}
+
+static bool add_checkpoint(struct site *site, struct manifest *manifest, struct survey *survey,
+                           struct error *error)
+{
+    leave_stale_archives(&site->store, &survey->listing);
+    if (!pack_survey(site, survey, manifest->number, error))
+        return false;
+    AUTO_ARENA struct arena arena = {0};
+    struct usages usages = count_usages(&arena, &site->store, &survey->listing);
+    manifest->listing = survey->listing;
+    /* Its own archive counts even if that holds only folders and links. */
+    usage_of(&arena, &site->store, &usages, manifest->number);
+    EACH (usage, &usages)
+        PUSH(&arena, &manifest->archives, usage->archive);
+    return store_commit(&site->store, manifest, error);
+}
+
+bool save_survey(struct site *site, const struct manifest *newest, struct survey *survey,
+                 enum likeness likeness, struct save *save, struct error *error)
+{
+    const struct checkpoint_settings *limits = &site->plan->settings->checkpoint;
+    save->is_new = likeness == UNLIKE || (newest->half_undone && !save->half_undone);
+    save->number = store_newest(&site->store) + save->is_new;
+    if (!save->is_new) {
+        /* Noting the new times only spares the next run some reading, so it may fail. */
+        struct manifest refreshed = *newest;
+        refreshed.listing = survey->listing;
+        if (likeness == LIKE_BUT_FOR_TIMES && store_commit(&site->store, &refreshed, error))
+            prune_store(&site->store, limits, save->spared);
+        return true;
+    }
+    struct manifest manifest = {.number = save->number,
+                                .time = (uint64_t)time(NULL),
+                                .half_undone = save->half_undone,
+                                .reason = save->reason,
+                                .base = newest->base,
+                                .base_listing = newest->base_listing};
+    if (add_checkpoint(site, &manifest, survey, error)) {
+        prune_store(&site->store, limits, save->spared);
+        return true;
+    }
+    store_remove(&site->store, save->number, "tar");
+    if (error->code == ENOSPC || error->code == EDQUOT)
+        error_append(error, "free some space there, or move it with XDG_STATE_HOME");
+    return false;
+}

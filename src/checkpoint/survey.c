@@ -1,0 +1,247 @@
+#include "checkpoint/survey.h"
+
+#include "util/path.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+/* A small workspace is done before more threads would pay. */
+enum { ITEMS_BEFORE_THREADS = 1000, LIST_STEP = 64 * 1024 };
+
+struct node {
+    struct item item;
+    struct node *children;
+    size_t count;
+    struct node *next; /* among the folders that wait */
+};
+
+struct walk {
+    struct site *site;
+    struct survey *survey;
+    struct omit_rules rules;
+    pthread_mutex_t mutex; /* guards the rest */
+    pthread_cond_t changed;
+    struct node *waiting;
+    size_t busy;
+    size_t items;
+    bool failed;
+    struct error *error;
+};
+
+struct walker {
+    struct walk *walk;
+    struct arena *arena;
+    pthread_t thread;
+    struct buffer entries; /* of one folder, as the kernel gives them */
+    struct buffer names;   /* pointers into those */
+};
+
+void survey_describe(const struct survey *survey, struct item *item, const struct stat *status)
+{
+    listing_describe(item, status);
+    /* File times advance in steps: a clock tick, or up to two seconds where they have no
+     * fraction. */
+    int64_t step_ns = status->st_ctim.tv_nsec ? 20000000 : 2000000000;
+    item->recent = S_ISREG(item->mode) && item->ctime_ns >= survey->started_ns - step_ns;
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static bool read_names(struct walker *walker, int fd)
+{
+    struct buffer *entries = &walker->entries;
+    buffer_truncate(entries, 0);
+    buffer_truncate(&walker->names, 0);
+    for (ssize_t got; (got = getdents64(fd, buffer_reserve(entries, LIST_STEP), LIST_STEP));) {
+        if (got < 0)
+            return false;
+        buffer_commit(entries, (size_t)got);
+    }
+    for (size_t at = 0; at < entries->length;) {
+        unsigned short length;
+        memcpy(&length, entries->bytes + at + offsetof(struct dirent64, d_reclen), sizeof length);
+        const char *name = entries->bytes + at + offsetof(struct dirent64, d_name);
+        if (*name != '.' || (strcmp(name, ".") != 0 && strcmp(name, "..") != 0))
+            buffer_add(&walker->names, (const void *)&name, sizeof name);
+        at += length;
+    }
+    return true;
+}
+
+static bool examine(struct walker *walker, int fd, const struct item *folder, const char *name,
+                    struct item *item)
+{
+    struct stat status;
+    if (fstatat(fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return false;
+    *item = (struct item){.path = path_join(walker->arena, folder->path, name),
+                          .secret = folder->secret};
+    survey_describe(walker->walk->survey, item, &status);
+    omit_item(&walker->walk->rules, fd, item);
+    if (!S_ISLNK(item->mode))
+        return true;
+    char target[PATH_MAX];
+    ssize_t length = readlinkat(fd, name, target, sizeof target);
+    if (length >= 0)
+        item->target = arena_copy_bytes(walker->arena, target, (size_t)length);
+    return length >= 0;
+}
+
+static bool list_folder(struct walker *walker, struct node *folder)
+{
+    const struct walk *walk = walker->walk;
+    AUTO_CLOSE int fd = reach_open(walk->site->reach.root, folder->item.path, O_DIRECTORY);
+    if (fd < 0 || !read_names(walker, fd))
+        return reach_vanished();
+    const char **names = (const char **)(void *)walker->names.bytes;
+    size_t count = walker->names.length / sizeof *names;
+    for (size_t i = 0; i < count; i++)
+        if (omit_marks_generated(&walk->rules, fd, &folder->item, names[i])) {
+            folder->item.omission = OMIT_GENERATED;
+            return true;
+        }
+    if (count)
+        qsort((void *)names, count, sizeof *names, by_name);
+    folder->children = arena_alloc(walker->arena, count * sizeof *folder->children);
+    for (size_t i = 0; i < count; i++) {
+        /* A folder that changes while it is read can give a name twice. */
+        if (i && strcmp(names[i], names[i - 1]) == 0)
+            continue;
+        if (examine(walker, fd, &folder->item, names[i], &folder->children[folder->count].item))
+            folder->count++;
+        else if (errno != ENOENT && errno != EINVAL)
+            return false;
+    }
+    return true;
+}
+
+/* With the mutex held. `code` is 0, or why the folder could not be listed. */
+static void finish_folder(struct walk *walk, struct node *folder, int code)
+{
+    if (code && (code == EMFILE || code == ENFILE || code == ENOMEM || !*folder->item.path)) {
+        error_write(walk->error, code, "cannot read %s/%s", walk->site->plan->settings->workspace,
+                    folder->item.path);
+        walk->failed = true;
+    } else if (code) {
+        folder->item.omission = OMIT_UNREADABLE;
+        folder->count = 0;
+    }
+    walk->items += folder->count;
+    for (size_t i = 0; i < folder->count; i++) {
+        struct node *child = &folder->children[i];
+        if (S_ISDIR(child->item.mode) && !child->item.omission) {
+            child->next = walk->waiting;
+            walk->waiting = child;
+        }
+    }
+    pthread_cond_broadcast(&walk->changed);
+}
+
+/* Lists folders until `limit` items are known. False once there are none left. */
+static bool walk_up_to(struct walker *walker, size_t limit)
+{
+    struct walk *walk = walker->walk;
+    pthread_mutex_lock(&walk->mutex);
+    while (!walk->failed && (walk->waiting || walk->busy) && walk->items < limit) {
+        struct node *folder = walk->waiting;
+        if (!folder) {
+            pthread_cond_wait(&walk->changed, &walk->mutex);
+            continue;
+        }
+        walk->waiting = folder->next;
+        walk->busy++;
+        pthread_mutex_unlock(&walk->mutex);
+        site_progress(walk->site, "looking through the workspace", 0, 0);
+        int code = list_folder(walker, folder) ? 0 : errno;
+        pthread_mutex_lock(&walk->mutex);
+        walk->busy--;
+        finish_folder(walk, folder, code);
+    }
+    bool more = !walk->failed && walk->waiting;
+    pthread_mutex_unlock(&walk->mutex);
+    return more;
+}
+
+static void *walk_to_the_end(void *walker)
+{
+    walk_up_to(walker, SIZE_MAX);
+    return NULL;
+}
+
+static void walk_all(struct walk *walk)
+{
+    struct walker walkers[SURVEY_MAX_THREADS];
+    for (size_t i = 0; i < COUNT_OF(walkers); i++)
+        walkers[i] = (struct walker){.walk = walk, .arena = &walk->survey->arenas[i]};
+    size_t started = 1;
+    cpu_set_t cpus;
+    if (walk_up_to(walkers, ITEMS_BEFORE_THREADS) && sched_getaffinity(0, sizeof cpus, &cpus) == 0)
+        while (started < SMALLER((size_t)CPU_COUNT(&cpus), COUNT_OF(walkers)) &&
+               !pthread_create(&walkers[started].thread, NULL, walk_to_the_end, &walkers[started]))
+            started++;
+    walk_to_the_end(walkers);
+    for (size_t i = 0; i < started; i++) {
+        if (i)
+            pthread_join(walkers[i].thread, NULL);
+        buffer_free(&walkers[i].entries);
+        buffer_free(&walkers[i].names);
+    }
+}
+
+/* LISTING_MAX_PATH bounds the depth. */
+static void flatten(struct node *node, struct listing *listing)
+{
+    listing->items[listing->count++] = &node->item;
+    for (size_t i = 0; i < node->count; i++)
+        flatten(&node->children[i], listing);
+}
+
+bool survey_workspace(struct site *site, const struct listing *newest,
+                      const struct listing *compared, struct survey *survey, struct error *error)
+{
+    survey_free(survey);
+    reach_forget(&site->reach);
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    survey->started_ns = (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+
+    struct arena *arena = survey->arenas;
+    struct node *root = arena_alloc(arena, sizeof *root);
+    struct stat status;
+    if (fstat(site->reach.root, &status) < 0)
+        return error_errno(error, "cannot examine %s", site->plan->settings->workspace);
+    root->item.path = "";
+    listing_describe(&root->item, &status);
+    struct walk walk = {.site = site,
+                        .survey = survey,
+                        .rules = omit_rules(arena, site, newest, compared),
+                        .mutex = PTHREAD_MUTEX_INITIALIZER,
+                        .changed = PTHREAD_COND_INITIALIZER,
+                        .waiting = root,
+                        .items = 1,
+                        .error = error};
+    walk_all(&walk);
+    if (walk.failed)
+        return false;
+    survey->listing.capacity = walk.items + 1;
+    survey->listing.items = arena_alloc(arena, survey->listing.capacity * sizeof(struct item *));
+    flatten(root, &survey->listing);
+    omit_over_total(&walk.rules, &survey->listing);
+    return true;
+}
+
+void survey_free(struct survey *survey)
+{
+    for (size_t i = 0; i < COUNT_OF(survey->arenas); i++)
+        arena_free(&survey->arenas[i]);
+    survey->listing = (struct listing){0};
+}
