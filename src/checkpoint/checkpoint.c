@@ -6,6 +6,7 @@
 #include "util/say.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { NAMED_IN_A_RUN = 5 };
 
@@ -69,8 +70,12 @@ bool checkpoint_covers(const struct plan *plan, const struct checkpoint_taken *t
 {
     if (!taken->id || !path_within(path, plan->settings->workspace))
         return false;
+    AUTO_ARENA struct arena arena = {0};
+    const char *folder = path; /* a pattern may match anything in the folder before it */
+    while (strpbrk(path_below(folder, plan->settings->workspace), "*?["))
+        folder = path_parent(&arena, folder);
     EACH (missing, &taken->too_large)
-        if (path_within(*missing, path) || path_within(path, *missing))
+        if (path_within(*missing, folder) || path_within(folder, *missing))
             return false;
     return true;
 }

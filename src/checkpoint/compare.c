@@ -18,9 +18,20 @@ const char *compare_word(const struct difference *difference)
 bool compare_is_shown(const struct differences *differences, const struct difference *difference)
 {
     const struct difference *next = difference + 1;
-    return (difference->saved && difference->present) ||
-           next == differences->items + differences->count ||
+    if (difference->saved && difference->present)
+        return true;
+    if (difference->obstacle && difference->obstacle != difference->present)
+        return false;
+    return next == differences->items + differences->count ||
            !listing_is_under(compare_item(next)->path, compare_item(difference)->path);
+}
+
+bool compare_can_unlock(const struct difference *difference)
+{
+    const struct item *item = difference->present;
+    mode_t needed = item && S_ISDIR(item->mode) ? S_IRUSR | S_IXUSR : S_IRUSR;
+    return item && item->omission == OMIT_UNREADABLE && item->uid == geteuid() &&
+           (item->mode & needed) != needed;
 }
 
 static bool is_selected(const struct comparison *comparison, const struct difference *difference)
@@ -82,12 +93,11 @@ void compare_again(struct site *site, struct comparison *comparison)
         bool left_out = saved && saved->omission;
         if (!left_out && is_selected(comparison, &difference) && differs(site, saved, present)) {
             difference.obstacle = present ? find_obstacle(new, j, saved) : NULL;
-            /* A new folder that only holds what is left out anyway is no news. */
-            if (saved || !difference.obstacle || difference.obstacle == present)
-                PUSH(&comparison->arena, &comparison->differences, difference);
+            PUSH(&comparison->arena, &comparison->differences, difference);
         }
         /* Where one side is left out, nothing is known of what lies under it. */
-        bool closed = left_out || (present && present->omission && !S_ISSOCK(present->mode));
+        bool closed =
+            left_out || (present && present->omission && present->omission != OMIT_SPECIAL);
         if (saved)
             i = closed ? listing_skip(old, i) : i + 1;
         if (present)
@@ -123,8 +133,7 @@ struct undoing compare_undoing(const struct site *site, const struct comparison 
 static bool has_a_way_back(const struct comparison *comparison)
 {
     EACH (difference, &comparison->differences)
-        if (difference->saved || !difference->obstacle ||
-            difference->obstacle->omission == OMIT_UNREADABLE)
+        if (difference->saved || !difference->obstacle || compare_can_unlock(difference))
             return true;
     return false;
 }

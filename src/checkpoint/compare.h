@@ -44,6 +44,8 @@ void compare_free(struct comparison *comparison);
 const struct item *compare_item(const struct difference *difference);
 /* "added", "modified" or "deleted". */
 const char *compare_word(const struct difference *difference);
+/* Whether the present item is unreadable only through its mode, which we may change. */
+bool compare_can_unlock(const struct difference *difference);
 /* False for a folder that came or went with its content, which stands for it in a list. */
 bool compare_is_shown(const struct differences *differences, const struct difference *difference);
 

@@ -31,7 +31,8 @@ static size_t read_piece(struct site *site, const struct item *saved, uint64_t a
         site->archive_number = saved->extent.archive;
     }
     size_t length = SMALLER(saved->size - at, (uint64_t)CHECKSUM_PIECE);
-    ssize_t got = content_read_at(site->archive, site->pieces[0], length, saved->extent.offset + at);
+    ssize_t got =
+        content_read_at(site->archive, site->pieces[0], length, saved->extent.offset + at);
     return got == (ssize_t)length ? length : 0;
 }
 

@@ -106,7 +106,8 @@ static enum omission of_file(const struct omit_rules *rules, int parent, const s
             return OMIT_TOO_LARGE;
     }
     /* Another's file that we cannot read shows when it is opened. */
-    bool readable = (item->mode & S_IRUSR) || faccessat(parent, path_name(item->path), R_OK, 0) == 0;
+    bool readable =
+        (item->mode & S_IRUSR) || faccessat(parent, path_name(item->path), R_OK, 0) == 0;
     return readable ? OMIT_NOTHING : OMIT_UNREADABLE;
 }
 

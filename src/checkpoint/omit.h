@@ -16,7 +16,8 @@ struct omit_rules {
 
 struct omit_rules omit_rules(struct arena *arena, const struct site *site,
                              const struct listing *newest, const struct listing *compared);
-/* Sets the omission of an item in the open folder `parent`, by all that its name and status tell. */
+/* Sets the omission of an item in the open folder `parent`, by all that its name and status tell.
+ */
 void omit_item(const struct omit_rules *rules, int parent, struct item *item);
 /* Whether the file `name` in the open folder `item` marks that as generated. */
 bool omit_marks_generated(const struct omit_rules *rules, int folder, const struct item *item,

@@ -61,8 +61,8 @@ void prune_store(struct store *store, const struct checkpoint_settings *limits, 
         struct numbers own_archives = readable ? manifest.archives : archives.numbers;
         struct numbers own_bases =
             readable ? (struct numbers){.items = &manifest.base, .count = 1} : bases.numbers;
-        used += claim(store, &archives, &own_archives, false) +
-                claim(store, &bases, &own_bases, false);
+        used +=
+            claim(store, &archives, &own_archives, false) + claim(store, &bases, &own_bases, false);
 
         bool too_many = age && limits->keep && age >= limits->keep;
         /* The second newest may be the only way back from what the newest recorded. */

@@ -84,8 +84,8 @@ enum likeness save_match(struct site *site, const struct manifest *newest, struc
             continue;
         }
         if (S_ISREG(old->mode) && S_ISREG(item->mode)) {
-            item->stored =
-                adopt(site, old, item, usage_of(&arena, &site->store, &usages, old->extent.archive));
+            item->stored = adopt(site, old, item,
+                                 usage_of(&arena, &site->store, &usages, old->extent.archive));
             same_times &= old->ctime_ns == item->ctime_ns && old->inode == item->inode &&
                           old->recent == item->recent;
         } else {

@@ -12,7 +12,8 @@ struct site *site_open(const struct plan *plan, enum store_access access, struct
 {
     const char *workspace = plan->settings->workspace;
     struct site *site = memory_new(sizeof *site);
-    *site = (struct site){.plan = plan, .store.folder = -1, .started_ms = clock_ms(), .archive = -1};
+    *site =
+        (struct site){.plan = plan, .store.folder = -1, .started_ms = clock_ms(), .archive = -1};
     for (size_t i = 0; i < COUNT_OF(site->pieces); i++)
         site->pieces[i] = memory_resize(NULL, CHECKSUM_PIECE);
     if (!reach_start(&site->reach, workspace))

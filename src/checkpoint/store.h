@@ -16,7 +16,7 @@ enum store_access { STORE_READ, STORE_WRITE };
 struct store {
     struct arena arena;
     const char *path;
-    int folder; /* holds the lock; -1 if nothing is stored and we only read */
+    int folder;                 /* holds the lock; -1 if nothing is stored and we only read */
     struct numbers checkpoints; /* newest first */
 };
 
