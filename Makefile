@@ -6,7 +6,8 @@ BUILD ?= $(if $(SANITIZE),build/sanitize,build)
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wundef \
 	$(if $(WERROR),-Werror)
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DQODERSBX_VERSION='"$(VERSION)"' -Isrc -I.
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DQODERSBX_VERSION='"$(VERSION)"' -DBUILD_FOLDER='"$(BUILD)"' \
+	-Isrc -I.
 HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong \
 	-fstack-clash-protection -fPIE
 SANITIZERS := $(if $(SANITIZE),-O1 -U_FORTIFY_SOURCE -fsanitize=address -fsanitize=undefined \
@@ -46,6 +47,34 @@ $(LIBRARY): $(call objects,$(LIBRARY_SOURCES)) $(BUILD)/embedded.o
 	@rm -f $@
 	@$(AR) qcsT $@ $^
 
+# Init runs in any image, so it is static, and has no sanitizer's runtime.
+INIT_SOURCES := $(filter-out %/main.c,$(call find,src/init src/channel src/confine src/util,*.c))
+plain = $(patsubst %.c,$(BUILD)/$(if $(SANITIZE),plain,obj)/%.o,$(1))
+
+$(BUILD)/plain/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/libinit.a: $(call plain,$(INIT_SOURCES))
+	@rm -f $@
+	@$(AR) qcsT $@ $^
+
+$(BUILD)/init: $(call plain,src/init/main.c) $(BUILD)/libinit.a
+	$(LINK) -static-pie -s -o $@ $^ -lcap
+
+$(BUILD)/init.sha256: $(BUILD)/init
+	sha256sum <$< >$@
+
+$(BUILD)/write-filter: $(call plain,src/confine/filter/main.c)
+	$(LINK) -pie -o $@ $^ -lseccomp
+
+$(BUILD)/filter.bpf: $(BUILD)/write-filter
+	$< >$@
+
+# These two compile in what the build has made; see EMBED().
+$(BUILD)/obj/src/confine/harden.o $(BUILD)/plain/src/confine/harden.o: $(BUILD)/filter.bpf
+$(BUILD)/obj/runtimes/init_file.o: $(BUILD)/init $(BUILD)/init.sha256
+
 $(BUILD)/qodersbx: $(call objects,src/main.c) $(LIBRARY)
 	$(LINK) $(SANITIZERS) -pie -o $@ $^ $(LIBS)
 
@@ -59,4 +88,4 @@ $(BUILD)/fuzz/%: $(call objects,tests/fuzz/%_fuzz.c tests/fuzz/driver.c) $(LIBRA
 clean:
 	rm -rf build
 
--include $(call find,$(BUILD)/obj,*.d)
+-include $(call find,$(BUILD)/obj $(BUILD)/plain,*.d)

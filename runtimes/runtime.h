@@ -61,5 +61,13 @@ struct plan_target runtime_target(struct arena *arena, const struct runtime *run
 /* The named backend, working or not, else the first that is present. */
 const struct runtime *runtime_guess(struct arena *arena, const struct settings *settings,
                                     struct error *error);
+/* The backends that a run may use, in order, up to a NULL: the named one, or the automatic ones. */
+const struct runtime *const *runtime_candidates(struct arena *arena,
+                                                const struct settings *settings);
+/* Probes, and refuses a backend that is absent, broken, or cannot enforce a limit that was set. */
+bool runtime_admit(struct arena *arena, const struct runtime *runtime,
+                   const struct settings *settings, struct probe *probe, struct error *error);
+/* The error for when no candidate works. */
+bool runtime_none_works(const struct settings *settings, struct error *error);
 /* The static init's path on the host, written out if need be; NULL on an error. */
 const char *runtime_init_path(struct arena *arena, struct error *error);

@@ -80,7 +80,8 @@ static void check_mark(struct pump *pump, enum step step)
     bool there = pump->taken >= pump->mark || (pump->mark_when_dry && step == STEP_DRY);
     if (pump->marked && there && pump->start == pump->end) {
         pump->marked = false;
-        pump->reached(pump->context);
+        if (pump->reached)
+            pump->reached(pump->context);
     }
 }
 
@@ -104,7 +105,10 @@ static void follow(struct pump *pump, enum step step)
 static void on_source(void *context, UNUSED unsigned events)
 {
     struct pump *pump = context;
-    follow(pump, pump->splices ? splice_some(pump) : copy_some(pump));
+    if (pump->may_read && !pump->may_read(pump->context))
+        pump_stop(pump);
+    else
+        follow(pump, pump->splices ? splice_some(pump) : copy_some(pump));
 }
 
 static void on_sink(void *context, UNUSED unsigned events)

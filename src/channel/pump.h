@@ -10,8 +10,10 @@ struct pump {
     void (*ended)(void *context);   /* the source ended, or a side failed; may free the pump */
     void (*reached)(void *context); /* see pump_mark(); must not free the pump */
     size_t (*filter)(void *context, char *bytes, size_t length); /* returns the new length */
+    bool (*may_read)(void *context); /* false stops the pump, and leaves the bytes unread */
 
     bool running;
+    bool marked;     /* the mark is still ahead */
     int write_error; /* the errno that ended it, if writing failed */
 
     /* The pump's own. */
@@ -25,7 +27,6 @@ struct pump {
     size_t start;
     size_t end;
     uint64_t taken;
-    bool marked;
     bool mark_when_dry;
     uint64_t mark;
 };

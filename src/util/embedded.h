@@ -16,3 +16,11 @@ extern const struct embedded_file embedded_files[];
 const struct embedded_file *embedded_find(const char *name);
 /* A table's rows: its lines, without blank ones and those that start with '#'. */
 struct strings embedded_rows(struct arena *arena, const char *name);
+
+/* Compiles in a file that the build has made. The Makefile must name it as a prerequisite. */
+#define EMBED(name, path)                                                                   \
+    __asm__(".pushsection .rodata." #name ", \"a\"; .balign 16; " #name ": .incbin \"" path \
+            "\"; " #name "_end: .popsection");                                              \
+    extern const char name[] __attribute__((visibility("hidden"), aligned(16)));            \
+    extern const char name##_end[] __attribute__((visibility("hidden")))
+#define EMBEDDED_SIZE(name) ((size_t)((uintptr_t)name##_end - (uintptr_t)(name)))

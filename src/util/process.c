@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -77,6 +78,22 @@ int process_shell_status(int wait_status)
 {
     return WIFSIGNALED(wait_status) ? STATUS_SIGNALLED + WTERMSIG(wait_status)
                                     : WEXITSTATUS(wait_status);
+}
+
+static struct rlimit first_file_limit;
+
+void process_raise_file_limit(void)
+{
+    if (first_file_limit.rlim_max || getrlimit(RLIMIT_NOFILE, &first_file_limit) < 0)
+        return;
+    setrlimit(RLIMIT_NOFILE,
+              &(struct rlimit){first_file_limit.rlim_max, first_file_limit.rlim_max});
+}
+
+void process_restore_file_limit(void)
+{
+    if (first_file_limit.rlim_max)
+        setrlimit(RLIMIT_NOFILE, &first_file_limit);
 }
 
 static _Noreturn void become(const struct process_options *options, pid_t parent)

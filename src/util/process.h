@@ -36,3 +36,8 @@ void process_close_from(int first);
 void process_reset_signals(void);
 /* A status from waitpid() as a shell reports it. */
 int process_shell_status(int wait_status);
+/* Lifts the limit on open files to its ceiling. Programs that use select() need it put back. */
+void process_raise_file_limit(void);
+void process_restore_file_limit(void);
+/* Blanks the arguments and the environment that /proc shows, and leaves `title`. */
+void process_wipe_command_line(const char *title);

@@ -1,0 +1,92 @@
+/* Run by the build: writes the system-call filter to standard output. Compiling it takes libseccomp
+ * longer than a whole sandbox takes to start, so that is done once, here. */
+#include "util/base.h"
+
+#include <sched.h>
+#include <seccomp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+static const char *const denied[] = {
+    /* Namespaces, and both mount APIs. */
+    "setns", "mount", "umount", "umount2", "pivot_root", "chroot", "open_tree", "move_mount",
+    "fsopen", "fsconfig", "fsmount", "fspick", "mount_setattr", "open_by_handle_at",
+    /* Parts of the kernel that no namespace divides, and favourites of exploits. */
+    "bpf", "perf_event_open", "userfaultfd", "syslog", "acct", "quotactl", "reboot", "swapon",
+    "swapoff", "kexec_load", "kexec_file_load", "init_module", "finit_module", "delete_module",
+    "iopl", "ioperm", "vhangup", "settimeofday", "clock_settime"};
+
+/* Programs fall back from these when they seem absent. A filter cannot read clone3's flags, and
+ * does not see what io_uring does. */
+static const char *const absent[] = {
+    "clone3",  "io_uring_setup", "io_uring_enter", "io_uring_register",
+    "add_key", "request_key",    "keyctl"};
+
+/* The kernel looks at the low 32 bits of these arguments alone, so the filter must too. */
+#define LOW_BITS_ARE(argument, value) SCMP_CMP(argument, SCMP_CMP_MASKED_EQ, UINT32_MAX, value)
+#define HAS_FLAG(argument, flag) SCMP_CMP(argument, SCMP_CMP_MASKED_EQ, flag, flag)
+
+#ifdef __s390__
+enum { CLONE_FLAGS_AT = 1 };
+#else
+enum { CLONE_FLAGS_AT = 0 };
+#endif
+
+static void must(int result, const char *step)
+{
+    if (result >= 0)
+        return;
+    fprintf(stderr, "seccomp filter: %s: %s\n", step, strerror(-result));
+    exit(EXIT_FAILURE);
+}
+
+static void add_other_architectures(scmp_filter_ctx filter)
+{
+    static const uint32_t also_runs[][2] = {{SCMP_ARCH_X86_64, SCMP_ARCH_X86},
+                                            {SCMP_ARCH_X86_64, SCMP_ARCH_X32},
+                                            {SCMP_ARCH_AARCH64, SCMP_ARCH_ARM},
+                                            {SCMP_ARCH_S390X, SCMP_ARCH_S390}};
+    for (size_t i = 0; i < COUNT_OF(also_runs); i++)
+        if (also_runs[i][0] == seccomp_arch_native())
+            must(seccomp_arch_add(filter, also_runs[i][1]), "another architecture");
+}
+
+static void fail_calls(scmp_filter_ctx filter, const char *const *names, size_t count, int code)
+{
+    for (size_t i = 0; i < count; i++)
+        must(seccomp_rule_add(filter, SCMP_ACT_ERRNO(code), seccomp_syscall_resolve_name(names[i]),
+                              0),
+             names[i]);
+}
+
+static void fail_call_if(scmp_filter_ctx filter, const char *name, struct scmp_arg_cmp test,
+                         int code)
+{
+    must(
+        seccomp_rule_add(filter, SCMP_ACT_ERRNO(code), seccomp_syscall_resolve_name(name), 1, test),
+        name);
+}
+
+int main(void)
+{
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    must(filter ? 0 : -ENOMEM, "start");
+    add_other_architectures(filter);
+    fail_calls(filter, denied, COUNT_OF(denied), EPERM);
+    fail_calls(filter, absent, COUNT_OF(absent), ENOSYS);
+    /* Every other kind of namespace needs a capability, which only this kind would give. */
+    fail_call_if(filter, "unshare", HAS_FLAG(0, CLONE_NEWUSER), EPERM);
+    fail_call_if(filter, "clone", HAS_FLAG(CLONE_FLAGS_AT, CLONE_NEWUSER), EPERM);
+    fail_call_if(filter, "ioctl", LOW_BITS_ARE(1, TIOCSTI), EPERM);
+    fail_call_if(filter, "ioctl", LOW_BITS_ARE(1, TIOCLINUX), EPERM);
+    /* With init's own id, a command could starve it through its limits. */
+    fail_call_if(filter, "prlimit64", LOW_BITS_ARE(0, 1), EPERM);
+    /* Past netlink lie families that reach the host from any namespace, such as vsock. */
+    fail_call_if(filter, "socket", SCMP_A0(SCMP_CMP_GT, AF_NETLINK), EAFNOSUPPORT);
+    must(seccomp_export_bpf(filter, STDOUT_FILENO), "export");
+    seccomp_release(filter);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,36 @@
+/* Builds a sandbox's root from the plan's mounts, descriptor to descriptor, so that no link that
+ * is swapped in on the way can redirect one. Needs SYS_ADMIN over a mount namespace of our own. */
+#pragma once
+
+#include "plan/plan.h"
+
+struct new_root {
+    struct arena *arena;
+    int fd;
+    /* The file systems that we made. Only in these is a missing mount point created. */
+    VECTOR(dev_t) own;
+    VECTOR(int) to_seal; /* they become read-only once all is in place */
+};
+
+/* A detached copy of a bind's source, with its flags set; -1 on an error. Fails if the source is
+ * not the file that the plan saw. */
+int mounts_copy_source(const struct mount *mount, struct error *error);
+/* A detached copy of a path that no sandbox can change, with these MOUNT_ATTR_ flags. */
+int mounts_copy_path(int folder, const char *path, unsigned flags, struct error *error);
+/* A new, detached file system. `options` are names and values in turn, up to a NULL. */
+int mounts_create(const char *type, const char *const *options, unsigned flags,
+                  struct error *error);
+
+/* Starts an empty root. Copy the sources first: it is stacked on "/". */
+bool mounts_begin(struct arena *arena, struct new_root *root, struct error *error);
+/* Attaches a detached tree at `path`, and closes it. Passes on the error of a tree of -1. */
+bool mounts_attach(struct new_root *root, int tree, const char *path, struct error *error);
+bool mounts_link(struct new_root *root, const char *path, const char *target, struct error *error);
+/* Carries out one mount of the plan. `tree` is a bind's copied source, and is closed. */
+bool mounts_apply(struct new_root *root, const struct mount *mount, int tree, struct error *error);
+/* Makes the root read-only, enters it and lets go of the old one. */
+bool mounts_enter(struct new_root *root, struct error *error);
+
+/* A fresh /proc, a minimal /dev and the processors' part of /sys. Call it in the new PID namespace.
+ */
+bool mounts_add_kernel_folders(struct new_root *root, struct error *error);

@@ -1,0 +1,86 @@
+/* The folders that the kernel fills: /proc, /dev and /sys. */
+#include "confine/mounts.h"
+
+#include <fcntl.h>
+#include <linux/mount.h>
+
+enum {
+    NO_PROGRAMS = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC,
+    /* A device still takes writes on a read-only mount, but not a chmod by its owner. */
+    DEVICE = NO_PROGRAMS | MOUNT_ATTR_RDONLY,
+    SEALED = DEVICE | MOUNT_ATTR_NODEV,
+};
+
+static const char *const devices[] = {"/dev/null",   "/dev/zero",    "/dev/full",
+                                      "/dev/random", "/dev/urandom", "/dev/tty"};
+
+static const char *const device_links[][2] = {
+    {"/dev/fd", "/proc/self/fd"},       {"/dev/stdin", "/proc/self/fd/0"},
+    {"/dev/stdout", "/proc/self/fd/1"}, {"/dev/stderr", "/proc/self/fd/2"},
+    {"/dev/ptmx", "pts/ptmx"},
+};
+
+/* Most of these trust uid 0 even without capabilities, so only a root caller pays for them. */
+static const struct proc_cover {
+    const char *path;
+    bool blank; /* reads as empty; otherwise it is read-only */
+    bool for_everyone;
+} proc_covers[] = {
+    {"/proc/keys", true, true},           {"/proc/sys", false, false},
+    {"/proc/irq", false, false},          {"/proc/bus", false, false},
+    {"/proc/fs", false, false},           {"/proc/acpi", false, false},
+    {"/proc/scsi", false, false},         {"/proc/driver", false, false},
+    {"/proc/asound", false, false},       {"/proc/dynamic_debug", false, false},
+    {"/proc/sysrq-trigger", true, false}, {"/proc/kcore", true, false},
+    {"/proc/kmsg", true, false},          {"/proc/kpagecount", true, false},
+    {"/proc/kpageflags", true, false},    {"/proc/timer_list", true, false},
+    {"/proc/sched_debug", true, false},   {"/proc/latency_stats", true, false},
+    {"/proc/slabinfo", true, false},      {"/proc/vmallocinfo", true, false},
+};
+
+static bool add_proc(struct new_root *root, struct error *error)
+{
+    if (!mounts_attach(root, mounts_create("proc", NULL, NO_PROGRAMS | MOUNT_ATTR_NODEV, error),
+                       "/proc", error))
+        return error_hint(error, "inside a container, run it with /proc unmasked (--security-opt "
+                                 "systempaths=unconfined), or use --backend docker");
+    bool is_root = geteuid() == 0;
+    for (const struct proc_cover *cover = proc_covers; cover < proc_covers + COUNT_OF(proc_covers);
+         cover++) {
+        const char *inside = cover->path + 1;
+        if (!(is_root || cover->for_everyone) || faccessat(root->fd, inside, F_OK, 0) < 0)
+            continue;
+        int tree = cover->blank ? mounts_copy_path(AT_FDCWD, "/dev/null", DEVICE, error)
+                                : mounts_copy_path(root->fd, inside, SEALED, error);
+        if (!mounts_attach(root, tree, cover->path, error))
+            return false;
+    }
+    return true;
+}
+
+static bool add_dev(struct new_root *root, struct error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(devices); i++)
+        if (!mounts_attach(root, mounts_copy_path(AT_FDCWD, devices[i], DEVICE, error), devices[i],
+                           error))
+            return false;
+    for (size_t i = 0; i < COUNT_OF(device_links); i++)
+        if (!mounts_link(root, device_links[i][0], device_links[i][1], error))
+            return false;
+    static const char *const options[] = {"ptmxmode", "0666", "mode", "0600", NULL};
+    return mounts_attach(root, mounts_create("devpts", options, NO_PROGRAMS, error), "/dev/pts",
+                         error);
+}
+
+/* Build tools and runtimes size their thread pools from it. */
+static bool add_processors(struct new_root *root, struct error *error)
+{
+    const char *path = "/sys/devices/system/cpu";
+    return access(path, F_OK) < 0 ||
+           mounts_attach(root, mounts_copy_path(AT_FDCWD, path, SEALED, error), path, error);
+}
+
+bool mounts_add_kernel_folders(struct new_root *root, struct error *error)
+{
+    return add_proc(root, error) && add_dev(root, error) && add_processors(root, error);
+}

@@ -1,0 +1,122 @@
+#include "init/become.h"
+
+#include "confine/harden.h"
+#include "util/process.h"
+#include "util/say.h"
+
+#include <grp.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#define DEFAULT_PATH "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+void become_fail(int status, const char *format, ...)
+{
+    struct arena arena = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    say_warning("%s", arena_vformat(&arena, format, arguments));
+    va_end(arguments);
+    _exit(status);
+}
+
+static void take_ids(const struct setup *setup)
+{
+    struct error error;
+    if (setgroups(setup->groups.count, setup->groups.items) < 0 ||
+        setresgid(setup->gid, setup->gid, setup->gid) < 0 ||
+        setresuid(setup->uid, setup->uid, setup->uid) < 0)
+        become_fail(STATUS_FAILED, "cannot take the ids %u:%u in the sandbox: %s", setup->uid,
+                    setup->gid, strerror(errno));
+    if (!harden_capabilities(NULL, 0, &error))
+        become_fail(STATUS_FAILED, "%s", error.text);
+}
+
+static void set_limits(const struct setup *setup)
+{
+    struct rlimit processes = {setup->process_limit, setup->process_limit};
+    if (setup->process_limit && setrlimit(RLIMIT_NPROC, &processes) < 0)
+        become_fail(STATUS_FAILED, "cannot enforce --pids: %s", strerror(errno));
+    process_restore_file_limit();
+}
+
+static void add_unless_set(struct arena *arena, struct strings *environment, const char *entry)
+{
+    if (!strings_lookup(environment, arena_copy_bytes(arena, entry, strcspn(entry, "="))))
+        strings_add(arena, environment, entry);
+}
+
+static void set_environment(struct arena *arena, const struct setup *setup,
+                            const struct spawn *spawn)
+{
+    struct strings environment = spawn->environment;
+    EACH (entry, &setup->environment)
+        add_unless_set(arena, &environment, *entry);
+    add_unless_set(arena, &environment, DEFAULT_PATH);
+    environ = (char **)environment.items;
+}
+
+static void set_signals(uint32_t ignored)
+{
+    process_reset_signals();
+    for (int number = 1; number < 32; number++)
+        if (ignored >> number & 1)
+            signal(number, SIG_IGN);
+}
+
+static void try_shell(struct arena *arena, const char *shell, const struct spawn *spawn)
+{
+    struct strings words = {0};
+    strings_add(arena, &words, shell);
+    if (spawn->script) {
+        strings_add(arena, &words, "-c");
+        /* A script that starts with a dash is no option. */
+        if (*spawn->script == '-' || *spawn->script == '+')
+            strings_add(arena, &words, "--");
+        strings_add(arena, &words, spawn->script);
+    }
+    EACH (word, &spawn->words)
+        strings_add(arena, &words, *word);
+    execvp(shell, (char *const *)words.items);
+}
+
+/* Returns the name of the program that did not start. */
+static const char *try_programs(struct arena *arena, const struct spawn *spawn)
+{
+    if (!spawn->script && spawn->words.count) {
+        execvp(spawn->words.items[0], (char *const *)spawn->words.items);
+        return spawn->words.items[0];
+    }
+    const char *favourite = text_from_environment("SHELL");
+    if (!spawn->script && favourite)
+        try_shell(arena, favourite, spawn);
+    try_shell(arena, "bash", spawn);
+    try_shell(arena, "sh", spawn);
+    return "sh";
+}
+
+void become_program(struct arena *arena, const struct spawn *spawn)
+{
+    const char *program = try_programs(arena, spawn);
+    if (errno != ENOENT && errno != ENOTDIR)
+        become_fail(STATUS_NOT_EXECUTABLE, "%s: %s", program, strerror(errno));
+    const char *hint = spawn->missing_hint ? spawn->missing_hint : "";
+    become_fail(STATUS_NOT_FOUND, "%s: command not found%s", program, hint);
+}
+
+void become_command(struct arena *arena, const struct setup *setup, const struct spawn *spawn)
+{
+    if (setup->switches_ids)
+        take_ids(setup);
+    set_limits(setup);
+    set_environment(arena, setup, spawn);
+    if (chdir(spawn->folder) < 0)
+        become_fail(STATUS_FAILED, "cannot enter %s in the sandbox: %s", spawn->folder,
+                    strerror(errno));
+    umask(spawn->umask);
+    set_signals(spawn->ignored_signals);
+    become_program(arena, spawn);
+}

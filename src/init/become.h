@@ -1,0 +1,13 @@
+/* From a child of init to the command. */
+#pragma once
+
+#include "channel/setup.h"
+#include "channel/spawn.h"
+
+/* Needs the streams at 0, 1 and 2, and nothing else open. */
+_Noreturn void become_command(struct arena *arena, const struct setup *setup,
+                              const struct spawn *spawn);
+/* The last step alone: executes the words, the script or a shell. */
+_Noreturn void become_program(struct arena *arena, const struct spawn *spawn);
+/* Ends the child, with a line on its standard error. */
+_Noreturn void become_fail(int status, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,0 +1,36 @@
+/* One command, from its start until its output has been passed on. */
+#pragma once
+
+#include "channel/setup.h"
+#include "init/console.h"
+
+struct job {
+    struct job *next;
+    struct loop *loop;
+    struct channel *channel;
+    uint32_t id;
+    pid_t session; /* init's child: the command, or on a terminal its leader */
+    pid_t command;
+    bool is_last;
+    uint32_t tunnels[MESSAGE_MAX_DESCRIPTORS]; /* of its outputs */
+    bool has_console;
+    struct console console;
+    struct watch reports; /* from the leader */
+    struct timer deadline;
+    struct outcome outcome;
+    bool told_to_end; /* its client passed on a signal that usually ends a program */
+    bool told_to_stop;
+    bool ended;
+    bool reported;
+};
+
+/* Forks. On failure, errno says why, and the message's descriptors are as they were. */
+bool job_start(struct job *job, struct arena *scratch, const struct setup *setup,
+               const struct spawn *spawn, struct message *message);
+/* Takes a status that waitpid() gave for job->session. */
+void job_take_status(struct job *job, int wait_status);
+void job_signal(struct job *job, int number, bool whole_group);
+void job_kill(const struct job *job);
+/* A background job can keep the terminal in use after the command has ended. */
+bool job_is_over(const struct job *job);
+void job_release(struct job *job);

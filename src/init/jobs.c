@@ -1,0 +1,163 @@
+#include "init/jobs.h"
+
+#include "init/job.h"
+#include "init/sessions.h"
+#include "util/process.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+enum { FORK_TRIES = 20, FORK_PAUSE_MS = 50, REAPED_AT_ONCE = 256 };
+
+static struct {
+    struct loop *loop;
+    struct channel *channel;
+    const struct setup *setup;
+    struct watch children;
+    struct job *first;
+} jobs;
+
+static struct job *find_by_id(uint32_t id)
+{
+    struct job *job = jobs.first;
+    while (job && job->id != id)
+        job = job->next;
+    return job;
+}
+
+static struct job *find_running(pid_t session)
+{
+    struct job *job = jobs.first;
+    while (job && (job->ended || job->session != session))
+        job = job->next;
+    return job;
+}
+
+static void reap(UNUSED void *context, UNUSED unsigned events)
+{
+    struct signalfd_siginfo ignored;
+    (void)!read(jobs.children.fd, &ignored, sizeof ignored);
+    for (int count = 0; count < REAPED_AT_ONCE; count++) {
+        int status = 0;
+        pid_t child = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL);
+        if (child <= 0)
+            return;
+        struct job *job = find_running(child);
+        if (job)
+            job_take_status(job, status);
+    }
+    /* Orphans may die without pause; come back after the channel has had its turn. */
+    kill(getpid(), SIGCHLD);
+}
+
+static bool is_left_over(pid_t session, UNUSED const void *context)
+{
+    return !find_running(session);
+}
+
+static bool try_start(struct arena *scratch, const struct spawn *spawn, struct message *message)
+{
+    struct job *job = memory_new(sizeof *job);
+    *job = (struct job){
+        .next = jobs.first, .loop = jobs.loop, .channel = jobs.channel, .id = message->id};
+    if (job_start(job, scratch, jobs.setup, spawn, message)) {
+        jobs.first = job;
+        return true;
+    }
+    int cause = errno;
+    job_release(job);
+    free(job);
+    errno = cause;
+    return false;
+}
+
+static bool on_spawn(UNUSED void *context, struct message *message)
+{
+    AUTO_ARENA struct arena scratch = {0};
+    struct spawn spawn;
+    if (!spawn_read(&scratch, message, &spawn))
+        return false;
+    for (int try = 1; !try_start(&scratch, &spawn, message); try++) {
+        if (errno != EAGAIN || try == FORK_TRIES) {
+            const char *cause =
+                errno == EAGAIN ? "the sandbox is at its --pids limit" : strerror(errno);
+            channel_send_text(jobs.channel, MESSAGE_FAILED, message->id,
+                              arena_format(&scratch, "cannot start the command: %s", cause));
+            break;
+        }
+        /* What earlier commands left running has filled the sandbox. */
+        sessions_kill(is_left_over, NULL);
+        poll(NULL, 0, FORK_PAUSE_MS);
+        reap(NULL, LOOP_READ);
+    }
+    return true;
+}
+
+static bool on_signal(UNUSED void *context, struct message *message)
+{
+    int number = (int)wire_get_u32(&message->payload);
+    bool whole_group = wire_get_u32(&message->payload);
+    struct job *job = find_by_id(message->id);
+    if (job)
+        job_signal(job, number, whole_group);
+    return wire_is_whole(&message->payload);
+}
+
+static bool on_resize(UNUSED void *context, struct message *message)
+{
+    struct winsize size;
+    wire_get_bytes(&message->payload, &size, sizeof size);
+    struct job *job = find_by_id(message->id);
+    if (job && job->has_console)
+        console_resize(&job->console, &size);
+    return wire_is_whole(&message->payload);
+}
+
+static bool on_kill(UNUSED void *context, struct message *message)
+{
+    const struct job *job = find_by_id(message->id);
+    if (job && !job->ended)
+        job_kill(job);
+    return true;
+}
+
+void jobs_sweep(void)
+{
+    for (struct job **link = &jobs.first; *link;) {
+        struct job *job = *link;
+        if (!job_is_over(job)) {
+            link = &job->next;
+            continue;
+        }
+        *link = job->next;
+        job_release(job);
+        free(job);
+    }
+}
+
+bool jobs_start(struct loop *loop, struct channel *channel, const struct setup *setup,
+                struct error *error)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    int fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (fd < 0)
+        return error_errno(error, "init cannot watch its children");
+    process_raise_file_limit();
+    jobs.loop = loop;
+    jobs.channel = channel;
+    jobs.setup = setup;
+    jobs.children = (struct watch){.fd = fd, .ready = reap};
+    loop_watch(loop, &jobs.children, LOOP_READ);
+    channel_on(channel, MESSAGE_SPAWN, on_spawn, NULL);
+    channel_on(channel, MESSAGE_SIGNAL, on_signal, NULL);
+    channel_on(channel, MESSAGE_RESIZE, on_resize, NULL);
+    channel_on(channel, MESSAGE_KILL, on_kill, NULL);
+    return true;
+}

@@ -1,0 +1,10 @@
+/* Init's commands: the messages about them, and the reaping. */
+#pragma once
+
+#include "channel/channel.h"
+#include "channel/setup.h"
+
+bool jobs_start(struct loop *loop, struct channel *channel, const struct setup *setup,
+                struct error *error);
+/* Frees the jobs that are over. To be called between turns of the loop. */
+void jobs_sweep(void);

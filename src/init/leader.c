@@ -1,0 +1,44 @@
+#include "init/leader.h"
+
+#include "init/prepare.h"
+#include "util/file.h"
+#include "util/process.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+
+static _Noreturn void start_in_foreground(struct arena *arena, const struct setup *setup,
+                                          const struct spawn *spawn)
+{
+    setpgid(0, 0);
+    tcsetpgrp(LEADER_TERMINAL, getpid());
+    process_close_from(LEADER_TERMINAL);
+    become_command(arena, setup, spawn);
+}
+
+void leader_run(struct arena *arena, const struct setup *setup, const struct spawn *spawn)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    if (ioctl(LEADER_TERMINAL, TIOCSCTTY, 0) < 0 && !prepare_found_gvisor())
+        become_fail(STATUS_FAILED, "cannot take the sandbox's terminal: %s", strerror(errno));
+    struct leader_report report = {.command = fork()};
+    if (report.command == 0)
+        start_in_foreground(arena, setup, spawn);
+    if (report.command < 0)
+        become_fail(STATUS_FAILED, "cannot start the command: %s", strerror(errno));
+    setpgid(report.command, report.command);
+    for (int fd = 0; fd < LEADER_TERMINAL; fd++)
+        close(fd);
+    do {
+        file_write_all(LEADER_REPORTS, &report, sizeof report);
+        report.has_status = true;
+    } while (waitpid(report.command, &report.wait_status, WUNTRACED) > 0 &&
+             WIFSTOPPED(report.wait_status));
+    /* Our end hangs up on the foreground, which must not be the command's background jobs. */
+    tcsetpgrp(LEADER_TERMINAL, getpid());
+    file_write_all(LEADER_REPORTS, &report, sizeof report);
+    _exit(0);
+}

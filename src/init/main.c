@@ -1,0 +1,10 @@
+/* The static program that is PID 1 where the launcher's own code cannot be. */
+#include "init/init.h"
+
+#include "util/text.h"
+
+int main(int argc, char **argv)
+{
+    /* An engine's attach stream may be a socket too, so only an argument can tell. */
+    init_serve(argc > 1 && text_equal(argv[1], INIT_DIRECT_OPTION));
+}

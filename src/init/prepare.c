@@ -1,0 +1,73 @@
+#include "init/prepare.h"
+
+#include "confine/harden.h"
+#include "confine/interfaces.h"
+
+#include <string.h>
+#include <sys/klog.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+
+/* Any id but the command's will do. Under gVisor nothing else keeps it from init's descriptors. */
+enum { INIT_UID = 65533, READ_WHOLE_LOG = 3 };
+
+static bool is_gvisor;
+
+bool prepare_found_gvisor(void)
+{
+    return is_gvisor;
+}
+
+static bool check_kernel(const struct setup *setup, struct error *error)
+{
+    if (!setup->expects_gvisor)
+        return true;
+    char log[4096] = {0};
+    is_gvisor = klogctl(READ_WHOLE_LOG, log, sizeof log - 1) > 0 && strstr(log, "Starting gVisor");
+    return is_gvisor || error_set(error, "the runtime named runsc is not gVisor; mend its "
+                                         "\"path\" in Docker's daemon.json");
+}
+
+/* An engine takes paths as text, so another sandbox could have swapped a link in. */
+static bool check_mounts(const struct setup *setup, struct error *error)
+{
+    EACH (check, &setup->checks) {
+        struct stat status;
+        if (stat(check->path, &status) < 0) {
+            if (errno != EACCES) /* behind a folder that only the command's user may enter */
+                return error_errno(error, "%s is not mounted", check->path);
+        } else if (status.st_ino != check->inode) {
+            return error_set(error, "%s was replaced while the sandbox started; try again",
+                             check->path);
+        }
+    }
+    return true;
+}
+
+static bool settle_rights(const struct setup *setup, struct error *error)
+{
+    static const cap_value_t needed[] = {CAP_SETUID, CAP_SETGID, CAP_KILL, CAP_CHOWN};
+    if (!harden_bounding_set(error))
+        return false;
+    if (!setup->switches_ids) {
+        if (getuid() != setup->uid || geteuid() != setup->uid)
+            return error_set(error, "the sandbox runs as user %u, not %u", geteuid(), setup->uid);
+        return harden_capabilities(NULL, 0, error);
+    }
+    if (setup->uid == 0 &&
+        (prctl(PR_SET_KEEPCAPS, 1, 0, 0, 0) < 0 || setresuid(INIT_UID, INIT_UID, INIT_UID) < 0))
+        return error_errno(error, "init cannot take an id of its own");
+    return harden_capabilities(needed, (int)COUNT_OF(needed), error);
+}
+
+bool prepare_init(const struct setup *setup, struct error *error)
+{
+    if (!check_kernel(setup, error) || !check_mounts(setup, error) ||
+        (setup->links_down && !interfaces_lower_others(error)) || !harden_keyring(error) ||
+        !settle_rights(setup, error))
+        return false;
+    /* After the change of ids, which resets it. It keeps commands from tracing init. */
+    if (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
+        return error_errno(error, "cannot protect init from tracing");
+    return harden_system_calls(error);
+}

@@ -1,0 +1,41 @@
+#include "init/sessions.h"
+
+#include <dirent.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+enum { FREEZING_PASSES = 3 };
+
+void sessions_signal(int number, bool (*matches)(pid_t session, const void *context),
+                     const void *context)
+{
+    DIR *listing = opendir("/proc");
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
+        pid_t session = process > 1 ? getsid(process) : -1;
+        if (session < 0 || !matches(session, context))
+            continue;
+        /* The kernel signals a whole group at once, so that no fork slips through. */
+        pid_t group = getpgid(process);
+        bool is_final = number == SIGSTOP || number == SIGKILL;
+        kill(is_final && group > 1 ? -group : process, number);
+    }
+    closedir(listing);
+}
+
+void sessions_kill(bool (*matches)(pid_t session, const void *context), const void *context)
+{
+    for (int pass = 0; pass < FREEZING_PASSES; pass++)
+        sessions_signal(SIGSTOP, matches, context);
+    sessions_signal(SIGKILL, matches, context);
+}
+
+void sessions_kill_everything(void)
+{
+    do
+        kill(-1, SIGKILL);
+    while (waitpid(-1, NULL, __WALL) > 0);
+}

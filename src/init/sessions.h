@@ -1,0 +1,14 @@
+/* Each command has a session, and what it starts stays in that unless it makes itself a daemon. */
+#pragma once
+
+#include "util/base.h"
+
+#include <sys/types.h>
+
+/* Signals each process but init whose session `matches`. */
+void sessions_signal(int number, bool (*matches)(pid_t session, const void *context),
+                     const void *context);
+/* The same with SIGKILL, in a way that forking does not outrun. */
+void sessions_kill(bool (*matches)(pid_t session, const void *context), const void *context);
+/* Ends every process but init, and waits until they are gone. */
+void sessions_kill_everything(void);

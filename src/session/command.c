@@ -1,0 +1,233 @@
+#include "session/command.h"
+
+#include "session/streams.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+
+enum { COMMAND_ID = 1, LAST_OUTPUT_MS = 1000 };
+
+static const int passed_on[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
+                                SIGUSR2, SIGALRM, SIGTSTP, SIGCONT, SIGWINCH};
+static uint32_t ignored_by_caller;
+
+struct command {
+    struct peer *peer;
+    struct streams streams;
+    struct watch signals;
+    sigset_t first_mask;
+    struct outcome outcome;
+    bool told_to_end;
+    bool ended;
+    struct timer patience; /* with a reader that has stopped reading */
+    bool gave_up;
+};
+
+void command_prepare_process(void)
+{
+    for (size_t i = 0; i < COUNT_OF(passed_on); i++) {
+        struct sigaction action;
+        if (sigaction(passed_on[i], NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+            ignored_by_caller |= 1U << passed_on[i];
+    }
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    /* Or one of our own descriptors would pass for the stream. */
+    for (int fd = 0; fd < 3; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            (void)!open("/dev/null", O_RDWR);
+}
+
+struct spawn command_describe(struct arena *arena, const struct plan *plan, const struct peer *peer)
+{
+    struct spawn spawn = {.folder = plan->folder,
+                          .umask = umask(077),
+                          .ignored_signals = ignored_by_caller,
+                          .timeout_ms = plan->settings->limits.timeout_ms};
+    umask(spawn.umask);
+    EACH (entry, &plan->environment)
+        if (!text_starts_with(*entry, "SANDBOX="))
+            strings_add(arena, &spawn.environment, *entry);
+    strings_add(arena, &spawn.environment, arena_format(arena, "SANDBOX=%s", peer->name));
+    if (peer->image)
+        spawn.missing_hint = arena_format(
+            arena, " in the image %s; --backend native uses this machine's programs", peer->image);
+    return spawn;
+}
+
+static void send_size(const struct command *command)
+{
+    struct winsize size;
+    if (!command->streams.has_terminal ||
+        ioctl(command->streams.terminal.screen_fd, TIOCGWINSZ, &size) < 0)
+        return;
+    AUTO_BUFFER struct buffer payload = {0};
+    wire_put_bytes(&payload, &size, sizeof size);
+    channel_send(command->peer->channel, MESSAGE_RESIZE, COMMAND_ID, &payload);
+}
+
+static void resume(struct command *command)
+{
+    streams_resume(&command->streams);
+    send_size(command);
+    spawn_send_signal(command->peer->channel, COMMAND_ID, SIGCONT, true);
+}
+
+static void limit_last_output(struct command *command)
+{
+    if (command->ended && (command->told_to_end || command->outcome.timed_out))
+        loop_start_timer(command->peer->loop, &command->patience, LAST_OUTPUT_MS);
+}
+
+static void on_out_of_patience(void *context)
+{
+    ((struct command *)context)->gave_up = true;
+}
+
+static void on_signal(void *context, UNUSED unsigned events)
+{
+    struct command *command = context;
+    struct signalfd_siginfo received;
+    if (read(command->signals.fd, &received, sizeof received) != sizeof received)
+        return;
+    int number = (int)received.ssi_signo;
+    /* These come from a terminal, which sends them to the whole job. */
+    bool whole_group =
+        number == SIGINT || number == SIGQUIT || number == SIGHUP || number == SIGTSTP;
+    if (number == SIGCONT)
+        resume(command);
+    else if (number == SIGWINCH && command->streams.has_terminal)
+        send_size(command);
+    else
+        spawn_send_signal(command->peer->channel, COMMAND_ID, number, whole_group);
+    command->told_to_end |= number == SIGTERM || (whole_group && number != SIGTSTP);
+    limit_last_output(command);
+}
+
+/* The command was stopped, so the caller's shell must see us stop. */
+static bool on_stopped(void *context, UNUSED struct message *message)
+{
+    struct command *command = context;
+    bool by_keyboard = command->streams.keyboard_signals >> SIGTSTP & 1;
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    streams_suspend(&command->streams);
+    kill(by_keyboard ? 0 : getpid(), SIGTSTP);
+    sigprocmask(SIG_UNBLOCK, &stop, NULL);
+    sigprocmask(SIG_BLOCK, &stop, NULL);
+    /* Where nobody could continue us the kernel drops the signal, and no SIGCONT follows. */
+    sigset_t pending;
+    if (sigpending(&pending) < 0 || !sigismember(&pending, SIGCONT))
+        resume(command);
+    return true;
+}
+
+static bool on_wants_keys(void *context, UNUSED struct message *message)
+{
+    struct command *command = context;
+    command->streams.wants_keys = true;
+    streams_resume(&command->streams);
+    return true;
+}
+
+static bool on_exit_message(void *context, struct message *message)
+{
+    struct command *command = context;
+    if (command->ended || !spawn_read_outcome(&message->payload, &command->outcome))
+        return false;
+    command->ended = true;
+    streams_finish(&command->streams, &command->outcome);
+    limit_last_output(command);
+    return true;
+}
+
+static bool catch_signals(struct command *command, struct error *error)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < COUNT_OF(passed_on); i++)
+        if (!(ignored_by_caller >> passed_on[i] & 1))
+            sigaddset(&signals, passed_on[i]);
+    int fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (fd < 0)
+        return error_errno(error, "cannot watch for signals");
+    sigaddset(&signals, SIGTTIN); /* a read from the background then fails, and stops nothing */
+    sigprocmask(SIG_BLOCK, &signals, &command->first_mask);
+    command->signals = (struct watch){.fd = fd, .ready = on_signal, .context = command};
+    loop_watch(command->peer->loop, &command->signals, LOOP_READ);
+    return true;
+}
+
+static void release_signals(struct command *command)
+{
+    loop_watch(command->peer->loop, &command->signals, 0);
+    close(command->signals.fd);
+    sigprocmask(SIG_SETMASK, &command->first_mask, NULL);
+}
+
+static void set_handlers(struct channel *channel, struct command *command)
+{
+    channel_on(channel, MESSAGE_STOPPED, command ? on_stopped : NULL, command);
+    channel_on(channel, MESSAGE_WANTS_KEYS, command ? on_wants_keys : NULL, command);
+    channel_on(channel, MESSAGE_EXIT, command ? on_exit_message : NULL, command);
+}
+
+static bool is_over(const struct command *command)
+{
+    if (!command->ended || command->peer->is_silent)
+        return command->peer->lost;
+    return command->gave_up || streams_are_finished(&command->streams);
+}
+
+static void attend(struct command *command, const struct spawn *spawn)
+{
+    struct peer *peer = command->peer;
+    struct streams *streams = &command->streams;
+    AUTO_BUFFER struct buffer payload = {0};
+    spawn_write(spawn, &payload);
+    set_handlers(peer->channel, command);
+    channel_send_descriptors(peer->channel, MESSAGE_SPAWN, COMMAND_ID, &payload, streams->theirs,
+                             streams->count);
+    streams_resume(streams);
+    while (!is_over(command))
+        loop_turn(peer->loop);
+    loop_stop_timer(peer->loop, &command->patience);
+    set_handlers(peer->channel, NULL);
+    /* With nobody reading, a background job would die at its next line of output. */
+    struct descriptor outputs[MESSAGE_MAX_DESCRIPTORS];
+    size_t count = spawn->is_last ? 0 : streams_take_open_outputs(streams, outputs);
+    if (count)
+        channel_send_descriptors(peer->channel, MESSAGE_DISCARD, 0, NULL, outputs, count);
+}
+
+static bool conclude(const struct command *command, struct command_end *end, struct error *error)
+{
+    if (!command->ended || command->peer->is_silent) {
+        *error = command->peer->fault;
+        return false;
+    }
+    errno = streams_write_error(&command->streams);
+    if (errno)
+        return error_errno(error, "cannot write the command's output");
+    end->outcome = command->outcome;
+    end->by_keyboard = command->streams.keyboard_signals >> SIGINT & 1;
+    return true;
+}
+
+bool command_run(struct peer *peer, struct spawn *spawn, struct command_end *end,
+                 struct error *error)
+{
+    struct command command = {.peer = peer};
+    command.patience = (struct timer){.expired = on_out_of_patience, .context = &command};
+    if (!catch_signals(&command, error))
+        return false;
+    bool opened = streams_open(&command.streams, peer->loop, spawn, error);
+    if (opened)
+        attend(&command, spawn);
+    streams_close(&command.streams);
+    release_signals(&command);
+    return opened && conclude(&command, end, error);
+}

@@ -1,0 +1,20 @@
+/* Runs one command in a sandbox as if it ran here: streams, terminal, signals and job control. */
+#pragma once
+
+#include "channel/spawn.h"
+#include "plan/plan.h"
+#include "session/peer.h"
+
+struct command_end {
+    struct outcome outcome;
+    bool by_keyboard; /* Ctrl-C was typed, which our own process group has not heard of */
+};
+
+/* Once, first: notes which signals the caller ignores, and fills closed standard streams. */
+void command_prepare_process(void);
+/* The spawn's part that follows from the plan, the peer and this process. */
+struct spawn command_describe(struct arena *arena, const struct plan *plan,
+                              const struct peer *peer);
+/* Turns the peer's loop until the command has ended and its output is out. */
+bool command_run(struct peer *peer, struct spawn *spawn, struct command_end *end,
+                 struct error *error);

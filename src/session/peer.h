@@ -1,0 +1,19 @@
+/* What a command is sent to: the init of a fresh sandbox, or the keeper of a warm one. */
+#pragma once
+
+#include "channel/channel.h"
+
+struct peer {
+    struct loop *loop;
+    struct channel *channel;
+    const char *name;  /* the sandbox's */
+    const char *image; /* NULL where it has none */
+    bool lost;
+    bool is_silent;     /* lost without closing, so that its streams will never end */
+    struct error fault; /* why it was lost */
+};
+
+/* Marks the peer as lost. The first reason stands. */
+void peer_lose(struct peer *peer, const char *format, ...) PRINTF_LIKE(2, 3);
+/* The handler of MESSAGE_FAILED. */
+bool peer_on_failed(void *peer, struct message *message);

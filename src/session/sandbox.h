@@ -1,0 +1,24 @@
+/* A running sandbox, from the host's side. */
+#pragma once
+
+#include "runtimes/runtime.h"
+#include "session/peer.h"
+
+struct sandbox {
+    struct peer peer;
+    const struct runtime *runtime;
+    struct instance instance;
+    bool ready;
+    struct watch errors;
+    struct timer heartbeat;
+    unsigned missed_beats;
+};
+
+/* Prepares the plan, starts the runtime and turns the loop until init is ready. Leaves nothing on
+ * failure; sandbox->instance.failure_is_final then says whether another backend may be tried. */
+bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime *runtime,
+                   const struct probe *probe, const struct plan *plan, struct sandbox *sandbox,
+                   struct error *error);
+void sandbox_stop(struct sandbox *sandbox);
+/* The ENFORCES_ bits of the limits that were hit since this was last asked. */
+unsigned sandbox_limits_hit(struct sandbox *sandbox);

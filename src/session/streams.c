@@ -1,0 +1,173 @@
+#include "session/streams.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+static void on_stream_ended(void *context)
+{
+    fd_close(&((struct stream *)context)->pipe_end);
+}
+
+static bool add_pipe(struct streams *streams, bool is_output, struct error *error)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return error_errno(error, "cannot create a pipe");
+    struct stream *stream = &streams->items[streams->count];
+    *stream = (struct stream){.pump = {.context = stream, .ended = on_stream_ended},
+                              .pipe_end = ends[!is_output],
+                              .is_output = is_output};
+    fcntl(stream->pipe_end, F_SETFL, O_NONBLOCK);
+    streams->theirs[streams->count++] =
+        (struct descriptor){.fd = ends[is_output], .use = is_output ? USE_WRITE : USE_READ};
+    return true;
+}
+
+static bool relay(struct streams *streams, int fd, bool is_output, struct error *error)
+{
+    if (!add_pipe(streams, is_output, error))
+        return false;
+    struct stream *stream = &streams->items[streams->count - 1];
+    pump_start(&stream->pump, streams->loop, is_output ? stream->pipe_end : fd,
+               is_output ? fd : stream->pipe_end);
+    return true;
+}
+
+static bool outputs_are_one(void)
+{
+    struct stat out;
+    struct stat err;
+    return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 &&
+           out.st_dev == err.st_dev && out.st_ino == err.st_ino;
+}
+
+bool streams_open(struct streams *streams, struct loop *loop, struct spawn *spawn,
+                  struct error *error)
+{
+    unsigned terminals = 0;
+    for (int fd = 0; fd < 3; fd++)
+        terminals |= (unsigned)isatty(fd) << fd;
+    *streams = (struct streams){.loop = loop, .has_terminal = terminals};
+    if (terminals && (!terminal_open(&streams->terminal, terminals, spawn, error) ||
+                      !add_pipe(streams, false, error) ||
+                      !relay(streams, streams->terminal.screen_fd, true, error)))
+        return false;
+    for (int fd = 0; fd < 3; fd++) {
+        spawn->routes[fd] = (uint32_t)streams->count;
+        if (terminals >> fd & 1)
+            spawn->routes[fd] = SPAWN_ROUTE_TERMINAL;
+        else if (fd == STDERR_FILENO && outputs_are_one())
+            spawn->routes[fd] = spawn->routes[STDOUT_FILENO]; /* one pipe keeps their order */
+        else if (!relay(streams, fd, fd != STDIN_FILENO, error))
+            return false;
+    }
+    return true;
+}
+
+static size_t note_signal_keys(void *context, char *keys, size_t length)
+{
+    struct streams *streams = context;
+    const cc_t *special = streams->terminal.modes.c_cc;
+    cc_t last = (cc_t)keys[length - 1];
+    streams->keyboard_signals = 0;
+    if (streams->terminal.is_raw && last == special[VINTR])
+        streams->keyboard_signals = 1U << SIGINT;
+    if (streams->terminal.is_raw && last == special[VSUSP])
+        streams->keyboard_signals = 1U << SIGTSTP;
+    return length;
+}
+
+static void on_keys_ended(void *context)
+{
+    struct streams *streams = context;
+    /* A read from the background fails too, and is no end of input. */
+    if (terminal_is_foreground(&streams->terminal))
+        fd_close(&streams->items[SPAWN_KEYS].pipe_end);
+}
+
+static bool may_read_keys(void *context)
+{
+    return !terminal_is_taken(&((struct streams *)context)->terminal);
+}
+
+void streams_resume(struct streams *streams)
+{
+    struct terminal *terminal = &streams->terminal;
+    struct stream *keys = &streams->items[SPAWN_KEYS];
+    if (!streams->has_terminal || keys->pipe_end < 0 || !terminal_is_foreground(terminal))
+        return;
+    if (!terminal->is_shared || streams->wants_keys)
+        terminal_make_raw(terminal);
+    if (keys->pump.running || !(terminal->is_raw || isatty(STDIN_FILENO)))
+        return;
+    keys->pump = (struct pump){.context = streams,
+                               .ended = on_keys_ended,
+                               .filter = note_signal_keys,
+                               .may_read = may_read_keys};
+    pump_start(&keys->pump, streams->loop, terminal->keys_fd, keys->pipe_end);
+}
+
+void streams_suspend(struct streams *streams)
+{
+    if (!streams->has_terminal)
+        return;
+    pump_stop(&streams->items[SPAWN_KEYS].pump);
+    terminal_restore(&streams->terminal);
+}
+
+void streams_finish(struct streams *streams, const struct outcome *outcome)
+{
+    for (size_t i = 0; i < streams->count; i++) {
+        struct stream *stream = &streams->items[i];
+        if (!stream->is_output) {
+            pump_stop(&stream->pump);
+            fd_close(&stream->pipe_end);
+        } else if (stream->pump.running) {
+            pump_mark(&stream->pump, outcome->totals[i]);
+        }
+    }
+}
+
+bool streams_are_finished(const struct streams *streams)
+{
+    for (size_t i = 0; i < streams->count; i++)
+        if (streams->items[i].pump.marked)
+            return false;
+    return true;
+}
+
+int streams_write_error(const struct streams *streams)
+{
+    for (size_t i = 0; i < streams->count; i++) {
+        int code = streams->items[i].pump.write_error;
+        if (code == ENOSPC || code == EDQUOT || code == EFBIG)
+            return code;
+    }
+    return 0;
+}
+
+size_t streams_take_open_outputs(struct streams *streams, struct descriptor *outputs)
+{
+    size_t count = 0;
+    for (struct stream *stream = streams->items; stream < streams->items + streams->count;
+         stream++) {
+        struct pollfd writers = {.fd = stream->pipe_end};
+        if (!stream->is_output || stream->pipe_end < 0 || poll(&writers, 1, 0) != 0)
+            continue;
+        pump_stop(&stream->pump);
+        outputs[count++] = (struct descriptor){.fd = fd_take(&stream->pipe_end), .use = USE_READ};
+    }
+    return count;
+}
+
+void streams_close(struct streams *streams)
+{
+    for (size_t i = 0; i < streams->count; i++) {
+        pump_stop(&streams->items[i].pump);
+        fd_close(&streams->items[i].pipe_end);
+    }
+    if (streams->has_terminal)
+        terminal_close(&streams->terminal);
+}

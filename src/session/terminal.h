@@ -1,0 +1,26 @@
+/* The caller's terminal, while a command has one of its own inside. */
+#pragma once
+
+#include "channel/spawn.h"
+
+struct terminal {
+    int keys_fd; /* our own openings, which do not block */
+    int screen_fd;
+    struct termios modes; /* as they were */
+    struct termios raw_modes;
+    /* In a pipeline or in the background, the terminal is shared: it keeps its modes until the
+     * command shows that it wants the keys, and always does its own output processing. */
+    bool is_shared;
+    bool is_raw;
+    int guard_fd;
+};
+
+/* `streams` has a bit for each standard stream that is a terminal. Fills in the spawn's part. */
+bool terminal_open(struct terminal *terminal, unsigned streams, struct spawn *spawn,
+                   struct error *error);
+bool terminal_is_foreground(const struct terminal *terminal);
+/* Whether another program, such as a pager, has taken the terminal out of line mode. */
+bool terminal_is_taken(const struct terminal *terminal);
+void terminal_make_raw(struct terminal *terminal);
+void terminal_restore(struct terminal *terminal);
+void terminal_close(struct terminal *terminal);
