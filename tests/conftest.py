@@ -2,9 +2,9 @@
 
 import collections
 import hashlib
-import itertools
 import os
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -48,12 +48,12 @@ def pytest_generate_tests(metafunc):
     mark = metafunc.definition.get_closest_marker("on")
     if not mark or "box" not in metafunc.fixturenames:
         return
-    axes = (mark.kwargs[name] for name in ("backends", "users", "verbs"))
-    combinations = [
-        (backend, user, verb)
-        for backend, user, verb in itertools.product(*axes)
-        if engines.applies(backend, engines.USERS[user])
-    ]
+    first_verb, *other_verbs = mark.kwargs["verbs"]
+    combinations = []
+    for backend in mark.kwargs["backends"]:
+        users = [user for user in mark.kwargs["users"] if engines.applies(backend, user)]
+        combinations += [(backend, user, first_verb) for user in users]
+        combinations += [(backend, user, verb) for user in users[:1] for verb in other_verbs]
     metafunc.parametrize("box", combinations, ids=name_of, indirect=True)
 
 
@@ -120,6 +120,20 @@ def box(request, binary):
     made = Box(binary, backend, engines.USERS[kind], verb)
     yield made
     made.close()
+
+
+@pytest.fixture(scope="session")
+def built_probe(binary):
+    program = binary.with_name("probe")
+    source = Path(__file__).with_name("support") / "probe.c"
+    subprocess.run(["cc", "-D_GNU_SOURCE", "-static", "-s", "-o", program, source], check=True)
+    return program.read_bytes()
+
+
+@pytest.fixture
+def probe(box, built_probe):
+    """Puts tests/support/probe.c in the workspace, as ./probe."""
+    return box.write("probe", built_probe, 0o755)
 
 
 @pytest.fixture

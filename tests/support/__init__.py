@@ -10,7 +10,8 @@ VERBS = ("run", "exec")
 def on(*backends, but=(), users=tuple(USERS), verbs=("run",)):
     """Runs a test with a `box` for each combination. No backend named means all of them.
 
-    Without this mark, the box is on native, for the ordinary user.
+    Each verb after the first runs for one user. Without this mark, the box is on native,
+    for the ordinary user.
     """
     chosen = [backend for backend in backends or BACKENDS if backend not in but]
     return pytest.mark.on(backends=chosen, users=users, verbs=verbs)

@@ -19,9 +19,11 @@ BUSYBOX_IMAGE = "localhost/qodersbx-test:busybox"
 TOOLS_IMAGE = "localhost/qodersbx-test:tools"  # busybox, bash and git, as in the LXC container
 EMPTY_IMAGE = "localhost/qodersbx-test:empty"
 LXC_CONTAINER = "qoder-sandbox"  # in the default lxcpath
+PRIVATE_FILES = ("/etc/qodersbx-test.key", "/etc/qodersbx-test.d/key")  # only root may read them
 
 HOST_ADDRESS, HOST_ADDRESS6 = "198.51.100.1", "2001:db8::1"
 OUTSIDE_ADDRESS, OUTSIDE_ADDRESS6 = "198.51.100.2", "2001:db8::2"
+BROADCAST_ADDRESS = "198.51.100.255"
 OUTSIDE_NAME = "outside.test"  # this, and every name under it, resolves to OUTSIDE_ADDRESS
 OUTSIDE_NAMESPACE = "/run/netns/outside"
 
@@ -48,9 +50,9 @@ ORDINARY = (
 USERS = {user.kind: user for user in (ORDINARY, ROOT)}
 
 
-def applies(backend, user):
+def applies(backend, user_kind):
     """The LXC container is root's, so nobody else can enter it."""
-    return backend != "lxc" or user is ROOT
+    return backend != "lxc" or user_kind == "root"
 
 
 @functools.cache
