@@ -73,4 +73,5 @@ def test_values_are_nowhere_that_they_should_not_be(box):
         assert container["HostConfig"]["LogConfig"]["Type"] == "none"
         assert "qodersbx" in container["Config"]["Labels"]
     assert finish(launcher) == (0, "")
-    assert box.host("grep", "-rlE", "-Dskip", f"{passed}|{removed}", box.state, box.runtime).out == ""
+    stored = box.host("grep", "-rlE", f"{passed}|{removed}", box.state, box.runtime)
+    assert stored.out == ""

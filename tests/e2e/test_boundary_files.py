@@ -254,11 +254,11 @@ def test_odd_names_are_mounted_as_they_are(box):
     grants = [box.write(box.root / "odd" / name / "name", name).parent for name in NAMES]
     before = listing(box.root / "odd")
     # Paths in flags expand variables, so that folder is granted through a link.
-    options = [box.link(box.root / "by-link", path) if "$" in path.name else path for path in grants]
+    named = [box.link(box.root / "by-link", path) if "$" in path.name else path for path in grants]
     inside(
         box,
         cwd=workspace,
-        options=flags("--allow-path", *options),
+        options=flags("--allow-path", *named),
         fails=[f"grep -q {SECRET} .env"],
         works=[f"touch {shlex.quote(str(path))}/name" for path in grants],
         prints={f"cat {shlex.quote(str(path))}/name": path.name for path in grants}

@@ -41,7 +41,7 @@ def test_a_closed_pipe_ends_the_command(box):
 
 @everywhere
 def test_arguments_arrive_byte_for_byte(box):
-    words = ["[%s]", "a b", "", "x!y", "$HOME", "*", "--help", "new\nline", b"\xff\xfe", "x" * 100000]
+    words = ["[%s]", "a b", "", "x!y", "$HOME", "*", "--help", "a\nb", b"\xff\xfe", "x" * 100000]
     result = box.run("printf", *words).ok()
     assert (result.raw, result.err) == (box.host("printf", *words).ok().raw, "")
 

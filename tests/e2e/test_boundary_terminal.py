@@ -21,7 +21,7 @@ def test_a_resize_reaches_the_command(box, probe):
 
 @everywhere
 def test_ctrl_c_runs_a_trap_once_and_the_script_goes_on(box):
-    script = "trap 'echo trapped' INT; sh -c 'echo ready; exec sleep 300'; echo on; read x; echo =$x"
+    script = "trap 'echo trapped' INT; sh -c 'echo ready; exec sleep 99'; echo on; read x; echo =$x"
     terminal = box.terminal("sh", "-c", script)
     terminal.expect("ready")
     terminal.send(CTRL_C)

@@ -114,7 +114,7 @@ def test_submodules_work_and_a_false_git_file_is_not_followed(box):
     on_host(box, guarded)
 
 
-HOST_RUN_FOLDERS = [".qoder", ".claude", ".codex", ".gemini", ".cursor", ".vscode", ".idea", ".husky"]
+HOST_RUN_FOLDERS = ".qoder .claude .codex .gemini .cursor .vscode .idea .husky".split()
 HOST_RUN_FILES = [".mcp.json", ".envrc"]
 
 
@@ -196,7 +196,7 @@ def test_a_hidden_file_stays_hidden_when_moved_or_staged(box):
     inside(
         box,
         options=["--vcs", "writable"],
-        works=["git add -f .env", "mkdir -p node_modules/a/b/c; mv config node_modules/a/b/c; true"],
+        works=["git add -f .env", "mkdir -p node_modules/a/b; mv config node_modules/a/b; true"],
     )
     assert ".env" in box.git("ls-files").lines
     paths = [path.relative_to(box.workspace) for path in box.workspace.rglob(".env")]

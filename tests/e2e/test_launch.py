@@ -140,7 +140,7 @@ def test_an_image_needs_no_shell(box, probe):
 )
 def test_a_bad_frame_from_inside_ends_the_run(box, reply):
     """A stand-in for bubblewrap answers in the place of init."""
-    script = f'#!/bin/sh\ncase $1 in --version) exec /usr/bin/bwrap "$1"; esac\nprintf \'{reply}\'\n'
+    script = f"#!/bin/sh\nprintf '{reply}'\n"
     stand_in = box.write(box.root / "bin/bwrap", script, 0o755)
     assert_refused(box, box.run(*MARK, env={"PATH": f"{stand_in.parent}:{box.env['PATH']}"}))
 

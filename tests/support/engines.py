@@ -18,7 +18,8 @@ IMAGE_BACKENDS = ("docker", "runsc", "podman")
 BUSYBOX_IMAGE = "localhost/qodersbx-test:busybox"
 TOOLS_IMAGE = "localhost/qodersbx-test:tools"  # busybox, bash and git, as in the LXC container
 EMPTY_IMAGE = "localhost/qodersbx-test:empty"
-LXC_CONTAINER = "qoder-sandbox"  # in the default lxcpath
+LXC_CONTAINER = "qoder-sandbox"  # root's is in the default lxcpath
+USER_LXC_PATH = FOLDER and FOLDER / "user/lxc"  # the ordinary user has one of that name here
 PRIVATE_FILES = ("/etc/qodersbx-test.key", "/etc/qodersbx-test.d/key")  # only root may read them
 
 HOST_ADDRESS, HOST_ADDRESS6 = "198.51.100.1", "2001:db8::1"
@@ -51,7 +52,7 @@ USERS = {user.kind: user for user in (ORDINARY, ROOT)}
 
 
 def applies(backend, user_kind):
-    """The LXC container is root's, so nobody else can enter it."""
+    """Only root can bring a test's folders into a running LXC container."""
     return backend != "lxc" or user_kind == "root"
 
 
@@ -70,7 +71,7 @@ def why_unavailable(backend, user):
         return f"{backend} cannot work here: {done.stderr.strip()}" if done.returncode else None
     if not FOLDER:
         return f"{backend} needs scripts/engines, which needs root"
-    engine = "rootless" if backend == "podman" and user is not ROOT else backend
+    engine = f"{backend}_rootless" if backend in ("podman", "lxc") and user is not ROOT else backend
     return None if (FOLDER / f"{engine}.ready").exists() else f"{engine} did not start"
 
 
