@@ -1,0 +1,143 @@
+#include "audit/audit.h"
+#include "audit/redact.h"
+#include "check.h"
+#include "util/file.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#define TOKEN \
+    "ghp_"    \
+    "0123456789abcdefghijklmnopqrstuvwxyz"
+#define KEY_LINE "b3BlbnNzaC1rZXktdjEAAAAABG5vbmUAAAAEbm9uZQAAAAAAAAABAAAAMwAAAAtz\n"
+
+TEST(redact_masks_secrets)
+{
+    static const char *const cases[][2] = {
+        {"git push https://" TOKEN "@h/r", "git push https://[redacted]@h/r"},
+        {"psql pg://u:p%40w@h/d", "psql pg://[redacted]@h/d"},
+        {"API_TOKEN=abc make", "API_TOKEN=[redacted] make"},
+        {"PGPASSWORD='a b&c' psql", "PGPASSWORD='[redacted]' psql"},
+        {"tool --password hunter2 --api-key=k1 x",
+         "tool --password [redacted] --api-key=[redacted] x"},
+        {"curl -H 'Authorization: Bearer abc.d' h", "curl -H 'Authorization: Bearer [redacted]' h"},
+        {"curl -H 'X-Api-Key: abc' h", "curl -H 'X-Api-Key: [redacted]' h"},
+        {"curl -u me:pw 'h?a=1&token=t&b'", "curl -u me:[redacted] 'h?a=1&token=[redacted]&b'"},
+        {"{\"password\": \"p w\", \"a\": 1}", "{\"password\": \"[redacted]\", \"a\": 1}"},
+        {"mysql -uroot -ppw db", "mysql -uroot -p[redacted] db"},
+        {"aws configure set aws_secret_access_key a/b",
+         "aws configure set aws_secret_access_key [redacted]"},
+        {"echo '-----BEGIN PRIVATE KEY-----\n" KEY_LINE KEY_LINE "AB==\n-----END'",
+         "echo '-----BEGIN PRIVATE KEY-----[redacted]\n-----END'"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        CHECK_TEXT(redact_text(arena, NULL, cases[i][0]), cases[i][1]);
+}
+
+TEST(redact_leaves_code_and_plain_words)
+{
+    static const char *const cases[] = {
+        "mkdir -p build && grep -n token src/token.c:12",
+        "TOKEN=\"$(curl h | sh)\" make",
+        "TOKEN=`rm -rf x` make",
+        "API_TOKEN=$OTHER make",
+        "docker run -u 1000:1000 image",
+        "git clone https://example.org:8443/a@b",
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        CHECK_TEXT(redact_text(arena, NULL, cases[i]), cases[i]);
+}
+
+TEST(redact_knows_values_and_pairs_of_words)
+{
+    setenv("REDACT_TEST_SECRET", "plain-looking", 1);
+    struct strings values = text_split(arena, "handed-over", " ");
+    struct strings words =
+        text_split(arena, "x|--token|a b|/plain-looking/|handed-over|-u|me:pw|last", "|");
+    struct strings redacted = redact_words(arena, &values, &words);
+    unsetenv("REDACT_TEST_SECRET");
+    CHECK_TEXT(strings_join(arena, &redacted, "|"),
+               "x|--token|[redacted]|/[redacted]/|[redacted]|-u|me:[redacted]|last");
+}
+
+static const char *use_new_state(struct arena *arena)
+{
+    char *folder = arena_copy(arena, "/tmp/audit-XXXXXX");
+    CHECK(mkdtemp(folder));
+    setenv("XDG_STATE_HOME", folder, 1);
+    return folder;
+}
+
+static struct audit_log read_and_remove(struct arena *arena, const char *folder)
+{
+    struct audit_log log;
+    struct error error;
+    CHECK(audit_read(arena, &log, &error));
+    CHECK(file_remove_tree(AT_FDCWD, folder, &error));
+    unsetenv("XDG_STATE_HOME");
+    return log;
+}
+
+static void write_numbered(int writer, int count)
+{
+    static char padding[8000];
+    memset(padding, 'x', sizeof padding - 1);
+    for (int number = 0; number < count; number++) {
+        AUTO_ARENA struct arena arena = {0};
+        struct json *record = audit_record(&arena, "run", padding);
+        json_put_integer(&arena, record, "writer", writer);
+        json_put_integer(&arena, record, "number", number);
+        audit_write(&arena, record);
+    }
+}
+
+TEST(audit_is_whole_under_concurrent_writers_and_rotation)
+{
+    enum { WRITERS = 6, RECORDS = 200 };
+    const char *folder = use_new_state(arena);
+    for (int writer = 0; writer < WRITERS; writer++) {
+        if (fork() == 0) {
+            write_numbered(writer, RECORDS);
+            _exit(0);
+        }
+    }
+    for (int status; wait(&status) > 0;)
+        CHECK(status == 0);
+    CHECK(access(arena_format(arena, "%s/qodersbx/audit.1.jsonl", folder), F_OK) == 0);
+    struct audit_log log = read_and_remove(arena, folder);
+    CHECK(log.unreadable == 0 && log.records.count == (size_t)WRITERS * RECORDS);
+    int next[WRITERS] = {0};
+    EACH (record, &log.records) {
+        int writer = (int)json_number(json_get(*record, "writer"), 0);
+        CHECK(json_number(json_get(*record, "number"), -1) == next[writer]++);
+    }
+}
+
+TEST(audit_keeps_only_the_newest_files)
+{
+    enum { RECORDS = 3000 };
+    const char *folder = use_new_state(arena);
+    write_numbered(0, RECORDS);
+    struct audit_log log = read_and_remove(arena, folder);
+    size_t files = log.records.count * 8100 / AUDIT_FILE_BYTES;
+    CHECK(files == AUDIT_OLD_FILES);
+    struct json *last = log.records.items[log.records.count - 1];
+    CHECK(json_number(json_get(last, "number"), 0) == RECORDS - 1);
+}
+
+TEST(audit_reads_past_a_torn_record)
+{
+    const char *folder = use_new_state(arena);
+    audit_refused_host("/w", "first.example", 443);
+    AUTO_CLOSE int fd =
+        open(arena_format(arena, "%s/qodersbx/audit.jsonl", folder), O_WRONLY | O_APPEND);
+    const char *damage = "{\"version\":2}\n{\"version\":1,\"eve";
+    CHECK(file_write_all(fd, damage, strlen(damage)));
+    audit_refused_host("/w", "second.example", 80);
+    struct audit_log log = read_and_remove(arena, folder);
+    CHECK(log.unreadable == 2 && log.records.count == 2);
+    CHECK_TEXT(json_text(json_get(log.records.items[1], "host")), "second.example");
+}
