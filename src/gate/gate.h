@@ -20,7 +20,14 @@ struct gate_request {
 struct gate_pass {
     struct verdict verdict;
     struct checkpoint_taken checkpoint; /* no id if none was taken */
+    const struct plan *saved;           /* the plan that the checkpoint follows */
+    struct json *record;                /* for the audit log */
 };
+
+static inline bool gate_is_for_host(const struct gate_request *request)
+{
+    return request->escalate || !request->plan;
+}
 
 /* False refuses the command: it must not run. */
 bool gate_admit(struct arena *arena, const struct gate_request *request, struct gate_pass *pass,
