@@ -1,5 +1,7 @@
+#include "cli/complete.h"
 #include "cli/flags.h"
 #include "cli/help.h"
+#include "settings/schema.h"
 #include "util/say.h"
 #include "util/spelling.h"
 
@@ -61,6 +63,14 @@ static int dispatch(struct arena *arena, char **arguments)
         help_usage(stderr);
         fputs("\nqodersbx --help lists the subcommands and options.\n", stderr);
         return STATUS_FAILED;
+    }
+    if (text_equal(*arguments, "--complete")) {
+        complete_print(arena, arguments + 1);
+        return 0;
+    }
+    if (text_equal(*arguments, "--schema")) {
+        json_print(schema_build(arena), JSON_INDENTED);
+        return 0;
     }
     if (*arguments && **arguments != '-' && !named)
         return refuse_bare_word(arena, arguments);

@@ -71,6 +71,7 @@ void help_all(struct arena *arena)
     for (const struct subcommand *const *each = subcommand_list; *each; each++)
         printf("  %-12s%s\n", (*each)->name, (*each)->summary);
     print_options(arena);
+    print_row(arena, "--schema", "Print the JSON Schema of the settings files");
     puts("\nQODER_SANDBOX beats the options, which beat the settings files. More is in\n"
          "qodersbx SUBCOMMAND --help, man qodersbx and man qodersbx-settings.");
 }

@@ -43,6 +43,8 @@ static const char *take_variable(struct arena *arena, const struct expansion *ex
     *text = start + length + braced;
     const char *name = arena_copy_bytes(arena, start, length);
     const char *value = text_from_environment(name);
+    if (value && text_starts_with(value, "unix:///")) /* as in DOCKER_HOST */
+        value += strlen("unix://");
     if (!value) {
         error_set(error, "the variable %s is unset or empty; set it, or write $$ for a dollar sign",
                   name);

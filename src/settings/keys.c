@@ -8,6 +8,9 @@ static const char *const network_modes[] = {"off", "none", "proxied", "localhost
 static const char *const checkpoint_modes[] = {"auto", "always", "never", NULL};
 static const char *const dangerous_actions[] = {"contain", "ask", "deny", NULL};
 
+const struct foreign_backend keys_foreign_backends[] = {
+    {"sandbox-exec", "macOS"}, {"windows-native", "Windows"}, {0}};
+
 /* clang-format off */
 const struct key keys[KEY_COUNT] = {
     [KEY_ENABLED] = {
@@ -191,9 +194,10 @@ const char *keys_choices(struct arena *arena, const struct key *key)
 
 const char *keys_foreign_platform(const char *backend)
 {
-    if (text_equal(backend, "sandbox-exec"))
-        return "macOS";
-    return text_equal(backend, "windows-native") ? "Windows" : NULL;
+    const struct foreign_backend *each = keys_foreign_backends;
+    while (each->name && !text_equal(each->name, backend))
+        each++;
+    return each->platform;
 }
 
 const char *settings_network_name(enum network_mode mode)

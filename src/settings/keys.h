@@ -69,6 +69,7 @@ enum key_type {
     TYPE_CPUS,
     TYPE_SIZE,
     TYPE_TIME,
+    TYPE_FIRST_NUMERIC = TYPE_PORT, /* from here on, a file may give a number or a string */
 };
 
 /* What a higher file does to a lower one's value. */
@@ -109,9 +110,17 @@ struct key {
 
 extern const struct key keys[KEY_COUNT];
 
+struct foreign_backend {
+    const char *name;
+    const char *platform;
+};
+
+/* Those of Qoder CLI that Linux lacks; ends with a NULL name. */
+extern const struct foreign_backend keys_foreign_backends[];
+
 #define EACH_KEY(id) for (enum key_id id = 0; id < KEY_COUNT; id++)
 
 /* "a, b or c" */
 const char *keys_choices(struct arena *arena, const struct key *key);
-/* The platform of a backend that Linux lacks, else NULL. */
+/* NULL unless the backend is a foreign one. */
 const char *keys_foreign_platform(const char *backend);

@@ -1,8 +1,8 @@
 #include "settings/load.h"
 
+#include "settings/bundle.h"
 #include "settings/expand.h"
 #include "settings/merge.h"
-#include "settings/preset.h"
 #include "settings/reach.h"
 #include "settings/reader.h"
 #include "settings/trust.h"
@@ -23,7 +23,6 @@ struct load {
     struct layer *merged;
     struct strings files; /* real paths of settings that no other rule keeps a sandbox from */
     struct value trusted_image;
-    struct setting_list preset_domains;
 };
 
 static void add_layer(struct load *load, const struct layer *layer)
@@ -225,12 +224,18 @@ static bool decide_backend(struct load *load)
     return true;
 }
 
-static bool add_presets(struct load *load)
+static bool add_presets_and_network(struct load *load)
 {
+    struct bundle bundle = {
+        .arena = load->arena, .merged = load->merged, .settings = load->settings};
     /* An agent that stays on the host needs nothing of its preset in the sandbox. */
     bool confined = !load->merged->values[KEY_TOOL_SANDBOXING].number;
-    return preset_apply_all(load->arena, confined ? load->request->agent : NULL, load->merged,
-                            &load->preset_domains, load->settings, load->error);
+    if (!bundle_add_presets(&bundle, confined ? load->request->agent : NULL, load->error))
+        return false;
+    EACH (file, &bundle.files)
+        note_file(load, *file);
+    return reach_decide(load->arena, load->merged, &bundle.domains, &load->settings->network,
+                        load->error);
 }
 
 static void copy_values(const struct value *values, struct settings *settings)
@@ -310,8 +315,7 @@ bool load_settings(struct arena *arena, const struct load_request *request,
     decide_enabled(&load);
     bool needs_project = settings->enabled && !request->workspace && !request->any_folder;
     if ((needs_project && !workspace_check(settings, error)) || !decide_backend(&load) ||
-        !add_presets(&load) ||
-        !reach_decide(arena, load.merged, &load.preset_domains, &settings->network, error))
+        !add_presets_and_network(&load))
         return false;
     copy_values(load.merged->values, settings);
     list_writable(arena, settings);

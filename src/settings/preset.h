@@ -13,18 +13,15 @@ struct preset {
     const char *install; /* the command that installs it */
 
     struct strings login_variables; /* each is set to the folder in which the login lasts */
+    const char *file;               /* NULL for one of ours */
     struct layer *layer;
 };
 
-/* Sorted. */
+/* Both are sorted names. */
 struct strings preset_names(struct arena *arena);
+struct strings preset_agents(struct arena *arena);
 bool preset_load(struct arena *arena, const char *name, struct preset *preset, struct error *error);
 /* By the preset's name, or its program's name or path. If there is none, the error has the code
  * ENOENT, and lists the agents. */
 bool preset_find_agent(struct arena *arena, const char *word, struct preset *preset,
                        struct error *error);
-
-/* Adds the presets that `merged` names, and that of `agent` if it has one. Their allowed domains
- * go to `domains`. */
-bool preset_apply_all(struct arena *arena, const char *agent, struct layer *merged,
-                      struct setting_list *domains, struct settings *settings, struct error *error);

@@ -8,10 +8,17 @@ static bool is_off(uint64_t mode)
     return mode == NETWORK_OFF || mode == NETWORK_NONE;
 }
 
-bool reach_is_overruled(const struct layer *merged, enum layer_rank rank)
+/* Qoder CLI's boolean is not: it has no way to say "proxied". */
+static bool is_deliberate(const struct value *mode)
+{
+    return !mode->spelling || text_equal(mode->spelling, keys[KEY_NETWORK].name);
+}
+
+bool reach_overrules_preset(const struct layer *merged, enum layer_rank rank)
 {
     const struct value *mode = &merged->values[KEY_NETWORK];
-    return is_off(mode->number) && mode->rank > rank;
+    return (is_off(mode->number) || mode->number == NETWORK_LOCALHOST) &&
+           (mode->rank > rank || (mode->rank == rank && is_deliberate(mode)));
 }
 
 /* A list without what a higher "off" overruled. Nothing is above the flags that could. */
@@ -19,8 +26,9 @@ static struct setting_list standing(struct arena *arena, const struct layer *mer
 {
     const struct value *value = &merged->values[id];
     struct setting_list list = {0};
-    size_t first = reach_is_overruled(merged, value->file_rank) ? value->file_count : 0;
-    for (size_t i = first; i < value->items.count; i++)
+    const struct value *mode = &merged->values[KEY_NETWORK];
+    bool overruled = is_off(mode->number) && mode->rank > value->file_rank;
+    for (size_t i = overruled ? value->file_count : 0; i < value->items.count; i++)
         PUSH(arena, &list, value->items.items[i]);
     return list;
 }
@@ -72,8 +80,7 @@ static void switch_to_proxied(const struct value *mode, const char *origin, enum
         return;
     network->mode = NETWORK_PROXIED;
     network->origin = origin;
-    bool is_deliberate = !mode->spelling || text_equal(mode->spelling, keys[KEY_NETWORK].name);
-    if (!is_deliberate || mode->rank < SMALLER(rank, RANK_FLAGS))
+    if (!is_deliberate(mode) || mode->rank < SMALLER(rank, RANK_FLAGS))
         return;
     if (is_off(mode->number))
         say_warning("%s overrides %s: the network is proxied, not %s", origin, mode->origin,

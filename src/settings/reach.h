@@ -3,8 +3,8 @@
 
 #include "settings/layer.h"
 
-/* Whether a source above `rank` turned the network off. */
-bool reach_is_overruled(const struct layer *merged, enum layer_rank rank);
+/* Whether the mode that was chosen shuts out the domains and ports of a preset named at `rank`. */
+bool reach_overrules_preset(const struct layer *merged, enum layer_rank rank);
 /* `network` comes with its proxy command set. `preset_domains` open a network that is off, but
  * never narrow one that is full. */
 bool reach_decide(struct arena *arena, const struct layer *merged,

@@ -41,7 +41,7 @@ static bool read_scalar(struct reader *reader, const struct json *json, enum key
                         const char *name)
 {
     enum key_type type = keys[id].type;
-    bool is_numeric = type >= TYPE_PORT;
+    bool is_numeric = type >= TYPE_FIRST_NUMERIC;
     const char *text = json->text;
     if (type == TYPE_SWITCH && json->type != JSON_BOOL)
         return wrong_type(reader, json, name, "true or false");
