@@ -50,6 +50,9 @@ struct runtime {
     bool (*is_current)(struct instance *instance);
     /* After a command failed: the ENFORCES_ bits of the limits that were hit since last asked. */
     unsigned (*limits_hit)(struct instance *instance);
+    /* The engine's images, for `qodersbx image`; NULL on an error. */
+    struct store *(*open_store)(struct arena *arena, const struct settings *settings,
+                                const struct probe *probe, struct error *error);
 };
 
 /* In the order of detection; ends with NULL. */

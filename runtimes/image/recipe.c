@@ -2,13 +2,10 @@
 
 #include "runtimes/image/image.h"
 #include "util/embedded.h"
-#include "util/file.h"
-#include "util/path.h"
 #include "util/sha256.h"
 
 #include <string.h>
-
-enum { RECIPE_LIMIT = 1024 * 1024 };
+#include <strings.h>
 
 static struct recipe make(struct arena *arena, const char *kind, const char *text)
 {
@@ -16,42 +13,57 @@ static struct recipe make(struct arena *arena, const char *kind, const char *tex
     return (struct recipe){kind, text, arena_format(arena, "qodersbx-%s:%.24s", kind, hash.text)};
 }
 
+/* Where the first FROM line's image stands in the text, and its length. */
+static const char *find_base(const char *text, size_t *length)
+{
+    while (*(text += strspn(text, " \t\r\n"))) {
+        if (strncasecmp(text, "FROM", 4) == 0 && (text[4] == ' ' || text[4] == '\t')) {
+            text += 4 + strspn(text + 4, " \t");
+            break;
+        }
+        text += strcspn(text, "\n");
+    }
+    *length = strcspn(text, " \t\r\n");
+    return text;
+}
+
+static const char *base_of(struct arena *arena, const char *text)
+{
+    size_t length;
+    const char *base = find_base(text, &length);
+    return arena_copy_bytes(arena, base, length);
+}
+
 struct recipe recipe_default(struct arena *arena)
 {
     return make(arena, "default", embedded_find("images/default/Dockerfile")->bytes);
 }
 
-bool recipe_choose(struct arena *arena, const struct settings *settings, struct recipe *recipe,
-                   struct error *error)
+const char *recipe_default_base(struct arena *arena)
 {
-    const char *path = path_join(arena, settings->workspace, RECIPE_PROJECT_FILE);
-    const char *text =
-        settings->trusted ? file_read_no_links(arena, path, RECIPE_LIMIT, NULL) : NULL;
-    bool unreadable = !text && settings->trusted && errno != ENOENT && errno != ENOTDIR;
-    if (unreadable) {
-        error_errno(error, "cannot read %s", path);
-        error_hint(error, "make it a plain file of at most 1 MiB, with no link on the way to it");
-    }
-    *recipe = text ? make(arena, "project", text) : recipe_default(arena);
-    return !unreadable;
+    return base_of(arena, recipe_default(arena).text);
 }
 
-const char *recipe_base(struct arena *arena, const struct recipe *recipe)
+bool recipe_extends_default(struct arena *arena, const char *text)
 {
-    struct strings lines = text_split(arena, recipe->text, "\n");
-    EACH (line, &lines)
-        if (text_starts_with(*line, "FROM "))
-            return text_trim(arena, text_after(*line, "FROM "));
-    return "scratch";
+    return text_equal(base_of(arena, text), "qodersbx");
+}
+
+struct recipe recipe_choose(struct arena *arena, const struct settings *settings)
+{
+    const char *text = settings->recipe;
+    if (!text)
+        return recipe_default(arena);
+    if (recipe_extends_default(arena, text)) {
+        size_t length;
+        const char *base = find_base(text, &length);
+        text = arena_format(arena, "%.*s%s%s", (int)(base - text), text, recipe_default(arena).tag,
+                            base + length);
+    }
+    return make(arena, "project", text);
 }
 
 const char *image_reference(struct arena *arena, const struct settings *settings)
 {
-    if (settings->image.value)
-        return settings->image.value;
-    struct recipe recipe;
-    struct error error;
-    /* A recipe that cannot be read stops the run later, when the image is looked for. */
-    recipe_choose(arena, settings, &recipe, &error);
-    return recipe.tag;
+    return settings->image.value ? settings->image.value : recipe_choose(arena, settings).tag;
 }

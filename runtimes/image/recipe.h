@@ -3,8 +3,6 @@
 
 #include "settings/settings.h"
 
-#define RECIPE_PROJECT_FILE ".qoder/sandbox.Dockerfile"
-
 struct recipe {
     const char *kind; /* "default" or "project" */
     const char *text;
@@ -12,8 +10,9 @@ struct recipe {
 };
 
 struct recipe recipe_default(struct arena *arena);
-/* The trusted project's, else the default. False if the project's is there and cannot be read. */
-bool recipe_choose(struct arena *arena, const struct settings *settings, struct recipe *recipe,
-                   struct error *error);
-/* The image that its first FROM line names. */
-const char *recipe_base(struct arena *arena, const struct recipe *recipe);
+/* The trusted project's, else the default. */
+struct recipe recipe_choose(struct arena *arena, const struct settings *settings);
+/* The image that the default is built on. */
+const char *recipe_default_base(struct arena *arena);
+/* Whether a project's recipe starts with "FROM qodersbx", which stands for the default image. */
+bool recipe_extends_default(struct arena *arena, const char *text);

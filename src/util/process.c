@@ -38,6 +38,17 @@ const char *process_find(struct arena *arena, const char *name, const struct str
     return NULL;
 }
 
+const char *process_safe_path(struct arena *arena, const struct strings *writable)
+{
+    const char *search = text_from_environment("PATH");
+    struct strings folders = text_split(arena, search ? search : "", ":");
+    struct strings safe = {0};
+    EACH (folder, &folders)
+        if (**folder == '/' && !passes_through(arena, *folder, writable))
+            strings_add(arena, &safe, *folder);
+    return safe.count ? strings_join(arena, &safe, ":") : "/usr/bin:/bin";
+}
+
 void process_close_from(int first)
 {
     /* gVisor refuses a last descriptor above INT_MAX. */

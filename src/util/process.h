@@ -10,6 +10,8 @@
 /* The program of that name on PATH, or NULL. Relative entries, and whatever leads into one of the
  * `writable` folders, are passed over: a sandbox could have put a program there. */
 const char *process_find(struct arena *arena, const char *name, const struct strings *writable);
+/* PATH without those entries, for a program that starts others. */
+const char *process_safe_path(struct arena *arena, const struct strings *writable);
 
 struct process_options {
     const char *const *arguments;   /* the first is the program's path */

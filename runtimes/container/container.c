@@ -1,0 +1,69 @@
+#include "runtimes/container/container.h"
+
+#include "runtimes/container/accounts.h"
+#include "runtimes/container/mounts.h"
+
+static const char default_path[] =
+    "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+struct strings container_capabilities(struct arena *arena, const struct setup *setup)
+{
+    struct strings names = text_split(arena, "SETUID SETGID SETPCAP KILL CHOWN", " ");
+    if (setup->links_down)
+        strings_add(arena, &names, "NET_ADMIN");
+    return names;
+}
+
+bool container_prepare(struct store *store, struct instance *instance, struct container *container,
+                       struct error *error)
+{
+    struct arena *arena = instance->arena;
+    struct setup *setup = &instance->setup;
+    struct image *image = &container->image;
+    const char *init = runtime_init_path(arena, error);
+    if (!init || !mounts_from_plan(arena, instance->plan, container, error) ||
+        !image_obtain(store, arena, instance->plan->settings, image, &instance->failure_is_final,
+                      error) ||
+        !accounts_mount(store, instance, container, error))
+        return false;
+    mounts_add_file(arena, container, init, PLAN_INIT);
+    if (!text_equal(image->reference, instance->plan->target.image))
+        instance->image = image->reference;
+
+    setup->switches_ids = true;
+    EACH (variable, &image->environment)
+        strings_add(arena, &setup->environment, *variable);
+    if (!strings_lookup(&setup->environment, "PATH"))
+        strings_add(arena, &setup->environment, default_path);
+    return true;
+}
+
+/* Docker refuses a limit above what the machine has. */
+unsigned container_milli_cpus(const struct limits *limits)
+{
+    long processors = sysconf(_SC_NPROCESSORS_ONLN);
+    return processors > 0 ? SMALLER(limits->milli_cpus, (unsigned)processors * 1000)
+                          : limits->milli_cpus;
+}
+
+/* One more, for init. */
+int64_t container_pids(const struct limits *limits)
+{
+    return (int64_t)limits->pids + 1;
+}
+
+bool container_check_limits(const struct limits *limits, unsigned enforced, const char *engine,
+                            struct error *error)
+{
+    const char *flag = NULL;
+    if (limits->pids && !(enforced & ENFORCES_PIDS))
+        flag = "--pids";
+    if (limits->milli_cpus && !(enforced & ENFORCES_CPUS))
+        flag = "--cpus";
+    if (limits->memory_bytes && !(enforced & ENFORCES_MEMORY))
+        flag = "--memory";
+    return !flag || error_set(error,
+                              "%s cannot enforce %s here, since it has no such control group; "
+                              "rootless, it needs cgroup v2 with that controller delegated",
+                              engine, flag);
+}

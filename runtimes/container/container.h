@@ -1,0 +1,26 @@
+/* What Docker and Podman both need worked out before they can carry out a plan. */
+#pragma once
+
+#include "runtimes/image/image.h"
+#include "runtimes/runtime.h"
+
+/* On every container and network that qodersbx makes. */
+#define CONTAINER_LABEL "qodersbx"
+
+struct container {
+    struct image image;
+    /* Binds and scratch folders only, parents first. */
+    VECTOR(struct mount) mounts;
+};
+
+/* Gets the image, and completes the instance's setup. Its ids must be final. */
+bool container_prepare(struct store *store, struct instance *instance, struct container *container,
+                       struct error *error);
+/* Those that init starts with. */
+struct strings container_capabilities(struct arena *arena, const struct setup *setup);
+/* The limits as an engine is told them. */
+unsigned container_milli_cpus(const struct limits *limits);
+int64_t container_pids(const struct limits *limits);
+/* Refuses a limit that is asked for and is not among the ENFORCES_ bits. */
+bool container_check_limits(const struct limits *limits, unsigned enforced, const char *engine,
+                            struct error *error);

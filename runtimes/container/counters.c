@@ -1,0 +1,56 @@
+#include "runtimes/container/counters.h"
+
+#include "runtimes/runtime.h"
+#include "util/file.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { FILE_LIMIT = 64 * 1024 };
+
+/* Version 1 has a hierarchy for each controller; version 2 has one, whose name is empty. */
+static const struct {
+    unsigned limit;
+    const char *hierarchy;
+    const char *file;
+    const char *key;
+} sources[] = {
+    {ENFORCES_MEMORY, "memory", "memory.oom_control", "\noom_kill "},
+    {ENFORCES_MEMORY, "", "memory.events", "\noom_kill "},
+    {ENFORCES_PIDS, "pids", "pids.events", "\nmax "},
+    {ENFORCES_PIDS, "", "pids.events", "\nmax "},
+};
+
+/* What follows `key` in the file, up to the end of that line. */
+static const char *look_up(struct arena *arena, const char *path, const char *key)
+{
+    const char *text = file_read(arena, path, FILE_LIMIT, NULL);
+    const char *found = text ? strstr(arena_format(arena, "\n%s", text), key) : NULL;
+    if (!found)
+        return NULL;
+    found += strlen(key);
+    return arena_copy_bytes(arena, found, strcspn(found, "\n"));
+}
+
+unsigned counters_grown(pid_t init, struct counters *seen)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *membership = arena_format(&arena, "/proc/%d/cgroup", init);
+    unsigned grown = 0;
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        const char *hierarchy = sources[i].hierarchy;
+        const char *group = look_up(&arena, membership, arena_format(&arena, ":%s:", hierarchy));
+        if (!group)
+            continue;
+        const char *path =
+            arena_format(&arena, "/sys/fs/cgroup/%s%s/%s", hierarchy, group, sources[i].file);
+        const char *text = look_up(&arena, path, sources[i].key);
+        uint64_t count = text ? strtoull(text, NULL, 10) : 0;
+        uint64_t *last = sources[i].limit == ENFORCES_MEMORY ? &seen->memory : &seen->pids;
+        if (count > *last) {
+            *last = count;
+            grown |= sources[i].limit;
+        }
+    }
+    return grown;
+}

@@ -1,0 +1,10 @@
+/* The plan's mounts, in the terms that an engine carries out faithfully. */
+#pragma once
+
+#include "runtimes/container/container.h"
+
+bool mounts_from_plan(struct arena *arena, const struct plan *plan, struct container *container,
+                      struct error *error);
+/* A read-only file of ours. */
+void mounts_add_file(struct arena *arena, struct container *container, const char *source,
+                     const char *path);

@@ -1,0 +1,16 @@
+/* A process that outlives its owner just long enough to remove a container, after SIGKILL too. */
+#pragma once
+
+#include "util/error.h"
+
+/* The descriptors given to watcher_start() have this number and the next ones in the watcher. */
+enum { WATCHER_FIRST_DESCRIPTOR = 4, WATCHER_MAX_DESCRIPTORS = 3 };
+
+/* Runs `watch` in a process that is no child of ours, in a session of its own, and holds none of
+ * our other descriptors. Returns the lifeline, or -1: closing it tells the watcher to act. */
+int watcher_start(void (*watch)(void *context), void *context, const int *descriptors, size_t count,
+                  struct error *error);
+/* Leaves one byte for the watcher. */
+void watcher_tell(int lifeline, char news);
+/* In the watcher: waits until the lifeline closes. Returns the last news, or 0. */
+char watcher_await_owner(void);

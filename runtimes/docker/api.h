@@ -1,0 +1,44 @@
+/* Requests to the Docker Engine API, over one kept-alive connection to its Unix socket. */
+#pragma once
+
+#include "util/json.h"
+
+enum { API_QUICK_MS = 10 * 1000, API_SLOW_MS = 60 * 1000 };
+enum { API_NOT_FOUND = 404 };
+
+struct api {
+    const char *socket;
+    char version[16]; /* "/v1.41"; empty until api_agree() */
+    void *handle;
+};
+
+struct api_request {
+    const char *method; /* NULL: GET */
+    const char *path;
+    const struct json *body;
+    const int *tar; /* a file to send in place of a body */
+    /* How long the daemon may be silent; API_QUICK_MS if 0. */
+    unsigned patience_ms;
+    unsigned first_patience_ms; /* before its first byte, where that differs */
+    /* Takes each object of a streamed reply. One that reports an error fails the request. */
+    void (*event)(void *context, const struct json *event);
+    void *context;
+    struct buffer *bytes; /* takes a reply that is not JSON */
+};
+
+struct api_reply {
+    long status;             /* 0 if no whole reply came */
+    const struct json *body; /* NULL if it had none */
+};
+
+/* Takes the version that the daemon speaks. */
+bool api_agree(struct api *api, struct error *error);
+/* True for a whole reply with a status of success. `reply` may be NULL. */
+bool api_call(struct api *api, struct arena *arena, const struct api_request *request,
+              struct api_reply *reply, struct error *error);
+/* Posts to `path` on a connection of its own, and returns that once it is a raw stream, or -1. */
+int api_upgrade(const struct api *api, const char *path, struct error *error);
+void api_close(struct api *api);
+/* For a value in a query. */
+const char *api_escape(struct arena *arena, const char *text);
+const char *api_escape_json(struct arena *arena, const struct json *value);

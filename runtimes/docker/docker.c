@@ -1,0 +1,260 @@
+#include "runtimes/docker/docker.h"
+
+#include "runtimes/container/counters.h"
+#include "runtimes/docker/attach.h"
+#include "runtimes/docker/catalog.h"
+#include "runtimes/docker/endpoint.h"
+#include "runtimes/docker/isolation.h"
+#include "runtimes/docker/lease.h"
+#include "runtimes/docker/spec.h"
+#include "util/path.h"
+
+#include <string.h>
+#include <sys/utsname.h>
+#include <time.h>
+
+struct docker {
+    struct catalog catalog;
+    struct container container;
+    struct spec_choices choices;
+    struct lease lease;
+    struct attach attach;
+    struct counters counters;
+};
+
+void docker_probe(struct arena *arena, UNUSED const struct settings *settings, struct probe *probe)
+{
+    endpoint_probe(arena, probe);
+    /* Only the daemon knows; start() asks it. */
+    probe->enforces = ENFORCES_MEMORY | ENFORCES_CPUS | ENFORCES_PIDS;
+}
+
+static bool has_security_option(const struct json *info, const char *name)
+{
+    JSON_EACH (option, json_get(info, "SecurityOptions"))
+        if (json_text(option) && text_starts_with(option->text, name))
+            return true;
+    return false;
+}
+
+static bool check_machine(const struct json *info, struct error *error)
+{
+    const char *system = json_text(json_get(info, "OSType"));
+    const char *machine = json_text(json_get(info, "Architecture"));
+    struct utsname ours;
+    if (!system || !machine || uname(&ours) < 0)
+        return error_set(error, "the Docker daemon does not say what it runs on; upgrade it");
+    return (text_equal(system, "linux") && text_equal(machine, ours.machine)) ||
+           error_set(error,
+                     "the Docker daemon runs on %s/%s, and this is linux/%s; use a local one",
+                     system, machine, ours.machine);
+}
+
+static bool choose_gvisor(const struct json *info, struct instance *instance,
+                          struct spec_choices *choices, struct error *error)
+{
+    if (!json_get(json_get(info, "Runtimes"), "runsc"))
+        return error_set(error, "Docker has no runtime named runsc; install gVisor, put "
+                                "{\"runtimes\": {\"runsc\": {\"path\": \"/usr/bin/runsc\"}}} in "
+                                "/etc/docker/daemon.json, and restart Docker");
+    choices->runtime = "runsc";
+    instance->setup.expects_gvisor = true;
+    instance->setup.checks.count = 0; /* its inode numbers are its own */
+    /* A control group would count gVisor's own threads, and crash it at the limit. */
+    instance->setup.process_limit = instance->plan->settings->limits.pids;
+    return true;
+}
+
+static unsigned enforced_limits(const struct json *info, const struct setup *setup)
+{
+    bool has_groups = !text_equal(json_text(json_get(info, "CgroupDriver")), "none");
+    unsigned enforced = setup->process_limit ? ENFORCES_PIDS : 0;
+    if (has_groups && json_is_true(json_get(info, "MemoryLimit")))
+        enforced |= ENFORCES_MEMORY;
+    if (has_groups && json_is_true(json_get(info, "CpuCfsQuota")))
+        enforced |= ENFORCES_CPUS;
+    if (has_groups && json_is_true(json_get(info, "PidsLimit")))
+        enforced |= ENFORCES_PIDS;
+    return enforced;
+}
+
+static bool fit_daemon(struct docker *docker, enum docker_kernel kernel, struct instance *instance,
+                       struct error *error)
+{
+    struct api_request request = {.path = "/info", .patience_ms = API_SLOW_MS};
+    struct api_reply reply;
+    if (!api_call(&docker->catalog.api, instance->arena, &request, &reply, error))
+        return false;
+    const struct json *info = reply.body;
+    struct setup *setup = &instance->setup;
+    docker->choices.has_selinux = has_security_option(info, "name=selinux");
+    docker->choices.remaps_users = has_security_option(info, "name=userns");
+    /* There the container's root is the caller, and no other id is. */
+    if (has_security_option(info, "name=rootless")) {
+        setup->uid = 0;
+        setup->gid = 0;
+        setup->groups.count = 0;
+    }
+    return check_machine(info, error) &&
+           (kernel != DOCKER_GVISOR || choose_gvisor(info, instance, &docker->choices, error)) &&
+           container_check_limits(&instance->plan->settings->limits, enforced_limits(info, setup),
+                                  "Docker", error);
+}
+
+static bool choose_network(struct docker *docker, enum docker_kernel kernel,
+                           struct instance *instance, struct error *error)
+{
+    enum network_mode mode = instance->plan->settings->network.mode;
+    instance->setup.links_down =
+        mode != NETWORK_FULL && mode != NETWORK_NONE && kernel != DOCKER_GVISOR;
+    if (instance->setup.links_down)
+        docker->choices.network = isolation_network(&docker->catalog.api, instance->arena, error);
+    else
+        docker->choices.network = mode == NETWORK_FULL ? "bridge" : "none";
+    return docker->choices.network != NULL;
+}
+
+/* Docker cannot be told to ignore a VOLUME, and would make its mount point in the host's folder. */
+static bool check_volumes(const struct instance *instance, const struct image *image,
+                          struct error *error)
+{
+    EACH (volume, &image->volumes) {
+        const struct mount *mount = plan_mount_of(instance->plan, *volume);
+        if (mount && mount->kind == MOUNT_BIND && !text_equal(mount->path, *volume))
+            return error_set(error,
+                             "the image %s has a VOLUME at %s, which would cover a part of %s; "
+                             "use another image, or --backend podman",
+                             image->reference, *volume, mount->path);
+    }
+    return true;
+}
+
+static bool attach_and_start(struct docker *docker, struct instance *instance, struct error *error)
+{
+    struct arena *arena = instance->arena;
+    struct api *api = &docker->catalog.api;
+    const char *path = arena_format(arena, "/containers/%s", instance->name);
+    AUTO_CLOSE int stream = api_upgrade(
+        api, arena_format(arena, "%s/attach?stream=1&stdin=1&stdout=1&stderr=1", path), error);
+    if (stream < 0)
+        return error_wrap(error, "cannot attach to the container");
+    struct api_request request = {.method = "POST",
+                                  .path = arena_format(arena, "%s/start", path),
+                                  .patience_ms = API_SLOW_MS};
+    if (!api_call(api, arena, &request, NULL, error))
+        return error_wrap(error, "cannot start the container");
+    docker->attach = (struct attach){.fd = fd_take(&stream), .errors = &instance->errors};
+    instance->link = (struct link){.input = docker->attach.fd,
+                                   .output = docker->attach.fd,
+                                   .read = attach_read,
+                                   .context = &docker->attach};
+    instance->errors_fd = -1;
+    return true;
+}
+
+static bool launch(struct docker *docker, struct instance *instance, struct error *error)
+{
+    const struct json *spec = spec_make(instance, &docker->container, &docker->choices);
+    if (!lease_create(&docker->lease, &docker->catalog.api, instance->name, spec, error))
+        return false;
+    if (attach_and_start(docker, instance, error))
+        return true;
+    lease_cancel(&docker->lease);
+    return false;
+}
+
+bool docker_start(const struct probe *probe, enum docker_kernel kernel, struct instance *instance,
+                  struct error *error)
+{
+    struct docker *docker = arena_alloc(instance->arena, sizeof *docker);
+    instance->state = docker;
+    if (!catalog_open(&docker->catalog, probe->found, error))
+        return false;
+    if (fit_daemon(docker, kernel, instance, error) &&
+        container_prepare(&docker->catalog.store, instance, &docker->container, error) &&
+        check_volumes(instance, &docker->container.image, error) &&
+        choose_network(docker, kernel, instance, error) && launch(docker, instance, error))
+        return true;
+    api_close(&docker->catalog.api);
+    return false;
+}
+
+void docker_stop(struct instance *instance)
+{
+    struct docker *docker = instance->state;
+    lease_release(&docker->lease);
+    api_close(&docker->catalog.api);
+}
+
+bool docker_is_current(struct instance *instance)
+{
+    struct docker *docker = instance->state;
+    return image_is_current(&docker->catalog.store, instance->plan->target.image,
+                            &docker->container.image);
+}
+
+static void count_event(void *count, UNUSED const struct json *event)
+{
+    ++*(uint64_t *)count;
+}
+
+/* The daemon's record outlasts the container, whose control group is gone with it. */
+static bool ran_out_of_memory(struct docker *docker, struct arena *arena)
+{
+    struct json *filters = json_new(arena, JSON_OBJECT);
+    json_put_text(arena, json_put_array(arena, filters, "container"), NULL, docker->lease.name);
+    json_put_text(arena, json_put_array(arena, filters, "event"), NULL, "oom");
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    uint64_t count = 0;
+    struct api_request request = {
+        .path = arena_format(arena, "/events?since=1&until=%lld.%09ld&filters=%s",
+                             (long long)now.tv_sec, now.tv_nsec, api_escape_json(arena, filters)),
+        .event = count_event,
+        .context = &count};
+    struct error error;
+    api_call(&docker->catalog.api, arena, &request, NULL, &error);
+    return count > docker->counters.memory;
+}
+
+unsigned docker_limits_hit(struct instance *instance)
+{
+    struct docker *docker = instance->state;
+    const struct limits *limits = &instance->plan->settings->limits;
+    if (!limits->memory_bytes && !limits->pids)
+        return 0;
+    AUTO_ARENA struct arena arena = {0};
+    struct api_request request = {.path =
+                                      arena_format(&arena, "/containers/%s/json", instance->name)};
+    struct api_reply reply;
+    struct error error;
+    api_call(&docker->catalog.api, &arena, &request, &reply, &error);
+    pid_t init = (pid_t)json_number(json_get(json_get(reply.body, "State"), "Pid"), 0);
+    unsigned hit = counters_grown(init, &docker->counters);
+    return !hit && limits->memory_bytes && ran_out_of_memory(docker, &arena) ? ENFORCES_MEMORY
+                                                                             : hit;
+}
+
+struct store *docker_open_store(struct arena *arena, UNUSED const struct settings *settings,
+                                const struct probe *probe, struct error *error)
+{
+    struct catalog *catalog = arena_alloc(arena, sizeof *catalog);
+    return catalog_open(catalog, probe->found, error) ? &catalog->store : NULL;
+}
+
+static bool start(const struct probe *probe, struct instance *instance, struct error *error)
+{
+    return docker_start(probe, DOCKER_HOST_KERNEL, instance, error);
+}
+
+const struct runtime runtime_docker = {
+    .name = "docker",
+    .root = ROOT_IMAGE,
+    .automatic = true,
+    .probe = docker_probe,
+    .start = start,
+    .stop = docker_stop,
+    .is_current = docker_is_current,
+    .limits_hit = docker_limits_hit,
+    .open_store = docker_open_store,
+};

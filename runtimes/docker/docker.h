@@ -1,0 +1,15 @@
+/* The parts of the docker runtime, which runsc shares. */
+#pragma once
+
+#include "runtimes/runtime.h"
+
+enum docker_kernel { DOCKER_HOST_KERNEL, DOCKER_GVISOR };
+
+void docker_probe(struct arena *arena, const struct settings *settings, struct probe *probe);
+bool docker_start(const struct probe *probe, enum docker_kernel kernel, struct instance *instance,
+                  struct error *error);
+void docker_stop(struct instance *instance);
+bool docker_is_current(struct instance *instance);
+unsigned docker_limits_hit(struct instance *instance);
+struct store *docker_open_store(struct arena *arena, const struct settings *settings,
+                                const struct probe *probe, struct error *error);

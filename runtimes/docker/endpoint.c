@@ -1,0 +1,133 @@
+#include "runtimes/docker/endpoint.h"
+
+#include "util/file.h"
+#include "util/json.h"
+#include "util/path.h"
+#include "util/state.h"
+
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+enum { CONFIG_LIMIT = 4 * 1024 * 1024 };
+
+#define SYSTEM_SOCKET "/var/run/docker.sock"
+
+static const struct json *read_config(struct arena *arena, const char *name)
+{
+    const char *folder = text_from_environment("DOCKER_CONFIG");
+    if (!folder)
+        folder = path_join(arena, state_home_folder(arena), ".docker");
+    size_t length;
+    struct error error;
+    const char *text = file_read(arena, path_join(arena, folder, name), CONFIG_LIMIT, &length);
+    return text ? json_parse(arena, text, length, &error) : NULL;
+}
+
+/* Leaves both NULL where the user chose nothing. */
+static bool find_choice(struct arena *arena, struct setting *host, struct error *error)
+{
+    if (text_from_environment("DOCKER_HOST")) {
+        *host = (struct setting){text_from_environment("DOCKER_HOST"), "DOCKER_HOST"};
+        return true;
+    }
+    const char *context = text_from_environment("DOCKER_CONTEXT");
+    if (!context)
+        context = json_text(json_get(read_config(arena, "config.json"), "currentContext"));
+    if (!context || !*context || text_equal(context, "default"))
+        return true;
+    const char *name =
+        arena_format(arena, "contexts/meta/%s/meta.json", sha256_of(context, strlen(context)).text);
+    const struct json *endpoints = json_get(read_config(arena, name), "Endpoints");
+    host->value = json_text(json_get(json_get(endpoints, "docker"), "Host"));
+    host->origin = arena_format(arena, "the Docker context %s", context);
+    return host->value ||
+           error_set(error, "%s does not exist; choose one with `docker context use`",
+                     host->origin);
+}
+
+/* 0, or why it cannot be reached. */
+static int knock(const char *path)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    if (strlen(path) >= sizeof address.sun_path)
+        return ENAMETOOLONG;
+    memcpy(address.sun_path, path, strlen(path));
+    if (access(path, F_OK) < 0)
+        return errno;
+    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
+        return errno == EAGAIN ? 0 : errno; /* a full queue: it is only busy */
+    return 0;
+}
+
+static const char *explain(struct arena *arena, const char *path, int cause)
+{
+    if (cause == EACCES || cause == EPERM)
+        return arena_format(arena,
+                            "no permission to use Docker's socket %s; join the group that owns it "
+                            "(usually docker) and log in again, or set up rootless Docker",
+                            path);
+    if (cause == ENOENT || cause == ECONNREFUSED)
+        return arena_format(arena, "no Docker daemon is listening on %s; start it%s", path,
+                            cause == ENOENT ? ", or install Docker" : "");
+    return arena_format(arena, "cannot connect to Docker's socket %s: %s", path, strerror(cause));
+}
+
+static void judge(struct arena *arena, const char *path, const char *origin, struct probe *probe)
+{
+    int cause = knock(path);
+    const char *real = cause ? NULL : path_real(arena, path);
+    if (real && text_equal(path_name(real), "podman.sock")) {
+        probe->state = PROBE_ABSENT;
+        probe->detail = arena_format(arena, "%s is Podman's socket; use --backend podman", path);
+    } else if (cause) {
+        probe->state = cause == ENOENT && !origin ? PROBE_ABSENT : PROBE_BROKEN;
+        probe->detail = explain(arena, path, cause);
+        if (origin)
+            probe->detail = arena_format(arena, "%s (named by %s)", probe->detail, origin);
+    } else {
+        probe->state = PROBE_PRESENT;
+        probe->detail = arena_format(arena, "the daemon at %s", path);
+        probe->found = arena_copy(arena, path);
+    }
+}
+
+static void probe_usual_places(struct arena *arena, struct probe *probe)
+{
+    judge(arena, SYSTEM_SOCKET, NULL, probe);
+    const char *folder = text_from_environment("XDG_RUNTIME_DIR");
+    if (probe->state == PROBE_PRESENT || !folder || *folder != '/')
+        return;
+    struct probe rootless = *probe;
+    judge(arena, path_join(arena, folder, "docker.sock"), NULL, &rootless);
+    if (rootless.state > probe->state)
+        *probe = rootless;
+}
+
+void endpoint_probe(struct arena *arena, struct probe *probe)
+{
+    struct setting host = {0};
+    struct error error;
+    probe->state = PROBE_BROKEN;
+    if (!find_choice(arena, &host, &error)) {
+        probe->detail = arena_copy(arena, error.text);
+        return;
+    }
+    if (!host.value) {
+        probe_usual_places(arena, probe);
+        return;
+    }
+    const char *path = text_after(host.value, "unix://");
+    if (path) {
+        path = *path ? path : SYSTEM_SOCKET;
+        judge(arena, *path == '/' ? path : path_join(arena, path_real(arena, ".") ?: "/", path),
+              host.origin, probe);
+        return;
+    }
+    /* The address itself may hold a password. */
+    probe->detail = arena_format(arena,
+                                 "%s names a remote daemon, which cannot mount this machine's "
+                                 "folders; only a unix:// address will do",
+                                 host.origin);
+}

@@ -1,0 +1,18 @@
+/* A Docker container that goes when its owner lets go of it, or dies. */
+#pragma once
+
+#include "runtimes/docker/api.h"
+
+struct lease {
+    struct api *api;
+    const char *name;
+    int lifeline; /* to its watcher */
+};
+
+/* On a failure there is nothing to end. */
+bool lease_create(struct lease *lease, struct api *api, const char *name, const struct json *spec,
+                  struct error *error);
+/* Removes the container now. */
+void lease_cancel(struct lease *lease);
+/* Leaves it to the watcher, which lets the container end by itself first. */
+void lease_release(struct lease *lease);

@@ -1,0 +1,14 @@
+/* The request that creates a sandbox's container. */
+#pragma once
+
+#include "runtimes/container/container.h"
+
+struct spec_choices {
+    const char *runtime; /* NULL: the daemon's default */
+    const char *network;
+    bool has_selinux;
+    bool remaps_users;
+};
+
+struct json *spec_make(const struct instance *instance, const struct container *container,
+                       const struct spec_choices *choices);

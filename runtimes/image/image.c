@@ -1,0 +1,212 @@
+#include "runtimes/image/image.h"
+
+#include "runtimes/image/host.h"
+#include "runtimes/image/recipe.h"
+#include "runtimes/image/tar.h"
+#include "util/path.h"
+#include "util/say.h"
+#include "util/sha256.h"
+#include "util/state.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/utsname.h>
+
+/* What the kernel calls a machine, and what images that it can run call it. */
+static const struct {
+    const char *machine;
+    const char *architecture;
+} runnable[] = {
+    {"x86_64", "amd64"}, {"x86_64", "386"}, {"i686", "386"},   {"aarch64", "arm64"},
+    {"aarch64", "arm"},  {"armv7l", "arm"}, {"armv8l", "arm"}, {"loongarch64", "loong64"},
+};
+
+static bool check_architecture(const char *reference, const char *architecture, struct error *error)
+{
+    struct utsname system;
+    if (!architecture || !*architecture || uname(&system) < 0 ||
+        text_equal(architecture, system.machine))
+        return true;
+    for (size_t i = 0; i < COUNT_OF(runnable); i++)
+        if (text_equal(runnable[i].machine, system.machine) &&
+            text_equal(runnable[i].architecture, architecture))
+            return true;
+    return error_set(error, "the image %s is for %s, and this machine is %s; name one made for it",
+                     reference, architecture, system.machine);
+}
+
+static const char *id_of(const struct json *found)
+{
+    const char *id = json_text(json_get(found, "Id"));
+    if (id && text_starts_with(id, "sha256:"))
+        id = text_after(id, "sha256:");
+    size_t digits = (size_t)2 * SHA256_SIZE;
+    return id && strspn(id, "0123456789abcdef") == digits && !id[digits] ? id : NULL;
+}
+
+static bool describe(struct arena *arena, const struct json *found, struct image *image,
+                     struct error *error)
+{
+    image->id = id_of(found);
+    if (!image->id)
+        return error_set(error, "the engine does not show the image %s", image->reference);
+    const struct json *config = json_get(found, "Config");
+    JSON_EACH (variable, json_get(config, "Env"))
+        if (json_text(variable) && strchr(variable->text, '='))
+            strings_add(arena, &image->environment, variable->text);
+    JSON_EACH (volume, json_get(config, "Volumes"))
+        if (volume->key)
+            strings_add(arena, &image->volumes,
+                        path_clean(arena, path_join(arena, "/", volume->key)));
+    return check_architecture(image->reference, json_text(json_get(found, "Architecture")), error);
+}
+
+/* So that runs which start together make an image once. Without the lock they only waste work. */
+static int take_turn(struct arena *arena, const char *reference)
+{
+    struct error error;
+    const char *folder = store_cache_folder(arena);
+    if (!state_make_folder(folder, &error))
+        return -1;
+    const char *path =
+        arena_format(arena, "%s/%.16s.lock", folder, sha256_of(reference, strlen(reference)).text);
+    int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
+        say_notice("waiting for another run, which is getting the image %s", reference);
+        flock(lock, LOCK_EX);
+    }
+    return lock;
+}
+
+static bool pull(struct store *store, const char *reference, bool hasty, struct error *error)
+{
+    say_notice("pulling the image %s", reference);
+    bool pulled = store->pull(store, reference, hasty, error);
+    say_progress_end();
+    return pulled || error_wrap(error, "cannot pull the image %s", reference);
+}
+
+static bool get_default_base(struct store *store, struct arena *arena, bool hasty,
+                             struct error *error)
+{
+    const char *base = recipe_default_base(arena);
+    const struct json *found;
+    return store->inspect(store, arena, base, &found, error) &&
+           (found || pull(store, base, hasty, error));
+}
+
+/* The context is the recipe alone: a COPY could bring hidden files of the workspace inside. */
+static bool build(struct store *store, const struct recipe *recipe, struct error *error)
+{
+    say_notice("building the %s image, %s; this happens once", recipe->kind, recipe->tag);
+    AUTO_TAR struct tar context = TAR_NONE;
+    bool built = tar_start(&context, error) &&
+                 tar_add_text(&context, "Dockerfile", recipe->text, error) &&
+                 tar_finish(&context, error) &&
+                 store->build(store, recipe->tag, recipe->kind, context.fd, error);
+    say_progress_end();
+    return built || error_wrap(error, "cannot build the %s image", recipe->kind);
+}
+
+static bool build_if_missing(struct store *store, struct arena *arena, const struct recipe *recipe,
+                             bool needs_base, struct error *error)
+{
+    AUTO_CLOSE int turn = take_turn(arena, recipe->tag);
+    const struct json *found;
+    if (!store->inspect(store, arena, recipe->tag, &found, error))
+        return false;
+    return found || ((!needs_base || get_default_base(store, arena, false, error)) &&
+                     build(store, recipe, error));
+}
+
+bool image_build(struct store *store, struct arena *arena, const struct settings *settings,
+                 struct error *error)
+{
+    struct recipe standard = recipe_default(arena);
+    struct recipe chosen = recipe_choose(arena, settings);
+    bool needs_default = !settings->recipe || recipe_extends_default(arena, settings->recipe);
+    return (!needs_default || build_if_missing(store, arena, &standard, true, error)) &&
+           (!settings->recipe || build_if_missing(store, arena, &chosen, false, error));
+}
+
+static bool import_host(struct store *store, struct arena *arena, struct error *error)
+{
+    AUTO_TAR struct tar root = TAR_NONE;
+    bool made = tar_start(&root, error) && host_pack(arena, &root, error) &&
+                tar_finish(&root, error) &&
+                store->import(store, IMAGE_HOST_TAG, "host", root.fd, error);
+    say_progress_end();
+    return made || error_wrap(error, "cannot make an image of this host's tools");
+}
+
+/* Once the stand-in exists it is used until the default is built on request, so that no later run
+ * waits for a registry. */
+static bool make_default(struct store *store, struct arena *arena, struct image *image,
+                         struct error *error)
+{
+    struct recipe recipe = recipe_default(arena);
+    AUTO_CLOSE int turn = take_turn(arena, recipe.tag);
+    const struct json *found;
+    if (!store->inspect(store, arena, recipe.tag, &found, error))
+        return false;
+    if (found)
+        return true;
+    if (!store->inspect(store, arena, IMAGE_HOST_TAG, &found, error))
+        return false;
+    if (!found) {
+        if (get_default_base(store, arena, true, error))
+            return build(store, &recipe, error) ||
+                   error_hint(error, "name another with --image, or use --backend native");
+        say_notice("%s", error->text);
+        if (!import_host(store, arena, error))
+            return false;
+    }
+    image->reference = IMAGE_HOST_TAG;
+    say_notice("using a small image made of this host's shell and basic tools; with a registry in "
+               "reach, `qodersbx image build` makes the full one");
+    return true;
+}
+
+static bool make(struct store *store, struct arena *arena, const struct settings *settings,
+                 struct image *image, struct error *error)
+{
+    if (settings->image.value && settings->image_must_be_local)
+        return error_set(error,
+                         "the image %s is not on this machine, and an untrusted project cannot "
+                         "have it pulled; run `qodersbx trust`, or `%s pull %s`",
+                         image->reference, store->engine, image->reference);
+    if (settings->image.value)
+        return pull(store, image->reference, false, error) ||
+               error_hint(error, "check its name, or, if it needs a login, run `%s pull %s` first",
+                          store->engine, image->reference);
+    if (settings->recipe)
+        return image_build(store, arena, settings, error) ||
+               error_hint(error, "see .qoder/sandbox.Dockerfile");
+    return make_default(store, arena, image, error);
+}
+
+bool image_obtain(struct store *store, struct arena *arena, const struct settings *settings,
+                  struct image *image, bool *final, struct error *error)
+{
+    *image = (struct image){.reference = image_reference(arena, settings)};
+    const struct json *found;
+    if (!store->inspect(store, arena, image->reference, &found, error))
+        return false;
+    bool there = found || (make(store, arena, settings, image, error) &&
+                           store->inspect(store, arena, image->reference, &found, error));
+    if (there && describe(arena, found, image, error))
+        return true;
+    *final = true;
+    return false;
+}
+
+bool image_is_current(struct store *store, const char *wanted, const struct image *image)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct error error;
+    const struct json *found;
+    if (!store->inspect(store, &arena, wanted, &found, &error))
+        return false;
+    return text_equal(wanted, image->reference) ? text_equal(id_of(found), image->id) : !found;
+}

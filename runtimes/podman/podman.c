@@ -1,0 +1,198 @@
+/* Podman, through its command, as root or rootless. */
+#include "runtimes/container/counters.h"
+#include "runtimes/container/watcher.h"
+#include "runtimes/podman/shelf.h"
+#include "runtimes/podman/words.h"
+#include "util/file.h"
+#include "util/process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+enum { GRACE_MS = 2000, PAUSE_MS = 20, STREAMS = 3 };
+
+struct podman {
+    struct shelf shelf;
+    struct container container;
+    struct strings words;
+    const char *name;
+    int lifeline;
+    struct counters counters;
+};
+
+static void probe(struct arena *arena, const struct settings *settings, struct probe *probe)
+{
+    const char *program = process_find(arena, "podman", &settings->writable);
+    if (!program) {
+        probe->state = PROBE_ABSENT;
+        probe->detail = "podman is not on PATH; install the podman package";
+    } else if (text_from_environment("CONTAINER_HOST") ||
+               text_from_environment("CONTAINER_CONNECTION")) {
+        probe->state = PROBE_BROKEN;
+        probe->detail =
+            "CONTAINER_HOST or CONTAINER_CONNECTION names a remote Podman, which cannot "
+            "mount this machine's folders; unset it";
+    } else {
+        probe->state = PROBE_PRESENT;
+        probe->detail = program;
+        probe->found = arena_copy(arena, program);
+        /* Only Podman knows; start() asks it. */
+        probe->enforces = ENFORCES_MEMORY | ENFORCES_CPUS | ENFORCES_PIDS;
+    }
+}
+
+/* Podman would warn, and go on without the limit. */
+static bool check_limits(const struct tool *tool, bool rootless, struct instance *instance,
+                         struct error *error)
+{
+    const struct limits *limits = &instance->plan->settings->limits;
+    if (!limits->memory_bytes && !limits->milli_cpus && !limits->pids)
+        return true;
+    AUTO_BUFFER struct buffer text = {0};
+    struct tool_call call = {
+        .words =
+            TOOL_WORDS("info", "--format={{.Host.CgroupsVersion}} {{.Host.CgroupControllers}}"),
+        .output = &text};
+    if (!tool_run(tool, &call, error))
+        return false;
+    struct strings facts = text_split(instance->arena, buffer_text(&text), "[] \n");
+    if (rootless && !strings_contain(&facts, "v2"))
+        facts.count = 0;
+    unsigned enforced = (strings_contain(&facts, "memory") ? ENFORCES_MEMORY : 0) |
+                        (strings_contain(&facts, "cpu") ? ENFORCES_CPUS : 0) |
+                        (strings_contain(&facts, "pids") ? ENFORCES_PIDS : 0);
+    /* The kernel counts an ordinary user's processes for each user namespace. */
+    if (rootless && !(enforced & ENFORCES_PIDS)) {
+        instance->setup.process_limit = limits->pids;
+        enforced |= ENFORCES_PIDS;
+    }
+    return container_check_limits(limits, enforced, "Podman", error);
+}
+
+static bool ends_cleanly(pid_t *child)
+{
+    for (int waited = 0; waited < GRACE_MS; waited += PAUSE_MS) {
+        int status;
+        if (waitpid(*child, &status, WNOHANG) != 0) {
+            *child = -1;
+            return status == 0;
+        }
+        poll(NULL, 0, PAUSE_MS);
+    }
+    return false;
+}
+
+/* The parent of `podman run`, which removes the container itself when all goes well. */
+static void watch(void *context)
+{
+    const struct podman *podman = context;
+    const struct tool *tool = &podman->shelf.tool;
+    int streams[STREAMS];
+    for (int i = 0; i < STREAMS; i++)
+        streams[i] = WATCHER_FIRST_DESCRIPTOR + i;
+    struct error error;
+    pid_t child = tool_start(tool, podman->words.items, streams, &error);
+    if (child < 0) {
+        file_write_all(streams[STDERR_FILENO], error.text, strlen(error.text));
+        return;
+    }
+    process_close_from(WATCHER_FIRST_DESCRIPTOR);
+    watcher_await_owner();
+    if (ends_cleanly(&child))
+        return;
+    tool_remove_container(tool, podman->name);
+    /* It may have been making the container still. */
+    if (child > 0 && process_wait(child, TOOL_PATIENCE_MS) != 0)
+        tool_remove_container(tool, podman->name);
+}
+
+static bool launch(struct podman *podman, struct instance *instance, struct error *error)
+{
+    int ours[STREAMS] = {-1, -1, -1};
+    int theirs[STREAMS] = {-1, -1, -1};
+    bool piped = true;
+    for (int i = 0; piped && i < STREAMS; i++) {
+        int ends[2] = {-1, -1};
+        piped = pipe2(ends, O_CLOEXEC) == 0 || error_errno(error, "cannot start podman");
+        ours[i] = ends[i == STDIN_FILENO];
+        theirs[i] = ends[i != STDIN_FILENO];
+    }
+    podman->lifeline = piped ? watcher_start(watch, podman, theirs, STREAMS, error) : -1;
+    for (int i = 0; i < STREAMS; i++) {
+        fd_close(&theirs[i]);
+        if (podman->lifeline < 0)
+            fd_close(&ours[i]);
+    }
+    instance->link = (struct link){.input = ours[STDOUT_FILENO], .output = ours[STDIN_FILENO]};
+    instance->errors_fd = ours[STDERR_FILENO];
+    return podman->lifeline >= 0;
+}
+
+static bool start(const struct probe *probe, struct instance *instance, struct error *error)
+{
+    struct podman *podman = arena_alloc(instance->arena, sizeof *podman);
+    bool rootless = geteuid() != 0;
+    instance->state = podman;
+    podman->name = instance->name;
+    shelf_open(&podman->shelf, instance->arena, probe->found, instance->plan->settings);
+    /* The caller's other groups have no number in a user namespace. */
+    if (rootless)
+        instance->setup.groups.count = 0;
+    if (!check_limits(&podman->shelf.tool, rootless, instance, error) ||
+        !container_prepare(&podman->shelf.store, instance, &podman->container, error))
+        return false;
+    podman->words = words_for_run(instance, &podman->container, rootless);
+    return launch(podman, instance, error);
+}
+
+static void stop(struct instance *instance)
+{
+    struct podman *podman = instance->state;
+    fd_close(&podman->lifeline);
+}
+
+static bool is_current(struct instance *instance)
+{
+    struct podman *podman = instance->state;
+    return image_is_current(&podman->shelf.store, instance->plan->target.image,
+                            &podman->container.image);
+}
+
+static unsigned limits_hit(struct instance *instance)
+{
+    struct podman *podman = instance->state;
+    const struct limits *limits = &instance->plan->settings->limits;
+    if (!limits->memory_bytes && (!limits->pids || instance->setup.process_limit))
+        return 0;
+    AUTO_BUFFER struct buffer text = {0};
+    struct error error;
+    struct tool_call call = {
+        .words = TOOL_WORDS("container", "inspect", "--format={{.State.Pid}}", podman->name),
+        .output = &text};
+    if (!tool_run(&podman->shelf.tool, &call, &error))
+        return 0;
+    return counters_grown((pid_t)strtol(buffer_text(&text), NULL, 10), &podman->counters);
+}
+
+static struct store *open_store(struct arena *arena, const struct settings *settings,
+                                const struct probe *probe, UNUSED struct error *error)
+{
+    struct shelf *shelf = arena_alloc(arena, sizeof *shelf);
+    shelf_open(shelf, arena, probe->found, settings);
+    return &shelf->store;
+}
+
+const struct runtime runtime_podman = {
+    .name = "podman",
+    .root = ROOT_IMAGE,
+    .automatic = true,
+    .probe = probe,
+    .start = start,
+    .stop = stop,
+    .is_current = is_current,
+    .limits_hit = limits_hit,
+    .open_store = open_store,
+};
