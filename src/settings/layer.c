@@ -3,6 +3,7 @@
 #include "net/domain.h"
 #include "util/units.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <limits.h>
 #include <string.h>
@@ -76,6 +77,7 @@ static bool read_amount(const struct key *key, const char *text, uint64_t *amoun
     };
     if (key->is_limit && text_equal(text, "none"))
         return true;
+    assert(kinds[key->type].read);
     if (kinds[key->type].read(text, amount) && *amount && *amount <= kinds[key->type].largest)
         return true;
     return error_set(error, "\"%.80s\" is not %s%s", text, kinds[key->type].wanted,

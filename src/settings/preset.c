@@ -124,7 +124,7 @@ struct strings preset_agents(struct arena *arena)
     struct strings names = preset_names(arena);
     struct strings agents = {0};
     EACH (name, &names) {
-        struct preset preset;
+        struct preset preset = {0};
         struct error ignored;
         if (preset_load(arena, *name, &preset, &ignored) && preset.program)
             strings_add(arena, &agents, *name);
@@ -137,17 +137,18 @@ bool preset_find_agent(struct arena *arena, const char *word, struct preset *pre
 {
     const char *wanted = path_name(word);
     struct strings names = preset_names(arena);
-    if (strings_contain(&names, wanted)) {
-        if (!preset_load(arena, wanted, preset, error))
+    *preset = (struct preset){0};
+    EACH (name, &names) {
+        struct preset each = {0};
+        if (!preset_load(arena, *name, &each, error))
             return false;
-        if (preset->program)
-            return true;
+        if (each.program && (text_equal(*name, wanted) ||
+                             (!preset->name && text_equal(path_name(each.program), wanted))))
+            *preset = each;
     }
+    if (preset->name)
+        return true;
     struct strings agents = preset_agents(arena);
-    EACH (name, &agents)
-        if (preset_load(arena, *name, preset, error) && preset->program &&
-            text_equal(path_name(preset->program), wanted))
-            return true;
     error_set(error, "%s is not an agent with a preset; those are %s", word,
               strings_join(arena, &agents, ", "));
     error->code = ENOENT;
