@@ -18,12 +18,12 @@ static void name_omissions(struct arena *arena, const struct plan *plan,
     size_t count = 0;
     EACH (each, listing) {
         const struct item *item = *each;
-        if (!item->omission || !omit_explain(item))
+        if (!omit_is_a_loss(item))
             continue;
         strings_add(arena, &taken->too_large,
                     path_join(arena, plan->settings->workspace, item->path));
         const struct item *old = listing_find(known, item->path);
-        if ((!old || !omit_explain(old)) && count++ < limit)
+        if ((!old || !omit_is_a_loss(old)) && count++ < limit)
             say_warning("not in the checkpoint: %s %s", say_printable(arena, item->path),
                         omit_explain(item));
     }

@@ -34,26 +34,31 @@ bool compare_can_unlock(const struct difference *difference)
            (item->mode & needed) != needed;
 }
 
+bool compare_is_chosen(const struct comparison *comparison, const char *path)
+{
+    EACH (chosen, &comparison->paths)
+        if (strcmp(path, *chosen) == 0 || listing_is_under(path, *chosen))
+            return true;
+    return !comparison->paths.count;
+}
+
 static bool is_selected(const struct comparison *comparison, const struct difference *difference)
 {
     const char *path = compare_item(difference)->path;
     const struct item *present = difference->present;
     /* A folder on the way to a chosen path matters only if it cannot be entered. */
-    bool bars_the_way = !present || !S_ISDIR(present->mode) || present->omission;
-    EACH (chosen, &comparison->paths) {
-        if (strcmp(path, *chosen) == 0 || listing_is_under(path, *chosen))
-            return true;
-        if (bars_the_way && listing_is_under(*chosen, path) &&
-            listing_find(&comparison->checkpoint.listing, *chosen))
-            return true;
-    }
-    return !comparison->paths.count;
+    if (!present || !S_ISDIR(present->mode) || present->omission)
+        EACH (chosen, &comparison->paths)
+            if (listing_is_under(*chosen, path) &&
+                listing_find(&comparison->checkpoint.listing, *chosen))
+                return true;
+    return compare_is_chosen(comparison, path);
 }
 
 static bool differs(struct site *site, const struct item *saved, const struct item *present)
 {
     if (!saved)
-        return !present->omission || omit_explain(present);
+        return !present->omission || omit_is_a_loss(present);
     if (!present || saved->mode != present->mode)
         return true;
     if (present->omission == OMIT_UNREADABLE) /* no more can be known */

@@ -38,6 +38,7 @@ bool compare_choose(struct site *site, const struct manifest *newest, const char
 void compare_again(struct site *site, struct comparison *comparison);
 /* The unfinished undo of these same paths, if there is one. */
 struct undoing compare_undoing(const struct site *site, const struct comparison *comparison);
+bool compare_is_chosen(const struct comparison *comparison, const char *path);
 void compare_free(struct comparison *comparison);
 
 /* The present item, or else the saved one. */

@@ -154,11 +154,20 @@ void omit_over_total(const struct omit_rules *rules, const struct listing *listi
     }
 }
 
+bool omit_is_a_loss(const struct item *item)
+{
+    return item->omission >= OMIT_TOO_LARGE;
+}
+
 const char *omit_explain(const struct item *item)
 {
     static const char *const texts[OMIT_LAST + 1] = {
-        [OMIT_TOO_LARGE] = "is larger than qodersbx.checkpoints.maxFileSize",
-        [OMIT_OVER_TOTAL] = "does not fit in qodersbx.checkpoints.maxTotalSize",
+        [OMIT_HIDDEN] = "is hidden from commands",
+        [OMIT_VCS] = "is version control's, and commands cannot change it",
+        [OMIT_GENERATED] = "is a generated folder",
+        [OMIT_SPECIAL] = "is a socket or a device",
+        [OMIT_TOO_LARGE] = "is larger than qodersbx.checkpointLimits.fileSize",
+        [OMIT_OVER_TOTAL] = "does not fit in qodersbx.checkpointLimits.totalSize",
         [OMIT_UNREADABLE] = "cannot be read",
         [OMIT_TOO_DEEP] = "has a path of over 16 KiB",
     };

@@ -24,5 +24,7 @@ bool omit_marks_generated(const struct omit_rules *rules, int folder, const stru
                           const char *name);
 /* Leaves out the largest files until the rest fit the total. */
 void omit_over_total(const struct omit_rules *rules, const struct listing *listing);
-/* Why an unprotected item was left out, and the mend; NULL for any other item. */
+/* Whether the item is work that is left unprotected. */
+bool omit_is_a_loss(const struct item *item);
+/* Why it was left out, to follow its name. */
 const char *omit_explain(const struct item *item);

@@ -81,6 +81,7 @@ void prune_store(struct store *store, const struct checkpoint_settings *limits, 
     sweep(store, &archives);
     sweep(store, &bases);
     if (crowded_out)
-        say_notice("dropped %zu old checkpoint%s to stay within qodersbx.checkpoints.maxTotalSize",
-                   crowded_out, crowded_out == 1 ? "" : "s");
+        say_notice(
+            "dropped %zu old checkpoint%s to stay within qodersbx.checkpointLimits.totalSize",
+            crowded_out, crowded_out == 1 ? "" : "s");
 }

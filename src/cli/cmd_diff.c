@@ -1,0 +1,93 @@
+#include "checkpoint/patch.h"
+#include "cli/changes.h"
+#include "cli/options.h"
+#include "cli/subcommand.h"
+#include "util/json.h"
+#include "util/say.h"
+
+struct diff_options {
+    const char *since;
+    bool patch;
+    bool json;
+};
+
+static void print_json(struct arena *arena, const struct differences *differences)
+{
+    struct json *all = json_new(arena, JSON_ARRAY);
+    EACH (difference, differences) {
+        if (!compare_is_shown(differences, difference))
+            continue;
+        const struct item *item = compare_item(difference);
+        struct json *object = json_put_object(arena, all, NULL);
+        json_put_text(arena, object, "path", listing_name(item));
+        json_put_text(arena, object, "change", compare_word(difference));
+        if (S_ISDIR(item->mode))
+            json_put_bool(arena, object, "folder", true);
+    }
+    json_print(all, JSON_INDENTED);
+}
+
+static void print_list(struct arena *arena, const struct comparison *comparison)
+{
+    size_t shown = 0;
+    EACH (difference, &comparison->differences) {
+        if (!compare_is_shown(&comparison->differences, difference))
+            continue;
+        if (!shown++)
+            say_notice("since %s:", changes_title(arena, &comparison->checkpoint));
+        changes_print(compare_word(difference), difference);
+    }
+    if (!shown)
+        say_notice("nothing has changed since %s", changes_title(arena, &comparison->checkpoint));
+}
+
+static bool diff(struct arena *arena, const struct invocation *invocation,
+                 const struct diff_options *options, struct error *error)
+{
+    struct plan plan;
+    if (!changes_plan(arena, &invocation->settings, &plan, error))
+        return false;
+    AUTO_SITE struct site *site = site_open(&plan, STORE_READ, error);
+    AUTO_COMPARISON struct comparison comparison = {0};
+    struct manifest newest;
+    if (!site ||
+        !changes_find(arena, site, &invocation->words, options->since, &newest, &comparison, error))
+        return false;
+    store_unlock(&site->store); /* a pager must not hold up the next checkpoint */
+    if (options->patch)
+        return patch_print(site, &comparison.differences, error);
+    if (options->json)
+        print_json(arena, &comparison.differences);
+    else
+        print_list(arena, &comparison);
+    return true;
+}
+
+static int run(struct arena *arena, char **arguments)
+{
+    struct diff_options options = {0};
+    const struct own_option own[] = {{.name = "--since", .value = &options.since},
+                                     {.name = "--patch", .present = &options.patch},
+                                     {.name = "--json", .present = &options.json},
+                                     {0}};
+    struct invocation invocation;
+    struct error error;
+    bool done = options_read_as(arena, arguments, own, OPTIONS_AMONG_WORDS, &invocation, &error);
+    if (done && options.patch && options.json)
+        done = error_set(&error, "--patch and --json do not go together; choose one");
+    else if (done && invocation.script)
+        done = error_set(&error, "diff runs no script; leave out -c");
+    else if (done)
+        done = diff(arena, &invocation, &options, &error);
+    return done ? 0 : say_error(&error);
+}
+
+const struct subcommand cmd_diff = {
+    .name = "diff",
+    .usage = "[OPTION...] [--since ID] [--patch | --json] [PATH...]",
+    .summary = "Show what changed since a checkpoint",
+    .details = "  --since ID  The checkpoint; by default the newest that differs\n"
+               "  --patch     As a patch, for git apply or patch -p1\n"
+               "  --json      As JSON\n",
+    .run = run,
+};
