@@ -106,6 +106,7 @@ void inside_become_init(const struct instance *instance, int link)
     if (!confine(instance, &error))
         init_fail(&error);
     /* This is the launcher's memory, with the variables that were removed. */
-    process_wipe_command_line("qodersbx-init");
+    process_wipe_environment();
+    process_set_title("qodersbx-init");
     init_serve(true);
 }

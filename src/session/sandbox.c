@@ -172,3 +172,9 @@ unsigned sandbox_limits_hit(struct sandbox *sandbox)
                ? sandbox->runtime->limits_hit(&sandbox->instance)
                : 0;
 }
+
+bool sandbox_is_current(struct sandbox *sandbox)
+{
+    const struct runtime *runtime = sandbox->runtime;
+    return !sandbox->peer.lost && (!runtime->is_current || runtime->is_current(&sandbox->instance));
+}

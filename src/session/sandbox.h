@@ -22,3 +22,5 @@ bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime 
 void sandbox_stop(struct sandbox *sandbox);
 /* The ENFORCES_ bits of the limits that were hit since this was last asked. */
 unsigned sandbox_limits_hit(struct sandbox *sandbox);
+/* Whether a fresh sandbox would get the same image and engine. */
+bool sandbox_is_current(struct sandbox *sandbox);

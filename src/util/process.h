@@ -41,5 +41,6 @@ int process_shell_status(int wait_status);
 /* Lifts the limit on open files to its ceiling. Programs that use select() need it put back. */
 void process_raise_file_limit(void);
 void process_restore_file_limit(void);
-/* Blanks the arguments and the environment that /proc shows, and leaves `title`. */
-void process_wipe_command_line(const char *title);
+/* Overwrite the arguments and the environment that /proc shows. Pointers into them go bad. */
+void process_set_title(const char *title);
+void process_wipe_environment(void);

@@ -22,12 +22,19 @@ __attribute__((constructor)) static void find_run(int argc, char **argv, char **
             run_end = *environment + strlen(*environment);
 }
 
-void process_wipe_command_line(const char *title)
+void process_set_title(const char *title)
 {
     prctl(PR_SET_NAME, title);
-    clearenv();
     if (!run_start)
         return;
-    explicit_bzero(run_start, (size_t)(run_end - run_start));
-    snprintf(run_start, (size_t)(arguments_end - run_start) + 1, "%s", title);
+    size_t room = (size_t)(arguments_end - run_start);
+    explicit_bzero(run_start, room);
+    snprintf(run_start, room + 1, "%s", title);
+}
+
+void process_wipe_environment(void)
+{
+    clearenv();
+    if (run_start)
+        explicit_bzero(arguments_end, (size_t)(run_end - arguments_end));
 }

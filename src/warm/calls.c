@@ -1,0 +1,214 @@
+#include "warm/calls.h"
+
+#include "channel/pump.h"
+#include "channel/spawn.h"
+#include "util/say.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+
+enum { LONGEST_LINE = 4096, MAX_UNREAD = 64 * 1024 };
+
+struct call {
+    struct call *next;
+    struct calls *owner;
+    struct channel *channel;
+    uint32_t id; /* of its command, towards init */
+    bool is_welcome;
+    bool is_running;
+};
+
+static int lines_fd = -1;
+
+static void queue_line(bool warning, const char *line)
+{
+    char packet[LONGEST_LINE] = {(char)warning};
+    size_t length = strnlen(line, sizeof packet - 2);
+    memcpy(packet + 1, line, length);
+    send(lines_fd, packet, length + 2, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+static void pass_lines_on(void *context, UNUSED unsigned events)
+{
+    const struct calls *calls = context;
+    char packet[LONGEST_LINE];
+    while (recv(calls->lines[0], packet, sizeof packet, MSG_DONTWAIT) > 0)
+        for (const struct call *call = calls->first; call; call = call->next)
+            if (call->is_welcome && channel_backlog(call->channel) < MAX_UNREAD)
+                channel_send_text(call->channel, MESSAGE_SAY, (uint32_t)packet[0], packet + 1);
+}
+
+static void forward(struct channel *channel, uint32_t id, struct message *message)
+{
+    struct descriptor descriptors[MESSAGE_MAX_DESCRIPTORS];
+    for (size_t i = 0; i < message->descriptor_count; i++) {
+        descriptors[i] = message->descriptors[i];
+        fd_take(&message->descriptors[i].fd);
+    }
+    const struct buffer payload = {.bytes = (char *)message->payload.next,
+                                   .length = message->payload.left};
+    channel_send_descriptors(channel, message->type, id, &payload, descriptors,
+                             message->descriptor_count);
+}
+
+static bool forward_exit(struct calls *calls, struct call *call, struct message *message)
+{
+    struct outcome outcome;
+    if (!spawn_read_outcome(&message->payload, &outcome))
+        return false;
+    if (outcome.status)
+        outcome.limits_hit |= sandbox_limits_hit(calls->sandbox);
+    calls->is_stale |= outcome.limits_hit & ENFORCES_PIDS;
+    pass_lines_on(calls, LOOP_READ);
+    AUTO_BUFFER struct buffer payload = {0};
+    spawn_write_outcome(&outcome, &payload);
+    channel_send(call->channel, MESSAGE_EXIT, 0, &payload);
+    return true;
+}
+
+static bool on_init_message(void *context, struct message *message)
+{
+    struct calls *calls = context;
+    struct call *call = calls->first;
+    while (call && !(call->is_running && call->id == message->id))
+        call = call->next;
+    if (message->descriptor_count)
+        return false;
+    if (!call)
+        return true; /* its client is gone */
+    call->is_running = message->type != MESSAGE_EXIT && message->type != MESSAGE_FAILED;
+    if (message->type == MESSAGE_EXIT)
+        return forward_exit(calls, call, message);
+    if (!call->is_running || channel_backlog(call->channel) < MAX_UNREAD)
+        forward(call->channel, 0, message);
+    return true;
+}
+
+static bool on_client_message(void *context, struct message *message)
+{
+    struct call *call = context;
+    if (message->type == MESSAGE_SPAWN) {
+        call->is_running = true;
+        channel_on(call->channel, MESSAGE_SPAWN, NULL, NULL);
+    }
+    forward(call->owner->sandbox->peer.channel, call->id, message);
+    return true;
+}
+
+static void on_drained(void *context)
+{
+    struct pump *pump = context;
+    close(pump->source.fd);
+    close(pump->sink.fd);
+    free(pump);
+}
+
+static bool on_discard(void *context, struct message *message)
+{
+    const struct call *call = context;
+    for (size_t i = 0; i < message->descriptor_count; i++) {
+        int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+        if (nowhere < 0)
+            break;
+        struct pump *pump = memory_new(sizeof *pump);
+        pump->context = pump;
+        pump->ended = on_drained;
+        pump_start(pump, call->owner->sandbox->peer.loop, fd_take(&message->descriptors[i].fd),
+                   nowhere);
+    }
+    return true;
+}
+
+static void welcome(struct call *call)
+{
+    const struct peer *peer = &call->owner->sandbox->peer;
+    call->is_welcome = true;
+    channel_on(call->channel, MESSAGE_SPAWN, on_client_message, call);
+    channel_on(call->channel, MESSAGE_SIGNAL, on_client_message, call);
+    channel_on(call->channel, MESSAGE_RESIZE, on_client_message, call);
+    channel_on(call->channel, MESSAGE_DISCARD, on_discard, call);
+    AUTO_BUFFER struct buffer payload = {0};
+    wire_put_text(&payload, peer->name);
+    wire_put_text(&payload, peer->image);
+    channel_send(call->channel, MESSAGE_READY, 0, &payload);
+}
+
+static void on_client_gone(void *context, UNUSED const char *fault)
+{
+    struct call *call = context;
+    if (call->is_running)
+        channel_send(call->owner->sandbox->peer.channel, MESSAGE_KILL, call->id, NULL);
+    struct call **link = &call->owner->first;
+    while (*link != call)
+        link = &(*link)->next;
+    *link = call->next;
+    channel_free(call->channel);
+    free(call);
+}
+
+static bool still_serves(struct calls *calls, const char *key)
+{
+    struct sandbox *sandbox = calls->sandbox;
+    bool has_pids_limit = sandbox->instance.plan->settings->limits.pids;
+    /* A background job that forks without end would starve every later command. */
+    return !calls->is_stale && text_equal(key, calls->key.text) && sandbox_is_current(sandbox) &&
+           !(has_pids_limit && sandbox_limits_hit(sandbox) & ENFORCES_PIDS);
+}
+
+static bool on_hello(void *context, struct message *message)
+{
+    struct call *call = context;
+    AUTO_ARENA struct arena scratch = {0};
+    channel_on(call->channel, MESSAGE_HELLO, NULL, NULL);
+    if (!still_serves(call->owner, wire_get_text(&message->payload, &scratch))) {
+        call->owner->is_stale = true;
+        return false;
+    }
+    welcome(call);
+    return true;
+}
+
+void calls_add(struct calls *calls, int fd, bool is_welcome)
+{
+    struct call *call = memory_new(sizeof *call);
+    struct link link = {.input = fd, .output = fd, .passes_descriptors = true};
+    *call = (struct call){.next = calls->first,
+                          .owner = calls,
+                          .channel = channel_new(calls->sandbox->peer.loop, &link),
+                          .id = ++calls->last_id};
+    calls->first = call;
+    channel_on_end(call->channel, on_client_gone, call);
+    if (is_welcome)
+        welcome(call);
+    else
+        channel_on(call->channel, MESSAGE_HELLO, on_hello, call);
+}
+
+void calls_fail_all(struct calls *calls, const char *reason)
+{
+    while (calls->first) {
+        channel_send_text(calls->first->channel, MESSAGE_FAILED, 0, reason);
+        on_client_gone(calls->first, NULL);
+    }
+}
+
+bool calls_start(struct calls *calls, struct sandbox *sandbox, const struct sha256_hex *key,
+                 struct error *error)
+{
+    static const enum message_type from_init[] = {MESSAGE_EXIT, MESSAGE_FAILED, MESSAGE_STOPPED,
+                                                  MESSAGE_WANTS_KEYS};
+    *calls = (struct calls){.sandbox = sandbox, .key = *key};
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, calls->lines) < 0)
+        return error_errno(error, "cannot create a socket pair");
+    calls->lines_watch =
+        (struct watch){.fd = calls->lines[0], .ready = pass_lines_on, .context = calls};
+    loop_watch(sandbox->peer.loop, &calls->lines_watch, LOOP_READ);
+    lines_fd = calls->lines[1];
+    say_set_quiet(false); /* each client decides for itself */
+    say_redirect(queue_line);
+    for (size_t i = 0; i < COUNT_OF(from_init); i++)
+        channel_on(sandbox->peer.channel, from_init[i], on_init_message, calls);
+    return true;
+}

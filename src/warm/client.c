@@ -1,0 +1,116 @@
+#include "warm/client.h"
+
+#include "util/say.h"
+#include "warm/identity.h"
+#include "warm/keeper.h"
+
+enum { ANSWER_MS = 10000 };
+
+bool client_open(struct arena *arena, struct loop *loop, const struct settings *settings,
+                 struct client *client, struct error *error)
+{
+    *client = (struct client){
+        .peer = {.loop = loop},
+        .slot = {arena, slot_open_folder(arena, error), identity_slot(arena, settings)}};
+    return client->slot.folder >= 0;
+}
+
+static bool on_ready(void *context, struct message *message)
+{
+    struct client *client = context;
+    client->peer.name = wire_get_text(&message->payload, client->slot.arena);
+    const char *image = wire_get_text(&message->payload, client->slot.arena);
+    client->peer.image = *image ? image : NULL;
+    client->is_welcome = wire_is_whole(&message->payload);
+    return client->is_welcome;
+}
+
+static bool on_failed(void *context, struct message *message)
+{
+    struct client *client = context;
+    client->failure_is_final = message->id;
+    return peer_on_failed(&client->peer, message);
+}
+
+static bool on_say(UNUSED void *context, struct message *message)
+{
+    AUTO_ARENA struct arena scratch = {0};
+    (message->id ? say_warning : say_notice)("%s", wire_get_text(&message->payload, &scratch));
+    return true;
+}
+
+static void on_end(void *peer, UNUSED const char *fault)
+{
+    peer_lose(peer, "the warm sandbox's keeper was killed; the next call starts a new one");
+}
+
+static void on_no_answer(void *peer)
+{
+    on_end(peer, NULL);
+}
+
+static void attach(struct client *client, int fd)
+{
+    struct link link = {.input = fd, .output = fd, .passes_descriptors = true};
+    struct peer *peer = &client->peer;
+    *peer = (struct peer){.loop = peer->loop, .channel = channel_new(peer->loop, &link)};
+    client->is_welcome = false;
+    channel_on(peer->channel, MESSAGE_READY, on_ready, client);
+    channel_on(peer->channel, MESSAGE_FAILED, on_failed, client);
+    channel_on(peer->channel, MESSAGE_SAY, on_say, NULL);
+    channel_on_end(peer->channel, on_end, peer);
+}
+
+static void detach(struct client *client)
+{
+    if (client->peer.channel)
+        channel_free(client->peer.channel);
+    client->peer.channel = NULL;
+}
+
+static bool await_welcome(struct client *client)
+{
+    while (!client->is_welcome && !client->peer.lost)
+        loop_turn(client->peer.loop);
+    if (client->peer.lost)
+        detach(client);
+    return !client->peer.lost;
+}
+
+bool client_join(struct client *client, const struct plan *plan)
+{
+    int fd = slot_connect(&client->slot);
+    if (fd < 0)
+        return false;
+    attach(client, fd);
+    struct sha256_hex key = identity_key(plan);
+    channel_send_text(client->peer.channel, MESSAGE_HELLO, 0, key.text);
+    struct timer patience = {.expired = on_no_answer, .context = &client->peer};
+    loop_start_timer(client->peer.loop, &patience, ANSWER_MS);
+    bool joined = await_welcome(client);
+    loop_stop_timer(client->peer.loop, &patience);
+    return joined;
+}
+
+bool client_start(struct client *client, const struct runtime *runtime, const struct probe *probe,
+                  const struct plan *plan, struct error *error)
+{
+    client->failure_is_final = true;
+    AUTO_CLOSE int lock = slot_lock(&client->slot, true);
+    if (lock < 0)
+        return error_errno(error, "cannot lock the warm sandbox's place");
+    if (client_join(client, plan))
+        return true;
+    struct keeper_order order = {runtime, probe, plan, client->slot.name, identity_key(plan)};
+    int fd = keeper_spawn(client->slot.arena, &order, error);
+    if (fd < 0)
+        return false;
+    attach(client, fd);
+    return await_welcome(client) || error_set(error, "%s", client->peer.fault.text);
+}
+
+void client_close(struct client *client)
+{
+    detach(client);
+    fd_close(&client->slot.folder);
+}

@@ -1,0 +1,23 @@
+/* A call's way to the workspace's warm sandbox. */
+#pragma once
+
+#include "runtimes/runtime.h"
+#include "session/peer.h"
+#include "warm/slot.h"
+
+struct client {
+    struct peer peer;
+    struct slot slot;
+    bool is_welcome;
+    bool failure_is_final; /* no other backend is to be tried */
+};
+
+bool client_open(struct arena *arena, struct loop *loop, const struct settings *settings,
+                 struct client *client, struct error *error);
+/* Joins a running sandbox, if there is one that matches the plan. */
+bool client_join(struct client *client, const struct plan *plan);
+/* Starts one, unless another call gets there first. */
+bool client_start(struct client *client, const struct runtime *runtime, const struct probe *probe,
+                  const struct plan *plan, struct error *error);
+/* Leaves the sandbox running. */
+void client_close(struct client *client);
