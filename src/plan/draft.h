@@ -25,6 +25,12 @@ struct withheld_variable {
     bool is_secret;
 };
 
+/* A file that would redirect version control, should a command make it or replace it. */
+struct watch {
+    const char *path;
+    const char *link; /* what it held at the start, if it was a link */
+};
+
 struct plan_notes {
     const char *state;           /* state_folder() */
     const char *workspace_state; /* state_workspace_folder() */
@@ -32,10 +38,16 @@ struct plan_notes {
     const char *home;            /* the private one, on the host */
     struct strings granted;      /* real paths that the user named, to read or to write */
     struct strings writable;     /* those to write */
-    struct strings needed;       /* folders that must exist before they can be covered */
+    struct strings needed;       /* folders that must exist before they can be mounted or covered */
+    struct setting_list denied;  /* real paths, each with its reason */
     VECTOR(struct furnishing) furnishings;
     VECTOR(struct record) records;
     VECTOR(struct withheld_variable) withheld;
+    /* For plan_review(). */
+    struct sighting *sighting;
+    VECTOR(struct watch) watches;
+    struct strings git_folders; /* writable ones */
+    struct strings worktrees;   /* those that they had */
 };
 
 struct draft {
@@ -46,6 +58,9 @@ struct draft {
     struct error *error;
     struct strings changeable;          /* host folders in which a sandbox may have made a link */
     struct strings toolchain_variables; /* NAME=VALUE */
+    struct strings configs;             /* files to be shown without their credentials */
+    struct strings pinned;              /* folders inside that must stay where they are */
+    struct strings git_folders;         /* those that are guarded */
 };
 
 #define DRAFT_WARN(draft, ...) \
@@ -54,8 +69,14 @@ struct draft {
 /* The steps, in order. Those that show things come before those that guard parts of them. */
 bool grants_add(struct draft *draft);
 void system_add(struct draft *draft);
-void user_add(struct draft *draft);
+void toolchains_add(struct draft *draft);
 bool grants_add_moved(struct draft *draft);
+void user_add(struct draft *draft);
+void system_guard(struct draft *draft);
+bool workspace_guard(struct draft *draft);
+void private_guard(struct draft *draft);
+bool deny_guard(struct draft *draft);
+void identity_add(struct draft *draft);
 void environment_add(struct draft *draft);
 
 /* Whether the path is one of the host's system folders, which an image has its own of. */
@@ -67,3 +88,5 @@ bool home_prepare(struct arena *arena, const struct plan_notes *notes, struct er
 
 /* The path in a value such as "/run/x.sock,12" or "unix:path=/run/x.sock", or NULL. */
 const char *environment_socket_path(struct arena *arena, const char *value);
+/* "a, b and 3 more" */
+const char *explain_some(struct arena *arena, struct strings names, size_t most);

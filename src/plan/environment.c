@@ -185,6 +185,7 @@ static void add_own(struct draft *draft)
     offer(draft, "HOME", PLAN_HOME);
     offer(draft, "USER", draft->plan->user.name);
     offer(draft, "LOGNAME", draft->plan->user.name);
+    offer(draft, "QODERSBX_POLICY", PLAN_POLICY);
     offer(draft, "PWD", draft->plan->folder);
     const char *temporary[] = {text_from_environment("TMPDIR"), "/tmp", "/var/tmp", PLAN_HOME};
     for (size_t i = 0; i < COUNT_OF(temporary); i++)

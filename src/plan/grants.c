@@ -17,21 +17,14 @@ struct grant_list {
     size_t capacity;
 };
 
-static bool is_reserved(const char *path)
-{
-    return path_within(path, PLAN_OWN_FOLDER) || path_within(path, "/proc") ||
-           path_within(path, "/sys") ||
-           (path_within(path, "/dev") && !path_within(path, "/dev/shm"));
-}
-
 static bool check_source(struct draft *draft, const char *path)
 {
-    if (is_reserved(path))
+    if (mounts_is_reserved(path))
         return error_set(draft->error,
                          "cannot show %s: a sandbox has its own /dev, /proc, /sys and %s; "
                          "leave that path out",
                          path, PLAN_OWN_FOLDER);
-    if (path_within(path, draft->notes->state) || path_within(path, draft->notes->sockets))
+    if (mounts_is_state(draft, path))
         return error_set(draft->error,
                          "cannot show %s: qodersbx keeps its own state there, which no sandbox "
                          "may see; leave that path out",
@@ -82,8 +75,9 @@ static bool show_root(struct draft *draft, enum access access, const char *reaso
         const char *path = path_join(draft->arena, "/", entry->d_name);
         struct place place;
         if (place_find(draft->arena, path, &place) && !text_equal(place.real, "/") &&
-            !is_reserved(place.real) && !(has_image && system_has_folder(draft->arena, path)) &&
-            !place.links.count && (access == ACCESS_READ_WRITE || !text_equal(path, "/tmp")))
+            !mounts_is_reserved(place.real) &&
+            !(has_image && system_has_folder(draft->arena, path)) && !place.links.count &&
+            (access == ACCESS_READ_WRITE || !text_equal(path, "/tmp")))
             mounts_show(draft, &place, access, reason);
     }
     closedir(listing);
@@ -143,7 +137,7 @@ bool grants_add(struct draft *draft)
 static bool check_target(struct draft *draft, const struct mount *mount, const char *origin)
 {
     const struct mount *holder = plan_mount_of(draft->plan, mount->path);
-    if (text_equal(mount->path, "/") || is_reserved(mount->path) ||
+    if (text_equal(mount->path, "/") || mounts_is_reserved(mount->path) ||
         path_within(draft->settings->workspace, mount->path) ||
         (holder && holder->kind == MOUNT_LINK))
         return error_set(draft->error, "%s: nothing can be mounted at %s; choose another path",

@@ -27,6 +27,14 @@ void mounts_put(struct draft *draft, struct mount mount)
     PUSH(draft->arena, &draft->plan->mounts, mount);
 }
 
+void mounts_remove(struct draft *draft, size_t index)
+{
+    struct mount *mounts = draft->plan->mounts.items;
+    size_t last = --draft->plan->mounts.count;
+    mounts[index] = mounts[last];
+    mounts[last] = (struct mount){0};
+}
+
 struct mount mounts_bind(const struct place *place, enum access access, const char *reason)
 {
     return (struct mount){.kind = MOUNT_BIND,
@@ -55,6 +63,18 @@ bool mounts_shows_host(const struct mount *mount)
 {
     return mount && mount->kind == MOUNT_BIND && !mount->content &&
            !path_within(mount->path, PLAN_OWN_FOLDER);
+}
+
+bool mounts_is_reserved(const char *path)
+{
+    return path_within(path, PLAN_OWN_FOLDER) || path_within(path, "/proc") ||
+           path_within(path, "/sys") ||
+           (path_within(path, "/dev") && !path_within(path, "/dev/shm"));
+}
+
+bool mounts_is_state(const struct draft *draft, const char *path)
+{
+    return path_within(path, draft->notes->state) || path_within(path, draft->notes->sockets);
 }
 
 static void add_links(struct draft *draft, const struct place *place, const char *reason)

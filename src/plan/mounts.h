@@ -6,6 +6,7 @@
 
 /* Replaces the mount at the same path, if there is one. */
 void mounts_put(struct draft *draft, struct mount mount);
+void mounts_remove(struct draft *draft, size_t index);
 /* The place at its real path. */
 struct mount mounts_bind(const struct place *place, enum access access, const char *reason);
 /* A read-only file of ours. With no content, nobody can open it. */
@@ -18,5 +19,9 @@ void mounts_show(struct draft *draft, const struct place *place, enum access acc
 void mounts_show_if_absent(struct draft *draft, const struct place *place, const char *reason);
 /* Whether the mount, which may be NULL, shows something of the host. */
 bool mounts_shows_host(const struct mount *mount);
+/* Whether a sandbox has its own of this path, which the host's cannot replace. */
+bool mounts_is_reserved(const char *path);
+/* Whether the real path is qodersbx's own on the host. */
+bool mounts_is_state(const struct draft *draft, const char *path);
 /* Orders the list, and drops the mounts that would change nothing. */
 void mounts_finish(struct draft *draft);

@@ -1,9 +1,12 @@
-#include "plan/mounts.h"
+#include "plan/guard.h"
 #include "util/file.h"
 #include "util/path.h"
 #include "util/say.h"
 #include "util/state.h"
 
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static struct plan_notes *start_notes(struct arena *arena, const struct settings *settings)
@@ -33,12 +36,44 @@ bool plan_build(struct arena *arena, const struct settings *settings,
     if (!grants_add(&draft))
         return false;
     system_add(&draft);
-    user_add(&draft);
+    if (target->root == ROOT_HOST)
+        toolchains_add(&draft);
     if (!grants_add_moved(&draft))
         return false;
-    mounts_finish(&draft);
+    user_add(&draft);
+    system_guard(&draft);
+    if (!workspace_guard(&draft))
+        return false;
+    private_guard(&draft);
+    if (!deny_guard(&draft))
+        return false;
+    guard_finish(&draft);
     choose_folder(&draft);
+    identity_add(&draft);
+    mounts_finish(&draft);
     environment_add(&draft);
+    mounts_put(&draft, mounts_own_file(&draft, PLAN_POLICY, plan_prompt(arena, plan),
+                                       "this policy, as a text"));
+    return true;
+}
+
+/* A cache is not worth waiting for the disk, and its reader checks it. */
+static void write_cache(struct arena *arena, const struct record *record)
+{
+    char *draft = arena_format(arena, "%s.XXXXXX", record->path);
+    AUTO_CLOSE int fd = mkostemp(draft, O_CLOEXEC);
+    if (fd >= 0 &&
+        (!file_write_all(fd, record->bytes, record->length) || rename(draft, record->path) < 0))
+        unlink(draft);
+}
+
+static bool write_record(struct arena *arena, const struct record *record, struct error *error)
+{
+    if (!state_make_folder(path_parent(arena, record->path), error))
+        return false;
+    if (!record->is_cache)
+        return file_replace(record->path, record->bytes, record->length, 0600, error);
+    write_cache(arena, record);
     return true;
 }
 
@@ -49,6 +84,12 @@ bool plan_prepare(struct arena *arena, const struct plan *plan, struct error *er
         say_warning("%s", *warning);
     if (!state_make_folder(notes->state, error) || !home_prepare(arena, notes, error))
         return false;
+    EACH (folder, &notes->needed)
+        if (!state_make_folder(*folder, error))
+            return false;
+    EACH (record, &notes->records)
+        if (!write_record(arena, record, error))
+            return false;
     EACH (mount, &plan->mounts)
         if (mount->content &&
             !state_store_file(mount->source, mount->content, strlen(mount->content),

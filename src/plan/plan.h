@@ -43,9 +43,11 @@ struct mount {
     ino_t inode;
     /* Of a file of ours, which plan_prepare() writes to `source`. */
     const char *content;
+    const char *copy_of; /* the host's file that `content` is an edited copy of */
     const char *reason;
     const char *remedy; /* the flag that gives more access, or NULL */
     bool is_guard;      /* it holds back or pins a part of what another mount shows */
+    bool is_pin;        /* it only keeps a folder from being moved */
 };
 
 struct plan_user {
@@ -91,6 +93,23 @@ const struct mount *plan_mount_of(const struct plan *plan, const char *path);
  * files, or "", to get them with the user's entry. */
 const char *plan_passwd(struct arena *arena, const struct plan *plan, const char *original);
 const char *plan_group(struct arena *arena, const struct plan *plan, const char *original);
+
+/* The policy as a short text for a system prompt. It is also inside, at PLAN_POLICY. */
+const char *plan_prompt(struct arena *arena, const struct plan *plan);
+
+struct plan_answer {
+    bool allowed;
+    const char *verdict; /* "read-only", "removed", ... */
+    const char *reason;
+    const char *remedy; /* the options that change it, or NULL */
+};
+
+/* `path` is absolute, and need not exist. */
+struct plan_answer plan_why_path(struct arena *arena, const struct plan *plan, const char *path);
+struct plan_answer plan_why_variable(struct arena *arena, const struct plan *plan,
+                                     const char *name);
+/* "read-write", "read-only" or "hidden". */
+const char *plan_access_name(enum access access);
 
 /* After each command: names protected files that appeared, and sets aside those that would
  * redirect git. */

@@ -67,9 +67,13 @@ const char *plan_group(struct arena *arena, const struct plan *plan, const char 
 static void replace_database(struct draft *draft, const char *path, const char *content)
 {
     struct place place;
-    if (place_find(draft->arena, path, &place) &&
-        mounts_shows_host(plan_mount_of(draft->plan, place.real)))
-        mounts_put(draft, mounts_own_file(draft, place.real, content, "names the sandbox's user"));
+    if (!place_find(draft->arena, path, &place) ||
+        !mounts_shows_host(plan_mount_of(draft->plan, place.real)))
+        return;
+    struct mount mount = mounts_own_file(draft, place.real, content, "names the sandbox's user");
+    mount.copy_of = place.real;
+    mount.is_guard = true;
+    mounts_put(draft, mount);
 }
 
 static void find_groups(struct arena *arena, struct plan_user *user)

@@ -1,0 +1,171 @@
+#include "plan/guard.h"
+
+#include "plan/scrub.h"
+#include "util/file.h"
+#include "util/path.h"
+
+enum { MAX_CONFIG = 4 * 1024 * 1024 };
+
+/* The paths inside at which the host's file, or our copy of it, appears. */
+static struct strings find_views(struct draft *draft, const char *real)
+{
+    struct strings views = {0};
+    EACH (mount, &draft->plan->mounts) {
+        const char *rest = mounts_shows_host(mount) ? path_below(real, mount->source) : NULL;
+        if (!rest)
+            continue;
+        const char *inside = path_join(draft->arena, mount->path, rest);
+        if (plan_mount_of(draft->plan, inside) == mount)
+            strings_add_once(draft->arena, &views, inside);
+    }
+    EACH (mount, &draft->plan->mounts)
+        if (mount->copy_of && text_equal(mount->copy_of, real))
+            strings_add_once(draft->arena, &views, mount->path);
+    return views;
+}
+
+bool guard_is_visible(struct draft *draft, const char *real)
+{
+    return find_views(draft, real).count > 0;
+}
+
+static void put(struct draft *draft, struct mount mount, const struct place *place,
+                const struct guard *guard)
+{
+    mount.device = place->status.st_dev;
+    mount.inode = place->status.st_ino;
+    mount.reason = guard->reason;
+    mount.remedy = guard->remedy;
+    mount.is_guard = true;
+    mounts_put(draft, mount);
+    if (guard->pins)
+        strings_add(draft->arena, &draft->pinned, path_parent(draft->arena, mount.path));
+}
+
+static bool is_granted_in(const struct draft *draft, const char *path, const char *folder)
+{
+    EACH (mount, &draft->plan->mounts)
+        if (!mount->is_guard && path_within(path, mount->path) && !path_within(folder, mount->path))
+            return true;
+    return false;
+}
+
+/* An earlier guard in the folder would show its part again. */
+static void drop_guards_in(struct draft *draft, const char *folder)
+{
+    for (size_t i = draft->plan->mounts.count; i > 0; i--) {
+        const struct mount *mount = &draft->plan->mounts.items[i - 1];
+        if (mount->is_guard && path_within(mount->path, folder) &&
+            !is_granted_in(draft, mount->path, folder))
+            mounts_remove(draft, i - 1);
+    }
+}
+
+void guard_hide(struct draft *draft, const struct place *place, const struct guard *guard)
+{
+    struct strings views = find_views(draft, place->real);
+    EACH (view, &views) {
+        struct mount mount = {.kind = MOUNT_COVER, .path = *view, .is_folder = true};
+        if (S_ISDIR(place->status.st_mode))
+            drop_guards_in(draft, *view);
+        else
+            mount = mounts_own_file(draft, *view, guard->stand_in, NULL);
+        mount.access = ACCESS_HIDDEN;
+        put(draft, mount, place, guard);
+    }
+}
+
+void guard_hide_closed(struct draft *draft, const char *path)
+{
+    static const struct guard closed = {
+        .reason = "a folder that cannot be searched for secrets; chmod u+rx on the host mends that",
+        .stand_in = ""};
+    struct place place;
+    if (place_find(draft->arena, path, &place) && !place.links.count)
+        guard_hide(draft, &place, &closed);
+}
+
+void guard_protect(struct draft *draft, const struct place *place, const struct guard *guard)
+{
+    if (strings_contain(&draft->notes->writable, place->real))
+        return;
+    struct strings views = find_views(draft, place->real);
+    EACH (view, &views) {
+        struct mount mount = mounts_bind(place, ACCESS_READ_ONLY, NULL);
+        mount.path = *view;
+        if (plan_mount_of(draft->plan, *view)->access == ACCESS_READ_WRITE)
+            put(draft, mount, place, guard);
+        else if (guard->pins)
+            strings_add(draft->arena, &draft->pinned, path_parent(draft->arena, *view));
+    }
+}
+
+void guard_pin(struct draft *draft, const char *real)
+{
+    struct strings views = find_views(draft, real);
+    EACH (view, &views)
+        strings_add(draft->arena, &draft->pinned, *view);
+}
+
+const char *guard_scrub(struct draft *draft, const struct place *place)
+{
+    static const struct guard unreadable = {.reason = "cannot be searched for credentials",
+                                            .stand_in = ""};
+    static const struct guard scrubbed = {.reason = "shown without its credentials", .pins = true};
+    struct strings views = find_views(draft, place->real);
+    if (!views.count || !S_ISREG(place->status.st_mode))
+        return NULL;
+    /* Root must not hand in a copy of what the command, with no capability, could not read. */
+    if (geteuid() == 0 && place->status.st_uid != 0 && !(place->status.st_mode & S_IROTH))
+        return NULL;
+    const char *text = file_read_no_links(draft->arena, place->real, MAX_CONFIG, NULL);
+    const char *clean = text ? scrub_config(draft->arena, text) : NULL;
+    if (!text)
+        guard_hide(draft, place, &unreadable);
+    for (size_t i = 0; clean != text && i < views.count; i++) {
+        struct mount mount = mounts_own_file(draft, views.items[i], clean, NULL);
+        mount.copy_of = place->real;
+        put(draft, mount, place, &scrubbed);
+    }
+    return text;
+}
+
+static bool is_writable_host(const struct mount *mount)
+{
+    return mounts_shows_host(mount) && mount->access == ACCESS_READ_WRITE;
+}
+
+static void pin_folder(struct draft *draft, const char *path)
+{
+    const struct mount *above = plan_mount_of(draft->plan, path_parent(draft->arena, path));
+    const struct mount *holder = plan_mount_of(draft->plan, path);
+    if (!is_writable_host(above) || !is_writable_host(holder))
+        return;
+    struct mount mount = *holder;
+    if (!text_equal(mount.path, path)) {
+        mount.source = path_join(draft->arena, holder->source, path_below(path, holder->path));
+        /* One that is missing is on the way to the state, and plan_prepare() makes it. */
+        struct stat status = {0};
+        (void)!lstat(mount.source, &status);
+        mount.path = path;
+        mount.is_pin = true;
+        mount.device = status.st_dev;
+        mount.inode = status.st_ino;
+        mount.reason = "cannot be moved, since something in it is held back";
+    }
+    mount.is_guard = true;
+    mounts_put(draft, mount);
+}
+
+void guard_finish(struct draft *draft)
+{
+    /* Moved away, these would be writable in the next run. */
+    EACH (mount, &draft->plan->mounts)
+        if (mounts_shows_host(mount) && !mount->is_guard &&
+            (mount->access == ACCESS_READ_ONLY ||
+             text_equal(mount->path, draft->settings->workspace)))
+            strings_add(draft->arena, &draft->pinned, path_parent(draft->arena, mount->path));
+    EACH (pinned, &draft->pinned)
+        for (const char *path = *pinned; path[1]; path = path_parent(draft->arena, path))
+            pin_folder(draft, path);
+}

@@ -1,0 +1,122 @@
+#include "plan/recall.h"
+
+#include "plan/guard.h"
+#include "plan/survey.h"
+#include "util/file.h"
+#include "util/path.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_FILE = 64 * 1024 * 1024 };
+
+/* Then, for each: its folder's inode, a space, its path from the workspace, and a NUL. */
+static const char header[] = "qodersbx held back 1\n";
+
+static const char *file_path(const struct draft *draft)
+{
+    return path_join(draft->arena, draft->notes->workspace_state, "held-back");
+}
+
+static const char *path_of(const struct draft *draft, const char *entry)
+{
+    return path_join(draft->arena, draft->settings->workspace, strchr(entry, ' ') + 1);
+}
+
+/* 0 if there is none. */
+static ino_t folder_inode(struct arena *arena, const char *path)
+{
+    struct place place;
+    bool found = place_find(arena, path_parent(arena, path), &place) && !place.links.count &&
+                 !listing_is_locked(&place.status);
+    return found ? place.status.st_ino : 0;
+}
+
+static unsigned look(const void *names, UNUSED int fd, UNUSED const char *folder,
+                     const struct dirent64 *entry)
+{
+    return SURVEY_ENTER | (strings_contain(names, entry->d_name) ? SURVEY_REPORT : 0);
+}
+
+/* Goes through the whole workspace, once for each move. */
+static void search(struct draft *draft, const struct strings *moved, struct recall *recall)
+{
+    struct arena *arena = draft->arena;
+    struct strings names = {0};
+    EACH (entry, moved)
+        strings_add_once(arena, &names, path_name(path_of(draft, *entry)));
+    struct survey_rules rules = {draft->settings->workspace, UINT_MAX, look, &names};
+    struct survey survey = survey_take(arena, &rules, NULL);
+    bool is_incomplete = false;
+    EACH (entry, moved) {
+        const char *name = path_name(path_of(draft, *entry));
+        bool found = false;
+        EACH (path, &survey.found) {
+            if (text_equal(path_name(*path), name) &&
+                folder_inode(arena, *path) == strtoull(*entry, NULL, 10)) {
+                strings_add_once(arena, &recall->paths, *path);
+                found = true;
+            }
+        }
+        if (!found && survey.closed.count) {
+            strings_add(arena, &recall->lost, *entry);
+            is_incomplete = true;
+        }
+    }
+    for (size_t i = 0; is_incomplete && i < survey.closed.count; i++)
+        guard_hide_closed(draft, survey.closed.items[i]);
+}
+
+bool recall_load(struct draft *draft, struct recall *recall)
+{
+    const char *file = file_path(draft);
+    *recall = (struct recall){0};
+    recall->stored = file_read(draft->arena, file, MAX_FILE, &recall->stored_length);
+    if (!recall->stored)
+        return errno == ENOENT || errno == ENOTDIR ||
+               error_errno(draft->error, "cannot read %s", file);
+    const char *entry = text_after(recall->stored, header);
+    struct strings moved = {0};
+    for (; entry && strchr(entry, ' '); entry += strlen(entry) + 1) {
+        const char *path = path_of(draft, entry);
+        strings_add_once(draft->arena, &recall->paths, path);
+        if (folder_inode(draft->arena, path) != strtoull(entry, NULL, 10))
+            strings_add(draft->arena, &moved, entry);
+        if (entry + strlen(entry) == recall->stored + recall->stored_length)
+            break;
+    }
+    if (entry != recall->stored + recall->stored_length)
+        return error_set(draft->error,
+                         "%s is damaged, or from a later qodersbx; upgrade, or remove it to forget "
+                         "which files were hidden",
+                         file);
+    if (moved.count)
+        search(draft, &moved, recall);
+    return true;
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void recall_store(struct draft *draft, const struct recall *recall, struct strings *paths)
+{
+    if (!recall->stored && !paths->count)
+        return;
+    AUTO_BUFFER struct buffer text = {0};
+    buffer_add_text(&text, header);
+    if (paths->count)
+        qsort(paths->items, paths->count, sizeof *paths->items, compare_texts);
+    EACH (path, paths)
+        buffer_format(&text, "%llu %s%c", (unsigned long long)folder_inode(draft->arena, *path),
+                      path_below(*path, draft->settings->workspace), 0);
+    EACH (entry, &recall->lost)
+        buffer_add(&text, *entry, strlen(*entry) + 1);
+    if (!recall->stored || text.length != recall->stored_length ||
+        memcmp(text.bytes, recall->stored, text.length) != 0)
+        PUSH(draft->arena, &draft->notes->records,
+             (struct record){file_path(draft), buffer_copy(draft->arena, &text), text.length,
+                             false});
+}

@@ -1,0 +1,16 @@
+/* What earlier runs held back in this workspace. A command cannot move such a file, but it can
+ * move the folder, so each is known by its name and its folder's inode. */
+#pragma once
+
+#include "plan/draft.h"
+
+struct recall {
+    struct strings paths; /* where they are now */
+    struct strings lost;  /* entries that may lie in a folder that cannot be searched */
+    const char *stored;
+    size_t stored_length;
+};
+
+bool recall_load(struct draft *draft, struct recall *recall);
+/* Has plan_prepare() store these paths, which lie in the workspace, in place of the old ones. */
+void recall_store(struct draft *draft, const struct recall *recall, struct strings *paths);

@@ -1,0 +1,31 @@
+/* Looks through a tree for entries of interest, and follows no link. It notes what each folder
+ * held, so that the next survey only has to read the folders that changed. */
+#pragma once
+
+#include "plan/draft.h"
+#include "plan/listing.h"
+
+enum { SURVEY_ENTER = 1, SURVEY_REPORT = 2 };
+
+struct survey_rules {
+    const char *root; /* a real path */
+    unsigned depth;   /* of the deepest folders that are read; the root's is 0 */
+    /* The SURVEY_ bits for an entry of the folder `fd`, whose name is `folder`. */
+    unsigned (*look)(const void *context, int fd, const char *folder, const struct dirent64 *entry);
+    const void *context;
+};
+
+struct survey {
+    struct strings found;
+    struct strings closed; /* folders that could not be read, and may hold anything */
+    const char *notes;
+    size_t notes_length;
+    size_t entries_noted; /* that had to be read, and need not be again */
+};
+
+/* `earlier`, which may be NULL, is a survey with the same rules. */
+struct survey survey_take(struct arena *arena, const struct survey_rules *rules,
+                          const struct survey *earlier);
+/* The same with the notes kept in `file`, which are used only under the same `key`. */
+struct survey survey_take_cached(struct draft *draft, const struct survey_rules *rules,
+                                 const char *file, const char *key);

@@ -1,0 +1,167 @@
+/* The programs on PATH that lie outside the system's folders. */
+#include "plan/listing.h"
+#include "plan/mounts.h"
+#include "plan/table.h"
+#include "util/path.h"
+
+#include <stdlib.h>
+
+struct search {
+    struct draft *draft;
+    struct table table;
+    VECTOR(struct place) entries; /* of PATH */
+    struct strings tops;          /* folders that may hold a toolchain's configuration */
+};
+
+static const char reason[] = "a toolchain on PATH";
+
+static bool is_visible(const struct draft *draft, const char *path)
+{
+    return mounts_shows_host(plan_mount_of(draft->plan, path));
+}
+
+/* Being on PATH does not make the home folder or /tmp a toolchain. */
+static bool may_show(const struct draft *draft, const char *path)
+{
+    const struct mount *mount = plan_mount_of(draft->plan, path);
+    return !path_within(draft->settings->home, path) && !mounts_is_reserved(path) &&
+           !mounts_is_state(draft, path) && !path_within(draft->notes->state, path) &&
+           !(mount && mount->kind != MOUNT_BIND && text_equal(mount->path, path));
+}
+
+static bool find(struct draft *draft, const char *path, struct place *place)
+{
+    if (!path || !place_find(draft->arena, path, place) || !may_show(draft, place->real))
+        return false;
+    return !place_link_within(place, &draft->changeable) || is_visible(draft, place->real);
+}
+
+static void show(struct search *search, const struct place *place)
+{
+    mounts_show_if_absent(search->draft, place, reason);
+}
+
+/* The installation that a folder of programs belongs to, if its parent looks like one. */
+static bool show_installation(struct search *search, const char *programs)
+{
+    struct draft *draft = search->draft;
+    const char *top = path_parent(draft->arena, programs);
+    struct place place;
+    if (!text_ends_with(programs, "bin") || path_within(draft->settings->workspace, top) ||
+        text_equal(path_below(top, draft->settings->home), ".local"))
+        return false;
+    EACH (row, &search->table) {
+        if (text_equal(row->word[0], "marker") &&
+            access(path_join(draft->arena, top, row->word[1]), F_OK) == 0 &&
+            find(draft, top, &place)) {
+            show(search, &place);
+            strings_add_once(draft->arena, &search->tops, top);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void follow_links(struct search *search, const char *folder)
+{
+    struct draft *draft = search->draft;
+    struct strings links = listing_paths(draft->arena, folder, DT_LNK);
+    EACH (link, &links) {
+        struct place program;
+        if (!find(draft, *link, &program) || !S_ISREG(program.status.st_mode) ||
+            !(program.status.st_mode & S_IXUSR))
+            continue;
+        if (!is_visible(draft, program.real))
+            show_installation(search, path_parent(draft->arena, program.real));
+        show(search, &program);
+    }
+}
+
+static bool is_on_path(const struct search *search, const char *folder)
+{
+    const char *in_home = path_below(folder, search->draft->settings->home);
+    const char *home = text_from_environment("HOME");
+    EACH (entry, &search->entries) {
+        const char *named = home ? path_below(entry->named, home) : NULL;
+        if (path_within(entry->real, folder) || path_within(entry->named, folder) ||
+            (in_home && named && path_within(named, in_home)))
+            return true;
+    }
+    return false;
+}
+
+static void apply(struct search *search, const struct row *row, const struct place *place)
+{
+    struct draft *draft = search->draft;
+    const char *action = row->word[0];
+    show(search, place);
+    if (row->word[2] || text_equal(action, "link") || text_equal(action, "config"))
+        home_link(draft, place->named, place->real, false);
+    if (text_equal(action, "config"))
+        strings_add(draft->arena, &draft->configs, place->real);
+    if (text_equal(action, "on") && row->word[2])
+        strings_add_once(draft->arena, &search->tops, place->real);
+}
+
+static void add_known(struct search *search)
+{
+    struct draft *draft = search->draft;
+    const char *top = NULL; /* of the toolchain that the rows belong to, if it is in use */
+    EACH (row, &search->table) {
+        const char *action = row->word[0];
+        bool starts = text_equal(action, "on") || text_equal(action, "with");
+        if ((!starts && !top) || text_equal(action, "marker") || text_equal(action, "scrub"))
+            continue;
+        if (text_equal(action, "follow")) {
+            follow_links(search, top);
+            continue;
+        }
+        const char *path = table_path(draft->arena, draft->settings->home, row->word[1]);
+        bool only_points = text_equal(action, "point");
+        struct place place;
+        bool found = !only_points && (!text_equal(action, "on") || is_on_path(search, path)) &&
+                     find(draft, path, &place);
+        if (starts)
+            top = found ? place.real : NULL;
+        if (found)
+            apply(search, row, &place);
+        if (row->word[2] && (found || only_points))
+            strings_add(draft->arena, &draft->toolchain_variables,
+                        arena_format(draft->arena, "%s=%s", row->word[2], path));
+    }
+}
+
+static void find_entries(struct search *search)
+{
+    struct draft *draft = search->draft;
+    const char *value = getenv("PATH");
+    struct strings folders = text_split(draft->arena, value ? value : "", ":");
+    EACH (folder, &folders) {
+        /* Windows programs, which WSL puts on PATH, cannot run inside. */
+        bool is_windows = getenv("WSL_DISTRO_NAME") && text_starts_with(*folder, "/mnt/");
+        struct place place;
+        if (**folder == '/' && !is_windows && find(draft, *folder, &place) &&
+            S_ISDIR(place.status.st_mode))
+            PUSH(draft->arena, &search->entries, place);
+    }
+}
+
+void toolchains_add(struct draft *draft)
+{
+    struct search search = {draft, table_read(draft->arena, "config/toolchains.txt"), {0}, {0}};
+    find_entries(&search);
+    add_known(&search);
+    EACH (entry, &search.entries) {
+        const struct mount *mount = plan_mount_of(draft->plan, entry->real);
+        if (!mounts_shows_host(mount))
+            show_installation(&search, entry->real);
+        else if (mount->reason == reason && !text_equal(mount->path, entry->real))
+            strings_add_once(draft->arena, &search.tops, path_parent(draft->arena, entry->real));
+        show(&search, entry);
+    }
+    EACH (top, &search.tops)
+        EACH (row, &search.table)
+            if (text_equal(row->word[0], "scrub"))
+                strings_add(draft->arena, &draft->configs,
+                            path_join(draft->arena, *top, row->word[1]));
+}
