@@ -87,10 +87,8 @@ static int dispatch(struct arena *arena, char **arguments)
         return named->run(arena, arguments);
     else if (front.word && subcommand_find(*front.word))
         return refuse_ambiguous(*front.word);
-    else if (subcommand_find("run"))
-        return subcommand_find("run")->run(arena, arguments);
     else
-        return STATUS_FAILED;
+        return cmd_run.run(arena, arguments);
     return 0;
 }
 

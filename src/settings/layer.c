@@ -25,6 +25,14 @@ void layer_add_items(struct arena *arena, struct setting_list *list,
         PUSH(arena, list, *item);
 }
 
+const char *layer_fold(struct arena *arena, const char *choice)
+{
+    char *folded = text_trim(arena, choice);
+    for (char *letter = folded; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    return folded;
+}
+
 static bool read_port(const char *text, uint16_t *port)
 {
     uint64_t number = 0;
@@ -154,6 +162,8 @@ bool layer_put(struct arena *arena, struct layer *layer, enum key_id id, const c
 {
     struct value *value = &layer->values[id];
     uint64_t number = 0;
+    if (keys[id].choices)
+        text = layer_fold(arena, text);
     if (!read_text(arena, &keys[id], text, &number, error))
         return false;
     value->is_set = true;

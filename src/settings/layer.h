@@ -42,5 +42,7 @@ bool layer_put(struct arena *arena, struct layer *layer, enum key_id id, const c
                const char *origin, struct error *error);
 void layer_add_items(struct arena *arena, struct setting_list *list,
                      const struct setting_list *more);
+/* Trimmed and in lower case. */
+const char *layer_fold(struct arena *arena, const char *choice);
 /* "N" or "HOST:N". */
 bool layer_read_port_pair(const char *text, struct published_port *port);

@@ -114,10 +114,18 @@ static void report_left_out(struct load *load, const struct project *project,
         [TRUST_CONTENT_CHANGED] = "changed since they were trusted",
         [TRUST_PATHS_CHANGED] = "name paths that lead elsewhere than when they were trusted",
     };
-    if (left_out->count)
-        say_notice("left out %s: the settings in %s/.qoder %s; to review and accept them, run "
-                   "\"qodersbx trust\" there",
-                   strings_join(load->arena, left_out, ", "), project->folder, reasons[state]);
+    if (!left_out->count)
+        return;
+    const char *line =
+        arena_format(load->arena,
+                     "left out %s: the settings in %s/.qoder %s; to review and accept them, run "
+                     "\"qodersbx trust\" there",
+                     strings_join(load->arena, left_out, ", "), project->folder, reasons[state]);
+    /* A key that was trusted may have restricted, so losing it is lost protection. */
+    if (state == TRUST_NEVER_GIVEN)
+        say_notice("%s", line);
+    else
+        say_warning("%s", line);
 }
 
 static bool add_project(struct load *load, const char *folder)

@@ -52,6 +52,8 @@ static bool read_scalar(struct reader *reader, const struct json *json, enum key
         return wrong_type(reader, json, name, is_numeric ? "a number or a string" : "a string");
     else if (strlen(text) != json->length)
         return error_set(reader->error, "line %u: %s: the value holds a NUL", json->line, name);
+    if (is_numeric && json->type == JSON_NUMBER && text_ends_with(text, ".0"))
+        text = arena_copy_bytes(reader->arena, text, json->length - strlen(".0"));
     if (type == TYPE_ASSIGNMENT)
         text = arena_format(reader->arena, "%s=%s", strchr(json->key, '=') ? "" : json->key, text);
     return layer_put(reader->arena, reader->layer, id, text, reader->layer->origin,

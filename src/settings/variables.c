@@ -4,7 +4,6 @@
 #include "util/path.h"
 #include "util/say.h"
 
-#include <ctype.h>
 #include <string.h>
 
 /* NULL if it is unset or blank. */
@@ -31,11 +30,10 @@ static struct strings comma_list(struct arena *arena, const char *name)
 static bool read_switch(struct arena *arena, struct layer *layer, struct error *error)
 {
     const char *name = "QODER_SANDBOX";
-    char *text = trimmed(arena, name);
+    const char *text = trimmed(arena, name);
     if (!text)
         return true;
-    for (char *letter = text; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
+    text = layer_fold(arena, text);
     bool off = text_equal(text, "0") || text_equal(text, "false");
     bool on = text_equal(text, "1") || text_equal(text, "true");
     if (!on && !off && !layer_put(arena, layer, KEY_BACKEND, text, name, error))

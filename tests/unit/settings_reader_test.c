@@ -137,4 +137,5 @@ TEST(presets_are_valid_and_agents_are_found_by_program)
     CHECK_TEXT(preset.program, "qodercli");
     CHECK(!preset_find_agent(arena, "npm", &preset, &error) && error.code == ENOENT);
     CHECK(strstr(error.text, "claude, codex, gemini, opencode, qoder"));
+    CHECK(unsetenv("QODER_CONFIG_DIR") == 0);
 }
