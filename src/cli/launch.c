@@ -1,5 +1,6 @@
 #include "cli/launch.h"
 
+#include "cli/cmd_plan.h"
 #include "cli/ending.h"
 #include "gate/gate.h"
 #include "session/command.h"
@@ -138,6 +139,8 @@ static bool run_in_sandbox(struct launch *launch, struct error *error)
         sandbox_stop(&launch->sandbox);
     }
     loop_free(launch->loop);
+    if (started)
+        plan_review(launch->arena, &launch->plan);
     return ran;
 }
 
@@ -195,6 +198,8 @@ static int describe(struct launch *launch, const char *reason)
     printf("would run: %s\n", *line ? line : "a shell");
     if (reason)
         puts(reason);
+    else
+        cmd_plan_print(launch->arena, &launch->plan);
     return 0;
 }
 
@@ -230,6 +235,8 @@ int launch_command(struct arena *arena, const struct invocation *invocation, enu
     bool ran = run(&launch, reason, &error);
     int status = ran ? ending_status(arena, &launch.settings->limits, &launch.end.outcome)
                      : say_error(&error);
+    if (ran && !reason && !invocation->escalate && ending_is_plain_failure(&launch.end.outcome))
+        plan_explain_failure(arena, &launch.plan, command_line(&launch));
     if (ran)
         ending_repeat_interrupt(&launch.end);
     return status;
