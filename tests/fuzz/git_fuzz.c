@@ -1,0 +1,35 @@
+/* Git's files in a workspace are hostile: its index, and its configuration. */
+#include "fuzz.h"
+#include "plan/gitconfig.h"
+#include "plan/gitindex.h"
+#include "plan/scrub.h"
+#include "plan/secret.h"
+
+#include <stdlib.h>
+
+#define TEN "\0\0\0\0\0\0\0\0\0\0"
+#define FIXED TEN TEN TEN TEN TEN TEN
+
+const struct fuzz_seed fuzz_seeds[] = {
+    FUZZ_SEED("DIRC\0\0\0\2\0\0\0\1" FIXED "\0\6a/.env\0\0\0\0"),
+    FUZZ_SEED("DIRC\0\0\0\3\0\0\0\1" FIXED "\x40\6\x20\0a/.env\0\0"),
+    FUZZ_SEED("DIRC\0\0\0\4\0\0\0\2" FIXED "\0\3\0a/b\0" FIXED "\0\6\1.env\0"),
+    FUZZ_SEED("[remote \"a\\\"b\"]\n\turl = https://u:p@h/r # note\n[core] bare\n"),
+    FUZZ_SEED("[credential]\nhelper = \"a\\\n b\"\r\n[includeIf \"gitdir:~/\"]\npath = x\n"),
+    {0},
+};
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
+{
+    AUTO_ARENA struct arena arena = {0};
+    gitindex_tracks((const char *)bytes, length, GITINDEX_SHA1_SIZE, "a/.env");
+    gitindex_tracks((const char *)bytes, length, GITINDEX_SHA256_SIZE, "a");
+    const char *text = arena_copy_bytes(&arena, bytes, length);
+    struct gitconfig config = gitconfig_parse(&arena, text);
+    EACH (entry, &config)
+        gitconfig_include_condition(&arena, entry);
+    size_t login_length;
+    if (secret_url_login(scrub_config(&arena, text), &login_length))
+        abort();
+    return 0;
+}
