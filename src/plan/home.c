@@ -124,9 +124,12 @@ static void track_links(struct arena *arena, const struct plan_notes *notes, int
     static int held = -1;
     fd_close(&held);
     AUTO_BUFFER struct buffer wanted = {0};
-    EACH (item, &notes->furnishings)
-        if (item->target)
-            buffer_format(&wanted, "%s%c%s%c", item->name, 0, item->target, 0);
+    EACH (item, &notes->furnishings) {
+        if (item->target) {
+            buffer_add(&wanted, item->name, strlen(item->name) + 1);
+            buffer_add(&wanted, item->target, strlen(item->target) + 1);
+        }
+    }
     AUTO_CLOSE int fd = open(path_join(arena, notes->workspace_state, "home-links"),
                              O_RDWR | O_APPEND | O_CLOEXEC | (wanted.length ? O_CREAT : 0), 0600);
     AUTO_BUFFER struct buffer list = {0};

@@ -109,9 +109,11 @@ void recall_store(struct draft *draft, const struct recall *recall, struct strin
     buffer_add_text(&text, header);
     if (paths->count)
         qsort(paths->items, paths->count, sizeof *paths->items, compare_texts);
-    EACH (path, paths)
-        buffer_format(&text, "%llu %s%c", (unsigned long long)folder_inode(draft->arena, *path),
-                      path_below(*path, draft->settings->workspace), 0);
+    EACH (path, paths) {
+        buffer_format(&text, "%llu %s", (unsigned long long)folder_inode(draft->arena, *path),
+                      path_below(*path, draft->settings->workspace));
+        buffer_add_char(&text, '\0');
+    }
     EACH (entry, &recall->lost)
         buffer_add(&text, *entry, strlen(*entry) + 1);
     if (!recall->stored || text.length != recall->stored_length ||

@@ -26,6 +26,8 @@ static bool has_secret_key(struct arena *arena, const char *line)
     const char *key = arena_copy_bytes(arena, line, strcspn(line, "="));
     const char *header_end = strrchr(key, ']');
     key = header_end ? header_end + 1 : key;
+    if (strcasestr(key, "signingkey"))
+        return false;
     return secret_has_name(key) || strcasestr(key, "extraheader") || strcasestr(key, "smtppass") ||
            strcasestr(key, "askpass");
 }

@@ -112,7 +112,8 @@ TEST(plan_gitindex_reads_compressed_names_and_survives_a_cut)
     buffer_add(&index, "DIRC\0\0\0\4\0\0\0\4", 12);
     for (size_t i = 0; i < COUNT_OF(entries); i++) {
         buffer_add(&index, fixed, sizeof fixed);
-        buffer_format(&index, "%c%s%c", entries[i].dropped, entries[i].added, 0);
+        buffer_add_char(&index, entries[i].dropped);
+        buffer_add(&index, entries[i].added, strlen(entries[i].added) + 1);
     }
     struct strings tracked = text_split(arena, "a/.env.x a/.env b/.env b/c", " ");
     struct strings others = text_split(arena, ".env a a/.en a/c b/.env.x", " ");
