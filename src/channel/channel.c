@@ -260,6 +260,11 @@ void channel_send_text(struct channel *channel, enum message_type type, uint32_t
     channel_send(channel, type, id, &payload);
 }
 
+void channel_flush(struct channel *channel)
+{
+    outbox_flush(&channel->outbox);
+}
+
 size_t channel_backlog(const struct channel *channel)
 {
     return outbox_backlog(&channel->outbox);

@@ -76,6 +76,8 @@ void channel_send_text(struct channel *channel, enum message_type type, uint32_t
 void channel_send_descriptors(struct channel *channel, enum message_type type, uint32_t id,
                               const struct buffer *payload, const struct descriptor *descriptors,
                               size_t count);
+/* Writes what it can now. Otherwise that happens at the loop's next turn. */
+void channel_flush(struct channel *channel);
 /* Bytes that wait to be sent. */
 size_t channel_backlog(const struct channel *channel);
 /* How many bytes the far end must read to have all that was written to a stand-in so far:

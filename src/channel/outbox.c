@@ -75,7 +75,7 @@ static void discard(struct outbox *outbox)
     outbox->written = outbox->bytes.length;
 }
 
-static void flush(struct outbox *outbox)
+void outbox_flush(struct outbox *outbox)
 {
     while (!outbox->broken && outbox_backlog(outbox)) {
         ssize_t written = write_some(outbox);
@@ -94,7 +94,7 @@ static void flush(struct outbox *outbox)
 static void on_writable(void *context, UNUSED unsigned events)
 {
     struct outbox *outbox = context;
-    flush(outbox);
+    outbox_flush(outbox);
     if (outbox_backlog(outbox))
         return;
     loop_watch(outbox->loop, &outbox->watch, 0);
@@ -109,7 +109,7 @@ void outbox_start(struct outbox *outbox, struct loop *loop, int fd)
 
 void outbox_stop(struct outbox *outbox)
 {
-    flush(outbox);
+    outbox_flush(outbox);
     discard(outbox);
     loop_watch(outbox->loop, &outbox->watch, 0);
     buffer_free(&outbox->bytes);

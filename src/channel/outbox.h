@@ -24,4 +24,5 @@ void outbox_add(struct outbox *outbox, const struct frame *frame, const void *pa
 /* For filling a payload in place: room for it, then the frame that it belongs to. */
 char *outbox_reserve(struct outbox *outbox, size_t size);
 void outbox_commit(struct outbox *outbox, const struct frame *frame);
+void outbox_flush(struct outbox *outbox);
 size_t outbox_backlog(const struct outbox *outbox);

@@ -106,7 +106,8 @@ static bool reach_warm_sandbox(struct launch *launch, struct error *error)
     if (!client_open(launch->arena, launch->loop, launch->settings, &launch->client, error))
         return false;
     const struct runtime *runtime = warm_runtime(launch);
-    if (runtime && make_plan(launch, runtime, error) && client_join(&launch->client, &launch->plan))
+    if (runtime && client_knock(&launch->client) && make_plan(launch, runtime, error) &&
+        client_join(&launch->client, &launch->plan))
         return admit(launch, error);
     if (!launch->request.checkpoint_reason)
         launch->request.checkpoint_reason = "warm sandbox";

@@ -28,9 +28,9 @@ _Noreturn void init_fail(const struct error *error)
     _exit(STATUS_FAILED);
 }
 
-static bool on_ping(void *context, UNUSED struct message *message)
+static bool on_ping(void *context, struct message *message)
 {
-    channel_send(((struct init *)context)->channel, MESSAGE_PING, 0, NULL);
+    channel_send(((struct init *)context)->channel, MESSAGE_PING, message->id, NULL);
     return true;
 }
 

@@ -16,11 +16,21 @@ struct call {
     struct calls *owner;
     struct channel *channel;
     uint32_t id; /* of its command, towards init */
+    bool has_asked;
+    bool init_answered;
     bool is_welcome;
     bool is_running;
 };
 
 static int lines_fd = -1;
+
+static struct call *find_call(const struct calls *calls, uint32_t id)
+{
+    struct call *call = calls->first;
+    while (call && call->id != id)
+        call = call->next;
+    return call;
+}
 
 static void queue_line(bool warning, const char *line)
 {
@@ -71,12 +81,10 @@ static bool forward_exit(struct calls *calls, struct call *call, struct message 
 static bool on_init_message(void *context, struct message *message)
 {
     struct calls *calls = context;
-    struct call *call = calls->first;
-    while (call && !(call->is_running && call->id == message->id))
-        call = call->next;
+    struct call *call = find_call(calls, message->id);
     if (message->descriptor_count)
         return false;
-    if (!call)
+    if (!call || !call->is_running)
         return true; /* its client is gone */
     call->is_running = message->type != MESSAGE_EXIT && message->type != MESSAGE_FAILED;
     if (message->type == MESSAGE_EXIT)
@@ -148,26 +156,51 @@ static void on_client_gone(void *context, UNUSED const char *fault)
     free(call);
 }
 
-static bool still_serves(struct calls *calls, const char *key)
+static void answer_when_sure(struct call *call)
 {
-    struct sandbox *sandbox = calls->sandbox;
-    bool has_pids_limit = sandbox->instance.plan->settings->limits.pids;
-    /* A background job that forks without end would starve every later command. */
-    return !calls->is_stale && text_equal(key, calls->key.text) && sandbox_is_current(sandbox) &&
-           !(has_pids_limit && sandbox_limits_hit(sandbox) & ENFORCES_PIDS);
+    if (!call->has_asked || !call->init_answered || call->is_welcome)
+        return;
+    if (call->owner->is_stale)
+        on_client_gone(call, NULL);
+    else
+        welcome(call);
 }
 
 static bool on_hello(void *context, struct message *message)
 {
     struct call *call = context;
     AUTO_ARENA struct arena scratch = {0};
-    channel_on(call->channel, MESSAGE_HELLO, NULL, NULL);
-    if (!still_serves(call->owner, wire_get_text(&message->payload, &scratch))) {
+    if (!text_equal(wire_get_text(&message->payload, &scratch), call->owner->key.text))
         call->owner->is_stale = true;
-        return false;
-    }
-    welcome(call);
+    call->has_asked = true;
+    answer_when_sure(call);
     return true;
+}
+
+static bool on_init_answer(void *context, struct message *message)
+{
+    struct calls *calls = context;
+    calls->sandbox->missed_beats = 0;
+    struct call *call = find_call(calls, message->id);
+    if (call) {
+        call->init_answered = true;
+        answer_when_sure(call);
+    }
+    return true;
+}
+
+/* Meanwhile the client works out its plan. An engine may keep a dead sandbox's channel open for a
+ * while, so init itself is asked. */
+static void examine_sandbox(struct calls *calls, struct call *call)
+{
+    struct sandbox *sandbox = calls->sandbox;
+    channel_send(sandbox->peer.channel, MESSAGE_PING, call->id, NULL);
+    channel_flush(sandbox->peer.channel);
+    /* A background job that forks without end would starve every later command. */
+    bool is_full = sandbox->instance.plan->settings->limits.pids &&
+                   sandbox_limits_hit(sandbox) & ENFORCES_PIDS;
+    calls->is_stale |= is_full || !sandbox_is_current(sandbox);
+    call->init_answered = calls->is_stale;
 }
 
 void calls_add(struct calls *calls, int fd, bool is_welcome)
@@ -180,10 +213,11 @@ void calls_add(struct calls *calls, int fd, bool is_welcome)
                           .id = ++calls->last_id};
     calls->first = call;
     channel_on_end(call->channel, on_client_gone, call);
+    channel_on(call->channel, MESSAGE_HELLO, on_hello, call);
     if (is_welcome)
         welcome(call);
     else
-        channel_on(call->channel, MESSAGE_HELLO, on_hello, call);
+        examine_sandbox(calls, call);
 }
 
 void calls_fail_all(struct calls *calls, const char *reason)
@@ -210,5 +244,6 @@ bool calls_start(struct calls *calls, struct sandbox *sandbox, const struct sha2
     say_redirect(queue_line);
     for (size_t i = 0; i < COUNT_OF(from_init); i++)
         channel_on(sandbox->peer.channel, from_init[i], on_init_message, calls);
+    channel_on(sandbox->peer.channel, MESSAGE_PING, on_init_answer, calls);
     return true;
 }

@@ -77,12 +77,16 @@ static bool await_welcome(struct client *client)
     return !client->peer.lost;
 }
 
-bool client_join(struct client *client, const struct plan *plan)
+bool client_knock(struct client *client)
 {
     int fd = slot_connect(&client->slot);
-    if (fd < 0)
-        return false;
-    attach(client, fd);
+    if (fd >= 0)
+        attach(client, fd);
+    return fd >= 0;
+}
+
+bool client_join(struct client *client, const struct plan *plan)
+{
     struct sha256_hex key = identity_key(plan);
     channel_send_text(client->peer.channel, MESSAGE_HELLO, 0, key.text);
     struct timer patience = {.expired = on_no_answer, .context = &client->peer};
@@ -99,7 +103,8 @@ bool client_start(struct client *client, const struct runtime *runtime, const st
     AUTO_CLOSE int lock = slot_lock(&client->slot, true);
     if (lock < 0)
         return error_errno(error, "cannot lock the warm sandbox's place");
-    if (client_join(client, plan))
+    detach(client);
+    if (client_knock(client) && client_join(client, plan))
         return true;
     struct keeper_order order = {runtime, probe, plan, client->slot.name, identity_key(plan)};
     int fd = keeper_spawn(client->slot.arena, &order, error);

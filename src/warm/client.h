@@ -14,7 +14,9 @@ struct client {
 
 bool client_open(struct arena *arena, struct loop *loop, const struct settings *settings,
                  struct client *client, struct error *error);
-/* Joins a running sandbox, if there is one that matches the plan. */
+/* Connects to the slot's keeper, if there is one, which starts to check its sandbox. */
+bool client_knock(struct client *client);
+/* After a knock: joins the sandbox, if it matches the plan. */
 bool client_join(struct client *client, const struct plan *plan);
 /* Starts one, unless another call gets there first. */
 bool client_start(struct client *client, const struct runtime *runtime, const struct probe *probe,

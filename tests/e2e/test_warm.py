@@ -43,6 +43,7 @@ def runs_inside(box, marker):
 
 @every_backend
 def test_tmp_and_servers_last_while_environment_and_folder_do_not(box):
+    box.repository()
     box.mkdir("sub")
     server = "while :; do echo log; echo log >&2; echo tick >>/tmp/ticks; sleep 0.05; done"
     first = box.sh(f'({server}) & echo "$SANDBOX $ONLY" >/tmp/first', env={"ONLY": "once"})
