@@ -19,10 +19,10 @@ enum message_type {
     MESSAGE_WANTS_KEYS, /* from init: the command changed its terminal's modes */
     MESSAGE_EXIT,       /* from init: a struct outcome */
     MESSAGE_LISTEN,     /* to init: listen on the loopback port in `id` */
-    MESSAGE_UNLISTEN,   /* to init: stop that */
+    MESSAGE_UNLISTEN,   /* to init: stop that; from init: it could not, with the errno */
     MESSAGE_ACCEPTED,   /* from init: a connection to the port in `id` */
-    MESSAGE_DIAL,       /* to init: connect the socket to the loopback port in `id` */
-    MESSAGE_DIALLED,    /* from init: whether that worked, where the sender asked to know */
+    MESSAGE_DIAL,       /* to init: connect to the loopback port in the payload */
+    MESSAGE_DIALLED,    /* from init: the same `id`, with the socket if that worked */
     MESSAGE_PING,       /* to init, which sends it back */
     MESSAGE_HELLO,      /* to a keeper: a client wants to run a command */
     MESSAGE_SAY,        /* from a keeper: a line for the user */

@@ -37,10 +37,3 @@ void pump_stop(struct pump *pump);
 /* Calls `reached` once all that the source holds now, and at least `total` bytes in all, has been
  * written, unless the pump ends first. A terminal as the source must not block. */
 void pump_mark(struct pump *pump, uint64_t total);
-
-/* Takes over two stream sockets and joins them, passing on a half-close. Frees itself when both
- * directions have ended, and then calls `ended`, which may be NULL. */
-struct pump_pair *pump_join(struct loop *loop, int one, int other, void (*ended)(void *context),
-                            void *context);
-/* Ends a pair early, without the call. */
-void pump_part(struct pump_pair *pair);

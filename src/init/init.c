@@ -3,6 +3,7 @@
 #include "channel/frame.h"
 #include "init/jobs.h"
 #include "init/prepare.h"
+#include "init/relay.h"
 #include "util/file.h"
 #include "util/process.h"
 
@@ -44,6 +45,7 @@ static bool on_setup(void *context, struct message *message)
     if (!prepare_init(&init->setup, &error) ||
         !jobs_start(init->loop, init->channel, &init->setup, &error))
         init_fail(&error);
+    relay_start(init->loop, init->channel);
     channel_on(init->channel, MESSAGE_SETUP, NULL, NULL);
     channel_on(init->channel, MESSAGE_PING, on_ping, init);
     channel_send(init->channel, MESSAGE_READY, 0, NULL);

@@ -167,3 +167,20 @@ bool home_prepare(struct arena *arena, const struct plan_notes *notes, struct er
     }
     return true;
 }
+
+void plan_make_read_only(struct arena *arena, struct plan *plan)
+{
+    EACH (mount, &plan->mounts) {
+        if (text_equal(mount->path, PLAN_HOME))
+            *mount = (struct mount){.kind = MOUNT_SCRATCH, .path = PLAN_HOME, .is_folder = true};
+        else if (mount->kind == MOUNT_BIND && mount->access == ACCESS_READ_WRITE)
+            mount->access = ACCESS_READ_ONLY;
+    }
+    EACH (item, &plan->notes->furnishings)
+        if (plan->target.root == ROOT_HOST && item->target && !is_behind_link(plan->notes, item))
+            PUSH(arena, &plan->mounts,
+                 (struct mount){.kind = MOUNT_LINK,
+                                .access = ACCESS_READ_ONLY,
+                                .path = path_join(arena, PLAN_HOME, item->name),
+                                .source = item->target});
+}

@@ -80,6 +80,9 @@ struct plan {
 /* Reads the host and changes nothing. */
 bool plan_build(struct arena *arena, const struct settings *settings,
                 const struct plan_target *target, struct plan *plan, struct error *error);
+/* For a sandbox that serves another: it can write nothing of the host's, and has a fresh home, in
+ * which the other cannot have left anything. */
+void plan_make_read_only(struct arena *arena, struct plan *plan);
 /* Writes what the mounts need in the state folder: the private home, and our own files. */
 bool plan_prepare(struct arena *arena, const struct plan *plan, struct error *error);
 /* Equal for two plans exactly when one sandbox can serve both. The environment, the folder and

@@ -1,5 +1,6 @@
 #include "session/sandbox.h"
 
+#include "session/network.h"
 #include "util/clock.h"
 #include "util/process.h"
 
@@ -145,9 +146,12 @@ bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime 
     connect_to_init(sandbox);
     while (!sandbox->ready && !sandbox->peer.lost)
         loop_turn(loop);
-    if (!sandbox->peer.lost)
+    if (sandbox->peer.lost)
+        *error = sandbox->peer.fault;
+    else if (network_start(sandbox, probe, error))
         return true;
-    *error = sandbox->peer.fault;
+    else
+        sandbox->instance.failure_is_final = true;
     sandbox_stop(sandbox);
     return false;
 }
@@ -155,6 +159,8 @@ bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime 
 void sandbox_stop(struct sandbox *sandbox)
 {
     struct peer *peer = &sandbox->peer;
+    network_stop(sandbox->network);
+    sandbox->network = NULL;
     loop_stop_timer(peer->loop, &sandbox->heartbeat);
     loop_watch(peer->loop, &sandbox->errors, 0);
     fd_close(&sandbox->errors.fd);
@@ -176,5 +182,6 @@ unsigned sandbox_limits_hit(struct sandbox *sandbox)
 bool sandbox_is_current(struct sandbox *sandbox)
 {
     const struct runtime *runtime = sandbox->runtime;
-    return !sandbox->peer.lost && (!runtime->is_current || runtime->is_current(&sandbox->instance));
+    return !sandbox->peer.lost && !network_has_failed(sandbox->network) &&
+           (!runtime->is_current || runtime->is_current(&sandbox->instance));
 }

@@ -8,6 +8,7 @@ struct sandbox {
     struct peer peer;
     const struct runtime *runtime;
     struct instance instance;
+    struct network *network;
     bool ready;
     struct watch errors;
     struct timer heartbeat;
@@ -22,5 +23,5 @@ bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime 
 void sandbox_stop(struct sandbox *sandbox);
 /* The ENFORCES_ bits of the limits that were hit since this was last asked. */
 unsigned sandbox_limits_hit(struct sandbox *sandbox);
-/* Whether a fresh sandbox would get the same image and engine. */
+/* Whether it is whole, and a fresh sandbox would get the same image and engine. */
 bool sandbox_is_current(struct sandbox *sandbox);

@@ -129,3 +129,15 @@ void loop_turn(struct loop *loop)
     }
     fire_timers(loop);
 }
+
+static void do_nothing(UNUSED void *context)
+{
+}
+
+void loop_run_for(struct loop *loop, uint64_t duration_ms)
+{
+    struct timer timer = {.expired = do_nothing};
+    loop_start_timer(loop, &timer, duration_ms);
+    while (timer.running)
+        loop_turn(loop);
+}

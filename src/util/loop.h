@@ -34,3 +34,5 @@ void loop_start_timer(struct loop *loop, struct timer *timer, uint64_t delay_ms)
 void loop_stop_timer(struct loop *loop, struct timer *timer);
 /* Waits for something to happen, and calls its callbacks. */
 void loop_turn(struct loop *loop);
+/* Turns the loop for that long. */
+void loop_run_for(struct loop *loop, uint64_t duration_ms);

@@ -2,6 +2,7 @@
 
 #include "channel/pump.h"
 #include "channel/spawn.h"
+#include "session/network.h"
 #include "util/say.h"
 
 #include <fcntl.h>
@@ -99,6 +100,7 @@ static bool on_client_message(void *context, struct message *message)
     struct call *call = context;
     if (message->type == MESSAGE_SPAWN) {
         call->is_running = true;
+        network_refresh(call->owner->sandbox->network);
         channel_on(call->channel, MESSAGE_SPAWN, NULL, NULL);
     }
     forward(call->owner->sandbox->peer.channel, call->id, message);

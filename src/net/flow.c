@@ -1,0 +1,149 @@
+#include "net/flow.h"
+
+#include "net/worker.h"
+
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <sys/socket.h>
+
+enum {
+    READ_SIZE = 16 * 1024 - 1, /* with its NUL, a buffer's size */
+    PIPE_SIZE = 512 * 1024,
+    PIPES_MAX = 32, /* their pages count against a limit that all of the user's programs share */
+    STEPS_IN_A_TURN = 16,
+};
+
+static atomic_int pipe_count;
+
+ssize_t flow_receive(struct side *side)
+{
+    ssize_t got = recv(side->fd, buffer_reserve(&side->held, READ_SIZE), READ_SIZE, 0);
+    buffer_commit(&side->held, got > 0 ? (size_t)got : 0);
+    return got;
+}
+
+static void take_pipe(struct flow *flow)
+{
+    flow->has_pipe = pipe_count++ < PIPES_MAX && pipe2(flow->pipe, O_CLOEXEC | O_NONBLOCK) == 0;
+    if (flow->has_pipe)
+        fcntl(flow->pipe[0], F_SETPIPE_SZ, PIPE_SIZE);
+    else
+        pipe_count--;
+}
+
+void flow_free(struct flow *flow)
+{
+    buffer_free(&flow->head);
+    if (!flow->has_pipe)
+        return;
+    close(flow->pipe[0]);
+    close(flow->pipe[1]);
+    pipe_count--;
+}
+
+static bool has_output(const struct flow *flow)
+{
+    return flow->head.length || flow->cleared || flow->piped;
+}
+
+static bool write_some(struct flow *flow)
+{
+    ssize_t sent;
+    if (flow->head.length) {
+        sent = send(flow->to, flow->head.bytes, flow->head.length,
+                    MSG_NOSIGNAL | (flow->cleared ? MSG_MORE : 0));
+        buffer_consume(&flow->head, (size_t)LARGER(sent, 0));
+    } else if (flow->cleared) {
+        sent = send(flow->to, flow->from->held.bytes, flow->cleared, MSG_NOSIGNAL);
+        buffer_consume(&flow->from->held, (size_t)LARGER(sent, 0));
+        flow->cleared -= (size_t)LARGER(sent, 0);
+    } else {
+        sent = splice(flow->pipe[0], NULL, flow->to, NULL, flow->piped, SPLICE_F_NONBLOCK);
+        flow->piped -= (size_t)LARGER(sent, 0);
+    }
+    if (sent < 0 && errno != EAGAIN)
+        flow->state = FLOW_SINK_FAILED;
+    return sent > 0;
+}
+
+static bool read_some(struct flow *flow)
+{
+    uint64_t opaque = body_opaque(&flow->body);
+    if (flow->has_pipe && opaque > READ_SIZE) {
+        ssize_t moved = splice(flow->from->fd, NULL, flow->pipe[1], NULL,
+                               (size_t)SMALLER(opaque, (uint64_t)PIPE_SIZE), SPLICE_F_NONBLOCK);
+        if (moved > 0) {
+            flow->piped = (size_t)moved;
+            body_skip(&flow->body, flow->piped);
+            return true;
+        }
+        /* Only recv() tells the end from urgent data, at which splice() stops for good. */
+    }
+    ssize_t got = flow_receive(flow->from);
+    if (got == READ_SIZE && !flow->has_pipe)
+        take_pipe(flow);
+    if (got == 0 && flow->body.state == BODY_ENDLESS)
+        flow->body.state = BODY_DONE;
+    else if (got == 0 || (got < 0 && errno != EAGAIN))
+        flow->body.state = BODY_BROKEN;
+    else
+        return got > 0;
+    return true;
+}
+
+bool flow_is_over(const struct flow *flow)
+{
+    return flow->state != FLOW_READING && flow->state != FLOW_WRITING;
+}
+
+static void find_state(struct flow *flow)
+{
+    if (!flow->cleared)
+        flow->cleared = body_scan(&flow->body, flow->from->held.bytes, flow->from->held.length);
+    if (has_output(flow))
+        flow->state = FLOW_WRITING;
+    else if (flow->body.state == BODY_DONE)
+        flow->state = FLOW_DONE;
+    else
+        flow->state = flow->body.state == BODY_BROKEN ? FLOW_SOURCE_FAILED : FLOW_READING;
+}
+
+void flow_advance(struct flow *flow)
+{
+    find_state(flow);
+    for (int step = 0; step < STEPS_IN_A_TURN && !flow_is_over(flow); step++) {
+        if (!(flow->state == FLOW_WRITING ? write_some(flow) : read_some(flow)))
+            return;
+        find_state(flow);
+    }
+}
+
+struct pollfd flow_awaited(const struct flow *flow)
+{
+    if (!flow || flow_is_over(flow))
+        return (struct pollfd){.fd = -1};
+    if (flow->state == FLOW_WRITING)
+        return (struct pollfd){.fd = flow->to, .events = POLLOUT};
+    return (struct pollfd){.fd = flow->from->fd, .events = POLLIN};
+}
+
+bool flow_advance_either(struct flow *first, struct flow *second, int idle_ms)
+{
+    struct pollfd fds[3] = {flow_awaited(first), flow_awaited(second)};
+    if (!worker_poll(fds, 2, idle_ms))
+        return false;
+    if (fds[0].revents)
+        flow_advance(first);
+    if (second && fds[1].revents)
+        flow_advance(second);
+    return true;
+}
+
+bool flow_finish(struct flow *flow, struct flow *meanwhile, int idle_ms)
+{
+    flow_advance(flow);
+    while (!flow_is_over(flow))
+        if (!flow_advance_either(flow, meanwhile, idle_ms))
+            return false;
+    return flow->state == FLOW_DONE;
+}

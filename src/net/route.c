@@ -1,0 +1,161 @@
+#include "net/route.h"
+
+#include "net/dial.h"
+#include "net/http.h"
+#include "net/kernel.h"
+
+#include <string.h>
+
+enum { TUNNEL_TIMEOUT_MS = 60 * 1000 };
+
+static bool refuse(struct routes *routes, const struct domain *target, const struct ruling *ruling,
+                   const struct address *address, struct route_fault *fault)
+{
+    struct domain_text host = domain_format(target, 0);
+    if (ruling->kind == RULING_UNLISTED) {
+        route_fail(fault, 403, "refused a connection to %s; --allow-domain %s allows it", host.text,
+                   target->name);
+    } else if (ruling->kind == RULING_DENIED) {
+        route_fail(fault, 403, "refused a connection to %s: '%s' is denied by %s", host.text,
+                   ruling->rule->value, ruling->rule->origin);
+    } else {
+        struct address_text spelled = address_format(address);
+        route_fail(fault, 403,
+                   "refused a connection to %s: its address is %s; --allow-domain %s allows that",
+                   host.text, ruling->local_kind, spelled.text);
+    }
+    report_refusal(&routes->report, target, fault->error.text);
+    return false;
+}
+
+bool route_admits(struct routes *routes, const struct domain *target, struct route_fault *fault)
+{
+    struct ruling ruling = rules_check(&routes->rules, target);
+    return ruling.kind == RULING_ALLOWED ||
+           refuse(routes, target, &ruling, &target->address, fault);
+}
+
+static struct ruling rule_on(const struct rules *rules, const struct address *address,
+                             uint16_t port)
+{
+    struct ruling ruling = rules_check_address(rules, address, port, false);
+    if (ruling.kind == RULING_ALLOWED && !ruling.rule && !rules->allows_all &&
+        kernel_owns_address(address))
+        return rules_check_address(rules, address, port, true);
+    return ruling;
+}
+
+/* Drops the addresses that are refused, and fails if none is left. A next proxy makes its own
+ * choice among them, so then all must pass. */
+static bool sift(struct routes *routes, const struct domain *target, struct addresses *addresses,
+                 bool needs_all, struct route_fault *fault)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < addresses->count; i++) {
+        struct ruling ruling = rule_on(&routes->rules, &addresses->items[i], target->port);
+        if (ruling.kind == RULING_ALLOWED)
+            addresses->items[kept++] = addresses->items[i];
+        else if (needs_all || (!kept && i + 1 == addresses->count))
+            return refuse(routes, target, &ruling, &addresses->items[i], fault);
+    }
+    addresses->count = kept;
+    return true;
+}
+
+static bool open_directly(struct routes *routes, const struct domain *target, struct side *server,
+                          struct route_fault *fault)
+{
+    struct addresses addresses;
+    const char *cause = dial_resolve(target, &addresses);
+    if (cause)
+        return route_fail(fault, 502, "cannot resolve %s: %s", target->name, cause);
+    if (!sift(routes, target, &addresses, false, fault))
+        return false;
+    server->fd = dial_connect(&addresses, target->port);
+    if (server->fd >= 0)
+        return true;
+    int failure = errno;
+    return route_fail(fault, failure == ETIMEDOUT ? 504 : 502, "cannot connect to %s: %s",
+                      domain_format(target, 0).text, strerror(failure));
+}
+
+static bool reach_company(struct routes *routes, const struct company_proxy *proxy,
+                          struct side *server, struct route_fault *fault)
+{
+    struct addresses addresses;
+    const char *cause = dial_resolve(&proxy->where, &addresses);
+    if (!cause && (server->fd = dial_connect(&addresses, proxy->where.port)) >= 0)
+        return true;
+    cause = cause ? cause : strerror(errno);
+    route_fail(fault, 502, "cannot reach the proxy that the host's %s names: %s", proxy->variable,
+               cause);
+    report_once(&routes->report, proxy->variable, fault->error.text);
+    return false;
+}
+
+const char *route_proxy_fields(const struct routes *routes, const struct domain *target,
+                               bool is_tunnel)
+{
+    if (routes->reach_command)
+        return "";
+    const struct company_proxy *proxy = company_choose(&routes->company, target, is_tunnel);
+    return proxy ? proxy->fields : NULL;
+}
+
+bool route_turned_down(struct routes *routes, const struct domain *target, bool is_tunnel,
+                       unsigned status, struct route_fault *fault)
+{
+    const struct company_proxy *proxy = company_choose(&routes->company, target, is_tunnel);
+    route_fail(fault, status == 403 ? 403 : 502, "%s%s turned down %s with status %u",
+               proxy ? "the proxy in the host's " : "the proxy command",
+               proxy ? proxy->variable : "", domain_format(target, 0).text, status);
+    if (proxy && status == 407)
+        error_append(&fault->error, "check the USER:PASSWORD@ in that variable");
+    report_once(&routes->report, target->name, fault->error.text);
+    return false;
+}
+
+static bool open_tunnel(struct routes *routes, const struct domain *target, struct side *server,
+                        struct route_fault *fault)
+{
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_BUFFER struct buffer request = {0};
+    struct domain_text host = domain_format(target, 0);
+    buffer_format(&request, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n%s\r\n", host.text, host.text,
+                  route_proxy_fields(routes, target, true));
+    size_t length;
+    struct http_response response;
+    if (!side_send(server, &request) ||
+        side_await(server, http_head_length, TUNNEL_TIMEOUT_MS, &length) != SIDE_OK ||
+        http_parse_response(&arena, server->held.bytes, length, "CONNECT", &response))
+        return route_fail(fault, 502, "the next proxy gave no answer for %s", host.text);
+    buffer_consume(&server->held, length);
+    return response.status / 100 == 2 ||
+           route_turned_down(routes, target, true, response.status, fault);
+}
+
+static bool has_address_rules(const struct rules *rules)
+{
+    EACH (rule, &rules->deny)
+        if (rule->pattern.kind == DOMAIN_ADDRESSES)
+            return true;
+    return !rules->allows_all;
+}
+
+bool route_open(struct routes *routes, const struct domain *target, bool is_tunnel,
+                struct side *server, struct route_fault *fault)
+{
+    if (!route_proxy_fields(routes, target, is_tunnel))
+        return open_directly(routes, target, server, fault);
+    /* Behind a proxy, public names often do not resolve here. Those that do are checked. */
+    struct addresses addresses;
+    if (has_address_rules(&routes->rules) && !dial_resolve(target, &addresses) &&
+        !sift(routes, target, &addresses, true, fault))
+        return false;
+    const struct company_proxy *proxy = company_choose(&routes->company, target, is_tunnel);
+    if (proxy && !reach_company(routes, proxy, server, fault))
+        return false;
+    if (!proxy && (server->fd = routes->reach_command(routes->context)) < 0)
+        return route_fail(fault, 502, "the proxy command is not running");
+    return !is_tunnel || open_tunnel(routes, target, server, fault);
+}

@@ -1,0 +1,19 @@
+/* The host's end of a sandbox's network: the proxy, the host's ports inside, and published ports.
+ * The sandbox itself has no route out; each connection comes over the channel. */
+#pragma once
+
+#include "util/error.h"
+
+struct network;
+struct sandbox;
+struct probe;
+
+/* Sets sandbox->network, which stays NULL if the settings ask for none of this. Call
+ * network_stop() whatever the result. The other functions take that NULL too. */
+bool network_start(struct sandbox *sandbox, const struct probe *probe, struct error *error);
+/* Before each command in a warm sandbox. */
+void network_refresh(struct network *network);
+/* Whether its proxy command has ended. */
+bool network_has_failed(const struct network *network);
+/* Delivers what the sandbox has sent already, and so needs the channel. */
+void network_stop(struct network *network);
