@@ -48,7 +48,8 @@ $(LIBRARY): $(call objects,$(LIBRARY_SOURCES)) $(BUILD)/embedded.o
 	@$(AR) qcsT $@ $^
 
 # Init runs in any image, so it is static, and has no sanitizer's runtime.
-INIT_SOURCES := $(filter-out %/main.c,$(call find,src/init src/channel src/confine src/util,*.c))
+INIT_SOURCES := $(filter-out %/main.c,$(call find,src/init src/channel src/confine src/util,*.c)) \
+	src/net/address.c src/net/listener.c src/net/tcp.c
 plain = $(patsubst %.c,$(BUILD)/$(if $(SANITIZE),plain,obj)/%.o,$(1))
 
 $(BUILD)/plain/%.o: %.c

@@ -1,0 +1,120 @@
+"""--host-port, --network localhost and --publish."""
+
+import os
+import socket
+import urllib.request
+
+from support import VERBS, engines, on
+from support.network import ALLOW_SITE, is_listening, spare_port
+from support.servers import GREETING
+from support.waiting import wait_until
+
+LOCALHOST = ["--network", "localhost"]
+FETCH = 'busybox wget -Y off -qO- "http://$1/" 2>/dev/null || printf unreached; echo'
+FETCH_EACH = f'for each; do set -- "$each"; {FETCH}; done'
+
+
+def ask(process, line=""):
+    process.stdin.write(f"{line}\n".encode())
+    process.stdin.flush()
+    return process.stdout.readline().decode().strip()
+
+
+def start_shell(box, options, **keywords):
+    shell = box.start("sh", options=options, **keywords)
+    assert ask(shell, f"fetch() {{ {FETCH}; }}; echo ready") == "ready", shell.stderr.read()
+    return shell
+
+
+def fetch_on_host(port, host="127.0.0.1"):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        with direct.open(f"http://{host}:{port}/page") as response:
+            return response.read()
+    except OSError:
+        return None
+
+
+@on(verbs=VERBS)
+def test_chosen_ports_lead_in_and_out(box, servers):
+    chosen, other, port = servers.tcp(), servers.tcp(), spare_port()
+    page = os.urandom(2_000_000)
+    box.write("page", page)
+    shell = start_shell(box, ["--host-port", chosen.port, "--publish", f"{port}:80"])
+    assert ask(shell, f"fetch 127.0.0.1:{chosen.port}") == GREETING
+    assert ask(shell, f"fetch 127.0.0.1:{other.port}") == "unreached"
+    assert fetch_on_host(port) is None
+    ask(shell, "busybox httpd -p 127.0.0.1:80; echo")
+    assert wait_until(lambda: fetch_on_host(port)) == page
+    assert fetch_on_host(port, "[::1]") == page
+    assert not is_listening(port, engines.HOST_ADDRESS)
+
+
+@on("native", "docker", "runsc", users=["root"])
+def test_what_a_command_sent_just_before_its_end_arrives(box, servers):
+    sizes = []
+    sink = servers.tcp(handle=lambda each: sizes.append(len(each.makefile("rb").read())))
+    box.write("data", bytes(3_000_000))
+    script = 'busybox nc 127.0.0.1 "$1" -e busybox cat data'
+    box.sh(script, sink.port, options=["--host-port", sink.port]).ok()
+    assert wait_until(lambda: sizes) == [3_000_000]
+
+
+def test_a_host_port_may_be_on_ipv6_and_go_with_the_proxy(box, servers):
+    port = servers.tcp("::1").port
+    options = ["--host-port", port, *ALLOW_SITE]
+    result = box.run("curl", "-sS", f"http://localhost:{port}/", options=options)
+    assert result.ok().out == GREETING
+
+
+def test_sandbox_ports_publishes_until_the_run_ends(box, isolated):
+    port = spare_port()
+    box.write("page", "inside")
+    shell = start_shell(box, [], env={"SANDBOX_PORTS": port})
+    ask(shell, f"busybox httpd -p '[::1]:{port}'; echo")
+    assert wait_until(lambda: fetch_on_host(port)) == b"inside"
+    box.run("true", options=["--publish", port]).refused(port, "another sandbox")
+    shell.communicate()
+    assert not is_listening(port)
+
+
+def test_ports_that_cannot_work_are_named(box, servers):
+    port = servers.tcp().port
+    box.run("touch", "ran", options=["--publish", f"{port}:80"]).refused(port, "in use")
+    box.run("touch", "ran", options=["--publish", "81", "--host-port", "81"]).refused("81")
+    box.run("touch", "ran", options=["--host-port", "8877", *ALLOW_SITE]).refused("8877")
+    assert not (box.workspace / "ran").exists()
+
+
+@on(users=["ordinary"], verbs=VERBS)
+def test_localhost_reaches_the_loopback_and_no_more(box, servers):
+    near = [servers.tcp(address).port for address in ("127.0.0.1", "0.0.0.0", "::1")]
+    far = servers.tcp(engines.OUTSIDE_ADDRESS).port
+    places = [f"127.0.0.1:{port}" for port in near]
+    places += [f"{engines.HOST_ADDRESS}:{near[1]}", f"{engines.OUTSIDE_ADDRESS}:{far}"]
+    result = box.sh(FETCH_EACH, *places, options=LOCALHOST).ok()
+    assert result.lines == [GREETING] * 3 + ["unreached"] * 2
+
+
+def test_localhost_follows_services_as_they_come_and_go(box, servers):
+    box.write("index.html", "own")
+    shell = start_shell(box, LOCALHOST)
+    port = spare_port()
+    serve = f"busybox httpd -p 127.0.0.1:{port} 2>/dev/null; echo $?"
+    with socket.create_server(("127.0.0.1", port)):
+        wait_until(lambda: ask(shell, f"grep -c ' 0100007F:{port:04X} ' /proc/net/tcp") != "0")
+    wait_until(lambda: ask(shell, serve) == "0")
+    with socket.create_server(("127.0.0.1", port)):
+        later = servers.tcp()
+        wait_until(lambda: ask(shell, f"fetch 127.0.0.1:{later.port}") == GREETING)
+        assert ask(shell, f"fetch 127.0.0.1:{port}") == "own"
+
+
+def test_localhost_passes_over_the_ports_of_other_sandboxes(box, isolated):
+    port = spare_port()
+    box.write("index.html", "published")
+    ask(start_shell(box, ["--publish", port]), f"busybox httpd -p {port}; echo")
+    place = f"127.0.0.1:{port}"
+    assert box.sh(FETCH, place, options=LOCALHOST).ok().lines == ["unreached"]
+    named = [*LOCALHOST, "--host-port", port]
+    assert box.sh(FETCH, place, options=named).ok().lines == ["published"]
