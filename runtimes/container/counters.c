@@ -32,15 +32,15 @@ static const char *look_up(struct arena *arena, const char *path, const char *ke
     return arena_copy_bytes(arena, found, strcspn(found, "\n"));
 }
 
-unsigned counters_grown(pid_t init, struct counters *seen)
+unsigned counters_grown(struct counters *seen)
 {
     AUTO_ARENA struct arena arena = {0};
-    const char *membership = arena_format(&arena, "/proc/%d/cgroup", init);
+    const char *membership = arena_format(&arena, "/proc/%d/cgroup", seen->init);
     unsigned grown = 0;
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
         const char *hierarchy = sources[i].hierarchy;
         const char *group = look_up(&arena, membership, arena_format(&arena, ":%s:", hierarchy));
-        if (!group)
+        if (!group || text_equal(group, "/")) /* as for a process that has ended */
             continue;
         const char *path =
             arena_format(&arena, "/sys/fs/cgroup/%s%s/%s", hierarchy, group, sources[i].file);

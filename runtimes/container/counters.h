@@ -6,9 +6,10 @@
 #include <sys/types.h>
 
 struct counters {
+    pid_t init; /* on the host; 0 until the engine was asked */
     uint64_t memory;
     uint64_t pids;
 };
 
-/* The ENFORCES_ bits of the counts that grew since `seen`, for the groups that `init` is in. */
-unsigned counters_grown(pid_t init, struct counters *seen);
+/* The ENFORCES_ bits of the counts that grew since the last look. */
+unsigned counters_grown(struct counters *seen);

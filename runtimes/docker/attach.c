@@ -36,9 +36,11 @@ size_t attach_unwrap(struct attach *attach, unsigned char *bytes, size_t length)
     return kept;
 }
 
-ssize_t attach_read(void *attach, void *bytes, size_t size)
+ssize_t attach_read(void *context, void *bytes, size_t size)
 {
-    ssize_t got = read(((struct attach *)attach)->fd, bytes, size);
+    struct attach *attach = context;
+    ssize_t got = read(attach->fd, bytes, size);
+    attach->has_ended = got == 0 || (got < 0 && errno == ECONNRESET);
     if (got <= 0)
         return got;
     size_t kept = attach_unwrap(attach, bytes, (size_t)got);

@@ -13,9 +13,10 @@ struct attach {
     unsigned char header[ATTACH_HEADER_SIZE];
     size_t header_length;
     size_t left; /* of the frame whose header is whole */
+    bool has_ended;
 };
 
 /* Keeps only the standard output, at the start of `bytes`, and returns its length. */
 size_t attach_unwrap(struct attach *attach, unsigned char *bytes, size_t length);
 /* As a link's read(). */
-ssize_t attach_read(void *attach, void *bytes, size_t size);
+ssize_t attach_read(void *context, void *bytes, size_t size);

@@ -204,35 +204,44 @@ static bool ran_out_of_memory(struct docker *docker, struct arena *arena)
     struct json *filters = json_new(arena, JSON_OBJECT);
     json_put_text(arena, json_put_array(arena, filters, "container"), NULL, docker->lease.name);
     json_put_text(arena, json_put_array(arena, filters, "event"), NULL, "oom");
+    /* It hears of the kill a moment after the stream has closed. */
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     uint64_t count = 0;
     struct api_request request = {
-        .path = arena_format(arena, "/events?since=1&until=%lld.%09ld&filters=%s",
-                             (long long)now.tv_sec, now.tv_nsec, api_escape_json(arena, filters)),
+        .path =
+            arena_format(arena, "/events?since=1&until=%lld.%09ld&filters=%s",
+                         (long long)now.tv_sec + 1, now.tv_nsec, api_escape_json(arena, filters)),
         .event = count_event,
         .context = &count};
     struct error error;
     api_call(&docker->catalog.api, arena, &request, NULL, &error);
-    return count > docker->counters.memory;
+    return count > 0;
+}
+
+/* 0 once the container has ended. */
+static pid_t find_init(struct docker *docker, struct arena *arena)
+{
+    struct api_request request = {
+        .path = arena_format(arena, "/containers/%s/json", docker->lease.name)};
+    struct api_reply reply;
+    struct error error;
+    api_call(&docker->catalog.api, arena, &request, &reply, &error);
+    return (pid_t)json_number(json_get(json_get(reply.body, "State"), "Pid"), 0);
 }
 
 unsigned docker_limits_hit(struct instance *instance)
 {
     struct docker *docker = instance->state;
-    const struct limits *limits = &instance->plan->settings->limits;
-    if (!limits->memory_bytes && !limits->pids)
-        return 0;
     AUTO_ARENA struct arena arena = {0};
-    struct api_request request = {.path =
-                                      arena_format(&arena, "/containers/%s/json", instance->name)};
-    struct api_reply reply;
-    struct error error;
-    api_call(&docker->catalog.api, &arena, &request, &reply, &error);
-    pid_t init = (pid_t)json_number(json_get(json_get(reply.body, "State"), "Pid"), 0);
-    unsigned hit = counters_grown(init, &docker->counters);
-    return !hit && limits->memory_bytes && ran_out_of_memory(docker, &arena) ? ENFORCES_MEMORY
-                                                                             : hit;
+    if (!docker->counters.init)
+        docker->counters.init = find_init(docker, &arena);
+    unsigned hit = counters_grown(&docker->counters);
+    /* Under gVisor the kernel sees one process, and kills the whole sandbox. */
+    if (!hit && docker->attach.has_ended && instance->plan->settings->limits.memory_bytes &&
+        ran_out_of_memory(docker, &arena))
+        hit |= ENFORCES_MEMORY;
+    return hit;
 }
 
 struct store *docker_open_store(struct arena *arena, UNUSED const struct settings *settings,

@@ -164,17 +164,16 @@ static bool is_current(struct instance *instance)
 static unsigned limits_hit(struct instance *instance)
 {
     struct podman *podman = instance->state;
-    const struct limits *limits = &instance->plan->settings->limits;
-    if (!limits->memory_bytes && (!limits->pids || instance->setup.process_limit))
-        return 0;
+    if (instance->setup.process_limit && !instance->plan->settings->limits.memory_bytes)
+        return 0; /* no control group is the container's own */
     AUTO_BUFFER struct buffer text = {0};
     struct error error;
     struct tool_call call = {
         .words = TOOL_WORDS("container", "inspect", "--format={{.State.Pid}}", podman->name),
         .output = &text};
-    if (!tool_run(&podman->shelf.tool, &call, &error))
-        return 0;
-    return counters_grown((pid_t)strtol(buffer_text(&text), NULL, 10), &podman->counters);
+    if (!podman->counters.init && tool_run(&podman->shelf.tool, &call, &error))
+        podman->counters.init = (pid_t)strtol(buffer_text(&text), NULL, 10);
+    return counters_grown(&podman->counters);
 }
 
 static struct store *open_store(struct arena *arena, const struct settings *settings,

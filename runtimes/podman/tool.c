@@ -1,18 +1,22 @@
 #include "runtimes/podman/tool.h"
 
 #include "runtimes/container/watcher.h"
+#include "util/file.h"
 #include "util/process.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
     READ_STEP = 16 * 1024,
     OUTPUT_LIMIT = 32 * 1024 * 1024,
     COMPLAINT_LIMIT = 8 * 1024,
-    STOP_MS = 3000,
+    STOP_MS = 4000,
+    PAUSE_MS = 100,
 };
 
 struct tool tool_make(struct arena *arena, const char *program, const struct settings *settings)
@@ -42,18 +46,51 @@ pid_t tool_start(const struct tool *tool, const char *const *words, const int st
                          error);
 }
 
-/* Asks first, so that it can clear up. `stream` is one that it writes to. */
-static void stop(pid_t podman, int stream)
+/* A build's step is a descendant with a session of its own. */
+static void kill_steps(pid_t parent, pid_t session)
 {
-    kill(podman, SIGTERM);
-    if (poll(&(struct pollfd){.fd = stream}, 1, STOP_MS) == 0)
-        kill(-podman, SIGKILL);
+    AUTO_ARENA struct arena arena = {0};
+    glob_t lists;
+    if (glob(arena_format(&arena, "/proc/%d/task/*/children", parent), 0, NULL, &lists) != 0)
+        return;
+    for (size_t i = 0; i < lists.gl_pathc; i++) {
+        const char *text = file_read(&arena, lists.gl_pathv[i], READ_STEP, NULL);
+        struct strings children = text_split(&arena, text ? text : "", " \n");
+        EACH (number, &children) {
+            pid_t child = (pid_t)strtol(*number, NULL, 10);
+            if (getsid(child) == session)
+                kill_steps(child, session);
+            else if (child > 1)
+                kill(child, SIGKILL);
+        }
+    }
+    globfree(&lists);
 }
 
-static void watch_job(void *podman)
+struct job {
+    const struct tool_call *call;
+    pid_t podman;
+};
+
+/* On any signal, `podman build` leaves its step running and its container behind. It clears up
+ * only after a step has failed. `stream` is one that it writes to. */
+static void stop(const struct job *job, int stream)
+{
+    for (int waited = 0; waited < STOP_MS; waited += PAUSE_MS) {
+        if (text_equal(job->call->words[0], "build"))
+            kill_steps(job->podman, job->podman);
+        else if (!waited)
+            kill(job->podman, SIGTERM);
+        if (poll(&(struct pollfd){.fd = stream}, 1, PAUSE_MS) > 0)
+            return;
+    }
+    kill(-job->podman, SIGKILL);
+}
+
+static void watch_job(void *job)
 {
     if (!watcher_await_owner())
-        stop(*(pid_t *)podman, WATCHER_FIRST_DESCRIPTOR);
+        stop(job, WATCHER_FIRST_DESCRIPTOR);
 }
 
 static void take(const struct tool_call *call, struct pollfd *source, struct buffer *into,
@@ -110,13 +147,14 @@ static bool collect(const struct tool_call *call, int output, int errors, struct
 static bool finish(const struct tool_call *call, pid_t podman, const int streams[2],
                    struct error *error)
 {
+    struct job job = {call, podman};
     AUTO_BUFFER struct buffer complaints = {0};
     AUTO_CLOSE int lifeline =
-        call->transcript ? watcher_start(watch_job, &podman, streams, 2, error) : -1;
+        call->transcript ? watcher_start(watch_job, &job, streams, 2, error) : -1;
     bool ended = (!call->transcript || lifeline >= 0) &&
                  collect(call, streams[0], streams[1], &complaints, error);
     if (!ended)
-        stop(podman, streams[0]);
+        stop(&job, streams[0]);
     if (lifeline >= 0)
         watcher_tell(lifeline, 'e');
     int status = process_wait(podman, TOOL_PATIENCE_MS);

@@ -3,6 +3,7 @@
 #include "session/network.h"
 #include "util/clock.h"
 #include "util/process.h"
+#include "util/units.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -69,6 +70,11 @@ static void on_channel_end(void *context, const char *fault)
     if (sandbox->peer.lost)
         return;
     AUTO_ARENA struct arena scratch = {0};
+    if (sandbox->ready && !fault && sandbox_limits_hit(sandbox) & ENFORCES_MEMORY) {
+        peer_lose(&sandbox->peer, "the whole sandbox ran out of memory: --memory is %s",
+                  units_size(&scratch, sandbox->instance.plan->settings->limits.memory_bytes));
+        return;
+    }
     const char *said = fault ? fault : last_words(&scratch, sandbox);
     peer_lose(&sandbox->peer, "the %s sandbox %s%s%s; `qodersbx doctor` checks the backend",
               backend,

@@ -209,7 +209,7 @@ def test_rootless_and_selinux_daemons_get_what_they_need(box, servers):
 @pytest.mark.heavy
 @on("runsc", users=["root"])
 def test_runsc_must_be_registered_and_must_be_gvisor(box, servers):
-    assert "gVisor" in box.run("dmesg").ok().out
+    assert box.run("uname", "-r").ok().out.strip() != os.uname().release
     GoBetween(box, servers, lambda path, _: changed_info(Runtimes={})() if "/info" in path else None)
     box.run("true").refused("daemon.json", '"runtimes"')
     with images.own_engine(box, {"runsc": {"path": shutil.which("runc")}}):

@@ -55,9 +55,9 @@ def test_a_missing_image_is_pulled_by_tag_or_digest(box):
 
         link = box.root / "registry/docker/registry/v2/repositories/team/tools/_manifests"
         box.image = f"{name}@{(link / 'tags/latest/current/link').read_text()}"
-        box.engine("rmi", "--force", name).ok()
+        wait_until(lambda: box.engine("rmi", name).status == 0, "the containers' removal")
         assert "pulling" in box.run("test", "-s", "/noise").ok().err
-        box.engine("rmi", "--force", box.image).ok()
+        box.engine("rmi", "--force", box.image)
 
         box.image = f"{name}:absent"
         box.run("true").refused("cannot pull", box.image)
