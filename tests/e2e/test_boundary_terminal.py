@@ -54,8 +54,8 @@ def test_job_control_works(box):
     terminal.send(CTRL_Z)
     terminal.expect("Stopped")
     terminal.expect(PROMPT)
-    terminal.send("kill -KILL %1; wait; echo $((7 * 7)) > /dev/tty; exit 0\r")
-    terminal.expect("49")
+    terminal.send("kill -TERM %1; fg; echo status $? > /dev/tty; exit 0\r")
+    terminal.expect(f"status {128 + signal.SIGTERM}")
     assert terminal.wait() == 0
 
 

@@ -8,7 +8,7 @@ import pytest
 from support import engines, on
 from support.probing import SECRET, inside, listing
 
-MARK = ["touch", "ran"]
+MARK = ["/bin/touch", "ran"]
 # Each runs a command in a user namespace of its own that lacks something, as some hosts do.
 DROP = 'exec setpriv --inh-caps -all --bounding-set -all "$@"'
 NO_USER_NAMESPACES = f"echo 0 > /proc/sys/user/max_user_namespaces && {DROP}"
@@ -26,18 +26,17 @@ def assert_refused(box, result, *words):
 
 
 def path_without(box, *absent):
-    """A PATH that has every program of the system's but these."""
-    folder = box.root / "bin"
-    shutil.copytree("/usr/bin", folder, copy_function=lambda source, link: box.link(link, source))
-    for name in absent:
-        (folder / name).unlink()
-    return f"{folder}:/usr/sbin"
+    """A PATH with the programs that these tests and the backends need, but for those named."""
+    names = "sh unshare setpriv podman bwrap lxc-attach lxc-info".split()
+    for name in set(names) - set(absent):
+        box.link(box.root / "bin" / name, shutil.which(name, path=engines.SYSTEM_PATH))
+    return box.root / "bin"
 
 
 def backend_used(box, **env):
     """Runs a command with no backend named. Returns the one that the log has, and our lines."""
     env = {"QODER_SANDBOX_IMAGE_DEFAULT": engines.BUSYBOX_IMAGE, **env}
-    result = box.cli("--sandbox", "printenv", "SANDBOX", env=env).ok()
+    result = box.cli("--sandbox", "-c", 'echo "$SANDBOX"', env=env).ok()
     assert result.out.startswith("qodersbx-")
     return json.loads(box.cli("log", "--json").ok().lines[-1])["backend"], result.err.splitlines()
 

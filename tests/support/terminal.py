@@ -11,10 +11,6 @@ import time
 from .waiting import PATIENCE
 
 
-def _take_terminal():
-    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
-
-
 class Terminal:
     def __init__(self, rows=24, columns=80):
         self.master, self.slave = os.openpty()
@@ -27,8 +23,11 @@ class Terminal:
         """Starts argv with this as its controlling terminal, and on each stream not given."""
         os.fchown(self.slave, box.user.uid, -1)
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), self.slave)
-        self.process = box.spawn(argv, preexec_fn=_take_terminal, **{**streams, **keywords})
+        self.process = box.spawn(argv, preexec_fn=self._take, **{**streams, **keywords})
         return self
+
+    def _take(self):
+        fcntl.ioctl(self.slave, termios.TIOCSCTTY, 0)
 
     @property
     def output(self):

@@ -1,8 +1,9 @@
 """Waiting on conditions. The bounds are generous, since they only end a test that has failed."""
 
+import os
 import time
 
-PATIENCE = 90
+PATIENCE = int(os.environ.get("QODERSBX_TEST_PATIENCE", 90))
 
 
 def wait_until(condition, what="the condition", timeout=PATIENCE):
