@@ -98,7 +98,7 @@ def test_off_on_docker_is_an_internal_network_with_its_link_down(box, probe, ser
 
     # A broadcast crosses that network by itself, as a plain container on it shows.
     server = servers.udp("0.0.0.0")
-    shout = f"timeout 1 ./probe datagram {broadcast_of(record)} {server.port}"
+    shout = f"timeout 1 ./probe datagram {broadcast_of(record)} {server.port} || false"
     inside(box, fails=[shout])
     assert not server.received
     mount = ["-v", f"{box.workspace}:/work", "-w", "/work"]

@@ -67,7 +67,7 @@ def test_signals_reach_the_command_and_its_traps_have_time(box):
     names = ["HUP", "INT", "QUIT", "USR1", "USR2"]
     script = "".join(f"trap 'echo {name}' {name}\n" for name in names)
     script += "trap 'sleep 0.2; echo cleaned; exit 7' TERM; echo ready\n"
-    script += "exec 2>/dev/null; for i in $(seq 2000); do sleep 0.05; done"
+    script += "exec 2>/dev/null; while [ $((i += 1)) -lt 2000 ]; do sleep 0.05; done"
     launcher = box.start("sh", "-c", script)
     assert read_line(launcher) == "ready"
     for name in names:
