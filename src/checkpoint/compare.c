@@ -143,6 +143,16 @@ static bool has_a_way_back(const struct comparison *comparison)
     return false;
 }
 
+/* Someone who restores one path after another means the same checkpoint each time, not the one that
+ * the last undo saved. Returns that checkpoint, or 0. */
+static uint64_t continued_target(const struct site *site, const struct comparison *comparison)
+{
+    struct undoing latest = store_latest_undo(&site->store);
+    bool continues = comparison->paths.count && latest.last == store_newest(&site->store) &&
+                     latest.paths != compare_undoing(site, comparison).paths;
+    return continues ? latest.target : 0;
+}
+
 bool compare_choose(struct site *site, const struct manifest *newest, const char *id,
                     struct comparison *comparison, struct error *error)
 {
@@ -155,6 +165,10 @@ bool compare_choose(struct site *site, const struct manifest *newest, const char
         return false;
     if (number)
         return compare_with(site, newest, number, comparison, error);
+    number = continued_target(site, comparison);
+    if (number && compare_with(site, newest, number, comparison, error) &&
+        has_a_way_back(comparison))
+        return true;
     EACH (candidate, &store->checkpoints) {
         if (!compare_with(site, newest, *candidate, comparison, error))
             return error_hint(error, "name another one from `qodersbx checkpoint --list`");

@@ -31,7 +31,8 @@ struct comparison {
 bool compare_with(struct site *site, const struct manifest *newest, uint64_t number,
                   struct comparison *comparison, struct error *error);
 /* The same with the checkpoint `id`. With no id: the one that an unfinished undo was heading for,
- * else the newest that differs in these paths, else the newest. */
+ * or that other paths have just come from; else the newest that differs in these paths; else the
+ * newest. */
 bool compare_choose(struct site *site, const struct manifest *newest, const char *id,
                     struct comparison *comparison, struct error *error);
 /* Compares again, after the survey has changed. */

@@ -128,18 +128,28 @@ static bool add_checkpoint(struct site *site, struct manifest *manifest, struct 
     return store_commit(&site->store, manifest, error);
 }
 
+/* The newest checkpoint stands for the present. Noting the new times spares the next run some
+ * reading, and nothing is lost if that fails. */
+static void refresh(struct site *site, const struct manifest *newest, const struct survey *survey,
+                    enum likeness likeness, const struct save *save)
+{
+    struct manifest manifest = *newest;
+    struct error ignored;
+    manifest.listing = survey->listing;
+    /* A run may have saved what an interrupted undo left. */
+    manifest.half_undone = save->half_undone && newest->number != store_undoing(&site->store).saved;
+    if ((likeness == LIKE_BUT_FOR_TIMES || manifest.half_undone != newest->half_undone) &&
+        store_commit(&site->store, &manifest, &ignored))
+        prune_store(&site->store, &site->plan->settings->checkpoint, save->spared);
+}
+
 bool save_survey(struct site *site, const struct manifest *newest, struct survey *survey,
                  enum likeness likeness, struct save *save, struct error *error)
 {
-    const struct checkpoint_settings *limits = &site->plan->settings->checkpoint;
     save->is_new = likeness == UNLIKE || (newest->half_undone && !save->half_undone);
     save->number = store_newest(&site->store) + save->is_new;
     if (!save->is_new) {
-        /* Noting the new times only spares the next run some reading, so it may fail. */
-        struct manifest refreshed = *newest;
-        refreshed.listing = survey->listing;
-        if (likeness == LIKE_BUT_FOR_TIMES && store_commit(&site->store, &refreshed, error))
-            prune_store(&site->store, limits, save->spared);
+        refresh(site, newest, survey, likeness, save);
         return true;
     }
     struct manifest manifest = {.number = save->number,
@@ -149,7 +159,7 @@ bool save_survey(struct site *site, const struct manifest *newest, struct survey
                                 .base = newest->base,
                                 .base_listing = newest->base_listing};
     if (add_checkpoint(site, &manifest, survey, error)) {
-        prune_store(&site->store, limits, save->spared);
+        prune_store(&site->store, &site->plan->settings->checkpoint, save->spared);
         return true;
     }
     store_remove(&site->store, save->number, "tar");

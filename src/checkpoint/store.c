@@ -229,7 +229,7 @@ bool store_commit(struct store *store, struct manifest *manifest, struct error *
     return true;
 }
 
-struct undoing store_undoing(const struct store *store)
+struct undoing store_latest_undo(const struct store *store)
 {
     AUTO_BUFFER struct buffer bytes = {0};
     struct undoing undoing = {0};
@@ -240,19 +240,31 @@ struct undoing store_undoing(const struct store *store)
     undoing.saved = strtoull(at, &at, 10);
     undoing.last = strtoull(at, &at, 10);
     undoing.paths = strtoull(at, &at, 10);
-    /* One more checkpoint can be the half-undone state. Two show that work has gone on from it. */
-    return store_newest(store) > undoing.last + 1 ? (struct undoing){0} : undoing;
+    undoing.finished = strtoull(at, &at, 10);
+    return undoing;
 }
 
-bool store_begin_undo(struct store *store, const struct undoing *undoing, struct error *error)
+struct undoing store_undoing(const struct store *store)
+{
+    struct undoing undoing = store_latest_undo(store);
+    /* One more checkpoint can be the half-undone state. Two show that work has gone on from it. */
+    bool abandoned = store_newest(store) > undoing.last + 1;
+    return undoing.finished || abandoned ? (struct undoing){0} : undoing;
+}
+
+bool store_note_undo(struct store *store, const struct undoing *undoing, struct error *error)
 {
     AUTO_BUFFER struct buffer bytes = {0};
-    buffer_format(&bytes, UNDOING_MAGIC "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
-                  undoing->target, undoing->saved, undoing->last, undoing->paths);
+    buffer_format(&bytes, UNDOING_MAGIC "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %d\n",
+                  undoing->target, undoing->saved, undoing->last, undoing->paths,
+                  undoing->finished);
     return write_file(store, UNDOING, &bytes, error);
 }
 
-void store_end_undo(struct store *store)
+void store_end_undo(struct store *store, struct undoing *undoing)
 {
-    unlinkat(store->folder, UNDOING, 0);
+    struct error ignored;
+    undoing->finished = true;
+    if (!store_note_undo(store, undoing, &ignored))
+        unlinkat(store->folder, UNDOING, 0);
 }

@@ -3,7 +3,7 @@
  *   N.checkpoint   checkpoint N, as its differences from a base; it exists once this file does
  *   N.base         a whole listing, which many checkpoints share
  *   N.tar          what was new in checkpoint N; later ones refer to it
- *   undoing        present while an undo changes the workspace
+ *   undoing        the latest undo, and whether it has finished
  *
  * A file is on the disk before anything refers to it, and is removed after the last that does. */
 #pragma once
@@ -26,6 +26,7 @@ struct undoing {
     uint64_t saved;  /* the state before it began */
     uint64_t last;   /* the state before its last attempt */
     uint64_t paths;  /* a checksum of those that were asked for */
+    bool finished;
 };
 
 /* Waits for the lock. Call store_close() whatever the result. */
@@ -46,9 +47,11 @@ bool store_load(struct arena *arena, const struct store *store, uint64_t number,
 /* Adds or replaces a checkpoint, at one stroke. Gives it a new base if it has outgrown its own. */
 bool store_commit(struct store *store, struct manifest *manifest, struct error *error);
 
+struct undoing store_latest_undo(const struct store *store);
+/* The same, only if it is unfinished. */
 struct undoing store_undoing(const struct store *store);
-bool store_begin_undo(struct store *store, const struct undoing *undoing, struct error *error);
-void store_end_undo(struct store *store);
+bool store_note_undo(struct store *store, const struct undoing *undoing, struct error *error);
+void store_end_undo(struct store *store, struct undoing *undoing);
 
 struct store_name {
     char text[40];

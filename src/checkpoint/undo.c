@@ -111,7 +111,7 @@ static bool prepare(struct arena *arena, struct site *site, const struct manifes
     undoing->target = target;
     undoing->saved = resumed ? undoing->saved : save.number;
     undoing->last = save.number;
-    return store_begin_undo(&site->store, undoing, error);
+    return store_note_undo(&site->store, undoing, error);
 }
 
 bool undo_comparison(struct site *site, const struct manifest *newest,
@@ -129,7 +129,7 @@ bool undo_comparison(struct site *site, const struct manifest *newest,
         /* An undo that was killed at its very end has nothing left to do. */
         *saved = undoing.target == comparison->checkpoint.number ? undoing.saved : 0;
         if (*saved)
-            store_end_undo(&site->store);
+            store_end_undo(&site->store, &undoing);
         return true;
     }
     const char *draft = arena_format(&arena, ".qodersbx-undo-%" PRIu64, undoing.saved);
@@ -140,7 +140,7 @@ bool undo_comparison(struct site *site, const struct manifest *newest,
                           "mend that and run the same undo again to finish; checkpoint %" PRIu64
                           " holds the state before it",
                           undoing.saved);
-    store_end_undo(&site->store);
+    store_end_undo(&site->store, &undoing);
     *saved = undoing.saved;
     return true;
 }

@@ -73,6 +73,9 @@ static void print_summary(struct arena *arena, const struct comparison *comparis
     printf("Back to %s: %zu restored, %zu removed.\n"
            "To take this back: qodersbx undo --to %" PRIu64 "\n",
            title, restored, removed, saved);
+    if (comparison->paths.count)
+        printf("To put all else back too: qodersbx undo --to %" PRIu64 "\n",
+               comparison->checkpoint.number);
 }
 
 static bool undo(struct arena *arena, const struct invocation *invocation, const char *id,
