@@ -46,8 +46,9 @@ static bool is_selected(const struct comparison *comparison, const struct differ
 {
     const char *path = compare_item(difference)->path;
     const struct item *present = difference->present;
-    /* A folder on the way to a chosen path matters only if it cannot be entered. */
-    if (!present || !S_ISDIR(present->mode) || present->omission)
+    /* A folder on the way to a chosen path matters only if it cannot be entered, or if an
+     * interrupted undo may have left it with the wrong mode. */
+    if (!present || !S_ISDIR(present->mode) || present->omission || comparison->resumes)
         EACH (chosen, &comparison->paths)
             if (listing_is_under(*chosen, path) &&
                 listing_find(&comparison->checkpoint.listing, *chosen))
@@ -114,6 +115,7 @@ bool compare_with(struct site *site, const struct manifest *newest, uint64_t num
                   struct comparison *comparison, struct error *error)
 {
     compare_free(comparison);
+    comparison->resumes = compare_undoing(site, comparison).target == number;
     if (number == newest->number)
         comparison->checkpoint = *newest;
     else if (!store_load(&comparison->arena, &site->store, number, &comparison->checkpoint, error))

@@ -21,6 +21,7 @@ struct differences {
 struct comparison {
     struct strings paths; /* below the workspace; none means all */
     struct manifest checkpoint;
+    bool resumes; /* an undo of these paths to that checkpoint is unfinished */
     struct survey survey;
     struct differences differences;
     struct arena arena;

@@ -7,6 +7,8 @@
 
 #include <time.h>
 
+enum { MANY_ARCHIVES = 100, SMALL_ARCHIVE = 1024 * 1024 };
+
 /* How much of an archive a listing uses. */
 struct usage {
     uint64_t archive;
@@ -97,7 +99,8 @@ enum likeness save_match(struct site *site, const struct manifest *newest, struc
 }
 
 /* A few unchanged files would keep a large archive for ever. Once its own checkpoint is gone and
- * under a quarter of it is in use, they move to the new one. */
+ * under a quarter of it is in use, they move to the new one. So do the files of small archives,
+ * when those have piled up. */
 static void leave_stale_archives(const struct store *store, const struct listing *listing)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -108,7 +111,8 @@ static void leave_stale_archives(const struct store *store, const struct listing
             item->extent.archive >= store->checkpoints.items[store->checkpoints.count - 1])
             continue;
         const struct usage *usage = usage_of(&arena, store, &usages, item->extent.archive);
-        item->stored = usage->bytes >= usage->size / 4;
+        item->stored = usage->bytes >= usage->size / 4 &&
+                       (usages.count < MANY_ARCHIVES || usage->size >= SMALL_ARCHIVE);
     }
 }
 

@@ -100,7 +100,7 @@ static bool prepare(struct arena *arena, struct site *site, const struct manifes
                     struct comparison *comparison, struct undoing *undoing, struct error *error)
 {
     uint64_t target = comparison->checkpoint.number;
-    bool resumed = undoing->target == target;
+    bool resumed = comparison->resumes;
     struct save save = {.reason = arena_format(arena, "%s undo to %" PRIu64,
                                                resumed ? "in the middle of" : "before", target),
                         .half_undone = resumed,
@@ -127,7 +127,7 @@ bool undo_comparison(struct site *site, const struct manifest *newest,
         if (!ready || needed)
             return false;
         /* An undo that was killed at its very end has nothing left to do. */
-        *saved = undoing.target == comparison->checkpoint.number ? undoing.saved : 0;
+        *saved = comparison->resumes ? undoing.saved : 0;
         if (*saved)
             store_end_undo(&site->store, &undoing);
         return true;

@@ -103,6 +103,14 @@ def test_undo_of_some_paths(box):
     assert changes(box, "--since", "1") == left
 
 
+def test_undo_from_inside_the_deleted_folder(box):
+    box.mkdir(".qoder")
+    box.write("src/a", "a")
+    take(box)
+    box.host("sh", "-ec", 'cd src; rm -r ../src; "$0" undo', box.binary).ok()
+    assert (box.workspace / "src/a").read_text() == "a"
+
+
 def test_mistakes_are_named(box):
     box.cli("undo").refused("has no checkpoint")
     assert listed(box) == []
@@ -246,6 +254,19 @@ def test_pruning_keeps_what_later_checkpoints_need(box):
     assert [(box.workspace / name).read_text() for name in ("stays", "edited")] == ["stays", "4"]
 
 
+@pytest.mark.heavy
+def test_small_archives_do_not_pile_up(box):
+    limits(box, keep=2)
+    for number in range(105):
+        box.write(str(number), os.urandom(2000))
+        take(box)
+    before = snapshot(box.workspace)
+    assert len(list(store_of(box).glob("*.tar"))) < 20
+    shell(box, "rm ./*")
+    box.cli("undo").ok()
+    assert snapshot(box.workspace) == before
+
+
 def test_the_total_drops_old_checkpoints_but_not_the_way_back(box):
     limits(box, totalSize="100k")
     for _ in range(3):
@@ -255,7 +276,7 @@ def test_the_total_drops_old_checkpoints_but_not_the_way_back(box):
     assert sorted(path.name for path in store_of(box).glob("*.tar")) == ["2.tar", "3.tar"]
 
 
-@pytest.mark.parametrize("tool", [("git", "apply"), ("patch", "-p1", "--batch")], ids=lambda t: t[0])
+@pytest.mark.parametrize("tool", ["git apply", "patch -p1 --batch"])
 def test_the_patch_applies(box, tool):
     chance = random.Random(1)
 
@@ -281,7 +302,7 @@ def test_the_patch_applies(box, tool):
     box.write("binary", b"\0new")
     patch = box.cli("diff", "--patch", env={"PATH": "/nonexistent"}).ok()
     assert "# modified: binary (binary)" in patch.lines
-    box.host(*tool, input=patch.raw, cwd=copy).ok()
+    box.host(*tool.split(), input=patch.raw, cwd=copy).ok()
     shutil.copy(box.workspace / "binary", copy)
     assert snapshot(copy) == snapshot(box.workspace)
 

@@ -74,6 +74,17 @@ def test_a_killed_undo_is_finished_by_the_next(box, call):
     assert kills
 
 
+@pytest.mark.heavy
+def test_a_killed_undo_of_one_path_is_finished_too(box):
+    box.write("src/a", "a")
+    before = snapshot(box.workspace)
+    take(box)
+    box.host("rm", "-r", "src").ok()
+    assert killed_at(box, "fchmod", 1, "undo", "src/a")
+    box.cli("undo", "src/a").ok()
+    assert snapshot(box.workspace) == before
+
+
 @pytest.fixture
 def small_disk(isolated):
     """Mounts a 1 MiB file system, which only the tests' own mount namespace sees."""

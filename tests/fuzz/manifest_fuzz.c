@@ -19,14 +19,14 @@ const struct fuzz_seed fuzz_seeds[] = {
     {0},
 };
 
-int LLVMFuzzerTestOneInput(const uint8_t *input, size_t length)
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
     AUTO_ARENA struct arena arena = {0};
-    AUTO_BUFFER struct buffer bytes = {0};
-    buffer_add_text(&bytes, "qodersbx checkpoint 1\n");
-    buffer_add(&bytes, input, length);
-    uint64_t sum = htole64(checksum_add(0, bytes.bytes, bytes.length));
-    buffer_add(&bytes, &sum, sizeof sum);
+    AUTO_BUFFER struct buffer file = {0};
+    buffer_add_text(&file, "qodersbx checkpoint 1\n");
+    buffer_add(&file, bytes, length);
+    uint64_t sum = htole64(checksum_add(0, file.bytes, file.length));
+    buffer_add(&file, &sum, sizeof sum);
 
     struct item base[] = {{.path = "", .mode = S_IFDIR},
                           {.path = "d", .mode = S_IFDIR},
@@ -35,8 +35,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *input, size_t length)
     for (size_t i = 0; i < COUNT_OF(base); i++)
         PUSH(&arena, &manifest.base_listing, &base[i]);
     struct error error;
-    if (!manifest_read_head(&arena, &bytes, &manifest, &error) ||
-        !manifest_read_listing(&arena, &bytes, &manifest, &error))
+    if (!manifest_read_head(&arena, &file, &manifest, &error) ||
+        !manifest_read_listing(&arena, &file, &manifest, &error))
         return 0;
     for (size_t i = 1; i < manifest.listing.count; i++) {
         const char *path = manifest.listing.items[i]->path;
