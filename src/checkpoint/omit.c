@@ -114,8 +114,13 @@ static enum omission of_file(const struct omit_rules *rules, int parent, const s
 void omit_item(const struct omit_rules *rules, int parent, struct item *item)
 {
     const struct item *guarded = listing_find(&rules->guarded, item->path);
-    item->secret |= guarded && guarded->omission == OMIT_HIDDEN;
-    if (guarded && !saved_in(rules->compared, item->path))
+    bool hidden = guarded && guarded->omission == OMIT_HIDDEN;
+    item->secret |= hidden;
+    /* The plan hides a folder that it cannot search. That is work all the same. */
+    if (hidden && S_ISDIR(item->mode) &&
+        faccessat(parent, path_name(item->path), R_OK | X_OK, 0) < 0)
+        item->omission = OMIT_UNREADABLE;
+    else if (guarded && !saved_in(rules->compared, item->path))
         item->omission = guarded->omission;
     else if (S_ISDIR(item->mode))
         item->omission = of_folder(rules, item);

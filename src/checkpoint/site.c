@@ -38,6 +38,16 @@ void site_close(struct site **site)
     *site = NULL;
 }
 
+bool site_plan_again(struct site *site, struct error *error)
+{
+    struct arena *arena = &site->store.arena;
+    struct plan *plan = arena_alloc(arena, sizeof *plan);
+    if (!plan_build(arena, site->plan->settings, &site->plan->target, plan, error))
+        return false;
+    site->plan = plan;
+    return true;
+}
+
 void site_progress(const struct site *site, const char *label, uint64_t done, uint64_t total)
 {
     if (clock_ms() - site->started_ms >= NOTICEABLE_MS)

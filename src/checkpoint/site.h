@@ -18,6 +18,8 @@ struct site {
 /* NULL on an error. */
 struct site *site_open(const struct plan *plan, enum store_access access, struct error *error);
 void site_close(struct site **site);
+/* For when more of the workspace has come into view, and with it perhaps more secrets. */
+bool site_plan_again(struct site *site, struct error *error);
 /* Shows progress, once the work has taken long enough to notice. */
 void site_progress(const struct site *site, const char *label, uint64_t done, uint64_t total);
 

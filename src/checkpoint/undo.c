@@ -25,7 +25,8 @@ static bool unlock(struct arena *arena, struct site *site, const struct manifest
         }
         if (locked->count == before)
             break;
-        if (!survey_workspace(site, &newest->listing, &comparison->checkpoint.listing,
+        if (!site_plan_again(site, error) ||
+            !survey_workspace(site, &newest->listing, &comparison->checkpoint.listing,
                               &comparison->survey, error))
             return false;
         compare_again(site, comparison);

@@ -8,6 +8,34 @@
 #include <stdio.h>
 #include <time.h>
 
+/* Moves from a deleted folder to the nearest one above it. Returns the path that it had, or NULL.
+ */
+static const char *leave_deleted_folder(struct arena *arena)
+{
+    const char *lost = text_from_environment("PWD");
+    if (!lost || *lost != '/' || path_real(arena, ".") || errno != ENOENT)
+        return NULL;
+    lost = path_resolve(arena, lost);
+    for (const char *folder = lost; folder[1]; folder = path_parent(arena, folder))
+        if (chdir(folder) == 0)
+            return lost;
+    return NULL;
+}
+
+bool changes_read_options(struct arena *arena, char **arguments, const struct own_option *own,
+                          struct invocation *invocation, struct error *error)
+{
+    if (!options_read_as(arena, arguments, own, OPTIONS_AMONG_WORDS, invocation, error)) {
+        const char *lost = leave_deleted_folder(arena);
+        if (!lost ||
+            !options_read_as(arena, arguments, own, OPTIONS_AMONG_WORDS, invocation, error))
+            return false;
+        EACH (word, &invocation->words)
+            *word = **word ? path_join(arena, lost, *word) : "";
+    }
+    return !invocation->script || error_set(error, "this runs no script; leave out -c");
+}
+
 bool changes_plan(struct arena *arena, const struct settings *settings, struct plan *plan,
                   struct error *error)
 {

@@ -2,7 +2,11 @@
 #pragma once
 
 #include "checkpoint/compare.h"
+#include "cli/options.h"
 
+/* options_read(), with paths among the options. It works in a folder that has been deleted. */
+bool changes_read_options(struct arena *arena, char **arguments, const struct own_option *own,
+                          struct invocation *invocation, struct error *error);
 /* The plan that says what a command could harm. */
 bool changes_plan(struct arena *arena, const struct settings *settings, struct plan *plan,
                   struct error *error);

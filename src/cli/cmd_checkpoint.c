@@ -1,6 +1,5 @@
 #include "checkpoint/checkpoint.h"
 #include "cli/changes.h"
-#include "cli/options.h"
 #include "cli/subcommand.h"
 #include "util/clock.h"
 #include "util/json.h"
@@ -78,8 +77,8 @@ static int run(struct arena *arena, char **arguments)
         {.name = "--list", .present = &lists}, {.name = "--json", .present = &json}, {0}};
     struct invocation invocation;
     struct error error;
-    bool done = options_read(arena, arguments, own, &invocation, &error);
-    if (done && (invocation.words.count || invocation.script))
+    bool done = changes_read_options(arena, arguments, own, &invocation, &error);
+    if (done && invocation.words.count)
         done = error_set(&error, "checkpoint takes no operand; to see what is saved, add --list");
     else if (done && lists)
         done = list(arena, invocation.settings.workspace, json, &error);

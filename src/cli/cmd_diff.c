@@ -1,6 +1,5 @@
 #include "checkpoint/patch.h"
 #include "cli/changes.h"
-#include "cli/options.h"
 #include "cli/subcommand.h"
 #include "util/json.h"
 #include "util/say.h"
@@ -72,11 +71,9 @@ static int run(struct arena *arena, char **arguments)
                                      {0}};
     struct invocation invocation;
     struct error error;
-    bool done = options_read_as(arena, arguments, own, OPTIONS_AMONG_WORDS, &invocation, &error);
+    bool done = changes_read_options(arena, arguments, own, &invocation, &error);
     if (done && options.patch && options.json)
         done = error_set(&error, "--patch and --json do not go together; choose one");
-    else if (done && invocation.script)
-        done = error_set(&error, "diff runs no script; leave out -c");
     else if (done)
         done = diff(arena, &invocation, &options, &error);
     return done ? 0 : say_error(&error);

@@ -1,6 +1,5 @@
 #include "checkpoint/undo.h"
 #include "cli/changes.h"
-#include "cli/options.h"
 #include "cli/subcommand.h"
 #include "util/say.h"
 
@@ -112,11 +111,8 @@ static int run(struct arena *arena, char **arguments)
     const struct own_option own[] = {{.name = "--to", .value = &id}, {0}};
     struct invocation invocation;
     struct error error;
-    bool done = options_read_as(arena, arguments, own, OPTIONS_AMONG_WORDS, &invocation, &error);
-    if (done && invocation.script)
-        done = error_set(&error, "undo runs no script; leave out -c");
-    else if (done)
-        done = undo(arena, &invocation, id, &error);
+    bool done = changes_read_options(arena, arguments, own, &invocation, &error) &&
+                undo(arena, &invocation, id, &error);
     return done ? 0 : say_error(&error);
 }
 

@@ -44,6 +44,31 @@ def test_random_trees_come_back(box, seed):
         editor.edit(3)
 
 
+@on()
+def test_a_command_that_deletes_the_sources_is_undone(box):
+    box.write("src/a.c", "uncommitted")
+    box.write("src/b.c", "work")
+    before = snapshot(box.workspace)
+    script = "rm -r src; echo x > junk; ls \"$1\" 2>/dev/null || true"
+    result = box.sh(script, box.state, options=["--checkpoint", "always"]).ok()
+    assert "2 files were deleted; `qodersbx undo`" in result.err and result.out == ""
+    box.cli("undo").ok()
+    assert snapshot(box.workspace) == before
+
+
+def test_which_runs_take_a_checkpoint(box):
+    box.run("true").ok()
+    assert box.terminal("true", options=["--checkpoint", "never"]).wait() == 0
+    assert listed(box) == []
+    assert box.terminal("true").wait() == 0
+    assert listed(box) == ["1"]
+    box.write("new")
+    box.cli("exec", *box.backend_options, "--", "true").ok()
+    box.write("newer")
+    box.cli("exec", *box.backend_options, "--", "true").ok()
+    assert listed(box) == ["2", "1"]
+
+
 def test_tar_extracts_the_first_checkpoint(box):
     Editor(box, 7).grow(50)
     take(box)
@@ -107,7 +132,7 @@ def test_undo_from_inside_the_deleted_folder(box):
     box.mkdir(".qoder")
     box.write("src/a", "a")
     take(box)
-    box.host("sh", "-ec", 'cd src; rm -r ../src; "$0" undo', box.binary).ok()
+    box.host("sh", "-ec", 'cd src; rm -r ../src; "$0" undo a', box.binary).ok()
     assert (box.workspace / "src/a").read_text() == "a"
 
 
