@@ -98,6 +98,29 @@ enum likeness save_match(struct site *site, const struct manifest *newest, struc
     return !same ? UNLIKE : same_times ? LIKE_EXACTLY : LIKE_BUT_FOR_TIMES;
 }
 
+/* What an undo has just brought back is in the archives already. */
+static void adopt_restored(struct site *site, const struct listing *listing)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct undoing undo = store_latest_undo(&site->store);
+    struct manifest target;
+    struct error ignored;
+    if (!undo.target || undo.last != store_newest(&site->store) ||
+        !store_load(&arena, &site->store, undo.target, &target, &ignored))
+        return;
+    struct usages usages = {0};
+    size_t position = 0;
+    EACH (each, listing) {
+        struct item *item = *each;
+        const struct item *old = listing_follow(&target.listing, &position, item->path);
+        /* With other times, the bytes are compared, so a damaged copy is not taken. */
+        if (!item->stored && listing_has_content(item) && old && listing_has_content(old) &&
+            old->ctime_ns != item->ctime_ns)
+            item->stored = adopt(site, old, item,
+                                 usage_of(&arena, &site->store, &usages, old->extent.archive));
+    }
+}
+
 /* A few unchanged files would keep a large archive for ever. Once its own checkpoint is gone and
  * under a quarter of it is in use, they move to the new one. So do the files of small archives,
  * when those have piled up. */
@@ -119,6 +142,7 @@ static void leave_stale_archives(const struct store *store, const struct listing
 static bool add_checkpoint(struct site *site, struct manifest *manifest, struct survey *survey,
                            struct error *error)
 {
+    adopt_restored(site, &survey->listing);
     leave_stale_archives(&site->store, &survey->listing);
     if (!pack_survey(site, survey, manifest->number, error))
         return false;

@@ -91,6 +91,17 @@ def test_later_checkpoints_store_only_what_changed(box):
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", entries[0]["time"])
 
 
+def test_what_undo_brought_back_is_not_stored_again(box):
+    box.write("src/a", "a")
+    take(box)
+    shell(box, "rm -r src")
+    box.cli("undo").ok()
+    assert archived(box, take(box)) == ["src/"]
+    shell(box, "rm -r src")
+    box.cli("undo").ok()
+    assert (box.workspace / "src/a").read_text() == "a"
+
+
 def test_libarchive_is_loaded_only_to_write_an_archive(box):
     box.write("a", "a")
     assert "libarchive" in box.cli("checkpoint", env={"LD_DEBUG": "files"}).ok().err
