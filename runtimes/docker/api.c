@@ -104,8 +104,10 @@ static size_t on_upload(char *bytes, size_t size, size_t count, void *context)
 
 static bool fell_silent(struct error *error, unsigned patience_ms)
 {
-    return error_set(error, "the Docker daemon did not answer within %u s; see its log",
-                     patience_ms / 1000);
+    error_write(error, 0, "the Docker daemon did not answer within %u s; see its log",
+                patience_ms / 1000);
+    error->code = ETIMEDOUT;
+    return false;
 }
 
 /* libcurl calls this at least once a second. */

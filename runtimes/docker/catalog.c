@@ -89,7 +89,9 @@ static bool pull(struct store *store, const char *reference, bool hasty, struct 
         .first_patience_ms = hasty ? TRANSCRIPT_HASTY_PULL_MS : API_SLOW_MS,
         .event = on_download,
         .context = &download};
-    return api_call(api_of(store), &arena, &request, NULL, error);
+    if (api_call(api_of(store), &arena, &request, NULL, error))
+        return true;
+    return error->code == ETIMEDOUT ? error_set(error, "the registry does not answer") : false;
 }
 
 struct construction {

@@ -95,18 +95,19 @@ static bool fit_daemon(struct docker *docker, enum docker_kernel kernel, struct 
         setup->gid = 0;
         setup->groups.count = 0;
     }
+    bool is_gvisor =
+        kernel == DOCKER_GVISOR || text_equal(json_text(json_get(info, "DefaultRuntime")), "runsc");
     return check_machine(info, error) &&
-           (kernel != DOCKER_GVISOR || choose_gvisor(info, instance, &docker->choices, error)) &&
+           (!is_gvisor || choose_gvisor(info, instance, &docker->choices, error)) &&
            container_check_limits(&instance->plan->settings->limits, enforced_limits(info, setup),
                                   "Docker", error);
 }
 
-static bool choose_network(struct docker *docker, enum docker_kernel kernel,
-                           struct instance *instance, struct error *error)
+static bool choose_network(struct docker *docker, struct instance *instance, struct error *error)
 {
     enum network_mode mode = instance->plan->settings->network.mode;
     instance->setup.links_down =
-        mode != NETWORK_FULL && mode != NETWORK_NONE && kernel != DOCKER_GVISOR;
+        mode != NETWORK_FULL && mode != NETWORK_NONE && !instance->setup.expects_gvisor;
     if (instance->setup.links_down)
         docker->choices.network = isolation_network(&docker->catalog.api, instance->arena, error);
     else
@@ -173,7 +174,7 @@ bool docker_start(const struct probe *probe, enum docker_kernel kernel, struct i
     if (fit_daemon(docker, kernel, instance, error) &&
         container_prepare(&docker->catalog.store, instance, &docker->container, error) &&
         check_volumes(instance, &docker->container.image, error) &&
-        choose_network(docker, kernel, instance, error) && launch(docker, instance, error))
+        choose_network(docker, instance, error) && launch(docker, instance, error))
         return true;
     api_close(&docker->catalog.api);
     return false;

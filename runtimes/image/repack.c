@@ -6,13 +6,15 @@
 
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
-enum { STEP = 128 * 1024, MAX_GIB = 16, MAX_ENTRIES = 2000000 };
+enum { STEP = 128 * 1024, MAX_GIB = 8, MAX_ENTRIES = 2000000 };
 
 struct repack {
     struct archive *reader;
     struct tar *tar;
     uint64_t input_size;
+    uint64_t room;
     uint64_t bytes; /* of the files so far, unpacked */
     size_t entries;
     bool has_manifest;
@@ -44,11 +46,22 @@ static bool admit(struct repack *repack, struct archive_entry *entry, struct err
         return error_set(error, "its entry %s leads out of the root folder", name);
     if (size > ((uint64_t)MAX_GIB << 30) - repack->bytes)
         return error_set(error, "it unpacks to more than %d GiB", MAX_GIB);
+    if (size > repack->room - repack->bytes)
+        return error_set(error, "it unpacks to more than half of the disk's free space");
     if (++repack->entries > MAX_ENTRIES)
         return error_set(error, "it holds more than %d entries", MAX_ENTRIES);
     repack->bytes += size;
     note_name(repack, name);
     return true;
+}
+
+/* A sandbox can open no device of its image, and a rootless engine can make none. The root
+ * folder's own mode is often that of a private temporary folder. */
+static bool is_unwanted(struct archive_entry *entry)
+{
+    const char *name = libarchive.entry_pathname(entry);
+    mode_t type = libarchive.entry_filetype(entry);
+    return S_ISCHR(type) || S_ISBLK(type) || !name[strspn(name, "./")];
 }
 
 static bool copy_content(struct repack *repack, struct error *error)
@@ -75,9 +88,7 @@ static bool copy_entries(struct repack *repack, struct error *error)
             return error_set(error, "%s", tar_complaint(repack->reader));
         if (!admit(repack, entry, error))
             return false;
-        /* A sandbox can open no device of its image, and a rootless engine can make none. */
-        mode_t type = libarchive.entry_filetype(entry);
-        if (S_ISCHR(type) || S_ISBLK(type))
+        if (is_unwanted(entry))
             continue;
         if (!tar_add_header(repack->tar, entry, error) || !copy_content(repack, error))
             return false;
@@ -112,8 +123,13 @@ bool repack_archive(int input, struct tar *tar, struct error *error)
         return error_errno(error, "cannot examine it");
     if (S_ISDIR(status.st_mode))
         return error_set(error, "it is a folder; pack it with tar first");
-    struct repack repack = {
-        .reader = libarchive.read_new(), .tar = tar, .input_size = (uint64_t)status.st_size};
+    struct statvfs disk;
+    if (fstatvfs(tar->fd, &disk) < 0)
+        return error_errno(error, "cannot examine the state folder's disk");
+    struct repack repack = {.reader = libarchive.read_new(),
+                            .tar = tar,
+                            .input_size = (uint64_t)status.st_size,
+                            .room = (uint64_t)disk.f_bavail * disk.f_frsize / 2};
     bool whole = open_reader(repack.reader, input, error) && copy_entries(&repack, error);
     libarchive.read_free(repack.reader);
     say_progress_end();

@@ -18,6 +18,7 @@ struct job {
     bool as_json;
     const char *backend;
     struct store *store;
+    const char *current; /* the image that a run here would get */
 };
 
 static bool open_backend(struct job *job, const struct runtime *runtime, struct error *error)
@@ -126,7 +127,6 @@ static const char *plain_name(const char *name)
 static void add_row(struct job *job, struct json *rows, const struct json *image, const char *name)
 {
     struct arena *arena = job->arena;
-    const char *wanted = image_reference(arena, &job->invocation.settings);
     JSON_EACH (row, rows)
         if (text_equal(json_text(json_get(row, "image")), name))
             return; /* Podman lists an image once for each of its names */
@@ -138,7 +138,7 @@ static void add_row(struct job *job, struct json *rows, const struct json *image
     json_put_integer(arena, row, "size", (int64_t)json_number(json_get(image, "Size"), 0));
     json_put_text(arena, row, "created",
                   clock_rfc3339(arena, (time_t)json_number(json_get(image, "Created"), 0)));
-    json_put_bool(arena, row, "current", text_equal(name, wanted));
+    json_put_bool(arena, row, "current", text_equal(name, job->current));
 }
 
 static void print_rows(struct job *job, const struct json *rows)
@@ -163,6 +163,11 @@ static bool list(struct job *job, struct error *error)
     const struct json *images = job->store->list(job->store, job->arena, error);
     if (!images)
         return error_wrap(error, "cannot list the images");
+    job->current = image_reference(job->arena, &job->invocation.settings);
+    const struct json *found;
+    if (text_equal(job->current, recipe_default(job->arena).tag) &&
+        job->store->inspect(job->store, job->arena, job->current, &found, error) && !found)
+        job->current = IMAGE_HOST_TAG;
     struct json *rows = json_new(job->arena, JSON_ARRAY);
     JSON_EACH (image, images) {
         const struct json *names = json_get(image, "Names");

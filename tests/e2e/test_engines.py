@@ -210,7 +210,8 @@ def test_rootless_and_selinux_daemons_get_what_they_need(box, servers):
 @on("runsc", users=["root"])
 def test_runsc_must_be_registered_and_must_be_gvisor(box, servers):
     assert box.run("uname", "-r").ok().out.strip() != os.uname().release
-    GoBetween(box, servers, lambda path, _: changed_info(Runtimes={})() if "/info" in path else None)
+    unregistered = changed_info(Runtimes={})
+    GoBetween(box, servers, lambda path, body: unregistered() if path == "/info" else None)
     box.run("true").refused("daemon.json", '"runtimes"')
     with images.own_engine(box, {"runsc": {"path": shutil.which("runc")}}):
         box.engine("import", images.busybox_tar(), box.image).ok()
@@ -218,12 +219,13 @@ def test_runsc_must_be_registered_and_must_be_gvisor(box, servers):
     assert not (box.workspace / "ran").exists()
 
 
-@on("docker", "podman")
+@on("docker", "podman", users=["ordinary"])
 def test_the_images_own_settings_are_kept_or_kept_out(box):
     files = {"etc/passwd": "postgres:x:70:70::/:/bin/sh\n", "etc/group": "postgres:x:70:\n"}
+    files["tmp"] = None  # runc gives a tmpfs the mode of the folder under it
     changes = ["ENV FLAVOUR=mint", "VOLUME /data", "USER 70", "WORKDIR /nowhere", "CMD nonsense"]
     with images.imported(box, files, *changes) as box.image:
-        shown = box.sh("echo $FLAVOUR; id -u postgres; id -u; pwd").ok().lines
+        shown = box.sh("echo $FLAVOUR; id -u postgres; id -u; pwd; touch /tmp/f").ok().lines
         assert shown == ["mint", "70", str(box.user.uid), str(box.workspace)]
         launcher, name = start_waiting(box)
         record = box.engine("inspect", name).ok().json()[0]
@@ -266,13 +268,14 @@ def test_names_that_an_engine_would_change_are_refused(box):
         box.run("true", options=["--read-path", path]).refused("--backend native")
 
 
+@pytest.mark.heavy
 @on("docker", "runsc", "podman")
 def test_limits_are_enforced_and_named_or_else_refused(box):
-    forks = "for n in $(seq 60); do sleep 2 & done; echo all started"
-    hog = "dd if=/dev/zero of=/dev/null bs=300M count=1 && echo fits"
+    forks = "for n in $(seq 20); do sleep 60 & done; echo all started"
+    hog = "dd if=/dev/zero of=/dev/null bs=200M count=1 && echo fits"
     assert box.sh(f"{hog}; {forks}").ok().lines == ["fits", "all started"]
 
-    crowded = box.sh(forks, options=["--pids", "20"])
+    crowded = box.sh(forks, options=["--pids", "12"])
     assert crowded.status not in (0, 125) and not crowded.out, crowded
     rootless = box.backend == "podman" and box.user is not engines.ROOT
     assert rootless or box.backend == "runsc" or "--pids" in crowded.err

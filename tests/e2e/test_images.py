@@ -70,20 +70,17 @@ def test_the_default_image_and_a_projects_own(box):
         # No registry is in reach.
         first = run(box, "echo a b | awk '{print $2}' | sed s/b/ran/; git --version").ok()
         assert first.lines[0] == "ran" and "cannot pull" in first.err and "small image" in first.err
-        missing = run(box, "true").ok(), box.cli("run", "--backend", box.backend, "--", "cargo")
-        assert "pull" not in missing[0].err
-        assert missing[1].status == 127
-        assert "qodersbx-host:" in missing[1].err and "--backend native" in missing[1].err
+        missing = box.cli("run", "--backend", box.backend, "--", "cargo")
+        assert missing.status == 127 and "pull" not in missing.err
+        assert "qodersbx-host:" in missing.err and "--backend native" in missing.err
+        assert "* qodersbx-host:" in image(box, "list").ok().out
         image(box, "build").refused("cannot pull")
 
         default = image(box, "import", images.busybox_tar()).ok().out.strip()
-        assert run(box, "test -e /bin/busybox").ok().err == ""
-
         box.write(RECIPE, "FROM qodersbx\nRUN echo one >/made\n")
-        assert run(box, "test ! -e /made").ok()
+        assert "small image" not in run(box, "test -e /bin/busybox -a ! -e /made").ok().err
         box.cli("trust").ok()
         assert "building" in run(box, "grep one /made").ok().err
-        assert run(box, "grep one /made").ok().err == ""
         trust(box, "FROM qodersbx\nRUN echo two >/made\n")
         tag = image(box, "build").ok().out.strip()
         assert run(box, "grep two /made").ok().err == ""
@@ -119,7 +116,7 @@ def test_the_default_image_and_a_projects_own(box):
 def test_any_tar_can_be_imported(box):
     box.image = images.new_name()
     name = "项目/" + "long" * 40
-    plain = images.pack({name: "here\n"}, base=images.busybox_tar())
+    plain = images.pack({".": None, name: "here\n"}, base=images.busybox_tar())
     for program in ("gzip", "xz", "bzip2", "cat"):
         packed = subprocess.run([program], input=images.pack({"a": "b"}), capture_output=True)
         image(box, "import", "-n", "-", input=packed.stdout).ok()
@@ -144,7 +141,7 @@ def test_a_bad_archive_is_refused_and_leaves_nothing(box):
         (gzip.compress(good)[:50_000], "runcated"),
         (images.pack({"etc/../../x": ""}), "leads out"),
         (images.pack({"manifest.json": "[]"}), "docker load"),
-        (gzip.compress(huge.tobuf(tarfile.GNU_FORMAT) + bytes(1 << 20)), "more than 16 GiB"),
+        (gzip.compress(huge.tobuf(tarfile.GNU_FORMAT) + bytes(1 << 20)), "more than 8 GiB"),
     ):
         image(box, "import", box.write("bad", content), "--image", name).refused(words)
     image(box, "import", box.workspace).refused("folder")

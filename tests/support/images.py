@@ -24,18 +24,22 @@ def new_name():
 
 
 def pack(files, mode="w", base=None):
-    """A tar of {name: text}, after the entries of the tar `base`."""
+    """A tar of {name: text}, after the entries of the tar `base`. None makes a private folder."""
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode=mode) as archive:
         if base:
             with tarfile.open(base) as source:
                 for entry in source:
+                    content = source.extractfile(entry) if entry.isfile() else None
                     if os.path.normpath(entry.name) not in files:
-                        archive.addfile(entry, source.extractfile(entry) if entry.isfile() else None)
+                        archive.addfile(entry, content)
         for name, text in files.items():
             entry = tarfile.TarInfo(name)
-            entry.size = len(text.encode())
-            archive.addfile(entry, io.BytesIO(text.encode()))
+            if text is None:
+                entry.type, entry.mode = tarfile.DIRTYPE, 0o700
+            content = (text or "").encode()
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
     return packed.getvalue()
 
 
