@@ -31,6 +31,9 @@ bool container_prepare(struct store *store, struct instance *instance, struct co
         instance->image = image->reference;
 
     setup->switches_ids = true;
+    EACH (mount, &container->mounts)
+        if (mount->kind == MOUNT_SCRATCH)
+            strings_add(arena, &setup->scratch, mount->path);
     EACH (variable, &image->environment)
         strings_add(arena, &setup->environment, *variable);
     if (!strings_lookup(&setup->environment, "PATH"))

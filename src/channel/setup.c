@@ -12,6 +12,7 @@ void setup_write(const struct setup *setup, struct buffer *payload)
     wire_put_u32(payload, setup->expects_gvisor);
     wire_put_u32(payload, setup->process_limit);
     wire_put_strings(payload, &setup->environment);
+    wire_put_strings(payload, &setup->scratch);
     wire_put_u32(payload, (uint32_t)setup->checks.count);
     EACH (check, &setup->checks) {
         wire_put_text(payload, check->path);
@@ -31,6 +32,7 @@ bool setup_read(struct arena *arena, struct wire *payload, struct setup *setup)
     setup->expects_gvisor = wire_get_u32(payload);
     setup->process_limit = wire_get_u32(payload);
     setup->environment = wire_get_strings(payload, arena);
+    setup->scratch = wire_get_strings(payload, arena);
     for (uint32_t left = wire_get_u32(payload); left && !payload->broken; left--) {
         const char *path = wire_get_text(payload, arena);
         PUSH(arena, &setup->checks, (struct setup_check){path, wire_get_u64(payload)});

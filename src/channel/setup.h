@@ -22,6 +22,7 @@ struct setup {
     bool expects_gvisor;               /* refuse to go on under any other kernel */
     uint32_t process_limit;            /* RLIMIT_NPROC for commands, or 0 */
     struct strings environment;        /* the image's; a command's own variables win */
+    struct strings scratch;            /* tmpfs folders that may have taken on an image's mode */
     VECTOR(struct setup_check) checks; /* the mounts that init finds must be the ones planned */
 };
 

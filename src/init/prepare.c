@@ -2,11 +2,15 @@
 
 #include "confine/harden.h"
 #include "confine/interfaces.h"
+#include "util/file.h"
 
+#include <fcntl.h>
+#include <linux/magic.h>
 #include <string.h>
 #include <sys/klog.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 /* Any id but the command's will do. Under gVisor nothing else keeps it from init's descriptors. */
 enum { INIT_UID = 65533, READ_WHOLE_LOG = 3 };
@@ -44,6 +48,19 @@ static bool check_mounts(const struct setup *setup, struct error *error)
     return true;
 }
 
+/* Older versions of runc give a tmpfs the mode of the image's folder under it. */
+static bool open_up_scratch(const struct setup *setup, struct error *error)
+{
+    EACH (path, &setup->scratch) {
+        AUTO_CLOSE int folder = file_open_no_links(AT_FDCWD, *path, O_RDONLY | O_DIRECTORY);
+        struct statfs system;
+        if (folder >= 0 && fstatfs(folder, &system) == 0 && system.f_type == TMPFS_MAGIC &&
+            fchmod(folder, 01777) < 0)
+            return error_errno(error, "cannot make %s writable", *path);
+    }
+    return true;
+}
+
 static bool settle_rights(const struct setup *setup, struct error *error)
 {
     static const cap_value_t needed[] = {CAP_SETUID, CAP_SETGID, CAP_KILL, CAP_CHOWN};
@@ -63,8 +80,8 @@ static bool settle_rights(const struct setup *setup, struct error *error)
 bool prepare_init(const struct setup *setup, struct error *error)
 {
     if (!check_kernel(setup, error) || !check_mounts(setup, error) ||
-        (setup->links_down && !interfaces_lower_others(error)) || !harden_keyring(error) ||
-        !settle_rights(setup, error))
+        !open_up_scratch(setup, error) || (setup->links_down && !interfaces_lower_others(error)) ||
+        !harden_keyring(error) || !settle_rights(setup, error))
         return false;
     /* After the change of ids, which resets it. It keeps commands from tracing init. */
     if (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
