@@ -78,13 +78,10 @@ static bool refuse_value(const struct flag_found *found, const char *name, struc
 bool flags_take(struct arena *arena, struct flag_reader *reader, struct flag_found *found,
                 struct error *error)
 {
-    const char *letters = reader->letters;
-    const char *word = letters ? NULL : *reader->next++;
-    if (word && word[1] != '-')
-        letters = word + 1;
-    const char *name = letters ? arena_format(arena, "-%c", *letters)
-                               : arena_copy_bytes(arena, word, strcspn(word, "="));
-    const char *rest = letters ? letters + 1 : word + strlen(name);
+    const char *word =
+        reader->letters ? arena_format(arena, "-%s", reader->letters) : *reader->next++;
+    const char *rest = word + (word[1] == '-' ? strcspn(word, "=") : 2);
+    const char *name = arena_copy_bytes(arena, word, (size_t)(rest - word));
     reader->letters = NULL;
     if (!find(reader, name, found))
         return refuse_unknown(arena, reader, name, error);

@@ -59,10 +59,17 @@ const char *expand_path(struct arena *arena, const struct expansion *expansion, 
                         enum key_type type, struct error *error)
 {
     AUTO_BUFFER struct buffer path = {0};
-    if (expansion->is_typed && strpbrk(text, "$~") && access(text, F_OK) == 0) {
+    bool starts_at_home = text_equal(text, "~") || text_starts_with(text, "~/");
+    if (expansion->is_typed && (starts_at_home || strchr(text, '$')) && access(text, F_OK) == 0) {
+        /* A sandbox may have made that file, to stand in for the place that the user means. */
+        if (starts_at_home || *text == '$') {
+            error_set(error, "a file here has that very name; put ./ before it, or write the other "
+                             "path in full");
+            return NULL;
+        }
         add_literal(&path, text, type);
         text = "";
-    } else if (text_equal(text, "~") || text_starts_with(text, "~/")) {
+    } else if (starts_at_home) {
         add_literal(&path, expansion->home, type);
         text++;
     }

@@ -10,6 +10,8 @@
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
+enum { MAX_PATHS = 2000 }; /* in one list; each costs every run some system calls */
+
 struct layer *layer_new(struct arena *arena, enum layer_rank rank, const char *origin)
 {
     struct layer *layer = arena_alloc(arena, sizeof *layer);
@@ -60,6 +62,7 @@ static bool is_word(const char *text, const char *characters)
 static bool read_choice(struct arena *arena, const struct key *key, const char *text,
                         uint64_t *index, struct error *error)
 {
+    assert(key->choices);
     for (*index = 0; key->choices[*index]; ++*index)
         if (text_equal(key->choices[*index], text))
             return true;
@@ -162,6 +165,9 @@ bool layer_put(struct arena *arena, struct layer *layer, enum key_id id, const c
 {
     struct value *value = &layer->values[id];
     uint64_t number = 0;
+    if ((keys[id].type == TYPE_PATH || keys[id].type == TYPE_GLOB) &&
+        value->items.count == MAX_PATHS)
+        return error_set(error, "more than %d paths; name their folders instead", MAX_PATHS);
     if (keys[id].choices)
         text = layer_fold(arena, text);
     if (!read_text(arena, &keys[id], text, &number, error))

@@ -40,7 +40,7 @@ static bool take_named(struct arena *arena, const char *named, struct settings *
     const char *path =
         settings->folder ? expand_path(arena, &expansion, named, TYPE_PATH, error) : named;
     if (!path)
-        return error_wrap(error, "--workspace");
+        return error_wrap(error, "--workspace %s", named);
     struct stat status;
     settings->workspace = path_real(arena, path);
     if (!settings->workspace || stat(settings->workspace, &status) < 0)
@@ -59,6 +59,16 @@ const char *workspace_config_folder(struct arena *arena)
     return text_starts_with(moved, "~/") ? path_join(arena, home, moved + 2) : moved;
 }
 
+/* As a rule it lies right in the home folder, which every run has resolved already. */
+static const char *real_config_folder(struct arena *arena, const struct settings *settings)
+{
+    const char *folder = path_join(arena, settings->folder, workspace_config_folder(arena));
+    struct stat status;
+    bool is_real = text_equal(folder, path_join(arena, settings->home, ".qoder")) &&
+                   (lstat(folder, &status) < 0 || !S_ISLNK(status.st_mode));
+    return is_real ? folder : path_resolve(arena, folder);
+}
+
 bool workspace_find(struct arena *arena, const char *named, struct settings *settings,
                     struct error *error)
 {
@@ -72,8 +82,7 @@ bool workspace_find(struct arena *arena, const char *named, struct settings *set
         settings->workspace = search(arena, settings);
     else if (!take_named(arena, named, settings, error))
         return false;
-    settings->config_folder =
-        path_resolve(arena, path_join(arena, settings->folder, workspace_config_folder(arena)));
+    settings->config_folder = real_config_folder(arena, settings);
     return true;
 }
 

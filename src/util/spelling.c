@@ -14,11 +14,11 @@ size_t spelling_distance(const char *a, const char *b)
 {
     size_t rows = strnlen(a, LONGEST_WORD);
     size_t columns = strnlen(b, LONGEST_WORD);
-    int cost[LONGEST_WORD + 1][LONGEST_WORD + 1] = {0};
+    uint8_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1] = {0};
     for (size_t i = 0; i <= rows; i++) {
         for (size_t j = 0; j <= columns; j++) {
             if (!i || !j) {
-                cost[i][j] = (int)(i + j);
+                cost[i][j] = (uint8_t)(i + j);
                 continue;
             }
             int best = SMALLER(cost[i - 1][j], cost[i][j - 1]) + 1;
@@ -26,10 +26,10 @@ size_t spelling_distance(const char *a, const char *b)
             if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
                 same_letter(a[i - 2], b[j - 1]))
                 best = SMALLER(best, cost[i - 2][j - 2] + 1);
-            cost[i][j] = best;
+            cost[i][j] = (uint8_t)best;
         }
     }
-    return (size_t)cost[rows][columns];
+    return cost[rows][columns];
 }
 
 const char *spelling_nearest(const char *word, const struct strings *known)
