@@ -20,7 +20,7 @@ enum harm {
 struct finding {
     const char *rule;
     const char *message;    /* the expanded effect, in plain words */
-    struct strings targets; /* absolute paths, where they are known; a glob stays a pattern */
+    struct strings targets; /* absolute paths, where they are known; a glob with no match stays */
     enum command_class class;
     enum harm harm;
 };

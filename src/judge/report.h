@@ -21,6 +21,7 @@ struct target_report {
     const char *what;   /* the target in words */
     const char *path;   /* or NULL */
     const char *reason; /* or NULL */
+    struct strings matches; /* what a glob in `path` finds; they are listed in its place */
 };
 
 /* Targets that one command harms in the same way share a finding. */

@@ -5,6 +5,9 @@
 #include "judge/state.h"
 
 #define SCOPE_ARGUMENTS "@" /* the array of a script's or function's arguments */
+#define SCOPE_FOLDER "."
+#define SCOPE_TRAPS "-traps" /* scripts that run when the shell ends */
+#define SCOPE_FUNCTION "()" /* stands before a function's name */
 
 /* Never changed once it is bound. */
 struct binding {
@@ -12,6 +15,7 @@ struct binding {
     struct node *function;
     const char *reason; /* as in struct cause */
     bool exported;
+    bool read_only;
     unsigned shell_level;
     const struct binding *other; /* what it may be instead, after a branch */
 };
@@ -24,6 +28,8 @@ const char *scope_get(struct judge *judge, const char *name);
 /* NULL unsets it. */
 void scope_set(struct judge *judge, const char *name, const char *value);
 void scope_set_items(struct judge *judge, const char *name, struct strings items);
+/* Binds a copy, as it is. */
+void scope_bind(struct judge *judge, const char *name, const struct binding *binding);
 /* Lets nested shells see it. One that may change what programs do makes the command not safe. */
 void scope_export(struct judge *judge, const char *name);
 /* From here on, the environment that the command was given is out of sight. */
@@ -41,19 +47,8 @@ void scope_change_folder(struct judge *judge, const char *value);
 void scope_explain(struct judge *judge, const char *value, const char *reason);
 const char *scope_reason(struct judge *judge, const char *value);
 
-/* What one way through a branch left behind. */
-struct branch {
-    VECTOR(struct change) results;
-};
-
 size_t scope_mark(const struct judge *judge);
 void scope_undo(struct judge *judge, size_t mark);
-/* Puts one variable back as it was at the mark. */
-void scope_restore(struct judge *judge, size_t mark, const char *name);
-/* Undoes the changes since the mark, and returns them. */
-struct branch scope_take(struct judge *judge, size_t mark);
-/* Exactly one of the branches was taken. */
-void scope_join(struct judge *judge, const struct branch *branches, size_t count);
-/* Each variable may hold any value that it has had since the mark, and with `widen` any other too.
- * Returns whether that adds to what was possible at the mark. */
-bool scope_blend(struct judge *judge, size_t mark, bool widen);
+/* One variable as it is now, for scope_restore(). */
+struct change scope_save(struct judge *judge, const char *name);
+void scope_restore(struct judge *judge, struct change saved);

@@ -45,7 +45,24 @@ struct cause {
 
 struct change {
     struct slot *slot;
-    const struct binding *before;
+    const struct binding *binding;
+};
+
+struct changes {
+    struct change *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* One combination of the variables that a node reads and that have several possible values. */
+struct choice {
+    unsigned number;
+    unsigned total;
+    unsigned count;
+    struct {
+        const struct slot *slot;
+        unsigned stride;
+    } varied[5];
 };
 
 struct judge {
@@ -60,14 +77,13 @@ struct judge {
     unsigned disk_visits;
 
     struct table variables;
-    VECTOR(struct change) journal;
-    unsigned shell_level;      /* how many shells were started on the way here */
-    unsigned choice;           /* which of a variable's possible values is read */
-    unsigned choices;          /* the most that one had, of those this command read */
-    const struct slot *varied; /* that variable */
+    struct changes journal;
+    unsigned shell_level;  /* how many shells were started on the way here */
+    unsigned oldest_level; /* variables from before this one are out of sight */
+    struct choice *choice;
     VECTOR(struct cause) causes;
     VECTOR(struct node *) functions;
-    struct strings *locals; /* of the function that is running */
+    struct changes *locals; /* what the running function puts back when it ends */
 
     /* Code that cannot be reached is judged too, but nothing in it counts as unset. */
     bool unreachable;
@@ -81,6 +97,7 @@ struct judge {
 
     const char *program; /* the subject of messages */
     struct table reported;
+    struct table listed;
     struct group *group; /* the finding that further targets may join */
 };
 

@@ -12,6 +12,9 @@ void stream_store(struct judge *judge, const char *file, const char *content);
 /* What was stored, the input for "-" and /dev/stdin, or NULL. */
 const char *stream_content(struct judge *judge, const char *file);
 
+/* The name of a pipe that holds `content`. */
+const char *stream_pipe(struct judge *judge, const char *content);
+
 struct redirection {
     const char *input;
     struct buffer *output;

@@ -20,6 +20,7 @@ enum part_kind {
 struct part {
     enum part_kind kind;
     bool quoted;
+    bool bare; /* a variable with no braces around it */
     char prefix;   /* '#' for the length, '!' for indirection */
     int operation; /* the shell's own numbering; 0 is none */
     const char *text;
@@ -69,7 +70,7 @@ enum node_kind {
     NODE_CHAIN,      /* the children, each behind its `joint` */
     NODE_PIPELINE,   /* each child feeds the next */
     NODE_SUBSHELL,   /* one child, whose variables and folder do not last */
-    NODE_IF,         /* condition, body, condition, body, ..., and perhaps a last body */
+    NODE_IF,         /* pairs of condition and body, then perhaps a body; alone, a block */
     NODE_LOOP,       /* the children, any number of times */
     NODE_FOR,        /* one child for each of `words`, which goes into the variable `name` */
     NODE_CASE,       /* `words` are expanded, then any of the children may run */
@@ -87,7 +88,8 @@ struct node {
     int operation;
     bool negated;
     bool background;
-    bool visited; /* set by the evaluator */
+    bool visited; /* set by the evaluator, as is the next */
+    bool running;
     const char *name;
     struct word *words;
     struct assignment *assignments;
