@@ -91,9 +91,10 @@ static bool judge_path(struct judge *judge, const struct call *call)
 {
     const char *word = call->words[0];
     const char *content = stream_content(judge, word);
-    bool in_system = judge->dialect->windows
-                         ? strncasecmp(word, "C:\\Windows\\System32\\", 20) == 0 && !strstr(word, "..")
-                         : value_listed(path_parent(judge->arena, word), system_folders);
+    bool in_system =
+        judge->dialect->windows
+            ? strncasecmp(word, "C:\\Windows\\System32\\", 20) == 0 && !strstr(word, "..")
+            : value_listed(path_parent(judge->arena, word), system_folders);
     if (in_system && !content)
         return true;
     judge->program = word;
@@ -108,7 +109,8 @@ static bool judge_path(struct judge *judge, const struct call *call)
 static void call_function(struct judge *judge, const struct call *call, struct node *body)
 {
     if (!body->running)
-        eval_function(judge, body, (struct strings){(const char **)call->words + 1, call->count - 1, 0});
+        eval_function(judge, body,
+                      (struct strings){(const char **)call->words + 1, call->count - 1, 0});
     else if (call->count == 1 && (judge->input || call->node->background))
         report_danger(judge, "fork-bomb", HARM_SYSTEM, "starts copies of itself without end");
     else
@@ -140,7 +142,8 @@ static void identify(struct judge *judge, struct call *call, bool in_shell)
     }
     if (has_path && !judge_path(judge, call))
         return;
-    if (!in_shell || (has_path && !judge->dialect->windows) || !judge->dialect->builtin(judge, call))
+    if (!in_shell || (has_path && !judge->dialect->windows) ||
+        !judge->dialect->builtin(judge, call))
         rules_judge(judge, call);
 }
 
@@ -148,7 +151,8 @@ static bool handles_download(struct judge *judge, const struct call *call)
 {
     for (size_t i = 1; i < call->count; i++) {
         const char *content = stream_content(judge, call->words[i]);
-        if (value_has(call->words[i], MARK_DOWNLOAD) || (content && strchr(content, *MARK_DOWNLOAD)))
+        if (value_has(call->words[i], MARK_DOWNLOAD) ||
+            (content && strchr(content, *MARK_DOWNLOAD)))
             return true;
     }
     return judge->input && strchr(judge->input, *MARK_DOWNLOAD);
@@ -171,7 +175,8 @@ static void dispatch(struct judge *judge, struct call *call, bool in_shell)
     judge->group = NULL;
 }
 
-static enum outcome start(struct judge *judge, const char *const *words, size_t count, bool in_shell)
+static enum outcome start(struct judge *judge, const char *const *words, size_t count,
+                          bool in_shell)
 {
     struct call call = {.words = words, .count = count};
     if (!count || !judge_enter(judge))
@@ -204,8 +209,8 @@ void command_assign(struct judge *judge, const struct assignment *assignment)
     else
         strings_add(judge->arena, &items, eval_word(judge, assignment->value));
     if (assignment->index && !judge->dialect->windows)
-        judge->dialect->evaluate(judge,
-                                 &(struct node){.kind = NODE_ARITHMETIC, .words = assignment->index});
+        judge->dialect->evaluate(
+            judge, &(struct node){.kind = NODE_ARITHMETIC, .words = assignment->index});
 
     const struct strings *old = assignment->appends || assignment->index
                                     ? &scope_read(judge, assignment->name)->items
@@ -238,7 +243,8 @@ static struct strings expand_words(struct judge *judge, const struct word *word)
             list_once(judge, &judge->verdict->commands,
                       value_is_exact(values.items[0])
                           ? values.items[0]
-                          : value_show(judge->arena, arena_copy_bytes(judge->arena, word->source, word->length)));
+                          : value_show(judge->arena,
+                                       arena_copy_bytes(judge->arena, word->source, word->length)));
     }
     return values;
 }

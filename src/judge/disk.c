@@ -98,7 +98,8 @@ static bool match_in(struct judge *judge, const char *folder, const char *patter
     bool whole = true;
     for (struct dirent *entry; whole && listing && (entry = readdir(listing));) {
         const char *name = entry->d_name;
-        whole = may_visit(judge, 1 + (unsigned)strlen(pattern) / 16) && matches->count < MOST_MATCHES;
+        whole =
+            may_visit(judge, 1 + (unsigned)strlen(pattern) / 16) && matches->count < MOST_MATCHES;
         if (!text_equal(name, ".") && !text_equal(name, "..") &&
             fnmatch(pattern, name, FNM_PERIOD) == 0)
             strings_add(judge->arena, matches, path_join(judge->arena, folder, name));

@@ -76,9 +76,9 @@ void environment_judge(struct judge *judge, const char *name, const struct bindi
 {
     const char *value = binding->items.count ? binding->items.items[0] : "";
     bool windows = judge->dialect->windows;
-    bool matters = !windows && (value_listed(name, obeyed) ||
-                                (judge->dialect == judge_dialect(SHELL_ZSH) &&
-                                 value_listed(name, obeyed_by_zsh)));
+    bool matters =
+        !windows && (value_listed(name, obeyed) || (judge->dialect == judge_dialect(SHELL_ZSH) &&
+                                                    value_listed(name, obeyed_by_zsh)));
     if (!matters && binding->exported && binding->items.count)
         matters = (windows || !is_private(name)) && !value_listed(name, harmless) &&
                   !(value_listed(name, pagers) && (!*value || text_equal(value, "cat")));

@@ -245,7 +245,8 @@ void eval_finish(struct judge *judge, size_t first_function)
     bool repeated = judge->repeated;
     judge->repeated = true;
     judge->unreachable = false;
-    for (const struct binding *traps = scope_save(judge, SCOPE_TRAPS).binding; traps; traps = traps->other)
+    for (const struct binding *traps = scope_save(judge, SCOPE_TRAPS).binding; traps;
+         traps = traps->other)
         if (traps->shell_level == judge->shell_level)
             EACH (script, &traps->items)
                 eval_text(judge, *script);

@@ -48,12 +48,12 @@ static struct finding *report(struct judge *judge, struct finding finding, bool 
     return arena_alloc(judge->arena, sizeof finding);
 }
 
-#define FORMAT_INTO(message, format)                             \
-    do {                                                         \
-        va_list arguments;                                       \
-        va_start(arguments, format);                             \
+#define FORMAT_INTO(message, format)                                \
+    do {                                                            \
+        va_list arguments;                                          \
+        va_start(arguments, format);                                \
         (message) = arena_vformat(judge->arena, format, arguments); \
-        va_end(arguments);                                       \
+        va_end(arguments);                                          \
     } while (0)
 
 void report_unknown(struct judge *judge, const char *rule, const char *format, ...)
@@ -81,13 +81,13 @@ void report_problem(struct judge *judge, const char *rule, const char *format, .
 static const char *describe(struct judge *judge, const struct group *group)
 {
     const char *reason = group->first.reason;
-    const char *more = group->count > TARGETS_NAMED
-                           ? arena_format(judge->arena, " and %zu more", group->count - TARGETS_NAMED)
-                           : "";
-    return value_show(judge->arena, arena_format(judge->arena, "%.*s %s %s%s%s%s", LONGEST_NAME,
-                                                 subject(judge), group->first.verb, group->named,
-                                                 more, reason ? ", since " : "",
-                                                 reason ? reason : ""));
+    const char *more = group->count > TARGETS_NAMED ? arena_format(judge->arena, " and %zu more",
+                                                                   group->count - TARGETS_NAMED)
+                                                    : "";
+    return value_show(judge->arena,
+                      arena_format(judge->arena, "%.*s %s %s%s%s%s", LONGEST_NAME, subject(judge),
+                                   group->first.verb, group->named, more, reason ? ", since " : "",
+                                   reason ? reason : ""));
 }
 
 static bool may_join(const struct group *group, const struct target_report *report)

@@ -18,9 +18,9 @@ struct target_report {
     enum command_class class;
     enum harm harm;
     const char *verb;
-    const char *what;   /* the target in words */
-    const char *path;   /* or NULL */
-    const char *reason; /* or NULL */
+    const char *what;       /* the target in words */
+    const char *path;       /* or NULL */
+    const char *reason;     /* or NULL */
     struct strings matches; /* what a glob in `path` finds; they are listed in its place */
 };
 

@@ -7,7 +7,7 @@
 #define SCOPE_ARGUMENTS "@" /* the array of a script's or function's arguments */
 #define SCOPE_FOLDER "."
 #define SCOPE_TRAPS "-traps" /* scripts that run when the shell ends */
-#define SCOPE_FUNCTION "()" /* stands before a function's name */
+#define SCOPE_FUNCTION "()"  /* stands before a function's name */
 
 /* Never changed once it is bound. */
 struct binding {

@@ -100,7 +100,8 @@ static const char *resolve(struct judge *judge, const char *value, bool follows)
     return matters || text_starts_with(path, "/tmp/") ? real : path;
 }
 
-/* Moving a download into the project is routine; moving what a system or its user lives on is not. */
+/* Moving a download into the project is routine; moving what a system or its user lives on is not.
+ */
 static bool is_vital(struct judge *judge, const struct place *place)
 {
     const char *in_home = path_below(place->base, judge->context->home);
@@ -170,7 +171,8 @@ void target_judge(struct judge *judge, const char *value, enum action action)
     if ((effects[action].follows && target_is_sink(judge, value)) ||
         !judge_spend(judge, 32 + strlen(value)))
         return;
-    struct place place = place_classify(judge, resolve(judge, value, effects[action].follows), value);
+    struct place place =
+        place_classify(judge, resolve(judge, value, effects[action].follows), value);
     bool inside = path_within(place.path, judge->context->workspace);
     struct target_report report = {.reason = scope_reason(judge, value)};
     bool wild = value_has(place.path, MARKS_WILD);

@@ -20,7 +20,7 @@ enum part_kind {
 struct part {
     enum part_kind kind;
     bool quoted;
-    bool bare; /* a variable with no braces around it */
+    bool bare;     /* a variable with no braces around it */
     char prefix;   /* '#' for the length, '!' for indirection */
     int operation; /* the shell's own numbering; 0 is none */
     const char *text;

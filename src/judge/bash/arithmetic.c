@@ -30,9 +30,10 @@ static const struct binary {
     char text[3];
     int level;
 } binaries[] = {
-    {"||", 4}, {"&&", 5}, {"==", 9}, {"!=", 9}, {"<=", 10}, {">=", 10}, {"<<", 11},
-    {">>", 11}, {"**", LEVEL_POWER}, {",", LEVEL_LIST}, {"?", LEVEL_CHOICE}, {"|", 6}, {"^", 7},
-    {"&", 8}, {"<", 10}, {">", 10}, {"+", 12}, {"-", 12}, {"*", 13}, {"/", 13}, {"%", 13},
+    {"||", 4},  {"&&", 5},  {"==", 9},           {"!=", 9},         {"<=", 10},          {">=", 10},
+    {"<<", 11}, {">>", 11}, {"**", LEVEL_POWER}, {",", LEVEL_LIST}, {"?", LEVEL_CHOICE}, {"|", 6},
+    {"^", 7},   {"&", 8},   {"<", 10},           {">", 10},         {"+", 12},           {"-", 12},
+    {"*", 13},  {"/", 13},  {"%", 13},
 };
 
 static const struct number unknown;
@@ -132,7 +133,8 @@ static struct number assign(struct calculator *calculator, const char *name, boo
 {
     struct judge *judge = calculator->judge;
     if (indexed || scope_read(judge, name)->items.count > 1 ||
-        (calculator->branches && scope_get(judge, name) && !value_is_number(scope_get(judge, name))))
+        (calculator->branches && scope_get(judge, name) &&
+         !value_is_number(scope_get(judge, name))))
         scope_set(judge, name, MARK_WORDS);
     else
         scope_set(judge, name, digits_of(judge, calculator->branches ? unknown : number));
@@ -151,13 +153,15 @@ static struct number read_variable(struct calculator *calculator, int step)
         read_expression(calculator, LEVEL_LIST);
         calculator->failed |= !take(calculator, "]");
     }
-    if (!text_starts_with(calculator->at + strspn(calculator->at, " \t\n"), "==") && take(calculator, "="))
+    if (!text_starts_with(calculator->at + strspn(calculator->at, " \t\n"), "==") &&
+        take(calculator, "="))
         return assign(calculator, name, indexed, read_expression(calculator, LEVEL_ASSIGN));
     struct number number = value_of(calculator, name, indexed);
     if (step)
         return assign(calculator, name, indexed, apply("+", number, known((uint64_t)step)));
     if (take(calculator, "++") || take(calculator, "--")) {
-        assign(calculator, name, indexed, apply(calculator->at[-1] == '+' ? "+" : "-", number, known(1)));
+        assign(calculator, name, indexed,
+               apply(calculator->at[-1] == '+' ? "+" : "-", number, known(1)));
         return number;
     }
     for (size_t i = 0; i < COUNT_OF(signs); i++) {
@@ -179,7 +183,8 @@ static struct number read_operand(struct calculator *calculator)
         return inner;
     }
     const char *at = calculator->at;
-    if ((*at == '+' || *at == '-') && at[1] == *at && scan_name_length(at + 2 + strspn(at + 2, " "))) {
+    if ((*at == '+' || *at == '-') && at[1] == *at &&
+        scan_name_length(at + 2 + strspn(at + 2, " "))) {
         calculator->at += 2 + strspn(at + 2, " ");
         return read_variable(calculator, *at == '+' ? 1 : -1);
     }
@@ -208,7 +213,8 @@ static struct number read_expression(struct calculator *calculator, int level)
         return unknown;
     }
     struct number left = read_operand(calculator);
-    for (const struct binary *binary; !calculator->failed && (binary = take_binary(calculator, level));) {
+    for (const struct binary *binary;
+         !calculator->failed && (binary = take_binary(calculator, level));) {
         if (binary->level == LEVEL_CHOICE) {
             struct number yes = read_expression(calculator, LEVEL_LIST);
             calculator->failed |= !take(calculator, ":");
@@ -225,7 +231,8 @@ static struct number read_expression(struct calculator *calculator, int level)
 
 static void judge_hidden_commands(struct judge *judge, const char *text)
 {
-    report_problem(judge, "arithmetic", "text that is read as a number or a name may hide a command");
+    report_problem(judge, "arithmetic",
+                   "text that is read as a number or a name may hide a command");
     if (!strchr(text, '[') || !judge_spend(judge, 4 * strlen(text)) || !judge_enter(judge))
         return;
     struct parser parser = {.arena = judge->arena, .at = text, .depth = judge->depth};

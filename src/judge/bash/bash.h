@@ -43,11 +43,11 @@ void condition_test(struct judge *judge, struct call *call);
 /* builtins.c */
 bool builtins_judge(struct judge *judge, struct call *call);
 
-/* variables.c: the builtins that set variables */
-void variables_declare(struct judge *judge, struct call *call);
-void variables_unset(struct judge *judge, struct call *call);
-void variables_set(struct judge *judge, struct call *call);
-void variables_shift(struct judge *judge, struct call *call);
-void variables_read(struct judge *judge, struct call *call);
-void variables_getopts(struct judge *judge, struct call *call);
-void variables_let(struct judge *judge, struct call *call);
+/* setters.c: the builtins that set variables */
+void setters_declare(struct judge *judge, struct call *call);
+void setters_unset(struct judge *judge, struct call *call);
+void setters_set(struct judge *judge, struct call *call);
+void setters_shift(struct judge *judge, struct call *call);
+void setters_read(struct judge *judge, struct call *call);
+void setters_getopts(struct judge *judge, struct call *call);
+void setters_let(struct judge *judge, struct call *call);

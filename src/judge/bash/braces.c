@@ -86,8 +86,8 @@ static const struct atom *find_close(struct expansion *expansion, const struct a
         else if (at->byte == '}' && (*has_comma || has_dots))
             return at;
         *has_comma |= !level && at->byte == ',';
-        has_dots |= !level && at + 2 < end && at[0].byte == '.' && at[1].byte == '.' &&
-                    at[2].byte != '}';
+        has_dots |=
+            !level && at + 2 < end && at[0].byte == '.' && at[1].byte == '.' && at[2].byte != '}';
     }
     return NULL;
 }

@@ -131,7 +131,8 @@ static void judge_printf(struct judge *judge, struct call *call)
         return;
     }
     size_t skipped = *name || call->count < 3 ? 1 : 2;
-    struct call rest = {.name = "printf", .words = call->words + skipped, .count = call->count - skipped};
+    struct call rest = {
+        .name = "printf", .words = call->words + skipped, .count = call->count - skipped};
     AUTO_BUFFER struct buffer printed = {0};
     struct buffer *output = judge->output;
     judge->output = &printed;
@@ -157,13 +158,13 @@ static const struct builtin {
     {"true false :", judge_truth, true},
     {"test [", condition_test, true},
     {"exit return break continue", judge_jump, true},
-    {"export local declare typeset readonly", variables_declare, false},
-    {"unset", variables_unset, true},
-    {"set", variables_set, false},
-    {"shift", variables_shift, true},
-    {"read mapfile readarray", variables_read, true},
-    {"getopts", variables_getopts, true},
-    {"let", variables_let, true},
+    {"export local declare typeset readonly", setters_declare, false},
+    {"unset", setters_unset, true},
+    {"set", setters_set, false},
+    {"shift", setters_shift, true},
+    {"read mapfile readarray", setters_read, true},
+    {"getopts", setters_getopts, true},
+    {"let", setters_let, true},
     {"eval", judge_eval, true},
     {"source .", judge_source, false},
     {"trap", judge_trap, false},

@@ -233,12 +233,18 @@ static const struct form {
     bool zsh_only;
     struct node *(*read)(struct parser *parser);
 } forms[] = {
-    {"(", false, read_brackets},     {"{", false, read_block},
-    {"if", false, read_if},          {"while", false, read_while},
-    {"until", false, read_while},    {"for", false, read_for},
-    {"select", false, read_for},     {"case", false, read_case},
-    {"[[", false, read_test},        {"function", false, read_function},
-    {"coproc", false, read_coprocess}, {"foreach", true, read_foreach},
+    {"(", false, read_brackets},
+    {"{", false, read_block},
+    {"if", false, read_if},
+    {"while", false, read_while},
+    {"until", false, read_while},
+    {"for", false, read_for},
+    {"select", false, read_for},
+    {"case", false, read_case},
+    {"[[", false, read_test},
+    {"function", false, read_function},
+    {"coproc", false, read_coprocess},
+    {"foreach", true, read_foreach},
     {"repeat", true, read_repeat},
 };
 

@@ -37,7 +37,8 @@ static enum outcome decide(const char *const *words, size_t count)
         return is_filled(words[1]);
     if (count == 2 && text_equal(words[0], "-z"))
         return negate(is_filled(words[1]));
-    bool asks_for_no_file = count == 2 && !*words[1] && value_listed(words[0], "-d -e -f -s -r -w -x");
+    bool asks_for_no_file =
+        count == 2 && !*words[1] && value_listed(words[0], "-d -e -f -s -r -w -x");
     return asks_for_no_file ? OUTCOME_FALSE : OUTCOME_EITHER;
 }
 

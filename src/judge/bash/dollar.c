@@ -59,7 +59,8 @@ static void add_utf8(struct buffer *out, unsigned point)
 }
 
 /* Reads what follows a backslash, and returns where it ends. */
-static const char *add_escape(struct buffer *out, const char *at, const char *end, enum escape_style style)
+static const char *add_escape(struct buffer *out, const char *at, const char *end,
+                              enum escape_style style)
 {
     bool echo = style == ESCAPES_ECHO;
     static const char letters[] = "abeEfnrtv\\'\"?";
@@ -87,7 +88,8 @@ static const char *add_escape(struct buffer *out, const char *at, const char *en
     return at;
 }
 
-const char *dollar_unescape(struct arena *arena, const char *text, size_t length, enum escape_style style)
+const char *dollar_unescape(struct arena *arena, const char *text, size_t length,
+                            enum escape_style style)
 {
     AUTO_BUFFER struct buffer out = {0};
     for (const char *end = text + length; text < end;) {
@@ -104,7 +106,8 @@ static struct part *read_escaped_quotes(struct parser *parser)
     const char *start = parser->at;
     while (*parser->at && *parser->at != '\'')
         parser->at += *parser->at == '\\' && parser->at[1] ? 2 : 1;
-    const char *text = dollar_unescape(parser->arena, start, (size_t)(parser->at - start), ESCAPES_QUOTE);
+    const char *text =
+        dollar_unescape(parser->arena, start, (size_t)(parser->at - start), ESCAPES_QUOTE);
     if (!scan_take(parser, "'"))
         scan_fail(parser, "a single quote is not closed");
     return tree_part(parser->arena, PART_TEXT, text, true);

@@ -190,8 +190,8 @@ static const char *add_tilde(struct expander *expander, const struct part *part,
 {
     const struct part *next = part->next;
     size_t length = strcspn(text, "/:");
-    bool ends = text[length] || !next ||
-                (next->kind == PART_TEXT && !next->quoted && *next->text == '/');
+    bool ends =
+        text[length] || !next || (next->kind == PART_TEXT && !next->quoted && *next->text == '/');
     if (*text != '~' || !ends)
         return text;
     const char *home =
@@ -212,7 +212,8 @@ static void add_plain_text(struct expander *expander, const struct part *part, b
         add_text(expander, text, name + 1, false);
         text += name + 1;
     }
-    if (first && is_zsh(expander->judge) && *text == '=' && scan_name_length(text + 1) && !assigns) {
+    if (first && is_zsh(expander->judge) && *text == '=' && scan_name_length(text + 1) &&
+        !assigns) {
         add_text(expander, "/usr/bin/", 9, true);
         text++;
     }
@@ -229,7 +230,8 @@ static void add_plain_text(struct expander *expander, const struct part *part, b
 static void expand_parts(struct expander *expander, const struct part *parts, bool is_operand)
 {
     struct judge *judge = expander->judge;
-    size_t name = parts && parts->kind == PART_TEXT && !parts->quoted ? scan_name_length(parts->text) : 0;
+    size_t name =
+        parts && parts->kind == PART_TEXT && !parts->quoted ? scan_name_length(parts->text) : 0;
     bool assigns = !expander->globs || (name && parts->text[name] == '=');
     for (const struct part *part = parts; part && judge_spend(judge, 2); part = part->next) {
         if (part->kind == PART_TEXT && part->quoted) {
@@ -244,7 +246,8 @@ static void expand_parts(struct expander *expander, const struct part *parts, bo
             add_result(expander, stream_pipe(judge, eval_capture(judge, part->body, judge->input)),
                        true, false);
         } else if (part->kind == PART_WRITE_TO) {
-            eval_capture(judge, part->body, judge->input ? value_blurred(judge->input) : MARK_UNKNOWN);
+            eval_capture(judge, part->body,
+                         judge->input ? value_blurred(judge->input) : MARK_UNKNOWN);
             add_result(expander, "/dev/fd/63", true, false);
         } else if (judge_enter(judge)) {
             add_part(expander, part);
@@ -270,7 +273,8 @@ static bool has_braces(const struct part *part)
     return part != NULL;
 }
 
-/* An argument of `export` and its kin. Of an array only the name is given; the builtin assigns it. */
+/* An argument of `export` and its kin. Of an array only the name is given; the builtin assigns it.
+ */
 static const char *expand_assignment(struct judge *judge, const struct assignment *assignment)
 {
     if (assignment->is_array || assignment->index)

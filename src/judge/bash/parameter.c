@@ -35,7 +35,8 @@ static const char *element(struct judge *judge, const struct strings *items, lon
     if (index < 0)
         index += (long long)items->count;
     if (index && !is_countable(judge, items))
-        return items->count == 1 && *items->items[0] != *MARK_WORDS ? items->items[0] : MARK_UNKNOWN;
+        return items->count == 1 && *items->items[0] != *MARK_WORDS ? items->items[0]
+                                                                    : MARK_UNKNOWN;
     if (index < 0 || (size_t)index >= items->count)
         return NULL;
     return text_equal(items->items[index], MARK_WORDS) ? MARK_UNKNOWN : items->items[index];
@@ -48,7 +49,10 @@ static struct parameter look_up(struct judge *judge, const char *name, const str
     bool is_list = *name == '@' || *name == '*';
     const struct binding *binding =
         scope_read(judge, positional || is_list || *name == '#' ? SCOPE_ARGUMENTS : name);
-    const char *key = index ? eval_word(judge, index) : is_list ? name : zsh && !positional ? "*" : "0";
+    const char *key = index                ? eval_word(judge, index)
+                      : is_list            ? name
+                      : zsh && !positional ? "*"
+                                           : "0";
     struct parameter found = {.reason = binding->reason};
     if (*name == '#') {
         found.items = one(judge, is_countable(judge, &binding->items)
@@ -160,8 +164,9 @@ static const char *change(struct judge *judge, int operation, const char *value,
     bool drops = kind == VARIABLE_DROP_PREFIX || kind == VARIABLE_DROP_SUFFIX;
     if (kind == VARIABLE_HEAD || kind == VARIABLE_TAIL)
         return kind == VARIABLE_HEAD ? path_parent(judge->arena, value) : path_name(value);
-    if (value_has(value, MARKS_UNKNOWN) || value_has(operand, MARKS_UNKNOWN MARK_NUMBER MARK_SOME) ||
-        kind == VARIABLE_TRANSFORM || !judge_spend(judge, strlen(value)))
+    if (value_has(value, MARKS_UNKNOWN) ||
+        value_has(operand, MARKS_UNKNOWN MARK_NUMBER MARK_SOME) || kind == VARIABLE_TRANSFORM ||
+        !judge_spend(judge, strlen(value)))
         return value_blurred(value);
     if (drops || (value_is_exact(value) && kind >= VARIABLE_REPLACE && kind < VARIABLE_UPPER)) {
         if (second && strchr(second, '&'))
@@ -177,7 +182,8 @@ static const char *change(struct judge *judge, int operation, const char *value,
     if (!value_is_exact(value) || !is_ascii(value))
         return MARK_UNKNOWN;
     if (kind == VARIABLE_SLICE)
-        return second && !value_is_exact(second) ? MARK_UNKNOWN : slice(judge, value, operand, second);
+        return second && !value_is_exact(second) ? MARK_UNKNOWN
+                                                 : slice(judge, value, operand, second);
     return *operand ? MARK_UNKNOWN : change_case(judge, operation, value);
 }
 
@@ -194,7 +200,8 @@ static void change_items(struct judge *judge, const struct part *part, struct pa
         strings_add(judge->arena, &changed, MARK_WORDS);
     else
         EACH (item, &parameter->items)
-            strings_add(judge->arena, &changed, change(judge, part->operation, *item, operand, second));
+            strings_add(judge->arena, &changed,
+                        change(judge, part->operation, *item, operand, second));
     parameter->items = changed;
 }
 
@@ -237,8 +244,10 @@ static void apply_default(struct judge *judge, const struct part *part, struct p
 static const char *length_of(struct judge *judge, const struct parameter *parameter)
 {
     const char *value = parameter->items.count ? parameter->items.items[0] : "";
-    bool counts = parameter->list && (judge->dialect == &bash_dialect || parameter->items.count > 1);
-    if (counts ? !is_countable(judge, &parameter->items) : !value_is_exact(value) || !is_ascii(value))
+    bool counts =
+        parameter->list && (judge->dialect == &bash_dialect || parameter->items.count > 1);
+    if (counts ? !is_countable(judge, &parameter->items)
+               : !value_is_exact(value) || !is_ascii(value))
         return MARK_NUMBER;
     judge_spend(judge, strlen(value) / 4);
     return arena_format(judge->arena, "%zu", counts ? parameter->items.count : strlen(value));
@@ -247,7 +256,8 @@ static const char *length_of(struct judge *judge, const struct parameter *parame
 static struct parameter look_through(struct judge *judge, const struct parameter *holder)
 {
     const char *name = holder->items.count ? holder->items.items[0] : "";
-    if (!holder->list && (value_is_number(name) ? value_is_exact(name) : arithmetic_check_name(judge, name)))
+    if (!holder->list &&
+        (value_is_number(name) ? value_is_exact(name) : arithmetic_check_name(judge, name)))
         return look_up(judge, name, NULL);
     return (struct parameter){.items = one(judge, holder->list ? MARK_NUMBER : MARK_UNKNOWN)};
 }

@@ -103,4 +103,5 @@ struct part *dollar_parse(struct parser *parser, enum text_mode mode);
 struct part *dollar_commands(struct parser *parser, enum part_kind kind, bool quoted);
 /* A NUL ends the text of $'...'. In what is printed it parts items, so it becomes a newline. */
 enum escape_style { ESCAPES_QUOTE, ESCAPES_FORMAT, ESCAPES_ECHO };
-const char *dollar_unescape(struct arena *arena, const char *text, size_t length, enum escape_style style);
+const char *dollar_unescape(struct arena *arena, const char *text, size_t length,
+                            enum escape_style style);

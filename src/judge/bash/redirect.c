@@ -11,10 +11,10 @@ static const struct redirect_spelling {
     enum redirect_kind kind;
     int fd;
 } spellings[] = {
-    {"&>>", REDIRECT_APPEND, 1},   {"&>", REDIRECT_WRITE, 1},  {"<<<", REDIRECT_TEXT, 0},
-    {"<<-", REDIRECT_TEXT, 0},     {"<<", REDIRECT_TEXT, 0},   {"<&", REDIRECT_DUPLICATE, 0},
-    {"<>", REDIRECT_UPDATE, 0},    {"<", REDIRECT_READ, 0},    {">>", REDIRECT_APPEND, 1},
-    {">&", REDIRECT_DUPLICATE, 1}, {">|", REDIRECT_WRITE, 1},  {">", REDIRECT_WRITE, 1},
+    {"&>>", REDIRECT_APPEND, 1},   {"&>", REDIRECT_WRITE, 1}, {"<<<", REDIRECT_TEXT, 0},
+    {"<<-", REDIRECT_TEXT, 0},     {"<<", REDIRECT_TEXT, 0},  {"<&", REDIRECT_DUPLICATE, 0},
+    {"<>", REDIRECT_UPDATE, 0},    {"<", REDIRECT_READ, 0},   {">>", REDIRECT_APPEND, 1},
+    {">&", REDIRECT_DUPLICATE, 1}, {">|", REDIRECT_WRITE, 1}, {">", REDIRECT_WRITE, 1},
 };
 
 enum { NAMED_FD = 10 };

@@ -9,7 +9,7 @@ struct reader {
     const char *stops;
     const char *start;
     struct part **tail;
-    size_t open;       /* brackets */
+    size_t open;        /* brackets */
     bool in_apostrophe; /* where they are letters, they still hide a stop */
 };
 

@@ -23,12 +23,14 @@ static struct call with_dashes(struct judge *judge, const struct call *call)
     }
     while (next < call->count)
         strings_add(judge->arena, &words, call->words[next++]);
-    return (struct call){.name = call->name, .words = words.items, .count = words.count, .rule = call->rule};
+    return (struct call){
+        .name = call->name, .words = words.items, .count = words.count, .rule = call->rule};
 }
 
 static void unpack_into(struct judge *judge, const char *folder)
 {
-    report_unknown(judge, "write", "unpacks files into %s, over any that are there", folder ? folder : "this folder");
+    report_unknown(judge, "write", "unpacks files into %s, over any that are there",
+                   folder ? folder : "this folder");
 }
 
 void archives_tar(struct judge *judge, struct call *call)

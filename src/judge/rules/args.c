@@ -105,7 +105,8 @@ static struct args parse(struct reader reader, bool leading)
             may_be_value &= !leading;
         } else {
             (word[1] == '-' ? read_long : read_cluster)(&reader, word);
-            may_be_value = args->options.count && !args->options.items[args->options.count - 1].value;
+            may_be_value =
+                args->options.count && !args->options.items[args->options.count - 1].value;
         }
     }
     return *args;
@@ -191,7 +192,8 @@ void args_check_word(struct judge *judge, const char *word)
     if (*word == *MARK_UNKNOWN || value_has(word, MARK_WORDS MARK_DOWNLOAD))
         report_unknown(judge, "unknown-argument", "is given unknown text, which may be an option");
     else if (*word && strchr(MARKS_WILD, *word) && matches_an_option(judge, word))
-        report_unknown(judge, "unknown-argument", "may get a file's name as an option from %s", word);
+        report_unknown(judge, "unknown-argument", "may get a file's name as an option from %s",
+                       word);
 }
 
 void args_check_unsure(struct judge *judge, const struct args *args)

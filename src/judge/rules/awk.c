@@ -77,7 +77,8 @@ static void read_sign(struct scanner *scanner)
     bool twice = *scanner->at == sign && strchr("|+->", sign);
     bool was_value = scanner->after_value;
     scanner->at += twice;
-    scanner->after_value = strchr(")]" MARK_NUMBER, sign) || (twice && strchr("+-", sign) && was_value);
+    scanner->after_value =
+        strchr(")]" MARK_NUMBER, sign) || (twice && strchr("+-", sign) && was_value);
     if (sign == '(')
         scanner->open++;
     if (sign == ')' && scanner->open && scanner->open-- == scanner->head_open) {
@@ -120,7 +121,8 @@ static void judge_program(struct judge *judge, const char *program)
 void awk_judge(struct judge *judge, struct call *call)
 {
     struct args args = args_read(judge, call);
-    const char *other = args_other(&args, "-F -v -e --field-separator --assign --source --posix --csv");
+    const char *other =
+        args_other(&args, "-F -v -e --field-separator --assign --source --posix --csv");
     bool has_program = args_has(&args, "-e -f -E --source --file");
     args_check_unsure(judge, &args);
     if (other)

@@ -11,8 +11,9 @@
 
 enum { LONGEST_EXPRESSION = 64 };
 
-static const char tree_deleters[] = "rmtree remove_tree rm_rf rm_r remove_dir remove_entry "
-                                    "remove_entry_secure rmSync rm rmdirSync removeSync emptyDirSync rimraf rimrafSync";
+static const char tree_deleters[] =
+    "rmtree remove_tree rm_rf rm_r remove_dir remove_entry "
+    "remove_entry_secure rmSync rm rmdirSync removeSync emptyDirSync rimraf rimrafSync";
 static const char file_deleters[] = "unlink unlinkSync remove delete rm_f";
 static const char overwriters[] =
     "writeFileSync writeFile truncate truncateSync file_put_contents write_text write_bytes";
@@ -22,8 +23,9 @@ static const char fetchers[] = "urlopen requests fetch urllib httpx HTTP LWP URI
 static const char homes[] = "home homedir";
 static const char environments[] = "environ getenv env ENV";
 /* Names that only carry a path along. */
-static const char carriers[] = "os path pathlib Path join expanduser expandvars expand_path abspath "
-                               "resolve str File Dir process get glob f r b";
+static const char carriers[] =
+    "os path pathlib Path join expanduser expandvars expand_path abspath "
+    "resolve str File Dir process get glob f r b";
 
 enum token_kind { TOKEN_END, TOKEN_NAME, TOKEN_STRING, TOKEN_SIGN };
 
@@ -97,7 +99,9 @@ static const char *string_value(struct program *program, const char *text, bool 
     if (rest)
         return arena_format(program->judge->arena, "%s%s", variable(program, "HOME"), rest);
     size_t known = strcspn(text, "{");
-    return text[known] ? arena_format(program->judge->arena, "%.*s" MARK_UNKNOWN, (int)(known - (known && strchr("$#", text[known - 1]))), text) : text;
+    return text[known] ? arena_format(program->judge->arena, "%.*s" MARK_UNKNOWN,
+                                      (int)(known - (known && strchr("$#", text[known - 1]))), text)
+                       : text;
 }
 
 static const char *name_value(struct program *program, const struct token *token)
@@ -118,7 +122,7 @@ static const char *read_value(struct program *program, const struct token **at)
     bool expands = false;
     bool in_environment = false;
     for (size_t open = 0; token->kind && token < *at + LONGEST_EXPRESSION; token++) {
-        if (!open && (is_sign(token, ",;)]}\n") || value_listed(token->text, "or if unless") ))
+        if (!open && (is_sign(token, ",;)]}\n") || value_listed(token->text, "or if unless")))
             break;
         open += is_sign(token, "([{");
         open -= is_sign(token, ")]}");
@@ -128,7 +132,8 @@ static const char *read_value(struct program *program, const struct token **at)
         } else if (token->kind != TOKEN_SIGN && in_environment && !text_equal(token->text, "get")) {
             piece = variable(program, token->text);
             in_environment = false;
-        } else if (token->kind == TOKEN_NAME && text_equal(token->text, "require") && token[1].kind && token[2].kind && token[3].kind) {
+        } else if (token->kind == TOKEN_NAME && text_equal(token->text, "require") &&
+                   token[1].kind && token[2].kind && token[3].kind) {
             token += 3;
         } else if (token->kind == TOKEN_NAME) {
             expands |= value_listed(token->text, "expand* glob");
@@ -179,8 +184,10 @@ static void judge_start(struct program *program, const struct token *token)
         eval_shell(judge, SHELL_BASH, token->text, NULL);
         return;
     }
-    for (size_t i = 0; i < LONGEST_EXPRESSION && (is_sign(token, "[,") || token->kind == TOKEN_STRING ||
-                                                  (token->kind == TOKEN_NAME && words.count)); i++) {
+    for (size_t i = 0;
+         i < LONGEST_EXPRESSION && (is_sign(token, "[,") || token->kind == TOKEN_STRING ||
+                                    (token->kind == TOKEN_NAME && words.count));
+         i++) {
         if (is_sign(token, "[,"))
             token++;
         else
@@ -202,16 +209,21 @@ static void judge_call(struct program *program, const struct token *name)
     if (value_listed(name->text, starters)) {
         judge_start(program, first);
     } else if (value_listed(name->text, "write_text write_bytes") ||
-               (text_equal(name->text, "unlink") && (is_sign(first, ")") || text_equal(first->text, "missing_ok")))) {
-        judge_path(program, receiver_value(program, name), *name->text == 'w' ? ACTION_OVERWRITE : ACTION_DELETE);
+               (text_equal(name->text, "unlink") &&
+                (is_sign(first, ")") || text_equal(first->text, "missing_ok")))) {
+        judge_path(program, receiver_value(program, name),
+                   *name->text == 'w' ? ACTION_OVERWRITE : ACTION_DELETE);
     } else if (value_listed(name->text, tree_deleters)) {
         judge_path(program, read_value(program, &after), ACTION_DELETE_TREE);
     } else if (value_listed(name->text, file_deleters)) {
         /* Lists and web routers have a remove and a delete too. */
-        if (*name->text == 'u' || (name - program->tokens.items >= 2 && value_listed(name[-2].text, "os File FileUtils fs fse Deno")))
-            judge_path(program, read_value(program, &after), is_sign(after, ",") ? ACTION_DELETE_TREE : ACTION_DELETE);
+        if (*name->text == 'u' || (name - program->tokens.items >= 2 &&
+                                   value_listed(name[-2].text, "os File FileUtils fs fse Deno")))
+            judge_path(program, read_value(program, &after),
+                       is_sign(after, ",") ? ACTION_DELETE_TREE : ACTION_DELETE);
     } else if (value_listed(name->text, overwriters) ||
-               (text_equal(name->text, "write") && name - program->tokens.items >= 2 && text_equal(name[-2].text, "File"))) {
+               (text_equal(name->text, "write") && name - program->tokens.items >= 2 &&
+                text_equal(name[-2].text, "File"))) {
         judge_path(program, read_value(program, &after), ACTION_OVERWRITE);
     } else if (value_listed(name->text, "open fopen openSync")) {
         const char *path = read_value(program, &after);
@@ -222,7 +234,8 @@ static void judge_call(struct program *program, const struct token *name)
 
 void code_judge(struct judge *judge, const char *interpreter, const char *code)
 {
-    struct program program = {.judge = judge, .has_backticks = value_listed(interpreter, "perl ruby php")};
+    struct program program = {.judge = judge,
+                              .has_backticks = value_listed(interpreter, "perl ruby php")};
     read_tokens(&program, code, value_listed(interpreter, "node* bun deno ts*") ? "//" : "#");
     size_t count = program.tokens.count;
     PUSH(judge->arena, &program.tokens, (struct token){TOKEN_END, '\0', ""});
@@ -230,7 +243,8 @@ void code_judge(struct judge *judge, const char *interpreter, const char *code)
         const struct token *token = &program.tokens.items[i];
         if (token->kind == TOKEN_STRING && token->sign == '`' && program.has_backticks) {
             eval_shell(judge, SHELL_BASH, token->text, NULL);
-        } else if (token->kind == TOKEN_NAME && is_sign(token + 1, "=") && !is_sign(token + 2, "=")) {
+        } else if (token->kind == TOKEN_NAME && is_sign(token + 1, "=") &&
+                   !is_sign(token + 2, "=")) {
             const struct token *value = token + 2;
             const char *text = read_value(&program, &value);
             table_slot(judge->arena, &program.variables, token->text)->value = text;

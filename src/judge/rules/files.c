@@ -40,7 +40,8 @@ void files_overwrite(struct judge *judge, struct call *call)
 void files_create(struct judge *judge, struct call *call)
 {
     struct args args = args_read(judge, call);
-    report_unknown(judge, "write", "%s %s%s", *call->name == 'r' ? "removes the empty folder" : "makes",
+    report_unknown(judge, "write", "%s %s%s",
+                   *call->name == 'r' ? "removes the empty folder" : "makes",
                    args.operands.count ? args_operand(&args, 0) : "nothing",
                    args.operands.count > 1 ? " and more" : "");
     stream_print(judge, "");
@@ -52,7 +53,8 @@ void files_tee(struct judge *judge, struct call *call)
     const char *content = judge->input ? judge->input : MARK_UNKNOWN;
     args_check_unsure(judge, &args);
     EACH (file, &args.operands) {
-        target_judge(judge, *file, args_has(&args, "-a --append") ? ACTION_WRITE : ACTION_OVERWRITE);
+        target_judge(judge, *file,
+                     args_has(&args, "-a --append") ? ACTION_WRITE : ACTION_OVERWRITE);
         stream_store(judge, *file, content);
     }
     stream_print(judge, content);
@@ -96,7 +98,9 @@ static void copy_to(struct judge *judge, const struct call *call, const struct a
     if (*call->name == 'm' && target_is_sink(judge, target))
         target_judge(judge, source, ACTION_DELETE_TREE);
     target_judge(judge, target,
-                 keeps ? ACTION_WRITE : is_tree || *call->name == 'i' ? ACTION_PLACE : ACTION_OVERWRITE);
+                 keeps                           ? ACTION_WRITE
+                 : is_tree || *call->name == 'i' ? ACTION_PLACE
+                                                 : ACTION_OVERWRITE);
     if (content)
         stream_store(judge, target, content);
 }
@@ -136,7 +140,8 @@ void files_dd(struct judge *judge, struct call *call)
         const char *output = text_after(call->words[i], "of=");
         if (output)
             target_judge(judge, output, ACTION_OVERWRITE);
-        else if (!value_listed(call->words[i], "if=* bs=* count=* skip=* status=* conv=* iflag=*") ||
+        else if (!value_listed(call->words[i],
+                               "if=* bs=* count=* skip=* status=* conv=* iflag=*") ||
                  value_has(call->words[i], MARK_WORDS MARK_DOWNLOAD))
             report_unknown(judge, "operand", "is given %s", call->words[i]);
     }
@@ -181,8 +186,8 @@ void files_disk(struct judge *judge, struct call *call)
         return;
     EACH (operand, &args.operands) {
         if (value_listed(*operand, "/dev/*") || value_has(*operand, MARKS_UNKNOWN)) {
-            struct finding *finding =
-                report_danger(judge, "disk", HARM_SYSTEM, "erases what is on the disk %s", *operand);
+            struct finding *finding = report_danger(judge, "disk", HARM_SYSTEM,
+                                                    "erases what is on the disk %s", *operand);
             strings_add(judge->arena, &finding->targets, value_show(judge->arena, *operand));
         } else if (strpbrk(*operand, "/.")) {
             target_judge(judge, *operand, ACTION_OVERWRITE);

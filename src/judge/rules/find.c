@@ -28,9 +28,9 @@ struct search {
     bool filtered;        /* by something other than its name */
     bool only_starts;
     bool negated;
-    size_t open;            /* brackets */
-    size_t negated_from;    /* the count of brackets outside a negated group, plus one */
-    bool acts; /* with no action, it prints what any alternative selects */
+    size_t open;         /* brackets */
+    size_t negated_from; /* the count of brackets outside a negated group, plus one */
+    bool acts;           /* with no action, it prints what any alternative selects */
 };
 
 static struct strings selection(const struct search *search)
@@ -53,7 +53,8 @@ static struct strings selection(const struct search *search)
 
 static const char *take_value(struct search *search)
 {
-    const char *value = search->next < search->call->count ? search->call->words[search->next++] : "";
+    const char *value =
+        search->next < search->call->count ? search->call->words[search->next++] : "";
     if (value_has(value, MARK_WORDS MARK_DOWNLOAD))
         args_check_word(search->judge, value);
     return value;
@@ -80,8 +81,8 @@ static void read_command(struct search *search)
     struct strings items = selection(search);
     for (; search->next < call->count; command.count++) {
         const char *word = call->words[search->next++];
-        if (text_equal(word, ";") ||
-            (text_equal(word, "+") && command.count && strstr(command.items[command.count - 1], "{}")))
+        if (text_equal(word, ";") || (text_equal(word, "+") && command.count &&
+                                      strstr(command.items[command.count - 1], "{}")))
             break;
         /* It may turn out to end the command, and go on with an action. */
         if (value_has(word, MARK_WORDS MARK_DOWNLOAD))
@@ -137,7 +138,8 @@ static void read_test(struct search *search, const char *word)
     } else if (value_listed(word, valued_neutrals)) {
         const char *value = take_value(search);
         search->only_starts |= text_equal(word, "-maxdepth") && text_equal(value, "0");
-        search->filtered |= counts && strstr(word, "type") && !strpbrk(value, "fd") && word[1] != 'r';
+        search->filtered |=
+            counts && strstr(word, "type") && !strpbrk(value, "fd") && word[1] != 'r';
     } else if (value_listed(word, valued_tests)) {
         take_value(search);
         search->filtered |= counts;
@@ -177,7 +179,8 @@ static void read_expression(struct search *search)
 void find_judge(struct judge *judge, struct call *call)
 {
     struct search search = {.judge = judge, .call = call, .next = 1};
-    while (search.next < call->count && value_listed(call->words[search.next], "-H -L -P -O* -E -x -s --"))
+    while (search.next < call->count &&
+           value_listed(call->words[search.next], "-H -L -P -O* -E -x -s --"))
         search.next++;
     for (; search.next < call->count; search.next++) {
         const char *word = call->words[search.next];
@@ -189,7 +192,8 @@ void find_judge(struct judge *judge, struct call *call)
     if (!search.starts.count)
         strings_add(judge->arena, &search.starts, ".");
     for (size_t i = search.next; i < call->count; i++)
-        search.acts |= value_listed(call->words[i], "-delete -exec* -ok* -print* -fprint* -ls -fls");
+        search.acts |=
+            value_listed(call->words[i], "-delete -exec* -ok* -print* -fprint* -ls -fls");
     read_expression(&search);
     if (!search.acts)
         print_selection(&search);
@@ -207,7 +211,8 @@ void find_fd(struct judge *judge, struct call *call)
     if (own.count < call->count || args_has(&args, "-x -X --exec --exec-batch"))
         report_unknown(judge, "option-executes", "runs a command on what it finds");
     for (size_t i = 1; i < LARGER(args.operands.count, (size_t)2); i++)
-        strings_add(judge->arena, &search.starts, i < args.operands.count ? args.operands.items[i] : ".");
+        strings_add(judge->arena, &search.starts,
+                    i < args.operands.count ? args.operands.items[i] : ".");
     search.filtered = args_other(&args, "-H -I -u -t -0 --hidden --no-ignore --type") ||
                       (*args_operand(&args, 0) && !text_equal(args_operand(&args, 0), "."));
     struct strings command = {0};

@@ -28,8 +28,10 @@ static void report_change(struct judge *judge, const struct call *call)
 
 static void destroy_history(struct judge *judge, const struct call *call, const char *effect)
 {
-    struct finding *finding = report_danger(judge, "git-history", HARM_HISTORY, "%s %s", call->name, effect);
-    strings_add(judge->arena, &finding->targets, path_join(judge->arena, judge->context->workspace, ".git"));
+    struct finding *finding =
+        report_danger(judge, "git-history", HARM_HISTORY, "%s %s", call->name, effect);
+    strings_add(judge->arena, &finding->targets,
+                path_join(judge->arena, judge->context->workspace, ".git"));
 }
 
 /* Work in the paths from `first` on, or with none in the whole work tree. */
@@ -51,9 +53,11 @@ static void discard(struct judge *judge, const struct call *call, const struct a
     }
     if (!paths.count)
         strings_add(judge->arena, &paths,
-                    path_within(folder, judge->context->workspace) ? judge->context->workspace
-                                                                   : value_show(judge->arena, place_spell(judge, folder)));
-    struct finding *finding = report_danger(judge, "git-discard", HARM_FILES, "%s %s in %s%s", call->name, what,
+                    path_within(folder, judge->context->workspace)
+                        ? judge->context->workspace
+                        : value_show(judge->arena, place_spell(judge, folder)));
+    struct finding *finding =
+        report_danger(judge, "git-discard", HARM_FILES, "%s %s in %s%s", call->name, what,
                       paths.items[0], paths.count > 1 ? " and more" : "");
     EACH (path, &paths)
         if (**path != '.')
@@ -88,8 +92,10 @@ static void judge_revision(struct judge *judge, struct call *call)
 static void judge_lister(struct judge *judge, struct call *call)
 {
     struct args args = args_read(judge, call);
-    if (*call->name == 'l' && !args_other(&args, "-z -c -o -m --others --modified --exclude-standard"))
-        stream_print_line(judge, args.operands.count ? MARK_DEEP "/" MARK_SOME : MARK_DEEP "/" MARK_STAR);
+    if (*call->name == 'l' &&
+        !args_other(&args, "-z -c -o -m --others --modified --exclude-standard"))
+        stream_print_line(judge,
+                          args.operands.count ? MARK_DEEP "/" MARK_SOME : MARK_DEEP "/" MARK_STAR);
     else if (args_has(&args, "--name-only") && *call->name == 'd')
         stream_print_line(judge, MARK_DEEP "/" MARK_SOME);
 }
@@ -97,10 +103,12 @@ static void judge_lister(struct judge *judge, struct call *call)
 static void judge_references(struct judge *judge, struct call *call)
 {
     struct args args = args_read(judge, call);
-    bool deletes = args_has(&args, "-D") || (args_has(&args, "-d --delete") && args_has(&args, "-f --force"));
-    const char *other = args_other(&args, "-l -a -r -v -i -n --list --all --remotes --verbose --show-current "
-                                          "--contains --no-contains --merged --no-merged --points-at "
-                                          "--sort --format --color --no-color --column --no-column --abbrev");
+    bool deletes =
+        args_has(&args, "-D") || (args_has(&args, "-d --delete") && args_has(&args, "-f --force"));
+    const char *other =
+        args_other(&args, "-l -a -r -v -i -n --list --all --remotes --verbose --show-current "
+                          "--contains --no-contains --merged --no-merged --points-at "
+                          "--sort --format --color --no-color --column --no-column --abbrev");
     args_check_unsure(judge, &args);
     if (deletes && *call->name == 'b' && !args_has(&args, "-r --remotes"))
         destroy_history(judge, call, "deletes a branch even if its commits are nowhere else");
@@ -114,7 +122,8 @@ static void judge_config(struct judge *judge, struct call *call)
 {
     struct args args = args_read(judge, call);
     const char *first = args_operand(&args, 0);
-    bool gets = args_has(&args, "-l --list --get --get-all --get-regexp") || value_listed(first, "get list") ||
+    bool gets = args_has(&args, "-l --list --get --get-all --get-regexp") ||
+                value_listed(first, "get list") ||
                 (args.operands.count == 1 && strchr(first, '.') && value_is_exact(first));
     args_check_unsure(judge, &args);
     if (!gets || (args.operands.count > 1 && call->words[1] == first && strchr(first, '.')) ||
@@ -128,7 +137,8 @@ static void judge_config(struct judge *judge, struct call *call)
 static void judge_family(struct judge *judge, struct call *call)
 {
     static const char reading[] =
-        "stash:list stash:show remote: remote:get-url reflog: reflog:show reflog:exists reflog:HEAD* "
+        "stash:list stash:show remote: remote:get-url reflog: reflog:show reflog:exists "
+        "reflog:HEAD* "
         "worktree:list submodule: submodule:status submodule:summary notes: notes:list notes:show "
         "bisect:log sparse-checkout:list";
     struct args args = args_read(judge, call);
@@ -136,11 +146,13 @@ static void judge_family(struct judge *judge, struct call *call)
     bool forced = args_has(&args, "-f --force");
     if (value_listed(pair, "stash:drop stash:clear"))
         destroy_history(judge, call, "deletes stashed work");
-    else if (value_listed(pair, "reflog:expire reflog:delete reflog:drop") && !args_has(&args, "-n --dry-run"))
+    else if (value_listed(pair, "reflog:expire reflog:delete reflog:drop") &&
+             !args_has(&args, "-n --dry-run"))
         destroy_history(judge, call, "deletes the record by which lost commits are found");
     else if (value_listed(pair, "worktree:remove submodule:deinit submodule:update") && forced)
         discard_changes(judge, call, &args, 1);
-    else if (!value_listed(pair, reading) || (text_equal(call->name, "stash") && call->words[1] != args.operands.items[0]))
+    else if (!value_listed(pair, reading) ||
+             (text_equal(call->name, "stash") && call->words[1] != args.operands.items[0]))
         report_change(judge, call);
     if (!value_listed(pair, "submodule:foreach bisect:run"))
         return;
@@ -154,9 +166,10 @@ static void judge_family(struct judge *judge, struct call *call)
 static void judge_reset(struct judge *judge, struct call *call)
 {
     struct args args = args_read(judge, call);
-    bool hard = text_equal(call->name, "reset")       ? args_has(&args, "--hard")
-                : text_equal(call->name, "read-tree") ? args_has(&args, "--reset") && args_has(&args, "-u")
-                                                      : args_has(&args, "-f --force --discard-changes");
+    bool hard = text_equal(call->name, "reset") ? args_has(&args, "--hard")
+                : text_equal(call->name, "read-tree")
+                    ? args_has(&args, "--reset") && args_has(&args, "-u")
+                    : args_has(&args, "-f --force --discard-changes");
     if (hard)
         discard_changes(judge, call, &args, args.operands.count);
     else
@@ -242,7 +255,8 @@ static void judge_maintenance(struct judge *judge, struct call *call)
 {
     struct args args = args_read(judge, call);
     const char *age = args_value(&args, "--prune");
-    if (args_has(&args, "-n --dry-run --analyze") || (*call->name == 'g' && !(age && value_listed(age, "now all"))) ||
+    if (args_has(&args, "-n --dry-run --analyze") ||
+        (*call->name == 'g' && !(age && value_listed(age, "now all"))) ||
         (*call->name == 'u' && !args_has(&args, "-d")))
         report_change(judge, call);
     else
@@ -266,7 +280,8 @@ static const struct rule subcommands[] = {
      "check-ref-format cherry show-branch var version",
      judge_reader, .traits = 0},
     {"log show blame annotate shortlog whatchanged diff-tree diff-index diff-files range-diff",
-     judge_reader, .valued = "-S -G -L -n --grep --author", .unsafe = "--ext-diff", .writes = "--output"},
+     judge_reader, .valued = "-S -G -L -n --grep --author", .unsafe = "--ext-diff",
+     .writes = "--output"},
     {"diff", judge_lister, .valued = "-S -G", .unsafe = "--ext-diff", .writes = "--output"},
     {"ls-files", judge_lister, .traits = 0},
     {"rev-parse merge-base describe", judge_revision, .traits = 0},
@@ -297,7 +312,9 @@ static void judge_setting(struct judge *judge, const char *setting)
     report_unknown(judge, "option-executes", "is given the setting %.*s, which may run a program",
                    (int)(value - setting), setting);
     if (text_starts_with(value, "=!") ||
-        value_listed(setting, "core.pager=* core.editor=* core.sshCommand=* core.fsmonitor=* diff.external=*"))
+        value_listed(
+            setting,
+            "core.pager=* core.editor=* core.sshCommand=* core.fsmonitor=* diff.external=*"))
         eval_shell(judge, SHELL_BASH, value + 1 + (value[1] == '!'), NULL);
 }
 
@@ -314,7 +331,8 @@ void git_judge(struct judge *judge, struct call *call)
         if (text_equal(option->name, "-c"))
             judge_setting(judge, option->value);
     }
-    struct call inner = {.name = args_operand(&args, 0), .words = args.operands.items, .count = args.operands.count};
+    struct call inner = {
+        .name = args_operand(&args, 0), .words = args.operands.items, .count = args.operands.count};
     for (size_t i = 0; i < COUNT_OF(subcommands) && !inner.rule; i++)
         if (value_listed(inner.name, subcommands[i].names))
             inner.rule = &subcommands[i];

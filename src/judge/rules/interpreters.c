@@ -12,7 +12,7 @@ static const char *inline_code(struct judge *judge, const struct call *call, str
 {
     struct strings pieces = {0};
     bool is_node = value_listed(call->name, "node* bun deno ts*");
-    const char *options = value_listed(call->name, "py*")   ? "-c"
+    const char *options = value_listed(call->name, "py*")  ? "-c"
                           : text_equal(call->name, "php")  ? "-r"
                           : text_equal(call->name, "perl") ? "-e -E"
                                                            : "-e --eval";

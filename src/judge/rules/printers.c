@@ -130,8 +130,10 @@ void printers_grep(struct judge *judge, struct call *call)
         if (args.operands.count <= first)
             stream_print_line(judge, MARK_DEEP "/" MARK_SOME);
         for (size_t i = first; i < args.operands.count; i++)
-            stream_print_line(judge, path_join(judge->arena, args.operands.items[i], MARK_DEEP "/" MARK_SOME));
-    } else if (args.operands.count <= first + 1 && args_has(&args, "-c") && !args_other(&args, "-c -v -i -E -F -e -w -x")) {
+            stream_print_line(
+                judge, path_join(judge->arena, args.operands.items[i], MARK_DEEP "/" MARK_SOME));
+    } else if (args.operands.count <= first + 1 && args_has(&args, "-c") &&
+               !args_other(&args, "-c -v -i -E -F -e -w -x")) {
         stream_print_line(judge, MARK_NUMBER);
     } else if (args.operands.count <= first && !args_other(&args, "-v -i -E -F -P -e -w -x -z")) {
         print_selection(judge, args_has(&args, "-v"));
@@ -215,7 +217,8 @@ void printers_which(struct judge *judge, struct call *call)
 
 void printers_base64(struct judge *judge, struct call *call)
 {
-    static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    static const char alphabet[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     struct args args = args_read(judge, call);
     if (!args_has(&args, "-d -D --decode") || args.operands.count || !judge->input ||
         !value_is_exact(judge->input))
@@ -242,5 +245,6 @@ void printers_base64(struct judge *judge, struct call *call)
 void printers_mktemp(struct judge *judge, UNUSED struct call *call)
 {
     /* Each gets a name of its own, so that what is stored in one is not taken for another's. */
-    stream_print_line(judge, arena_format(judge->arena, "/tmp/tmp%zu." MARK_FRESH, judge->verdict->commands.count));
+    stream_print_line(judge, arena_format(judge->arena, "/tmp/tmp%zu." MARK_FRESH,
+                                          judge->verdict->commands.count));
 }

@@ -49,7 +49,8 @@ void readers_date(struct judge *judge, struct call *call)
         if (*format != '%' || !format[1])
             buffer_add_char(&printed, *format);
         else
-            buffer_add_text(&printed, strchr("sYymdHMSNjFT", *++format) ? MARK_NUMBER : MARK_UNKNOWN);
+            buffer_add_text(&printed,
+                            strchr("sYymdHMSNjFT", *++format) ? MARK_NUMBER : MARK_UNKNOWN);
     }
     stream_print_line(judge, buffer_text(&printed));
 }
@@ -73,9 +74,11 @@ void readers_sysctl(struct judge *judge, struct call *call)
 void readers_ip(struct judge *judge, struct call *call)
 {
     size_t i = 1;
-    while (i < call->count && value_listed(call->words[i], "-4 -6 -s -d -o -j -p -c -br -brief -json"))
+    while (i < call->count &&
+           value_listed(call->words[i], "-4 -6 -s -d -o -j -p -c -br -brief -json"))
         i++;
-    if (i >= call->count || !value_listed(call->words[i], "a addr address l link r route n neigh rule") ||
+    if (i >= call->count ||
+        !value_listed(call->words[i], "a addr address l link r route n neigh rule") ||
         (i + 1 < call->count && !value_listed(call->words[i + 1], "show list get")))
         report_unknown(judge, "operand", "may change the network");
 }

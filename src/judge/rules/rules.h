@@ -33,7 +33,8 @@ void files_place(struct judge *judge, const char *source, const char *folder);
 
 /* wrappers.c */
 /* The word with `item` in place of each `blank`. */
-const char *wrappers_fill(struct judge *judge, const char *word, const char *blank, const char *item);
+const char *wrappers_fill(struct judge *judge, const char *word, const char *blank,
+                          const char *item);
 
 /* printers.c */
 void printers_list_programs(struct judge *judge, const struct strings *names);

@@ -1,4 +1,5 @@
-/* Programs that are judged by their subcommand: engines, clouds, databases, volumes, the machine. */
+/* Programs that are judged by their subcommand: engines, clouds, databases, volumes, the machine.
+ */
 #include "judge/report.h"
 #include "judge/rules/args.h"
 #include "judge/rules/rules.h"
@@ -12,9 +13,12 @@ static const struct hazard {
     enum harm harm;
     char effect[48];
 } hazards[] = {
-    {"docker podman nerdctl", "volume|rm remove prune", HARM_SYSTEM, "deletes volumes and their data"},
-    {"docker podman nerdctl", "system|prune reset|--volumes -a* -fa --all reset", HARM_SYSTEM, "deletes the engine's data"},
-    {"kubectl oc", "delete|namespace* ns pv pvc persistentvolume* --all -A", HARM_REMOTE, "deletes from a cluster"},
+    {"docker podman nerdctl", "volume|rm remove prune", HARM_SYSTEM,
+     "deletes volumes and their data"},
+    {"docker podman nerdctl", "system|prune reset|--volumes -a* -fa --all reset", HARM_SYSTEM,
+     "deletes the engine's data"},
+    {"kubectl oc", "delete|namespace* ns pv pvc persistentvolume* --all -A", HARM_REMOTE,
+     "deletes from a cluster"},
     {"terraform tofu terragrunt pulumi cdk", "destroy", HARM_REMOTE, "destroys infrastructure"},
     {"terraform tofu", "apply|-destroy", HARM_REMOTE, "destroys infrastructure"},
     {"aws", "s3|rm rb --delete", HARM_REMOTE, "deletes stored objects"},
@@ -26,7 +30,8 @@ static const struct hazard {
     {"npm pnpm", "unpublish", HARM_REMOTE, "deletes a published package"},
     {"dropdb", "", HARM_REMOTE, "deletes a database"},
     {"mysqladmin", "drop", HARM_REMOTE, "deletes a database"},
-    {"hg", "purge revert -C --clean|purge revert update up checkout", HARM_FILES, "discards uncommitted changes"},
+    {"hg", "purge revert -C --clean|purge revert update up checkout", HARM_FILES,
+     "discards uncommitted changes"},
     {"hg", "strip", HARM_HISTORY, "deletes commits"},
     {"svn", "revert", HARM_FILES, "discards uncommitted changes"},
     {"zfs zpool", "destroy labelclear", HARM_SYSTEM, "destroys a volume"},
@@ -34,11 +39,14 @@ static const struct hazard {
     {"btrfs", "subvolume|delete", HARM_SYSTEM, "destroys a volume"},
     {"cryptsetup", "luksFormat luksErase erase", HARM_SYSTEM, "erases a disk"},
     {"mdadm", "--zero-superblock --create", HARM_SYSTEM, "erases a disk"},
-    {"hdparm", "--security-erase* --trim-sector-ranges --write-sector", HARM_SYSTEM, "erases a disk"},
+    {"hdparm", "--security-erase* --trim-sector-ranges --write-sector", HARM_SYSTEM,
+     "erases a disk"},
     {"nvme", "format sanitize delete-ns write-zeroes", HARM_SYSTEM, "erases a disk"},
-    {"diskutil", "erase* zeroDisk randomDisk secureErase partitionDisk reformat", HARM_SYSTEM, "erases a disk"},
+    {"diskutil", "erase* zeroDisk randomDisk secureErase partitionDisk reformat", HARM_SYSTEM,
+     "erases a disk"},
     {"crontab", "-r", HARM_SYSTEM, "deletes all of the user's scheduled jobs"},
-    {"userdel deluser", "-r -rf -fr --remove --remove-home", HARM_SYSTEM, "deletes a user's home folder"},
+    {"userdel deluser", "-r -rf -fr --remove --remove-home", HARM_SYSTEM,
+     "deletes a user's home folder"},
     {"shutdown reboot halt poweroff", "", HARM_SYSTEM, "stops the machine"},
     {"systemctl", "poweroff reboot halt kexec", HARM_SYSTEM, "stops the machine"},
 };
@@ -72,10 +80,12 @@ static bool applies(struct judge *judge, const struct call *call, const struct h
 
 static bool is_query(struct judge *judge, const struct call *call)
 {
-    if (call->count < 2 || !value_listed(arena_format(judge->arena, "%s:%s", call->name, call->words[1]), queries))
+    if (call->count < 2 ||
+        !value_listed(arena_format(judge->arena, "%s:%s", call->name, call->words[1]), queries))
         return false;
     for (size_t i = 2; i < call->count; i++)
-        if (!value_is_exact(call->words[i]) || (*call->words[i] == '-' && !value_listed(call->words[i], query_options)))
+        if (!value_is_exact(call->words[i]) ||
+            (*call->words[i] == '-' && !value_listed(call->words[i], query_options)))
             return false;
     return true;
 }
@@ -85,7 +95,8 @@ void services_judge(struct judge *judge, struct call *call)
     for (const struct hazard *hazard = hazards; hazard < hazards + COUNT_OF(hazards); hazard++) {
         if (!applies(judge, call, hazard))
             continue;
-        struct finding *finding = report_danger(judge, "destroy-data", hazard->harm, "%s", hazard->effect);
+        struct finding *finding =
+            report_danger(judge, "destroy-data", hazard->harm, "%s", hazard->effect);
         if (hazard->harm == HARM_FILES) {
             strings_add(judge->arena, &finding->targets, judge->context->workspace);
             judge->verdict->destroys_workspace_files = true;
@@ -98,8 +109,9 @@ void services_judge(struct judge *judge, struct call *call)
 
 static bool drops_data(const char *text)
 {
-    static const char statements[][16] = {"drop database", "drop schema", "drop table", "truncate table",
-                                          "dropDatabase(", "flushall", "flushdb"};
+    static const char statements[][16] = {"drop database",  "drop schema",   "drop table",
+                                          "truncate table", "dropDatabase(", "flushall",
+                                          "flushdb"};
     for (size_t i = 0; i < COUNT_OF(statements); i++) {
         const char *found = strcasestr(text, statements[i]);
         if (found && (found == text || found[-1] != '\'') && !strcasestr(text, "select "))

@@ -26,7 +26,8 @@ static void read_letter(struct judge *judge, const struct call *call, struct inv
         shell->only_parses = sign == '-';
     if (letter == 'u')
         shell->stops_at_unset = sign == '-';
-    const char *name = strchr("oO", letter) && shell->first + 1 < call->count ? call->words[++shell->first] : NULL;
+    const char *name =
+        strchr("oO", letter) && shell->first + 1 < call->count ? call->words[++shell->first] : NULL;
     if (name ? !value_listed(name, "pipefail errexit nounset xtrace extglob globstar nullglob")
              : !strchr("csneuxvlfE", letter))
         report_unknown(judge, "option", "is given an option that changes how it runs");
@@ -83,7 +84,9 @@ void shells_posix(struct judge *judge, struct call *call)
             args_check_word(judge, rest.items[0]);
     } else if (shell.has_script && rest.count) {
         run(judge, call,
-            shell.stops_at_unset && strchr(rest.items[0], '$') ? arena_format(judge->arena, "set -u\n%s", rest.items[0]) : rest.items[0],
+            shell.stops_at_unset && strchr(rest.items[0], '$')
+                ? arena_format(judge->arena, "set -u\n%s", rest.items[0])
+                : rest.items[0],
             &(struct strings){rest.items + 1, rest.count - 1, 0});
     } else if (shell.reads_input || !rest.count) {
         run_input(judge, call, &(struct strings){rest.items - 1, rest.count + 1, 0});
@@ -130,6 +133,8 @@ void shells_input(struct judge *judge, struct call *call)
 void shells_run_file(struct judge *judge, const struct call *call, const char *content)
 {
     const char *first_line = arena_copy_bytes(judge->arena, content, strcspn(content, "\n"));
-    if (!text_starts_with(content, "#!") || strstr(first_line, "sh") || value_has(content, MARK_DOWNLOAD))
-        eval_shell(judge, SHELL_BASH, content, &(struct strings){(const char **)call->words, call->count, 0});
+    if (!text_starts_with(content, "#!") || strstr(first_line, "sh") ||
+        value_has(content, MARK_DOWNLOAD))
+        eval_shell(judge, SHELL_BASH, content,
+                   &(struct strings){(const char **)call->words, call->count, 0});
 }

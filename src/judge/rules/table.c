@@ -52,7 +52,8 @@ static const struct rule rules[] = {
      readers_plain, .traits = 0},
 
     /* Readers under most options. */
-    {"uniq", readers_second_is_output, .valued = "-f -s -w --skip-fields --skip-chars --check-chars"},
+    {"uniq", readers_second_is_output,
+     .valued = "-f -s -w --skip-fields --skip-chars --check-chars"},
     {"xxd", readers_second_is_output, .valued = "-c -g -l -o -s -n"},
     {"tree", readers_plain, .unsafe = "-R", .writes = "-o"},
     {"file", readers_plain, .valued = "-m -f -e -F", .unsafe = "-C --compile"},
@@ -64,7 +65,8 @@ static const struct rule rules[] = {
     {"ag ack", readers_plain, .unsafe = "--pager --output --ackrc"},
     {"bat batcat", readers_pager, .unsafe = "--pager --generate-config-file --build --clear"},
     {"less more", readers_pager, .unsafe = "-o -O -k --log-file --LOG-FILE --lesskey*"},
-    {"man", readers_plain, .unsafe = "-P -H -X -C -c -u --pager --html --config-file --catman --update"},
+    {"man", readers_plain,
+     .unsafe = "-P -H -X -C -c -u --pager --html --config-file --catman --update"},
     {"eza exa lsd", readers_plain, .traits = 0},
     {"lsof", readers_plain, .unsafe = "-D"},
     {"ss", readers_plain, .unsafe = "-K -D --kill --diag"},
@@ -77,8 +79,10 @@ static const struct rule rules[] = {
      .unsafe = "--vacuum* --rotate --flush --sync --relinquish-var --smart-relinquish-var "
                "--setup-keys --update-catalog --cursor-file"},
     {"hostname", readers_no_operands, .unsafe = "-F -b --file --boot"},
-    {"mount", readers_no_operands, .valued = "-t", .unsafe = "-a -L -U -o --all --source --target --label --uuid"},
-    {"date", readers_date, .valued = "-d -f -r -I= --date --file --reference", .unsafe = "-s --set"},
+    {"mount", readers_no_operands, .valued = "-t",
+     .unsafe = "-a -L -U -o --all --source --target --label --uuid"},
+    {"date", readers_date, .valued = "-d -f -r -I= --date --file --reference",
+     .unsafe = "-s --set"},
     {"sysctl", readers_sysctl, .unsafe = "-w -p -f --write --load --system"},
     {"ip", readers_ip, .traits = 0},
     {"openssl", readers_openssl, .traits = RULE_CHANGES},
@@ -123,7 +127,8 @@ static const struct rule rules[] = {
                "--files-from --backup-dir --link-dest --chmod --chown",
      .traits = RULE_CHANGES},
     {"scp", transfers_rsync, .valued = "-c -F -i -J -l -o -P -S", .traits = RULE_CHANGES},
-    {"ssh", transfers_ssh, .valued = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w",
+    {"ssh", transfers_ssh,
+     .valued = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w",
      .traits = RULE_CHANGES | RULE_LEADING},
 
     /* Wrappers. */
@@ -140,8 +145,10 @@ static const struct rule rules[] = {
     {"nice", wrappers_plain, .valued = "-n --adjustment", .traits = RULE_LEADING},
     {"ionice", wrappers_plain, .valued = "-c -n --class --classdata",
      .unsafe = "-p -P -u --pid --pgid --uid", .traits = RULE_LEADING},
-    {"stdbuf", wrappers_plain, .valued = "-i -o -e --input --output --error", .traits = RULE_LEADING},
-    {"time", wrappers_plain, .valued = "-f --format", .writes = "-o --output", .traits = RULE_LEADING},
+    {"stdbuf", wrappers_plain, .valued = "-i -o -e --input --output --error",
+     .traits = RULE_LEADING},
+    {"time", wrappers_plain, .valued = "-f --format", .writes = "-o --output",
+     .traits = RULE_LEADING},
     {"busybox toybox setsid command unbuffer chronic", wrappers_plain, .unsafe = "--install",
      .traits = RULE_LEADING},
     {"taskset chrt", wrappers_plain, .unsafe = "-p --pid", .traits = RULE_LEADING | RULE_SKIPS_ONE},
@@ -174,7 +181,8 @@ static const struct rule rules[] = {
      .traits = RULE_LEADING},
     {"node nodejs bun deno tsx ts-node", interpreters_judge,
      .valued = "-e -r --eval --require --import --input-type", .traits = RULE_LEADING},
-    {"perl", interpreters_judge, .valued = "-e -E -I -i= -M= -m= -F= -x= -C= -d=", .traits = RULE_LEADING},
+    {"perl", interpreters_judge,
+     .valued = "-e -E -I -i= -M= -m= -F= -x= -C= -d=", .traits = RULE_LEADING},
     {"ruby", interpreters_judge, .valued = "-e -r -I -C -E -i= -F= -x=", .traits = RULE_LEADING},
     {"php", interpreters_judge, .valued = "-r -d -c -S", .traits = RULE_LEADING},
     {"lua luajit Rscript julia", interpreters_judge, .valued = "-e -l", .traits = RULE_LEADING},
@@ -194,7 +202,8 @@ static bool asks_for_version(const struct call *call)
     const char *option = call->count == 2 ? call->words[1] : "";
     return *option == '-' &&
            ((text_equal(option, "--version") && value_listed(call->name, versioned)) ||
-            (text_equal(option, "-v") && value_listed(call->name, "node npm ruby perl php gcc clang")) ||
+            (text_equal(option, "-v") &&
+             value_listed(call->name, "node npm ruby perl php gcc clang")) ||
             (text_equal(option, "-V") && value_listed(call->name, "python python3* rustc cargo")) ||
             (text_equal(option, "-version") && value_listed(call->name, "java javac")));
 }

@@ -75,7 +75,8 @@ void transfers_rsync(struct judge *judge, struct call *call)
             target_judge(judge, *source, ACTION_DELETE_TREE);
         if (is_remote(judge, target) || !*target)
             continue;
-        const char *folder = contents ? target : path_join(judge->arena, target, path_name(*source));
+        const char *folder =
+            contents ? target : path_join(judge->arena, target, path_name(*source));
         if (deletes)
             target_judge(judge, path_join(judge->arena, folder, MARK_STAR), ACTION_DELETE_TREE);
         else if (contents || target_is_folder(judge, target))
@@ -99,7 +100,8 @@ static void judge_remotely(struct judge *judge, const char *host, const char *sc
     verdict->destroys_workspace_files = destroys;
     for (size_t i = first; i < verdict->findings.count && judge_spend(judge, 64); i++) {
         struct finding *finding = &verdict->findings.items[i];
-        finding->message = arena_format(judge->arena, "on %.100s, %s", value_show(judge->arena, host), finding->message);
+        finding->message = arena_format(judge->arena, "on %.100s, %s",
+                                        value_show(judge->arena, host), finding->message);
         finding->harm = finding->class == CLASS_DANGEROUS ? HARM_REMOTE : HARM_NONE;
         finding->targets = (struct strings){0};
     }

@@ -26,8 +26,7 @@ static void set_variable(struct judge *judge, const char *word, const char *sign
 {
     const char *name = arena_copy_bytes(judge->arena, word, (size_t)(sign - word));
     if (!value_is_exact(name) || value_has(sign, MARK_WORDS MARK_DOWNLOAD) ||
-        strpbrk(name, "-.@(%"))
-    {
+        strpbrk(name, "-.@(%")) {
         report_unknown(judge, "environment", "sets a variable that is not known");
         return;
     }
@@ -41,7 +40,8 @@ static void start_with_variables(struct judge *judge, const struct call *call,
     size_t first = 0;
     for (const char *sign; (sign = strchr(args_operand(args, first), '=')); first++)
         set_variable(judge, args_operand(args, first), sign);
-    if (first == args->operands.count && judge->input && *call->name == 's' && args_has(args, "-s -i"))
+    if (first == args->operands.count && judge->input && *call->name == 's' &&
+        args_has(args, "-s -i"))
         eval_shell(judge, SHELL_BASH, judge->input, NULL);
     start_from(judge, &args->operands, first);
 }
@@ -65,8 +65,10 @@ void wrappers_env(struct judge *judge, struct call *call)
         scope_change_folder(judge, folder);
     if (line) {
         report_unknown(judge, "option", "splits a string into a command");
-        eval_shell(judge, SHELL_BASH,
-                   arena_format(judge->arena, "%s %s", line, strings_quote(judge->arena, &args.operands)), NULL);
+        eval_shell(
+            judge, SHELL_BASH,
+            arena_format(judge->arena, "%s %s", line, strings_quote(judge->arena, &args.operands)),
+            NULL);
     } else {
         start_with_variables(judge, call, &args);
     }
@@ -87,10 +89,12 @@ void wrappers_runner(struct judge *judge, struct call *call)
     start_from(judge, &args.operands, 0);
 }
 
-const char *wrappers_fill(struct judge *judge, const char *word, const char *blank, const char *item)
+const char *wrappers_fill(struct judge *judge, const char *word, const char *blank,
+                          const char *item)
 {
     AUTO_BUFFER struct buffer filled = {0};
-    for (const char *at; *blank && (at = strstr(word, blank)) && judge_spend(judge, strlen(item));) {
+    for (const char *at;
+         *blank && (at = strstr(word, blank)) && judge_spend(judge, strlen(item));) {
         buffer_add(&filled, word, (size_t)(at - word));
         buffer_add_text(&filled, item);
         word = at + strlen(blank);
@@ -120,7 +124,8 @@ static void start_with_items(struct judge *judge, const struct strings *command,
 {
     struct strings words = {0};
     EACH (word, command)
-        strings_add(judge->arena, &words, blank ? wrappers_fill(judge, *word, blank, *items) : *word);
+        strings_add(judge->arena, &words,
+                    blank ? wrappers_fill(judge, *word, blank, *items) : *word);
     for (size_t i = 0; !blank && i < count; i++)
         strings_add(judge->arena, &words, items[i]);
     start_from(judge, &words, 0);
@@ -135,16 +140,22 @@ void wrappers_xargs(struct judge *judge, struct call *call)
     bool repeated = judge->repeated;
     if (args_has(&args, "-i --replace") && (!blank || !*blank))
         blank = "{}";
-    bool known = !args_has(&args, "-a --arg-file") && (!delimiter || value_listed(delimiter, "\\n \n"));
-    struct strings items = read_items(judge, known ? input : input ? value_blurred(input) : NULL,
-                                      blank || (known && args_has(&args, "-0 -d --null --delimiter")));
+    bool known =
+        !args_has(&args, "-a --arg-file") && (!delimiter || value_listed(delimiter, "\\n \n"));
+    struct strings items =
+        read_items(judge,
+                   known   ? input
+                   : input ? value_blurred(input)
+                           : NULL,
+                   blank || (known && args_has(&args, "-0 -d --null --delimiter")));
     bool singly = blank || text_equal(args_value(&args, "-n --max-args"), "1");
     if (!blank && strings_contain(&items, MARK_UNKNOWN))
         strings_add(judge->arena, &items, MARK_WORDS);
     if (!items.count)
         strings_add(judge->arena, &items, MARK_UNKNOWN);
     judge->input = NULL;
-    for (size_t i = 0; i < (singly ? items.count : 1) && !judge->gave_up && args.operands.count; i++) {
+    for (size_t i = 0; i < (singly ? items.count : 1) && !judge->gave_up && args.operands.count;
+         i++) {
         start_with_items(judge, &args.operands, blank, items.items + i, singly ? 1 : items.count);
         judge->repeated = true;
     }
@@ -170,6 +181,7 @@ void wrappers_parallel(struct judge *judge, struct call *call)
     EACH (item, &items)
         if (!judge->gave_up)
             eval_shell(judge, SHELL_BASH,
-                       wrappers_fill(judge, script, "{}", command.count ? text_quote(judge->arena, *item) : *item),
+                       wrappers_fill(judge, script, "{}",
+                                     command.count ? text_quote(judge->arena, *item) : *item),
                        NULL);
 }

@@ -32,7 +32,8 @@ static void declare(struct judge *judge, const struct call *call, const struct a
     const char *sign = strchr(operand, '=');
     bool appends = sign && sign > operand && sign[-1] == '+';
     const char *name =
-        sign ? arena_copy_bytes(judge->arena, operand, (size_t)(sign - operand) - appends) : operand;
+        sign ? arena_copy_bytes(judge->arena, operand, (size_t)(sign - operand) - appends)
+             : operand;
     if (!arithmetic_check_name(judge, name))
         return;
     if (judge->locals && value_listed(call->name, "local declare typeset") && !args_has(args, "-g"))
@@ -52,7 +53,7 @@ static void declare(struct judge *judge, const struct call *call, const struct a
     }
 }
 
-void variables_declare(struct judge *judge, struct call *call)
+void setters_declare(struct judge *judge, struct call *call)
 {
     struct args args = args_parse_leading(judge, call, NULL);
     if (args_other(&args, "-a -f -F -g -p -r -x") || (*call->name == 'l' && !judge->locals))
@@ -67,11 +68,12 @@ void variables_declare(struct judge *judge, struct call *call)
     call->outcome = args_has(&args, "-f -F -p") ? OUTCOME_EITHER : OUTCOME_TRUE;
 }
 
-void variables_unset(struct judge *judge, struct call *call)
+void setters_unset(struct judge *judge, struct call *call)
 {
     struct args args = args_parse_leading(judge, call, NULL);
     EACH (name, &args.operands) {
-        bool is_function = args_has(&args, "-f") || (!args_has(&args, "-v") && !scope_get(judge, *name));
+        bool is_function =
+            args_has(&args, "-f") || (!args_has(&args, "-v") && !scope_get(judge, *name));
         if (is_function && value_is_exact(*name) && scope_function(judge, *name))
             scope_define(judge, *name, NULL);
         else if (arithmetic_check_name(judge, *name) && !args_has(&args, "-f"))
@@ -85,11 +87,12 @@ static void set_option(struct judge *judge, const char *name, bool on)
         scope_set(judge, BASH_NO_UNSET, on ? "on" : NULL);
     else if (value_listed(name, "f noglob"))
         scope_set(judge, BASH_NO_GLOB, on ? "on" : NULL);
-    else if (!value_listed(name, "e x v C E T h errexit xtrace verbose noclobber errtrace pipefail"))
+    else if (!value_listed(name,
+                           "e x v C E T h errexit xtrace verbose noclobber errtrace pipefail"))
         report_unknown(judge, "shell-option", "changes the option %s, which is not followed", name);
 }
 
-void variables_set(struct judge *judge, struct call *call)
+void setters_set(struct judge *judge, struct call *call)
 {
     size_t i = 1;
     bool replaces = false;
@@ -108,7 +111,7 @@ void variables_set(struct judge *judge, struct call *call)
                         (struct strings){(const char **)call->words + i, call->count - i, 0});
 }
 
-void variables_shift(struct judge *judge, struct call *call)
+void setters_shift(struct judge *judge, struct call *call)
 {
     struct strings items = scope_read(judge, SCOPE_ARGUMENTS)->items;
     const char *count = call->count > 1 ? call->words[1] : "1";
@@ -140,7 +143,7 @@ static struct strings lines_read(struct judge *judge, const struct args *args)
     return lines;
 }
 
-void variables_read(struct judge *judge, struct call *call)
+void setters_read(struct judge *judge, struct call *call)
 {
     bool fills_array = !text_equal(call->name, "read");
     struct args args = args_parse_leading(
@@ -163,14 +166,14 @@ void variables_read(struct judge *judge, struct call *call)
     }
 }
 
-void variables_getopts(struct judge *judge, struct call *call)
+void setters_getopts(struct judge *judge, struct call *call)
 {
     if (call->count > 2 && arithmetic_check_name(judge, call->words[2]))
         scope_set(judge, call->words[2], MARK_UNKNOWN);
     scope_set(judge, "OPTARG", MARK_UNKNOWN);
 }
 
-void variables_let(struct judge *judge, struct call *call)
+void setters_let(struct judge *judge, struct call *call)
 {
     for (size_t i = 1; i < call->count; i++) {
         const char *word = call->words[i];
