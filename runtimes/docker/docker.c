@@ -13,6 +13,8 @@
 #include <sys/utsname.h>
 #include <time.h>
 
+enum { GVISOR_MANY_MOUNTS = 200 };
+
 struct docker {
     struct catalog catalog;
     struct container container;
@@ -161,6 +163,12 @@ static bool launch(struct docker *docker, struct instance *instance, struct erro
     if (attach_and_start(docker, instance, error))
         return true;
     lease_cancel(&docker->lease);
+    size_t mounts = docker->container.mounts.count;
+    if (instance->setup.expects_gvisor && mounts > GVISOR_MANY_MOUNTS)
+        error_hint(error,
+                   "some versions of gVisor cannot take %zu mounts; deny whole folders in place of "
+                   "single files",
+                   mounts);
     return false;
 }
 
