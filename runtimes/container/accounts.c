@@ -61,13 +61,9 @@ bool accounts_mount(struct store *store, const struct instance *instance,
     if (!instance->setup.groups.count)
         inside.user.groups.count = 0;
     for (size_t i = 0; i < TABLES; i++) {
-        if (plan_mount_of(instance->plan, tables[i].path))
-            continue; /* the user granted the host's own */
         const char *text = tables[i].complete(arena, &inside, originals[i]);
-        const char *path = state_file_path(arena, text, strlen(text));
-        if (!state_store_file(path, text, strlen(text), 0444, error))
+        if (!mounts_add_text(instance, container, text, tables[i].path, error))
             return false;
-        mounts_add_file(arena, container, path, tables[i].path);
     }
     return true;
 }

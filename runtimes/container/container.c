@@ -6,6 +6,9 @@
 static const char default_path[] =
     "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
+/* So that a look-up fails at once. The engine's own file names a server that never answers. */
+static const char no_resolver[] = "nameserver 127.0.0.1\noptions timeout:1 attempts:1\n";
+
 struct strings container_capabilities(struct arena *arena, const struct setup *setup)
 {
     struct strings names = text_split(arena, "SETUID SETGID SETPCAP KILL CHOWN", " ");
@@ -25,6 +28,9 @@ bool container_prepare(struct store *store, struct instance *instance, struct co
         !image_obtain(store, arena, instance->plan->settings, image, &instance->failure_is_final,
                       error) ||
         !accounts_mount(store, instance, container, error))
+        return false;
+    if (instance->plan->settings->network.mode != NETWORK_FULL &&
+        !mounts_add_text(instance, container, no_resolver, "/etc/resolv.conf", error))
         return false;
     mounts_add_file(arena, container, init, PLAN_INIT);
     if (!text_equal(image->reference, instance->plan->target.image))

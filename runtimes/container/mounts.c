@@ -36,6 +36,16 @@ void mounts_add_file(struct arena *arena, struct container *container, const cha
     PUSH(arena, &container->mounts, mount);
 }
 
+bool mounts_add_text(const struct instance *instance, struct container *container, const char *text,
+                     const char *path, struct error *error)
+{
+    if (plan_mount_of(instance->plan, path))
+        return true;
+    const char *source = state_file_path(instance->arena, text, strlen(text));
+    mounts_add_file(instance->arena, container, source, path);
+    return state_store_file(source, text, strlen(text), 0444, error);
+}
+
 static bool make_open_folder(struct arena *arena, const char *path, struct error *error)
 {
     if (access(path, F_OK) == 0)

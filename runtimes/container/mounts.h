@@ -8,3 +8,6 @@ bool mounts_from_plan(struct arena *arena, const struct plan *plan, struct conta
 /* A read-only file of ours. */
 void mounts_add_file(struct arena *arena, struct container *container, const char *source,
                      const char *path);
+/* The same for a file with this content, unless the user granted the host's own. */
+bool mounts_add_text(const struct instance *instance, struct container *container, const char *text,
+                     const char *path, struct error *error);

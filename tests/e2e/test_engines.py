@@ -240,6 +240,16 @@ def test_the_images_own_settings_are_kept_or_kept_out(box):
 
 
 @on_docker
+def test_the_daemons_resolver_is_not_asked_and_forwards_nothing(box):
+    name = f"{box.root.name}.{engines.OUTSIDE_NAME}".replace("_", "-")
+    script = 'grep nameserver /etc/resolv.conf; timeout 1 nslookup "$1" 127.0.0.11'
+    assert box.sh(script, name).lines[0] == "nameserver 127.0.0.1"
+    assert name not in engines.names_looked_up()
+    box.run("nslookup", name, options=["--network", "full"])
+    wait_until(lambda: name in engines.names_looked_up(), "the look-up")
+
+
+@on_docker
 def test_a_volume_inside_the_workspace_is_refused(box):
     with images.imported(box, {}, f"VOLUME {box.workspace}/cache") as box.image:
         box.run("true").refused("VOLUME")
