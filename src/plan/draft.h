@@ -81,6 +81,8 @@ void environment_add(struct draft *draft);
 
 /* Whether the path is one of the host's system folders, which an image has its own of. */
 bool system_has_folder(struct arena *arena, const char *path);
+/* Whether the path is visible as a part of the system. */
+bool system_shows(const struct draft *draft, const char *path);
 
 /* Asks for a link to `target` in the private home, if `named` lies under the real one. */
 void home_link(struct draft *draft, const char *named, const char *target, bool displaces);

@@ -51,12 +51,13 @@ struct mount mounts_bind(const struct place *place, enum access access, const ch
 struct mount mounts_own_file(struct draft *draft, const char *path, const char *content,
                              const char *reason)
 {
-    return (struct mount){.kind = MOUNT_BIND,
-                          .access = ACCESS_READ_ONLY,
-                          .path = path,
-                          .source = state_file_path(draft->arena, content, strlen(content)),
-                          .content = content,
-                          .reason = reason};
+    return (struct mount){
+        .kind = MOUNT_BIND,
+        .access = ACCESS_READ_ONLY,
+        .path = path,
+        .source = state_file_path_in(draft->arena, draft->notes->state, content, strlen(content)),
+        .content = content,
+        .reason = reason};
 }
 
 bool mounts_shows_host(const struct mount *mount)

@@ -106,7 +106,7 @@ bool secret_has_shape(const char *value)
         return true;
     pthread_once(&rules_once, read_rules);
     EACH (text, &rules.texts)
-        if (strcasestr(value, *text))
+        if (strchr(value, (*text)[strlen(*text) - 1]) && strcasestr(value, *text))
             return true;
     for (const char *word = value; *word; word += length ? length : 1) {
         length = token_length(word);

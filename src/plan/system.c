@@ -40,7 +40,7 @@ static void add_host_folders(struct draft *draft)
     }
 }
 
-static bool is_system(struct draft *draft, const char *path)
+bool system_shows(const struct draft *draft, const char *path)
 {
     const struct mount *mount = plan_mount_of(draft->plan, path);
     return mount && mount->reason == system_reason;
@@ -53,7 +53,7 @@ static void hide_home(struct draft *draft)
         .reason = "the home folder", .remedy = "--read-path", .stand_in = ""};
     const char *home = draft->settings->home;
     struct place place;
-    if (is_system(draft, home) && !text_equal(plan_mount_of(draft->plan, home)->path, home) &&
+    if (system_shows(draft, home) && !text_equal(plan_mount_of(draft->plan, home)->path, home) &&
         place_find(draft->arena, home, &place) &&
         !system_has_folder(draft->arena, path_join(draft->arena, "/", path_name(home))))
         guard_hide(draft, &place, &guard);
@@ -127,7 +127,7 @@ static void hide_root_only(struct draft *draft, const struct row *row)
         .reason = "only root may read it", .remedy = "--read-path", .stand_in = ""};
     struct arena *arena = draft->arena;
     struct place top;
-    if (!place_find(arena, row->word[1], &top) || !is_system(draft, top.real))
+    if (!place_find(arena, row->word[1], &top) || !system_shows(draft, top.real))
         return;
     struct survey_rules rules = {top.real, (unsigned)strtoul(row->word[2], NULL, 10), look, NULL};
     struct survey survey =
@@ -138,7 +138,7 @@ static void hide_root_only(struct draft *draft, const struct row *row)
     EACH (path, &survey.found) {
         struct place place = {.named = *path, .real = *path};
         if (lstat(*path, &place.status) == 0 && is_root_only(&draft->plan->user, &place.status) &&
-            is_system(draft, *path))
+            system_shows(draft, *path))
             guard_hide(draft, &place, &guard);
     }
     EACH (path, &survey.closed)

@@ -6,22 +6,36 @@
 #include <assert.h>
 #include <string.h>
 
+static struct row read_row(char *line)
+{
+    struct row row = {0};
+    for (size_t i = 0; i < ROW_WORDS; i++) {
+        while (*line == ' ')
+            line++;
+        if (!*line)
+            break;
+        row.word[i] = line;
+        line = strchrnul(line, ' ');
+        if (*line && i + 1 < ROW_WORDS)
+            *line++ = '\0';
+    }
+    return row;
+}
+
+/* Every run reads every table, so nothing is copied twice. */
 struct table table_read(struct arena *arena, const char *name)
 {
     const struct embedded_file *file = embedded_find(name);
     assert(file);
-    struct table table = {0};
-    char *rest = arena_copy_bytes(arena, file->bytes, file->length);
-    for (char *line; (line = strsep(&rest, "\n"));) {
-        struct row row = {0};
-        for (size_t i = 0; line && i < ROW_WORDS; i++) {
-            line += strspn(line, " ");
-            if (!*line || *line == '#')
-                break;
-            row.word[i] = i + 1 < ROW_WORDS ? strsep(&line, " ") : line;
-        }
-        if (row.word[0])
-            PUSH(arena, &table, row);
+    char *text = arena_copy_bytes(arena, file->bytes, file->length);
+    struct table table = {.capacity = 1};
+    for (char *end = text; (end = strchr(end, '\n')); table.capacity++)
+        *end++ = '\0';
+    table.items = arena_alloc(arena, table.capacity * sizeof *table.items);
+    for (char *line = text, *next; line < text + file->length; line = next) {
+        next = line + strlen(line) + 1;
+        if (*line && *line != '#')
+            table.items[table.count++] = read_row(line);
     }
     return table;
 }

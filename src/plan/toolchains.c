@@ -10,6 +10,7 @@ struct search {
     struct draft *draft;
     struct table table;
     VECTOR(struct place) entries; /* of PATH */
+    bool leaves_system;           /* one of them lies outside the system's folders */
     struct strings tops;          /* folders that may hold a toolchain's configuration */
 };
 
@@ -116,6 +117,10 @@ static void add_known(struct search *search)
             follow_links(search, top);
             continue;
         }
+        if (text_equal(action, "on") && !search->leaves_system) {
+            top = NULL;
+            continue;
+        }
         const char *path = table_path(draft->arena, draft->settings->home, row->word[1]);
         bool only_points = text_equal(action, "point");
         struct place place;
@@ -140,15 +145,18 @@ static void find_entries(struct search *search)
         /* Windows programs, which WSL puts on PATH, cannot run inside. */
         bool is_windows = getenv("WSL_DISTRO_NAME") && text_starts_with(*folder, "/mnt/");
         struct place place;
-        if (**folder == '/' && !is_windows && find(draft, *folder, &place) &&
-            S_ISDIR(place.status.st_mode))
-            PUSH(draft->arena, &search->entries, place);
+        if (**folder != '/' || is_windows || !find(draft, *folder, &place) ||
+            !S_ISDIR(place.status.st_mode))
+            continue;
+        PUSH(draft->arena, &search->entries, place);
+        search->leaves_system |= !system_shows(draft, place.real);
     }
 }
 
 void toolchains_add(struct draft *draft)
 {
-    struct search search = {draft, table_read(draft->arena, "config/toolchains.txt"), {0}, {0}};
+    struct search search = {.draft = draft,
+                            .table = table_read(draft->arena, "config/toolchains.txt")};
     find_entries(&search);
     add_known(&search);
     EACH (entry, &search.entries) {

@@ -70,8 +70,14 @@ bool state_make_folder(const char *path, struct error *error)
 
 const char *state_file_path(struct arena *arena, const void *bytes, size_t length)
 {
+    return state_file_path_in(arena, state_folder(arena), bytes, length);
+}
+
+const char *state_file_path_in(struct arena *arena, const char *state, const void *bytes,
+                               size_t length)
+{
     struct sha256_hex hash = sha256_of(bytes, length);
-    return arena_format(arena, "%s/files/%.32s", state_folder(arena), hash.text);
+    return arena_format(arena, "%s/files/%.32s", state, hash.text);
 }
 
 bool state_store_file(const char *path, const void *bytes, size_t length, mode_t mode,

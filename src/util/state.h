@@ -24,6 +24,9 @@ bool state_make_folder(const char *path, struct error *error);
 
 /* Where state_store_file() puts this content. */
 const char *state_file_path(struct arena *arena, const void *bytes, size_t length);
+/* The same, for a caller that knows state_folder() already. */
+const char *state_file_path_in(struct arena *arena, const char *state, const void *bytes,
+                               size_t length);
 /* Writes the content to `path`, a name that stands for it, unless it is there already. */
 bool state_store_file(const char *path, const void *bytes, size_t length, mode_t mode,
                       struct error *error);
