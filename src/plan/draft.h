@@ -61,6 +61,8 @@ struct draft {
     struct strings configs;             /* files to be shown without their credentials */
     struct strings pinned;              /* folders inside that must stay where they are */
     struct strings git_folders;         /* those that are guarded */
+    struct strings unreachable;         /* paths to guard that lie behind a closed folder */
+    bool overflows;                     /* there are too many guards, and no more are added */
 };
 
 #define DRAFT_WARN(draft, ...) \

@@ -36,8 +36,11 @@ static bool find(struct draft *draft, const char *path, const char *origin, stru
 {
     if (place_find(draft->arena, path, place))
         return true;
+    bool is_closed = errno == EACCES;
     DRAFT_WARN(draft, "%s (%s) is not granted: %s", path, origin,
                errno == ENOENT ? "it does not exist" : strerror(errno));
+    if (is_closed)
+        strings_add(draft->arena, &draft->unreachable, path);
     return false;
 }
 
@@ -70,13 +73,13 @@ static bool show_root(struct draft *draft, enum access access, const char *reaso
     DIR *listing = opendir("/");
     if (!listing)
         return error_errno(draft->error, "cannot read /");
-    bool has_image = draft->plan->target.root != ROOT_HOST;
+    bool shows_system = draft->plan->target.root == ROOT_HOST && access == ACCESS_READ_WRITE;
     for (struct dirent *entry; (entry = readdir(listing));) {
         const char *path = path_join(draft->arena, "/", entry->d_name);
         struct place place;
         if (place_find(draft->arena, path, &place) && !text_equal(place.real, "/") &&
             !mounts_is_reserved(place.real) &&
-            !(has_image && system_has_folder(draft->arena, path)) && !place.links.count &&
+            (shows_system || !system_has_folder(draft->arena, path)) && !place.links.count &&
             (access == ACCESS_READ_WRITE || !text_equal(path, "/tmp")))
             mounts_show(draft, &place, access, reason);
     }
@@ -127,6 +130,10 @@ bool grants_add(struct draft *draft)
         if (grant->access == ACCESS_READ_WRITE)
             strings_add_once(draft->arena, changeable, grant->place.real);
 
+    /* The real paths first: only then is it known which other names need a mount of their own. */
+    EACH (grant, &grants)
+        if (grant->place.real[1] && !place_link_within(&grant->place, changeable))
+            mounts_put(draft, mounts_bind(&grant->place, grant->access, NULL));
     EACH (grant, &grants)
         if (!is_redirected(draft, &grant->place, grant->origin, changeable) && !show(draft, grant))
             return false;

@@ -1,15 +1,19 @@
 #include "plan/guard.h"
 
+#include "plan/listing.h"
 #include "plan/scrub.h"
 #include "util/file.h"
 #include "util/path.h"
 
-enum { MAX_CONFIG = 4 * 1024 * 1024 };
+enum { MAX_CONFIG = 4 * 1024 * 1024, MAX_MOUNTS = 3000 };
 
 /* The paths inside at which the host's file, or our copy of it, appears. */
 static struct strings find_views(struct draft *draft, const char *real)
 {
     struct strings views = {0};
+    draft->overflows |= draft->plan->mounts.count > MAX_MOUNTS;
+    if (draft->overflows)
+        return views;
     EACH (mount, &draft->plan->mounts) {
         const char *rest = mounts_shows_host(mount) ? path_below(real, mount->source) : NULL;
         if (!rest)
@@ -81,8 +85,13 @@ void guard_hide_closed(struct draft *draft, const char *path)
         .reason = "a folder that cannot be searched for secrets; chmod u+rx on the host mends that",
         .stand_in = ""};
     struct place place;
-    if (place_find(draft->arena, path, &place) && !place.links.count)
+    if (place_find(draft->arena, path, &place)) {
+        if (!place.links.count)
+            guard_hide(draft, &place, &closed);
+    } else if (errno == EACCES && lstat(place.real, &place.status) == 0 &&
+               listing_is_locked(&place.status)) {
         guard_hide(draft, &place, &closed);
+    }
 }
 
 void guard_protect(struct draft *draft, const struct place *place, const struct guard *guard)
@@ -157,8 +166,14 @@ static void pin_folder(struct draft *draft, const char *path)
     mounts_put(draft, mount);
 }
 
-void guard_finish(struct draft *draft)
+bool guard_finish(struct draft *draft)
 {
+    if (draft->overflows)
+        return error_set(
+            draft->error,
+            "more than %d paths in %s would each have to be hidden or made read-only; move some "
+            "away, deny whole folders in place of patterns, or use a smaller --workspace",
+            MAX_MOUNTS, draft->settings->workspace);
     /* Moved away, these would be writable in the next run. */
     EACH (mount, &draft->plan->mounts)
         if (mounts_shows_host(mount) && !mount->is_guard &&
@@ -168,4 +183,5 @@ void guard_finish(struct draft *draft)
     EACH (pinned, &draft->pinned)
         for (const char *path = *pinned; path[1]; path = path_parent(draft->arena, path))
             pin_folder(draft, path);
+    return true;
 }

@@ -15,7 +15,8 @@ struct guard {
 bool guard_is_visible(struct draft *draft, const char *real);
 /* What was granted inside a hidden folder stays visible. */
 void guard_hide(struct draft *draft, const struct place *place, const struct guard *guard);
-/* For a folder that cannot be looked into. */
+/* For a folder that cannot be looked into, or a path behind one. A command may have closed it, to
+ * open it again once the next plan has overlooked what it holds. */
 void guard_hide_closed(struct draft *draft, const char *path);
 /* Makes it read-only, unless that very path is granted for writing. */
 void guard_protect(struct draft *draft, const struct place *place, const struct guard *guard);
@@ -24,4 +25,4 @@ void guard_pin(struct draft *draft, const char *real);
 /* Shows a configuration file without its credentials, if it has any. Returns its text, or NULL. */
 const char *guard_scrub(struct draft *draft, const struct place *place);
 /* Mounts each pinned folder on itself. The last of the guards. */
-void guard_finish(struct draft *draft);
+bool guard_finish(struct draft *draft);

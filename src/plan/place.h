@@ -17,7 +17,8 @@ struct place {
     VECTOR(struct place_link) links;
 };
 
-/* `path` is absolute. False, with errno set, if it leads nowhere. */
+/* `path` is absolute. False, with errno set, if it leads nowhere; after EACCES, `real` is the last
+ * folder that was reached. */
 bool place_find(struct arena *arena, const char *path, struct place *place);
 /* The first link on the way that lies in one of the folders, or NULL. */
 const char *place_link_within(const struct place *place, const struct strings *folders);

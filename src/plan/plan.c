@@ -45,9 +45,8 @@ bool plan_build(struct arena *arena, const struct settings *settings,
     if (!workspace_guard(&draft))
         return false;
     private_guard(&draft);
-    if (!deny_guard(&draft))
+    if (!deny_guard(&draft) || !guard_finish(&draft))
         return false;
-    guard_finish(&draft);
     choose_folder(&draft);
     identity_add(&draft);
     mounts_finish(&draft);

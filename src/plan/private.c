@@ -13,10 +13,13 @@ static void hide(struct draft *draft, const char *path, const char *reason)
 {
     struct guard guard = {reason, "--read-path", stand_in, true};
     struct place place;
-    if (place_find(draft->arena, path, &place) &&
-        !strings_contain(&draft->notes->granted, place.real) &&
-        !text_equal(place.real, draft->settings->workspace))
+    if (!place_find(draft->arena, path, &place)) {
+        if (errno == EACCES)
+            strings_add(draft->arena, &draft->unreachable, path);
+    } else if (!strings_contain(&draft->notes->granted, place.real) &&
+               !text_equal(place.real, draft->settings->workspace)) {
         guard_hide(draft, &place, &guard);
+    }
 }
 
 /* Hidden even before it exists, or a command could make it and fill it. */
@@ -81,7 +84,7 @@ void private_guard(struct draft *draft)
             continue;
         /* A credential may be a link into a visible folder, as with a repository of dotfiles. */
         if (text_equal(row->word[0], "credential")) {
-            if (access(path, F_OK) == 0)
+            if (access(path, F_OK) == 0 || errno == EACCES)
                 hide(draft, path, "a credential of the user");
             continue;
         }
@@ -94,4 +97,6 @@ void private_guard(struct draft *draft)
         if (folder_is_visible)
             hide_sockets(draft, path);
     }
+    EACH (path, &draft->unreachable)
+        guard_hide_closed(draft, *path);
 }

@@ -34,7 +34,7 @@ static void set_aside(struct arena *arena, const struct plan *plan, const struct
     AUTO_CLOSE int folder =
         file_open_no_links(AT_FDCWD, path_parent(arena, watch->path), O_PATH | O_DIRECTORY);
     struct stat status;
-    if (folder < 0 ? errno == ENOENT
+    if (folder < 0 ? errno == ENOENT || errno == ENOTDIR
                    : fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0 && errno == ENOENT)
         return;
     if (folder < 0) {

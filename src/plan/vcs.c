@@ -53,7 +53,9 @@ static void fix(struct draft *draft, const char *path)
         guard_protect(draft, &place, &runs_code);
     if (found && !place.links.count)
         return;
-    guard_pin(draft, path_parent(draft->arena, path));
+    if (place_find(draft->arena, path_parent(draft->arena, path), &place) &&
+        S_ISDIR(place.status.st_mode))
+        guard_pin(draft, place.real);
     PUSH(draft->arena, &draft->notes->watches,
          (struct watch){path, place_read_link(draft->arena, AT_FDCWD, path)});
 }
@@ -110,10 +112,27 @@ static void guard_worktree(struct draft *draft, const char *folder, const char *
     guard_config(draft, path_join(arena, folder, "config.worktree"), common, NULL);
 }
 
-static void guard_modules(struct draft *draft, const char *folder, unsigned depth);
+static bool hide_if_locked(struct draft *draft, const char *path, const struct stat *status)
+{
+    if (listing_is_locked(status))
+        guard_hide_closed(draft, path);
+    return listing_is_locked(status);
+}
 
-static void guard_git_folder(struct draft *draft, const char *folder, const char *top,
-                             unsigned depth)
+static struct strings open_subfolders(struct draft *draft, const char *folder)
+{
+    struct stat status;
+    if (lstat(folder, &status) < 0 || hide_if_locked(draft, folder, &status))
+        return (struct strings){0};
+    struct strings all = listing_paths(draft->arena, folder, DT_DIR);
+    struct strings open = {0};
+    EACH (child, &all)
+        if (lstat(*child, &status) == 0 && !hide_if_locked(draft, *child, &status))
+            strings_add(draft->arena, &open, *child);
+    return open;
+}
+
+static void guard_git_folder(struct draft *draft, const char *folder, const char *top)
 {
     struct arena *arena = draft->arena;
     guard_config(draft, path_join(arena, folder, "config"), folder, top);
@@ -129,22 +148,27 @@ static void guard_git_folder(struct draft *draft, const char *folder, const char
         strings_add(arena, &draft->notes->git_folders, folder);
         guard_pin(draft, folder);
     }
-    struct strings worktrees = listing_paths(arena, path_join(arena, folder, "worktrees"), DT_DIR);
+    struct strings worktrees = open_subfolders(draft, path_join(arena, folder, "worktrees"));
     EACH (worktree, &worktrees)
         guard_worktree(draft, *worktree, folder);
-    guard_modules(draft, path_join(arena, folder, "modules"), depth);
 }
 
-/* A submodule's name may hold slashes. */
-static void guard_modules(struct draft *draft, const char *folder, unsigned depth)
+/* A submodule's name may hold slashes, and a command can make any folder on the way look like a
+ * repository, so the search goes on inside one. */
+static void guard_modules(struct draft *draft, const char *folder, bool is_repository,
+                          unsigned depth)
 {
-    struct strings children = listing_paths(draft->arena, folder, DT_DIR);
+    struct strings children = open_subfolders(draft, folder);
     for (size_t i = 0; depth < MAX_MODULE_DEPTH && i < children.count; i++) {
         const char *child = children.items[i];
-        if (holds(draft->arena, child, "HEAD") || holds(draft->arena, child, "config"))
-            guard_git_folder(draft, child, NULL, depth + 1);
-        else
-            guard_modules(draft, child, depth + 1);
+        const char *name = path_name(child);
+        bool has_config = holds(draft->arena, child, "config");
+        bool is_bulky =
+            text_equal(name, "objects") || text_equal(name, "refs") || text_equal(name, "logs");
+        if (has_config)
+            guard_git_folder(draft, child, NULL);
+        if (!is_repository || !is_bulky)
+            guard_modules(draft, child, has_config, depth + 1);
     }
 }
 
@@ -278,10 +302,8 @@ void vcs_guard(struct draft *draft, const char *path, struct checkouts *checkout
     bool is_git = text_equal(path_name(path), ".git");
     struct checkout checkout = {
         .top = path_parent(arena, path), .git_folder = place.real, .common = place.real};
-    if (listing_is_locked(&place.status)) {
-        guard_hide_closed(draft, place.real);
+    if (hide_if_locked(draft, place.real, &place.status))
         return;
-    }
     if (S_ISDIR(place.status.st_mode)) {
         guard_folder(draft, &place);
     } else {
@@ -295,7 +317,8 @@ void vcs_guard(struct draft *draft, const char *path, struct checkouts *checkout
     }
     const char *config = names_find("", path_name(path)).detail;
     if (is_git) {
-        guard_git_folder(draft, checkout.common, checkout.top, 0);
+        guard_git_folder(draft, checkout.common, checkout.top);
+        guard_modules(draft, path_join(arena, checkout.common, "modules"), false, 0);
         PUSH(arena, checkouts, checkout);
     } else if (config) {
         guard_config(draft, path_join(arena, place.real, config), place.real, NULL);

@@ -77,7 +77,7 @@ static void judge_secret(struct sweep *sweep, const char *path, const char *text
 {
     struct draft *draft = sweep->draft;
     struct place place;
-    if (is_vendored(draft, path) || !place_find(draft->arena, path, &place) ||
+    if (draft->overflows || is_vendored(draft, path) || !place_find(draft->arena, path, &place) ||
         !S_ISREG(place.status.st_mode) || (place.links.count && !stands_for_secret(draft, &place)))
         return;
     if (is_unhidden(sweep, &place) || strings_contain(&sweep->held, place.real) ||

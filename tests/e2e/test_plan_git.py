@@ -15,7 +15,7 @@ def test_identity_and_ignores_arrive_without_helpers(box):
     box.write(box.home / "other.inc", "[user]\nemail = other@example.org\n")
     box.write(box.home / ".config/git/ignore", "*.swp\n")
     box.write("a.swp")
-    script = "git config user.name; git config user.email; git config credential.helper; git status -s"
+    script = 'git config --get-regexp "^(user|cred)" | cut -d" " -f2-; git status -s'
     assert box.sh(script).ok().lines == ['A "B"', "work@example.org"]
 
 
@@ -100,3 +100,23 @@ def test_a_nested_repository_stays_read_only_wherever_it_is_moved(box):
     box.repository("vendor/lib")
     box.sh("! touch vendor/lib/.git/x && mkdir -p 1/2/3 && mv vendor 1/2/3").ok()
     box.sh("touch 1/2/3/vendor/lib/x && ! touch 1/2/3/vendor/lib/.git/x").ok()
+
+
+@pytest.mark.parametrize("trick", ["chmod 0 .git/modules", "chmod 0 .git/modules/a/b",
+                                   "touch .git/modules/a/config", "rm .git/modules/a/b/HEAD"])
+def test_a_submodules_configuration_cannot_be_slipped_past_the_next_run(box, trick):
+    box.repository()
+    config = box.write(".git/modules/a/b/config", "[core]\n")
+    box.write(".git/modules/a/b/HEAD")
+    box.sh(trick, options=WRITABLE).ok()
+    script = 'chmod -R u+rwX .git; echo changed > "$1"'
+    assert box.sh(script, config, options=WRITABLE).status in (1, 2)
+    box.host("chmod", "-R", "u+rwX", ".git").ok()
+    box.sh(script, config, options=["--allow-path", ".git"]).ok()
+
+
+def test_other_kinds_of_version_control(box):
+    box.write(".hg/hgrc", "[ui]\n")
+    box.write(".jj/repo", "../elsewhere")
+    box.sh("! touch .hg/new && ! touch .jj/new").ok()
+    assert "qodersbx" not in box.sh("touch .hg/new && ! touch .hg/hgrc", options=WRITABLE).ok().err

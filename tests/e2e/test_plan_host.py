@@ -106,3 +106,31 @@ def test_variables_of_the_host(box, servers):
     assert passed("--backend", "docker") & {*env, "PATH"} == always
     assert passed("--backend", "native", "--allow-path", agent) > {"SSH_AUTH_SOCK", "ANY_NAME"}
     box.sh('mktemp -d && mkdir "$XDG_CACHE_HOME" && git config -l', env=env).ok()
+
+
+def test_closing_a_folder_does_not_slip_a_credential_past_the_next_run(box):
+    box.write(box.home / ".config/gh/hosts.yml", "SECRET\n")
+    grant = ["--allow-path", box.home]
+    box.sh('chmod 0 "$1/.config"', box.home, options=grant).ok()
+    script = 'chmod 700 "$1/.config"; cat "$1/.config/gh/hosts.yml"'
+    assert box.sh(script, box.home, options=grant).status == 1
+    (box.home / ".config").chmod(0o700)
+    grant += ["--read-path", box.home / ".config/gh"]
+    assert box.sh(script, box.home, options=grant).out == "SECRET\n"
+
+
+@on("native", "docker", users=["ordinary"])
+def test_a_grant_by_way_of_a_link_in_another_grant(box):
+    data = box.mkdir(box.root / "data")
+    link = box.link(box.root / "shown/link", data)
+    box.run("touch", link / "new", options=["--allow-path", link, "--read-path", link.parent]).ok()
+    assert (data / "new").exists()
+
+
+@on("native", users=["root"])
+def test_root_does_not_see_what_only_root_may_read(box):
+    script = """mount -t tmpfs opt /opt && mkdir /opt/app && mkdir -m 700 /opt/keys &&
+        for name in $(seq 100) key ../keys/key; do echo SECRET > /opt/app/$name; done &&
+        sleep 0.05 && "$@" && chmod 600 /opt/app/key && { "$@"; echo $?; }"""
+    probe = box.argv("sh", "-c", "cat /opt/keys/key; cat /opt/app/key")
+    assert box.host("unshare", "-m", "sh", "-c", script, "sh", *probe).lines == ["SECRET", "1"]
