@@ -20,7 +20,7 @@ struct step {
     size_t pattern;
 };
 
-/* How far each pattern has come. */
+/* How far each pattern has come, in the order of the patterns. */
 struct positions {
     const struct step **items;
     size_t count;
@@ -73,8 +73,9 @@ static const struct step *read_steps(struct arena *arena, const char *text, size
 
 static void add_position(struct arena *arena, struct positions *positions, const struct step *step)
 {
-    EACH (known, positions)
-        if (*known == step)
+    for (size_t i = positions->count; i > 0 && positions->items[i - 1]->pattern == step->pattern;
+         i--)
+        if (positions->items[i - 1] == step)
             return;
     PUSH(arena, positions, step);
     if (step->kind == STEP_ANY_FOLDERS)
