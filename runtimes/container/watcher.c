@@ -3,7 +3,6 @@
 #include "util/process.h"
 
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -19,7 +18,7 @@ static bool detach(int lifeline, const int *descriptors, size_t count)
         return false;
     process_reset_signals();
     signal(SIGPIPE, SIG_IGN);
-    prctl(PR_SET_NAME, "sandbox-watcher");
+    process_set_title("sandbox-watcher");
     return true;
 }
 

@@ -7,7 +7,8 @@
 enum { WATCHER_FIRST_DESCRIPTOR = 4, WATCHER_MAX_DESCRIPTORS = 3 };
 
 /* Runs `watch` in a process that is no child of ours, in a session of its own, and holds none of
- * our other descriptors. Returns the lifeline, or -1: closing it tells the watcher to act. */
+ * our other descriptors, nor our arguments. Returns the lifeline, or -1: closing it tells the
+ * watcher to act. */
 int watcher_start(void (*watch)(void *context), void *context, const int *descriptors, size_t count,
                   struct error *error);
 /* Leaves one byte for the watcher. */

@@ -144,7 +144,7 @@ static bool start(const struct probe *probe, struct instance *instance, struct e
     if (!check_limits(&podman->shelf.tool, rootless, instance, error) ||
         !container_prepare(&podman->shelf.store, instance, &podman->container, error))
         return false;
-    podman->words = words_for_run(instance, &podman->container, rootless);
+    podman->words = words_for_run(instance, &podman->container);
     return launch(podman, instance, error);
 }
 

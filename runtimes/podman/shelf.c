@@ -3,11 +3,12 @@
 #include "runtimes/container/container.h"
 #include "runtimes/container/watcher.h"
 #include "runtimes/podman/memo.h"
+#include "runtimes/podman/words.h"
 
 #include <poll.h>
 #include <string.h>
 
-enum { LATE_CREATE_MS = 2000 };
+enum { LATE_CREATE_MS = 2000, COPY_MS = 10 * 60 * 1000 };
 
 static const struct tool *tool_of(struct store *store)
 {
@@ -108,10 +109,13 @@ static bool fetch(struct store *store, const char *id, struct store_file *files,
     AUTO_ARENA struct arena arena = {0};
     struct reader reader = {.tool = tool_of(store), .name = store_reader_name(&arena)};
     AUTO_CLOSE int lifeline = watcher_start(watch_reader, &reader, NULL, 0, error);
-    struct tool_call call = {.words = TOOL_WORDS("create", "--name", reader.name, "--pull=never",
-                                                 ("--label=" CONTAINER_LABEL "=1"),
-                                                 "--network=none", "--http-proxy=false",
-                                                 "--image-volume=ignore", "--entrypoint=none", id)};
+    /* For a new mapping of ids, Podman may copy the whole image. Here it has the time for that. */
+    struct tool_call call = {.words =
+                                 TOOL_WORDS("create", "--name", reader.name, "--pull=never",
+                                            ("--label=" CONTAINER_LABEL "=1"), "--network=none",
+                                            "--http-proxy=false", "--image-volume=ignore",
+                                            "--entrypoint=none", words_for_ids(), id),
+                             .patience_ms = geteuid() ? COPY_MS : 0};
     if (lifeline < 0)
         return false;
     bool good = tool_run(reader.tool, &call, error);

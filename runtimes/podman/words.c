@@ -75,8 +75,12 @@ static void add_limits(struct arena *arena, struct strings *words, const struct 
     strings_add(arena, words, arena_format(arena, "--pids-limit=%" PRId64, pids));
 }
 
-struct strings words_for_run(const struct instance *instance, const struct container *container,
-                             bool rootless)
+const char *words_for_ids(void)
+{
+    return geteuid() ? "--userns=keep-id" : "--userns=host";
+}
+
+struct strings words_for_run(const struct instance *instance, const struct container *container)
 {
     struct arena *arena = instance->arena;
     struct strings words = {0};
@@ -84,7 +88,7 @@ struct strings words_for_run(const struct instance *instance, const struct conta
         strings_add(arena, &words, always[i]);
     strings_add(arena, &words, arena_format(arena, "--name=%s", instance->name));
     strings_add(arena, &words, arena_format(arena, "--hostname=%s", instance->name));
-    strings_add(arena, &words, rootless ? "--userns=keep-id" : "--userns=host");
+    strings_add(arena, &words, words_for_ids());
     if (instance->plan->settings->network.mode != NETWORK_FULL)
         strings_add(arena, &words, "--network=none");
     struct strings capabilities = container_capabilities(arena, &instance->setup);

@@ -3,5 +3,6 @@
 
 #include "runtimes/container/container.h"
 
-struct strings words_for_run(const struct instance *instance, const struct container *container,
-                             bool rootless);
+struct strings words_for_run(const struct instance *instance, const struct container *container);
+/* The option under which the caller has the same ids inside as outside. */
+const char *words_for_ids(void);
