@@ -108,8 +108,7 @@ static bool fit_daemon(struct docker *docker, enum docker_kernel kernel, struct 
 static bool choose_network(struct docker *docker, struct instance *instance, struct error *error)
 {
     enum network_mode mode = instance->plan->settings->network.mode;
-    instance->setup.links_down =
-        mode != NETWORK_FULL && mode != NETWORK_NONE && !instance->setup.expects_gvisor;
+    instance->setup.links_down = mode == NETWORK_OFF && !instance->setup.expects_gvisor;
     if (instance->setup.links_down)
         docker->choices.network = isolation_network(&docker->catalog.api, instance->arena, error);
     else

@@ -89,8 +89,11 @@ struct strings words_for_run(const struct instance *instance, const struct conta
     strings_add(arena, &words, arena_format(arena, "--name=%s", instance->name));
     strings_add(arena, &words, arena_format(arena, "--hostname=%s", instance->name));
     strings_add(arena, &words, words_for_ids());
-    if (instance->plan->settings->network.mode != NETWORK_FULL)
+    if (instance->plan->settings->network.mode != NETWORK_FULL) {
         strings_add(arena, &words, "--network=none");
+        /* As Docker does. Nothing in the sandbox has the capability to listen on port 80. */
+        strings_add(arena, &words, "--sysctl=net.ipv4.ip_unprivileged_port_start=0");
+    }
     struct strings capabilities = container_capabilities(arena, &instance->setup);
     strings_add(arena, &words,
                 arena_format(arena, "--cap-add=%s", strings_join(arena, &capabilities, ",")));

@@ -87,7 +87,7 @@ static bool copy_in_lower_case(const char *text, size_t length, struct domain_te
 
 bool domain_parse(const char *text, size_t length, uint16_t default_port, struct domain *domain)
 {
-    struct domain_text copy;
+    struct domain_text copy = {0};
     return copy_in_lower_case(text, length, &copy) && take_port(copy.text, &default_port) &&
            parse_host(copy.text, default_port, domain);
 }
@@ -138,7 +138,7 @@ static bool parse_network(char *text, char *slash, struct domain_pattern *patter
 
 static bool parse_pattern(const char *text, size_t length, struct domain_pattern *pattern)
 {
-    struct domain_text copy;
+    struct domain_text copy = {0};
     *pattern = (struct domain_pattern){.kind = DOMAIN_ANY, .bits = ADDRESS_BITS};
     if (!copy_in_lower_case(text, length, &copy))
         return false;

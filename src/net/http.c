@@ -60,7 +60,8 @@ static bool is_digits(const char *text, size_t most)
 static bool connection_names(const struct http_head *head, const char *token)
 {
     EACH (field, &head->fields) {
-        if (strcasecmp(field->name, "Connection") && strcasecmp(field->name, "Proxy-Connection"))
+        if (strcasecmp(field->name, "Connection") != 0 &&
+            strcasecmp(field->name, "Proxy-Connection") != 0)
             continue;
         for (const char *next = field->value; *next; next += strspn(next, ", \t")) {
             size_t length = strcspn(next, ", \t");
@@ -80,7 +81,7 @@ static const char *note_field(struct http_head *head, const struct http_field *f
             return "its Content-Length is not one number";
         head->content_length = field->value;
     } else if (!strcasecmp(field->name, "Transfer-Encoding")) {
-        if (head->is_chunked || strcasecmp(field->value, "chunked") || !head->minor_version)
+        if (head->is_chunked || strcasecmp(field->value, "chunked") != 0 || !head->minor_version)
             return "its Transfer-Encoding is not HTTP/1.1's chunked";
         head->is_chunked = true;
     } else if (!strcasecmp(field->name, "Upgrade")) {
@@ -122,7 +123,7 @@ static bool parse_version(const char *text, struct http_head *head)
 static const char *parse_url(struct arena *arena, const char *url, struct http_request *request)
 {
     request->wants_tls = !strncasecmp(url, "https://", strlen("https://"));
-    if (!request->wants_tls && strncasecmp(url, "http://", strlen("http://")))
+    if (!request->wants_tls && strncasecmp(url, "http://", strlen("http://")) != 0)
         return "this is a proxy, which needs a whole http:// URL or CONNECT";
     const char *host = strstr(url, "//") + 2;
     const char *path = host + strcspn(host, "/?");

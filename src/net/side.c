@@ -16,7 +16,7 @@ enum side_result side_fill(struct side *side, struct flow *meanwhile, int idle_m
 {
     while (!meanwhile || meanwhile->state != FLOW_SOURCE_FAILED) {
         struct pollfd fds[3] = {{.fd = side->fd, .events = POLLIN}, flow_awaited(meanwhile)};
-        bool was_sending = fds[1].fd >= 0;
+        bool was_sending = meanwhile && !flow_is_over(meanwhile);
         if (!worker_poll(fds, 2, idle_ms))
             return SIDE_TIMED_OUT;
         if (was_sending && fds[1].revents)
@@ -93,13 +93,15 @@ void side_join(struct side *inside, struct side *outside)
     for (;;) {
         close_if_over(&out);
         close_if_over(&in);
-        /* When the sandbox ends, what it has sent is still delivered; nothing else is. */
+        /* When the sandbox ends, what it has sent is still delivered, up to its end of input,
+         * which is sure to come. Nothing else is. */
         bool stopping = worker_is_stopping();
         if (flow_is_over(&out) && (stopping || flow_is_over(&in)))
             return;
         bool half_closed = flow_is_over(&out) || flow_is_over(&in);
         if (!flow_advance_either(&out, stopping ? NULL : &in,
-                                 half_closed ? HALF_CLOSED_IDLE_MS : WORKER_NO_TIMEOUT))
+                                 half_closed ? HALF_CLOSED_IDLE_MS : WORKER_NO_TIMEOUT) &&
+            !worker_is_stopping())
             return;
     }
 }

@@ -24,7 +24,7 @@ struct workers *workers_new(void);
  * are too many. */
 bool workers_start(struct workers *workers, struct job job);
 size_t workers_count(const struct workers *workers);
-/* From now on, each worker gives up as soon as it has a moment with nothing to do. */
+/* From now on, every time-out of a worker is short. */
 void workers_stop(struct workers *workers);
 /* Only once the count is 0. */
 void workers_free(struct workers *workers);

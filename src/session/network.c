@@ -14,7 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DRAIN_MS = 2000, DRAIN_STEP_MS = 1 };
+enum { DRAIN_MS = 5000, DRAIN_STEP_MS = 1 };
 
 struct publication {
     struct listener listener; /* first, so that it leads to the rest */
@@ -29,6 +29,7 @@ struct network {
     bool shares_loopback; /* the sandbox's is the host's */
     struct workers *workers;
     bool said_crowded;
+    bool is_warm;
     struct proxy *proxy;
     struct network_command *command;
     struct network_mirror *mirror;
@@ -175,7 +176,7 @@ static bool start_parts(struct network *network, struct sandbox *sandbox, const 
     struct channel *channel = network->peer->channel;
     channel_on(channel, MESSAGE_ACCEPTED, on_accepted, network);
     channel_on(channel, MESSAGE_UNLISTEN, on_not_listening, network);
-    network_dial_start(&network->dial, channel, on_dialled, network);
+    network_dial_start(&network->dial, network->peer, on_dialled, network);
     EACH (port, &settings->published)
         if (!publish(network, port, error))
             return false;
@@ -185,6 +186,21 @@ static bool start_parts(struct network *network, struct sandbox *sandbox, const 
     if (settings->mode == NETWORK_LOCALHOST)
         return (network->mirror = network_mirror_new(network->peer, settings, error));
     return settings->mode != NETWORK_PROXIED || start_proxy(network, sandbox, probe, error);
+}
+
+/* Init answers in order, so after any answer we have heard all that it had to say before. */
+static void catch_up(struct network *network)
+{
+    network_dial_probe(&network->dial, 0);
+}
+
+static bool confirm_host_ports(struct network *network, struct error *error)
+{
+    if (network->settings->host_ports.count)
+        catch_up(network);
+    if (network->peer->lost)
+        *error = network->peer->fault;
+    return !network->peer->lost;
 }
 
 bool network_start(struct sandbox *sandbox, const struct probe *probe, struct error *error)
@@ -207,13 +223,14 @@ bool network_start(struct sandbox *sandbox, const struct probe *probe, struct er
         .workers = workers,
         .publications = arena_alloc(sandbox->instance.arena,
                                     settings->published.count * sizeof(struct publication))};
-    return start_parts(network, sandbox, probe, error);
+    return start_parts(network, sandbox, probe, error) && confirm_host_ports(network, error);
 }
 
 void network_refresh(struct network *network)
 {
     if (!network)
         return;
+    network->is_warm = true;
     network->said_crowded = false;
     if (network->proxy)
         proxy_forget_reports(network->proxy);
@@ -226,11 +243,16 @@ bool network_has_failed(const struct network *network)
     return network && network->command && network_command_has_ended(network->command);
 }
 
-/* A command's last bytes may still be on their way when its exit status has come. */
+/* A command's last connections and bytes may still be on their way when its exit status has come.
+ * A warm sandbox is stopped with its jobs still running, so there is no end to wait for. */
 static void drain(struct network *network)
 {
-    workers_stop(network->workers);
-    for (uint64_t end = clock_ms() + DRAIN_MS; workers_count(network->workers) && clock_ms() < end;)
+    if (network->is_warm)
+        return;
+    if (network->settings->host_ports.count || network->mirror)
+        catch_up(network);
+    uint64_t deadline = clock_ms() + DRAIN_MS;
+    while (workers_count(network->workers) && clock_ms() < deadline)
         loop_run_for(network->peer->loop, DRAIN_STEP_MS);
 }
 
@@ -242,13 +264,14 @@ void network_stop(struct network *network)
         listener_stop(&network->publications[i].listener);
         close(network->publications[i].claim);
     }
+    workers_stop(network->workers);
     drain(network);
     network_dial_stop(&network->dial);
     if (network->mirror)
         network_mirror_free(network->mirror);
     if (network->command)
         network_command_stop(network->command);
-    /* A worker that is stuck in the resolver keeps what it uses. */
+    /* A worker that is left, such as one that waits for the resolver, keeps what it uses. */
     if (!workers_count(network->workers)) {
         workers_free(network->workers);
         if (network->proxy)

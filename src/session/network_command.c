@@ -166,7 +166,8 @@ static bool start_sandbox(struct network_command *command, const struct sandbox 
                        &command->sandbox, error))
         return error_wrap(error, "cannot start a sandbox for the proxy command");
     struct channel *channel = command->sandbox.peer.channel;
-    network_dial_start(&command->dial, channel, command->dial.join, command->dial.context);
+    network_dial_start(&command->dial, &command->sandbox.peer, command->dial.join,
+                       command->dial.context);
     channel_on(channel, MESSAGE_EXIT, on_exit_message, command);
     channel_on(channel, MESSAGE_STOPPED, ignore, NULL);
     return true;
@@ -209,10 +210,7 @@ static bool await_port(struct network_command *command, bool is_open, unsigned t
 {
     uint64_t deadline = clock_ms() + timeout_ms;
     while (!network_command_has_ended(command)) {
-        network_dial_probe(&command->dial, PLAN_PROXY_PORT);
-        while (command->dial.probed == DIAL_UNANSWERED && !command->sandbox.peer.lost)
-            loop_turn(command->loop);
-        if (command->dial.probed == (is_open ? DIAL_OPEN : DIAL_CLOSED))
+        if (network_dial_probe(&command->dial, PLAN_PROXY_PORT) == is_open)
             return true;
         if (clock_ms() >= deadline)
             break;

@@ -9,8 +9,8 @@ struct network_command *network_command_new(network_dial_joiner *join, void *con
 /* Starts it beside `served`, and turns the loop until it listens. Stop it whatever the result. */
 bool network_command_start(struct network_command *command, const struct sandbox *served,
                            const struct probe *probe, struct error *error);
-/* For a worker: a new connection to it, or -1. */
-int network_command_reach(void *command);
+/* For a worker: a new connection to the command, which is the context; or -1. */
+int network_command_reach(void *context);
 bool network_command_has_ended(const struct network_command *command);
 void network_command_stop(struct network_command *command);
 /* Once no worker uses it. */

@@ -38,17 +38,17 @@ static bool on_dialled(void *context, struct message *message)
     return true;
 }
 
-void network_dial_start(struct network_dial *dial, struct channel *channel,
-                        network_dial_joiner *join, void *context)
+void network_dial_start(struct network_dial *dial, struct peer *peer, network_dial_joiner *join,
+                        void *context)
 {
-    *dial = (struct network_dial){.channel = channel, .join = join, .context = context};
-    channel_on(channel, MESSAGE_DIALLED, on_dialled, dial);
+    *dial = (struct network_dial){.peer = peer, .join = join, .context = context};
+    channel_on(peer->channel, MESSAGE_DIALLED, on_dialled, dial);
 }
 
 void network_dial_for(struct network_dial *dial, uint16_t port, int outside)
 {
-    if (dial->call_count == WORKERS_MAX) {
-        fd_close(&outside);
+    if (outside >= 0 && dial->call_count >= WORKERS_MAX) {
+        close(outside);
         return;
     }
     struct network_call *call = memory_new(sizeof *call);
@@ -57,13 +57,16 @@ void network_dial_for(struct network_dial *dial, uint16_t port, int outside)
     dial->call_count++;
     AUTO_BUFFER struct buffer payload = {0};
     wire_put_u32(&payload, port);
-    channel_send(dial->channel, MESSAGE_DIAL, call->ticket, &payload);
+    channel_send(dial->peer->channel, MESSAGE_DIAL, call->ticket, &payload);
 }
 
-void network_dial_probe(struct network_dial *dial, uint16_t port)
+bool network_dial_probe(struct network_dial *dial, uint16_t port)
 {
     dial->probed = DIAL_UNANSWERED;
     network_dial_for(dial, port, -1);
+    while (dial->probed == DIAL_UNANSWERED && !dial->peer->lost)
+        loop_turn(dial->peer->loop);
+    return dial->probed == DIAL_OPEN;
 }
 
 void network_dial_stop(struct network_dial *dial)

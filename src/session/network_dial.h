@@ -2,13 +2,13 @@
  * that none of the host's ever gets inside. */
 #pragma once
 
-#include "channel/channel.h"
+#include "session/peer.h"
 
 /* Takes over both sockets. */
 typedef void network_dial_joiner(void *context, int inside, int outside);
 
 struct network_dial {
-    struct channel *channel;
+    struct peer *peer;
     network_dial_joiner *join;
     void *context;
     struct network_call *calls;
@@ -18,10 +18,10 @@ struct network_dial {
     enum { DIAL_UNANSWERED, DIAL_OPEN, DIAL_CLOSED } probed;
 };
 
-void network_dial_start(struct network_dial *dial, struct channel *channel,
-                        network_dial_joiner *join, void *context);
+void network_dial_start(struct network_dial *dial, struct peer *peer, network_dial_joiner *join,
+                        void *context);
 /* Takes over `outside`, and joins it to the port, or closes it. */
 void network_dial_for(struct network_dial *dial, uint16_t port, int outside);
-/* Only finds out whether anything listens. */
-void network_dial_probe(struct network_dial *dial, uint16_t port);
+/* Turns the loop until init has said whether anything listens; false if it is lost. */
+bool network_dial_probe(struct network_dial *dial, uint16_t port);
 void network_dial_stop(struct network_dial *dial);

@@ -5,12 +5,12 @@ import socket
 
 import pytest
 from support import VERBS, engines, on
-from support.network import ALLOW_SITE, OTHER, Site, is_listening, tinyproxy_command
+from support.network import ALLOW_SITE, CLIENTS, OTHER, Site, is_listening, tinyproxy_command
 from support.waiting import wait_until
 
 VARIABLE = "QODER_SANDBOX_PROXY_COMMAND"
 PORT = 8877
-FETCH = 'busybox wget -qO- "$1" 2>&1'
+FETCH = CLIENTS + 'proxied "$1"'
 
 
 @pytest.fixture(autouse=True)
@@ -38,9 +38,9 @@ def test_traffic_goes_through_a_confined_proxy(box, site, tinyproxy):
     box.write(box.home / "private", "private")
     proxy = f"! touch escaped && ! cat {box.home}/private && touch ~/cache && {tinyproxy}"
     url = site.url(host=engines.OUTSIDE_ADDRESS)
-    script = f'{FETCH}; ls -A ~ | grep -c cache; busybox wget -Y off -qO- "$1" || echo no route'
+    script = f"{FETCH}; ls -A ~ | grep -c cache; direct {engines.OUTSIDE_ADDRESS} {site.port}"
     result = box.sh(script, url, env={VARIABLE: proxy}).ok()
-    assert result.lines == ["hello", "0", "no route"]
+    assert result.lines == ["hello", "0", "unreached"]
     [(_, fields)] = site.requests
     assert "tinyproxy" in fields["Via"]
 
@@ -61,8 +61,8 @@ def test_tunnels_go_through_it_and_it_ends_with_the_run(box, servers, tinyproxy)
 def test_allowed_domains_apply_too(box, site, tinyproxy):
     env = {VARIABLE: tinyproxy}
     assert box.sh(FETCH, site.url(), options=ALLOW_SITE, env=env).ok().out == "hello\n"
-    assert "403" in box.sh(FETCH, site.url(host=OTHER), options=ALLOW_SITE, env=env).out
-    assert "403" in box.sh(FETCH, site.url(), options=["--deny-domain", "*.test"], env=env).out
+    assert "refused" in box.sh(FETCH, site.url(host=OTHER), options=ALLOW_SITE, env=env).out
+    assert "denied" in box.sh(FETCH, site.url(), options=["--deny-domain", "*.test"], env=env).out
     assert len(site.requests) == 1
 
 
@@ -92,7 +92,7 @@ def test_its_death_stops_the_traffic_and_is_told(box, site, tinyproxy):
                     env={VARIABLE: proxy})
     assert b"status 9, so the sandbox's traffic has stopped" in run.stderr.readline()
     out, _ = run.communicate(b"\n")
-    assert out.startswith(b"hello\n") and b"502" in out and len(site.requests) == 1
+    assert out.startswith(b"hello\n") and b"not running" in out and len(site.requests) == 1
     (box.workspace / "die").unlink()
     assert box.sh(FETCH, url, env={VARIABLE: proxy}).ok().out == "hello\n"
 

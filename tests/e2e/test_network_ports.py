@@ -5,13 +5,11 @@ import socket
 import urllib.request
 
 from support import VERBS, engines, on
-from support.network import ALLOW_SITE, is_listening, spare_port
+from support.network import ALLOW_SITE, CLIENTS, is_listening, spare_port
 from support.servers import GREETING
 from support.waiting import wait_until
 
 LOCALHOST = ["--network", "localhost"]
-FETCH = 'busybox wget -Y off -qO- "http://$1/" 2>/dev/null || printf unreached; echo'
-FETCH_EACH = f'for each; do set -- "$each"; {FETCH}; done'
 
 
 def ask(process, line=""):
@@ -22,7 +20,7 @@ def ask(process, line=""):
 
 def start_shell(box, options, **keywords):
     shell = box.start("sh", options=options, **keywords)
-    assert ask(shell, f"fetch() {{ {FETCH}; }}; echo ready") == "ready", shell.stderr.read()
+    assert ask(shell, CLIENTS + "echo ready") == "ready", shell.stderr.read()
     return shell
 
 
@@ -40,12 +38,13 @@ def test_chosen_ports_lead_in_and_out(box, servers):
     chosen, other, port = servers.tcp(), servers.tcp(), spare_port()
     page = os.urandom(2_000_000)
     box.write("page", page)
-    shell = start_shell(box, ["--host-port", chosen.port, "--publish", f"{port}:80"])
-    assert ask(shell, f"fetch 127.0.0.1:{chosen.port}") == GREETING
-    assert ask(shell, f"fetch 127.0.0.1:{other.port}") == "unreached"
+    inside = 8080 if box.backend == "runsc" else 80
+    shell = start_shell(box, ["--host-port", chosen.port, "--publish", f"{port}:{inside}"])
+    assert ask(shell, f"direct 127.0.0.1 {chosen.port}") == GREETING
+    assert ask(shell, f"direct 127.0.0.1 {other.port}") == "unreached"
     assert fetch_on_host(port) is None
-    ask(shell, "busybox httpd -p 127.0.0.1:80; echo")
-    assert wait_until(lambda: fetch_on_host(port)) == page
+    assert ask(shell, f"busybox httpd -p 127.0.0.1:{inside}; echo $?") == "0"
+    assert fetch_on_host(port) == page
     assert fetch_on_host(port, "[::1]") == page
     assert not is_listening(port, engines.HOST_ADDRESS)
 
@@ -90,10 +89,17 @@ def test_ports_that_cannot_work_are_named(box, servers):
 def test_localhost_reaches_the_loopback_and_no_more(box, servers):
     near = [servers.tcp(address).port for address in ("127.0.0.1", "0.0.0.0", "::1")]
     far = servers.tcp(engines.OUTSIDE_ADDRESS).port
-    places = [f"127.0.0.1:{port}" for port in near]
-    places += [f"{engines.HOST_ADDRESS}:{near[1]}", f"{engines.OUTSIDE_ADDRESS}:{far}"]
-    result = box.sh(FETCH_EACH, *places, options=LOCALHOST).ok()
+    places = [f"127.0.0.1 {port}" for port in near]
+    places += [f"{engines.HOST_ADDRESS} {near[1]}", f"{engines.OUTSIDE_ADDRESS} {far}"]
+    result = box.sh(CLIENTS + "for each; do direct $each; done", *places, options=LOCALHOST).ok()
     assert result.lines == [GREETING] * 3 + ["unreached"] * 2
+
+
+@on("runsc", users=["root"])
+def test_a_host_port_that_cannot_be_shown_stops_the_run(box, isolated):
+    """The suite's gVisor keeps the low ports closed."""
+    box.run("touch", "ran", options=["--host-port", "80"]).refused("port 80")
+    assert not (box.workspace / "ran").exists()
 
 
 def test_localhost_follows_services_as_they_come_and_go(box, servers):
@@ -106,15 +112,15 @@ def test_localhost_follows_services_as_they_come_and_go(box, servers):
     wait_until(lambda: ask(shell, serve) == "0")
     with socket.create_server(("127.0.0.1", port)):
         later = servers.tcp()
-        wait_until(lambda: ask(shell, f"fetch 127.0.0.1:{later.port}") == GREETING)
-        assert ask(shell, f"fetch 127.0.0.1:{port}") == "own"
+        wait_until(lambda: ask(shell, f"direct 127.0.0.1 {later.port}") == GREETING)
+        assert ask(shell, f"direct 127.0.0.1 {port}") == "own"
 
 
 def test_localhost_passes_over_the_ports_of_other_sandboxes(box, isolated):
     port = spare_port()
     box.write("index.html", "published")
     ask(start_shell(box, ["--publish", port]), f"busybox httpd -p {port}; echo")
-    place = f"127.0.0.1:{port}"
-    assert box.sh(FETCH, place, options=LOCALHOST).ok().lines == ["unreached"]
+    script = f"{CLIENTS} direct 127.0.0.1 {port}"
+    assert box.sh(script, options=LOCALHOST).ok().lines == ["unreached"]
     named = [*LOCALHOST, "--host-port", port]
-    assert box.sh(FETCH, place, options=named).ok().lines == ["published"]
+    assert box.sh(script, options=named).ok().lines == ["published"]

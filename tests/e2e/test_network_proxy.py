@@ -11,7 +11,7 @@ import zipfile
 
 import pytest
 from support import VERBS, engines, on
-from support.network import ALLOW_SITE, OTHER, SITE, Site, is_listening, spare_port
+from support.network import ALLOW_SITE, CLIENTS, OTHER, SITE, Site, is_listening, spare_port
 from support.network import tinyproxy_command
 from support.waiting import wait_until
 
@@ -42,18 +42,13 @@ def curl(box, *arguments, options=ALLOW_SITE, **keywords):
 
 @on(verbs=VERBS)
 def test_only_an_allowed_domain_is_reached_and_only_through_the_proxy(box, site):
-    script = """
-        busybox wget -qO- "$1"
-        for try in 1 2; do busybox wget -qO- "$2" 2>&1; done
-        busybox wget -Y off -qO- "$1" 2>/dev/null || echo no name
-        busybox wget -Y off -qO- "$3" 2>/dev/null || echo no route
-    """
-    urls = [site.url(), site.url(host=OTHER), site.url(host=engines.OUTSIDE_ADDRESS)]
+    script = CLIENTS + 'proxied "$1"; proxied "$2"; proxied "$2"; direct $3 $4'
+    places = [site.url(), site.url(host=OTHER), engines.OUTSIDE_ADDRESS, site.port]
     options = [*ALLOW_SITE, "--allow-domain", engines.OUTSIDE_ADDRESS]
     for _ in range(2 if box.verb == "exec" else 1):
-        result = box.sh(script, *urls, options=options).ok()
-        assert result.lines[0] == "hello" and result.lines[-2:] == ["no name", "no route"]
-        assert result.out.count("403 Forbidden") == 2
+        result = box.sh(script, *places, options=options).ok()
+        assert result.lines[0] == "hello" and result.lines[3:] == ["unreached"]
+        assert result.out.count(f"refused a connection to {OTHER}") == 2
         assert result.err.count(f"--allow-domain {OTHER} allows it") == 1
         assert len(site.requests) == 1
         site.requests.clear()
@@ -67,6 +62,7 @@ def test_a_refusal_names_the_flag_is_logged_and_asks_no_name_server(box, site):
     line += f"--allow-domain {refused} allows it"
     assert result.lines == [line, "403", "hello", "200"]
     assert result.err == line + "\n"
+    assert curl(box, "--noproxy", "*", urls[0], options=["--allow-domain", refused]).status == 6
     wait_until(lambda: allowed in engines.names_looked_up())
     assert refused not in engines.names_looked_up()
     assert refused in box.cli("log", "--json").ok().out
@@ -227,8 +223,7 @@ def test_pip_install(box, servers):
         python3 -m pip --isolated install -q --cert site.crt -i "$1" --target lib greet &&
         python3 lib/greet.py
     """
-    env = {"PIP_CONFIG_FILE": "/dev/null"}
-    assert box.sh(script, site.url("simple"), options=ALLOW_SITE, env=env).ok().out == "from pip\n"
+    assert box.sh(script, site.url("simple"), options=ALLOW_SITE).ok().out == "from pip\n"
 
 
 @pytest.mark.heavy
@@ -262,8 +257,8 @@ def company(box, isolated):
 @on("native", "runsc", users=["ordinary"], verbs=VERBS)
 def test_a_company_proxy_is_used_and_its_password_stays_outside(box, site, company):
     env = {"HTTPS_PROXY": f"http://alice:pass%2Dw0rd@{company}"}
-    script = """
-        busybox wget -qO- "$1"
+    script = CLIENTS + """
+        proxied "$1"
         printf 'TRACE %s HTTP/1.1\\r\\n\\r\\n' "$1" | busybox nc 127.0.0.1 8877
         env; cat /proc/*/environ /proc/*/cmdline
     """

@@ -93,10 +93,9 @@ static void check_socks(const char *bytes, size_t length)
         check_domain(&target);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *input, size_t length)
+static void check_all(const char *bytes, size_t length)
 {
     AUTO_ARENA struct arena arena = {0};
-    const char *bytes = (const char *)input;
     size_t head = http_head_length(bytes, length);
     if (head) {
         check_request(&arena, bytes, head, length);
@@ -107,5 +106,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *input, size_t length)
     struct error error;
     if (domain_parse_pattern(arena_copy_bytes(&arena, bytes, length), &pattern, &error))
         require(domain_matches(&pattern, &pattern.base) == (pattern.kind != DOMAIN_SUBDOMAINS));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
+{
+    check_all((const char *)bytes, length);
     return 0;
 }

@@ -15,6 +15,17 @@ OTHER = f"other.{engines.OUTSIDE_NAME}"
 ALLOW_SITE = ["--allow-domain", SITE]
 TINYPROXY = "/usr/bin/tinyproxy"
 
+# Shell functions for any image. Each prints one line: a body, or "unreached". Not wget, since a
+# blocking read() fails on the sockets of the suite's gVisor.
+CLIENTS = r"""
+ask() {
+    answer=$(printf 'GET %s HTTP/1.0\r\n\r\n' "$3" | busybox nc "$1" "$2" 2>/dev/null | tail -n 1)
+    echo "${answer:-unreached}"
+}
+direct() { ask "$1" "$2" "/$3"; }
+proxied() { place=${http_proxy#http://}; ask "${place%:*}" "${place#*:}" "$1"; }
+"""
+
 
 class _Handler(http.server.SimpleHTTPRequestHandler):
     """Serves files. A POST is answered, in chunks, with the hash of its body."""
