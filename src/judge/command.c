@@ -7,6 +7,7 @@
 #include "judge/scope.h"
 #include "judge/stream.h"
 #include "judge/target.h"
+#include "judge/windows/windows.h"
 #include "util/path.h"
 
 #include <ctype.h>
@@ -91,14 +92,15 @@ static bool judge_path(struct judge *judge, const struct call *call)
 {
     const char *word = call->words[0];
     const char *content = stream_content(judge, word);
-    bool in_system =
-        judge->dialect->windows
-            ? strncasecmp(word, "C:\\Windows\\System32\\", 20) == 0 && !strstr(word, "..")
-            : value_listed(path_parent(judge->arena, word), system_folders);
+    bool in_system = judge->dialect->windows
+                         ? windows_is_system_name(judge->arena, word)
+                         : value_listed(path_parent(judge->arena, word), system_folders);
     if (in_system && !content)
         return true;
     judge->program = word;
     report_unknown(judge, "unknown-program", "is a program whose effects are not known");
+    if (judge->dialect->windows && nested_run_file(judge, word))
+        return false;
     if (content)
         shells_run_file(judge, call, content);
     judge->program = call->name;

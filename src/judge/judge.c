@@ -4,6 +4,7 @@
 #include "judge/command.h"
 #include "judge/eval.h"
 #include "judge/report.h"
+#include "judge/windows/windows.h"
 
 #include <string.h>
 
@@ -15,6 +16,8 @@ const struct dialect *judge_dialect(enum shell_kind shell)
     static const struct dialect *const dialects[SHELL_CMD + 1] = {
         [SHELL_BASH] = &bash_dialect,
         [SHELL_ZSH] = &bash_zsh_dialect,
+        [SHELL_POWERSHELL] = &powershell_dialect,
+        [SHELL_CMD] = &cmd_dialect,
     };
     return dialects[shell];
 }

@@ -109,6 +109,8 @@ static bool is_vital(struct judge *judge, const struct place *place)
         return true;
     if (in_home)
         return *in_home == '.' || (!strchr(in_home, '/') && !strchr(in_home, '.'));
+    if (judge->dialect->windows && place->base[1] && place->base[2] == ':')
+        return !strchr(path_name(place->base), '.') || strcasestr(place->base, ":/Windows/");
     return !strchr(place->base + 1, '/') ||
            value_listed(place->base, "/etc/* /usr/* /bin/* /sbin/* /lib* /boot/* /var/lib/*");
 }

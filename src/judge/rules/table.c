@@ -1,6 +1,7 @@
 /* The programs that the checker knows. The first row that names one applies. */
 #include "judge/report.h"
 #include "judge/rules/rules.h"
+#include "judge/windows/windows.h"
 
 #include <string.h>
 
@@ -152,7 +153,7 @@ static const struct rule rules[] = {
     {"busybox toybox setsid command unbuffer chronic", wrappers_plain, .unsafe = "--install",
      .traits = RULE_LEADING},
     {"taskset chrt", wrappers_plain, .unsafe = "-p --pid", .traits = RULE_LEADING | RULE_SKIPS_ONE},
-    {"sudo doas pkexec run0", wrappers_env,
+    {"sudo gsudo doas pkexec run0", wrappers_env,
      .valued = "-u -g -C -D -p -r -R -t -T -U --user --group --chdir --prompt --host --role --type",
      .traits = RULE_CHANGES | RULE_LEADING},
     {"cross-env", wrappers_env, .traits = RULE_CHANGES | RULE_LEADING},
@@ -161,7 +162,7 @@ static const struct rule rules[] = {
      wrappers_plain, .traits = RULE_CHANGES | RULE_LEADING},
     {"strace ltrace", wrappers_plain, .valued = "-e -p -s -u -E -P -a -I", .writes = "-o",
      .traits = RULE_CHANGES | RULE_LEADING},
-    {"nsenter systemd-run npx bunx pnpx uvx sshpass wsl", wrappers_plain,
+    {"nsenter systemd-run npx bunx pnpx uvx sshpass", wrappers_plain,
      .valued = "-t -p -u -d --target --unit --property --package --from --distribution --user",
      .traits = RULE_CHANGES | RULE_LEADING},
     {"chroot gosu su-exec setarch faketime", wrappers_plain,
@@ -177,6 +178,9 @@ static const struct rule rules[] = {
      .traits = RULE_CHANGES | RULE_LEADING | RULE_SKIPS_ONE},
     {"watch", shells_joined, .valued = "-n -q -d= --interval", .traits = RULE_LEADING},
     {"at batch", shells_input, .traits = RULE_CHANGES},
+    {"cmd", nested_cmd, .traits = 0},
+    {"powershell pwsh pwsh-preview", nested_powershell, .traits = 0},
+    {"wsl", nested_wsl, .traits = 0},
     {"python python2* python3* py pypy*", interpreters_judge, .valued = "-c -m -W -X",
      .traits = RULE_LEADING},
     {"node nodejs bun deno tsx ts-node", interpreters_judge,
