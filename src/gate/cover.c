@@ -5,8 +5,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static const char glob_characters[] = "*?[";
-
 struct assessment {
     struct arena *arena;
     const struct plan *plan;
@@ -68,6 +66,14 @@ static void assess_linked_tree(struct assessment *assessment, const char *path)
         assess_tree(assessment, resolved);
 }
 
+/* The first wildcard, or the first piece that the checker does not know. */
+static const char *find_pattern(const char *path)
+{
+    const char *wildcard = strpbrk(path, "*?[");
+    const char *unknown = strstr(path, "...");
+    return wildcard && (!unknown || wildcard < unknown) ? wildcard : unknown;
+}
+
 static void assess_target(struct assessment *assessment, const char *target)
 {
     struct arena *arena = assessment->arena;
@@ -77,7 +83,7 @@ static void assess_target(struct assessment *assessment, const char *target)
     }
     /* A folder's own name may hold such characters, so a pattern starts below its mount. */
     const struct mount *holder = plan_mount_of(assessment->plan, target);
-    const char *glob = strpbrk(target + (holder ? strlen(holder->path) : 0), glob_characters);
+    const char *glob = find_pattern(target + (holder ? strlen(holder->path) : 0));
     if (!glob) {
         assess_linked_tree(assessment, target);
         return;

@@ -308,9 +308,12 @@ bool gate_admit(struct arena *arena, const struct gate_request *request, struct 
     return true;
 }
 
-void gate_finish(struct arena *arena, UNUSED const struct gate_request *request,
+void gate_finish(struct arena *arena, const struct gate_request *request,
                  const struct gate_pass *pass, int status)
 {
+    /* The backend that was admitted may have been passed over since. */
+    if (request->plan)
+        json_put_text(arena, pass->record, "backend", request->plan->target.backend);
     record_end(arena, pass->record, status);
     if (pass->checkpoint.id)
         checkpoint_report_deleted(arena, pass->saved, &pass->checkpoint);
