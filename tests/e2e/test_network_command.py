@@ -19,6 +19,7 @@ def port_to_itself(box, isolated):
     with open(engines.FOLDER / "proxy-port.lock", "a") as lock:
         if box.backend not in engines.IMAGE_BACKENDS:
             fcntl.flock(lock, fcntl.LOCK_EX)
+            wait_until(lambda: not is_listening(PORT))
         yield
         box.cli("stop", "--all")
 
