@@ -18,11 +18,13 @@ struct workers {
     atomic_bool stopping;
     int stop_fd;
     pthread_attr_t attributes;
+    _Atomic(struct worker *) last_ended; /* each joins the one that ended before it */
 };
 
 struct worker {
     struct workers *workers;
     struct job job;
+    pthread_t thread;
 };
 
 static _Thread_local const struct workers *own_workers;
@@ -35,26 +37,33 @@ struct workers *workers_new(void)
     struct workers *workers = memory_new(sizeof(*workers));
     workers->stop_fd = stop_fd;
     pthread_attr_init(&workers->attributes);
-    pthread_attr_setdetachstate(&workers->attributes, PTHREAD_CREATE_DETACHED);
     pthread_attr_setstacksize(&workers->attributes, STACK_SIZE);
     return workers;
 }
 
-static void finish(struct worker *worker)
+static void bury(struct worker *worker)
 {
-    struct workers *workers = worker->workers;
-    fd_close(&worker->job.inside);
-    fd_close(&worker->job.outside);
+    if (worker)
+        pthread_join(worker->thread, NULL);
     free(worker);
-    workers->count--;
+}
+
+static void close_sockets(struct job *job)
+{
+    fd_close(&job->inside);
+    fd_close(&job->outside);
 }
 
 static void *work(void *argument)
 {
     struct worker *worker = argument;
-    own_workers = worker->workers;
+    struct workers *workers = worker->workers;
+    own_workers = workers;
+    worker->thread = pthread_self();
     worker->job.run(&worker->job);
-    finish(worker);
+    close_sockets(&worker->job);
+    bury(atomic_exchange(&workers->last_ended, worker));
+    workers->count--;
     return NULL;
 }
 
@@ -73,10 +82,12 @@ static bool start_thread(struct worker *worker)
 bool workers_start(struct workers *workers, struct job job)
 {
     struct worker *worker = memory_new(sizeof(*worker));
-    *worker = (struct worker){workers, job};
+    *worker = (struct worker){.workers = workers, .job = job};
     if (workers->count++ < WORKERS_MAX && start_thread(worker))
         return true;
-    finish(worker);
+    workers->count--;
+    close_sockets(&job);
+    free(worker);
     return false;
 }
 
@@ -93,6 +104,7 @@ void workers_stop(struct workers *workers)
 
 void workers_free(struct workers *workers)
 {
+    bury(workers->last_ended);
     pthread_attr_destroy(&workers->attributes);
     close(workers->stop_fd);
     free(workers);

@@ -176,10 +176,11 @@ CROWD = """
 import socket, sys
 stalled = socket.create_connection(("127.0.0.1", 8877))
 stalled.sendall(b"GET http://")
-crowd = [socket.create_connection(("127.0.0.1", 8877)) for _ in range(500)]
-for each in crowd:
-    each.sendall(f"CONNECT {sys.argv[1]} HTTP/1.1\\r\\n\\r\\n".encode())
-    assert b" 200 " in each.recv(999)
+crowd = []
+for _ in range(500):
+    crowd.append(socket.create_connection(("127.0.0.1", 8877)))
+    crowd[-1].sendall(f"CONNECT {sys.argv[1]} HTTP/1.1\\r\\n\\r\\n".encode())
+    assert b" 200 " in crowd[-1].recv(999)
 for each in crowd:
     each.sendall(b"ping")
 print(sum(each.recv(9) == b"ping" for each in crowd))
