@@ -10,6 +10,7 @@
 #include "util/path.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <time.h>
 
@@ -154,6 +155,28 @@ static bool attach_and_start(struct docker *docker, struct instance *instance, s
     return true;
 }
 
+/* Older versions die of these without saying why. */
+static void explain_gvisor_failure(const struct container *container, struct arena *arena,
+                                   struct error *error)
+{
+    EACH (mount, &container->mounts) {
+        struct stat status;
+        if (mount->access == ACCESS_HIDDEN && lstat(mount->path, &status) == 0 &&
+            S_ISSOCK(status.st_mode)) {
+            error_hint(error,
+                       "some versions of gVisor cannot hide a socket, such as %s; hide its folder "
+                       "with --deny-path %s, or grant less",
+                       mount->path, text_quote(arena, path_parent(arena, mount->path)));
+            return;
+        }
+    }
+    if (container->mounts.count > GVISOR_MANY_MOUNTS)
+        error_hint(error,
+                   "some versions of gVisor cannot take %zu mounts; deny whole folders in place of "
+                   "single files",
+                   container->mounts.count);
+}
+
 static bool launch(struct docker *docker, struct instance *instance, struct error *error)
 {
     const struct json *spec = spec_make(instance, &docker->container, &docker->choices);
@@ -162,12 +185,8 @@ static bool launch(struct docker *docker, struct instance *instance, struct erro
     if (attach_and_start(docker, instance, error))
         return true;
     lease_cancel(&docker->lease);
-    size_t mounts = docker->container.mounts.count;
-    if (instance->setup.expects_gvisor && mounts > GVISOR_MANY_MOUNTS)
-        error_hint(error,
-                   "some versions of gVisor cannot take %zu mounts; deny whole folders in place of "
-                   "single files",
-                   mounts);
+    if (instance->setup.expects_gvisor)
+        explain_gvisor_failure(&docker->container, instance->arena, error);
     return false;
 }
 

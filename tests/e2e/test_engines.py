@@ -219,6 +219,17 @@ def test_runsc_must_be_registered_and_must_be_gvisor(box, servers):
     assert not (box.workspace / "ran").exists()
 
 
+@on("runsc", users=["ordinary"])
+def test_gvisor_hides_a_socket_or_says_how_to(box, servers):
+    folder = box.mkdir(box.root / "granted/agent")
+    servers.unix(folder / "ssh")
+    env, grant = {"SSH_AUTH_SOCK": folder / "ssh"}, ["--allow-path", folder.parent]
+    probe = ["test", "!", "-S", folder / "ssh"]
+    if (first := box.run(*probe, env=env, options=grant)).status:
+        first.refused("cannot hide a socket", f"--deny-path {folder}")
+    box.run(*probe, env=env, options=[*grant, "--deny-path", folder]).ok()
+
+
 @on("docker", "podman", users=["ordinary"])
 def test_the_images_own_settings_are_kept_or_kept_out(box):
     files = {"etc/passwd": "postgres:x:70:70::/:/bin/sh\n", "etc/group": "postgres:x:70:\n"}
