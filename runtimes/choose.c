@@ -34,6 +34,12 @@ bool runtime_none_works(const struct settings *settings, struct error *error)
                             "Podman or bubblewrap");
 }
 
+unsigned runtime_limits_asked(const struct limits *limits)
+{
+    return (limits->memory_bytes ? ENFORCES_MEMORY : 0U) |
+           (limits->milli_cpus ? ENFORCES_CPUS : 0U) | (limits->pids ? ENFORCES_PIDS : 0U);
+}
+
 bool runtime_admit(struct arena *arena, const struct runtime *runtime,
                    const struct settings *settings, struct probe *probe, struct error *error)
 {
@@ -41,18 +47,15 @@ bool runtime_admit(struct arena *arena, const struct runtime *runtime,
     runtime->probe(arena, settings, probe);
     if (probe->state != PROBE_PRESENT)
         return error_set(error, "%s", probe->detail ? probe->detail : "it is not installed");
-    const struct limits *limits = &settings->limits;
-    const char *refused = NULL;
-    if (limits->memory_bytes && !(probe->enforces & ENFORCES_MEMORY))
-        refused = "--memory";
-    else if (limits->milli_cpus && !(probe->enforces & ENFORCES_CPUS))
-        refused = "--cpus";
-    else if (limits->pids && !(probe->enforces & ENFORCES_PIDS))
-        refused = "--pids";
+    unsigned refused = runtime_limits_asked(&settings->limits) & ~probe->enforces;
+    const char *flag = refused & ENFORCES_MEMORY ? "--memory"
+                       : refused & ENFORCES_CPUS ? "--cpus"
+                                                 : "--pids";
     return !refused || error_set(error,
-                                 "%s cannot enforce %s here; leave the limit out, or choose "
-                                 "another backend",
-                                 runtime->name, refused);
+                                 "%s cannot enforce %s here, for want of a control group of your "
+                                 "own; start it with `systemd-run --user --scope -p Delegate=yes`, "
+                                 "choose another backend, or leave the limit out",
+                                 runtime->name, flag);
 }
 
 const struct runtime *runtime_guess(struct arena *arena, const struct settings *settings,

@@ -6,7 +6,6 @@
 #include "plan/plan.h"
 #include "util/buffer.h"
 
-enum { ENFORCES_MEMORY = 1, ENFORCES_CPUS = 2, ENFORCES_PIDS = 4 };
 enum probe_state { PROBE_ABSENT, PROBE_BROKEN, PROBE_PRESENT };
 
 struct probe {
@@ -70,6 +69,8 @@ const struct runtime *const *runtime_candidates(struct arena *arena,
 /* Probes, and refuses a backend that is absent, broken, or cannot enforce a limit that was set. */
 bool runtime_admit(struct arena *arena, const struct runtime *runtime,
                    const struct settings *settings, struct probe *probe, struct error *error);
+/* The ENFORCES_ bits of the limits that are set. */
+unsigned runtime_limits_asked(const struct limits *limits);
 /* The error for when no candidate works. */
 bool runtime_none_works(const struct settings *settings, struct error *error);
 /* The static init's path on the host, written out if need be; NULL on an error. */

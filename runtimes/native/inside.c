@@ -1,7 +1,6 @@
 #include "runtimes/native/inside.h"
 
 #include "confine/interfaces.h"
-#include "confine/landlock.h"
 #include "confine/mounts.h"
 #include "init/init.h"
 #include "util/file.h"
@@ -9,7 +8,6 @@
 #include "util/say.h"
 
 #include <signal.h>
-#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
@@ -22,12 +20,6 @@ static bool map_ids(struct arena *arena, const struct plan_user *user, struct er
             file_write_text("/proc/self/uid_map",
                             arena_format(arena, "%u %u 1", user->uid, user->uid))) ||
            error_errno(error, "cannot map the user's ids");
-}
-
-static bool make_private(struct error *error)
-{
-    return mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0 ||
-           error_errno(error, "cannot make the sandbox's mounts private");
 }
 
 /* These are the first steps that fail where a user namespace is given, but no rights in it. */
@@ -65,20 +57,7 @@ static bool set_up_network(const struct network_settings *network, struct error 
         return true;
     bool relays_ports =
         network->mode == NETWORK_LOCALHOST || network->host_ports.count || network->published.count;
-    if (relays_ports && !file_write_text("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0"))
-        return error_errno(error, "cannot open the sandbox's low ports");
-    return interfaces_raise_loopback(error);
-}
-
-static bool raise_second_wall(struct arena *arena, const struct plan *plan, struct error *error)
-{
-    struct strings writable = {0};
-    strings_add(arena, &writable, "/dev");
-    strings_add(arena, &writable, "/proc");
-    EACH (each, &plan->mounts)
-        if (each->access == ACCESS_READ_WRITE && each->kind != MOUNT_LINK)
-            strings_add(arena, &writable, each->path);
-    return landlock_restrict(&writable, error);
+    return interfaces_prepare_own(relays_ports, error);
 }
 
 static bool confine(const struct instance *instance, struct error *error)
@@ -86,12 +65,11 @@ static bool confine(const struct instance *instance, struct error *error)
     const struct plan *plan = instance->plan;
     struct arena *arena = instance->arena;
     /* Ids first: until they are mapped, nothing can be created. Private next: no mount may leak. */
-    if (!map_ids(arena, &plan->user, error) || !make_private(error))
+    if (!map_ids(arena, &plan->user, error) || !mounts_make_private(error))
         return explain_restriction(arena, error);
-    /* Landlock comes after the mounts, which it forbids. Init goes on with the keyring, the
-     * capabilities and seccomp, as on every backend. */
-    return set_up_network(&plan->settings->network, error) && build_root(arena, plan, error) &&
-           raise_second_wall(arena, plan, error);
+    /* Init goes on with the keyring, Landlock, the capabilities and seccomp, as on other backends.
+     */
+    return set_up_network(&plan->settings->network, error) && build_root(arena, plan, error);
 }
 
 void inside_become_init(const struct instance *instance, int link)

@@ -1,16 +1,14 @@
 /* The built-in backend: one clone into fresh namespaces, where the child becomes init. */
+#include "runtimes/child/child.h"
 #include "runtimes/native/inside.h"
 
-#include <linux/sched.h>
-#include <signal.h>
-#include <sys/socket.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
+#include <sched.h>
 
-static void native_probe(UNUSED struct arena *arena, UNUSED const struct settings *settings,
-                         struct probe *probe)
+static void native_probe(struct arena *arena, const struct settings *settings, struct probe *probe)
 {
-    *probe = (struct probe){.state = PROBE_PRESENT, .detail = "Linux namespaces"};
+    probe->state = PROBE_PRESENT;
+    probe->detail = "Linux namespaces";
+    probe->enforces = child_enforces(arena, settings, true);
 }
 
 static bool explain_refusal(struct error *error)
@@ -23,45 +21,26 @@ static bool explain_refusal(struct error *error)
                       "its seccomp profile), or install Docker or Podman");
 }
 
-static pid_t clone_namespaces(const struct plan *plan)
-{
-    unsigned long flags = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS |
-                          CLONE_NEWCGROUP | SIGCHLD;
-    if (plan->settings->network.mode != NETWORK_FULL)
-        flags |= CLONE_NEWNET;
-#ifdef __s390__
-    return (pid_t)syscall(SYS_clone, NULL, flags, NULL, NULL, NULL);
-#else
-    return (pid_t)syscall(SYS_clone, flags, NULL, NULL, NULL, NULL);
-#endif
-}
-
 static bool native_start(UNUSED const struct probe *probe, struct instance *instance,
                          struct error *error)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return error_errno(error, "cannot create the channel");
-    AUTO_CLOSE int ours = ends[0];
-    AUTO_CLOSE int theirs = ends[1];
-    pid_t *init = arena_alloc(instance->arena, sizeof *init);
-    *init = clone_namespaces(instance->plan);
-    if (*init == 0)
-        inside_become_init(instance, theirs);
-    if (*init < 0)
-        return explain_refusal(error);
-    instance->state = init;
+    AUTO_CLOSE int link = child_open_link(instance, error);
+    if (link < 0)
+        return false;
+    bool shares_network = instance->plan->settings->network.mode == NETWORK_FULL;
+    pid_t init =
+        process_clone(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS |
+                      CLONE_NEWCGROUP | (shares_network ? 0 : CLONE_NEWNET));
+    if (init == 0)
+        inside_become_init(instance, link);
+    if (init < 0) {
+        explain_refusal(error);
+        child_abandon(instance);
+        return false;
+    }
+    child_adopt(instance, init, init);
     instance->setup.checks.count = 0; /* made on the descriptors, as each is mounted */
-    instance->link = (struct link){.input = ours, .output = ours, .passes_descriptors = true};
-    fd_take(&ours);
-    return true;
-}
-
-static void native_stop(struct instance *instance)
-{
-    const pid_t *init = instance->state;
-    kill(*init, SIGKILL);
-    waitpid(*init, NULL, 0);
+    return child_finish(instance, error);
 }
 
 const struct runtime runtime_native = {
@@ -70,5 +49,6 @@ const struct runtime runtime_native = {
     .automatic = true,
     .probe = native_probe,
     .start = native_start,
-    .stop = native_stop,
+    .stop = child_stop,
+    .limits_hit = child_limits_hit,
 };

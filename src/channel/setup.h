@@ -5,6 +5,8 @@
 
 #include <sys/types.h>
 
+enum { ENFORCES_MEMORY = 1, ENFORCES_CPUS = 2, ENFORCES_PIDS = 4 };
+
 struct setup_check {
     const char *path;
     uint64_t inode;
@@ -23,6 +25,7 @@ struct setup {
     uint32_t process_limit;            /* RLIMIT_NPROC for commands, or 0 */
     struct strings environment;        /* the image's; a command's own variables win */
     struct strings scratch;            /* tmpfs folders that may have taken on an image's mode */
+    struct strings writable;           /* if any are named, Landlock allows writing only there */
     VECTOR(struct setup_check) checks; /* the mounts that init finds must be the ones planned */
 };
 

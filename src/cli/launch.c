@@ -158,7 +158,7 @@ static bool run_on_host(struct launch *launch, struct error *error)
         putenv(arena_copy(launch->arena, entry->value));
     if (!admit(launch, error))
         return false;
-    if (limits->memory_bytes || limits->milli_cpus || limits->pids)
+    if (runtime_limits_asked(limits))
         say_warning("--memory, --cpus and --pids need a sandbox, and do not hold for this command");
     struct spawn spawn = {.script = launch->invocation->script,
                           .words = launch->invocation->words,

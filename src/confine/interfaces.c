@@ -1,5 +1,7 @@
 #include "confine/interfaces.h"
 
+#include "util/file.h"
+
 #include <net/if.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -21,8 +23,11 @@ static bool set_state(const char *name, struct error *error)
            error_errno(error, "cannot take the network interface %s %s", name, up ? "up" : "down");
 }
 
-bool interfaces_raise_loopback(struct error *error)
+bool interfaces_prepare_own(bool opens_low_ports, struct error *error)
 {
+    /* Where /proc/sys is read-only, listening on such a port fails later, by name. */
+    if (opens_low_ports)
+        file_write_text("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
     return set_state("lo", error);
 }
 

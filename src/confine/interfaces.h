@@ -3,6 +3,7 @@
 
 #include "util/error.h"
 
-bool interfaces_raise_loopback(struct error *error);
+/* For a new namespace: raises loopback, and may let anyone listen on ports below 1024. */
+bool interfaces_prepare_own(bool opens_low_ports, struct error *error);
 /* Takes down all but loopback. */
 bool interfaces_lower_others(struct error *error);

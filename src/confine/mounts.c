@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <linux/mount.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -135,6 +136,12 @@ bool mounts_attach(struct new_root *root, int tree, const char *path, struct err
     return attach(root, owned, path, NULL, error);
 }
 
+bool mounts_make_private(struct error *error)
+{
+    return syscall(SYS_mount, NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0 ||
+           error_errno(error, "cannot make the sandbox's mounts private");
+}
+
 bool mounts_begin(struct arena *arena, struct new_root *root, struct error *error)
 {
     *root = (struct new_root){.arena = arena};
@@ -152,6 +159,18 @@ bool mounts_link(struct new_root *root, const char *path, const char *target, st
     return (parent >= 0 && is_own(root, parent) &&
             symlinkat(target, parent, path_name(path)) == 0) ||
            error_errno(error, "cannot make the link %s", path);
+}
+
+bool mounts_write(struct new_root *root, const char *path, const char *text, struct error *error)
+{
+    const char *own = arena_format(root->arena, PLAN_OWN_FOLDER "/%s", path_name(path));
+    AUTO_CLOSE int point = open_point(root, own, S_IFREG);
+    AUTO_CLOSE int file = file_open_no_links(root->fd, own + 1, O_WRONLY);
+    if (file < 0 || !file_write_all(file, text, strlen(text)))
+        return error_errno(error, "cannot write %s", path);
+    fd_close(&file);
+    return mounts_attach(root, mounts_copy_path(point, "", INERT | MOUNT_ATTR_RDONLY, error), path,
+                         error);
 }
 
 bool mounts_apply(struct new_root *root, const struct mount *mount, int tree, struct error *error)

@@ -21,15 +21,30 @@ int mounts_copy_path(int folder, const char *path, unsigned flags, struct error 
 int mounts_create(const char *type, const char *const *options, unsigned flags,
                   struct error *error);
 
+/* First: from here on, no mount reaches the namespace that ours was copied from. */
+bool mounts_make_private(struct error *error);
 /* Starts an empty root. Copy the sources first: it is stacked on "/". */
 bool mounts_begin(struct arena *arena, struct new_root *root, struct error *error);
 /* Attaches a detached tree at `path`, and closes it. Passes on the error of a tree of -1. */
 bool mounts_attach(struct new_root *root, int tree, const char *path, struct error *error);
 bool mounts_link(struct new_root *root, const char *path, const char *target, struct error *error);
+/* Shows a read-only file with this text at `path`. */
+bool mounts_write(struct new_root *root, const char *path, const char *text, struct error *error);
 /* Carries out one mount of the plan. `tree` is a bind's copied source, and is closed. */
 bool mounts_apply(struct new_root *root, const struct mount *mount, int tree, struct error *error);
 /* Makes the root read-only, enters it and lets go of the old one. */
 bool mounts_enter(struct new_root *root, struct error *error);
+
+/* Build tools and runtimes size their thread pools from it. */
+#define MOUNTS_PROCESSORS "/sys/devices/system/cpu"
+
+/* What is covered in /proc, up to a NULL path. Most of these trust uid 0 even without capabilities,
+ * so only a root caller pays for them. */
+extern const struct proc_cover {
+    const char *path;
+    bool blank; /* reads as empty; otherwise it is read-only */
+    bool for_everyone;
+} mounts_proc_covers[];
 
 /* A fresh /proc, a minimal /dev and the processors' part of /sys. Call it in the new PID namespace.
  */

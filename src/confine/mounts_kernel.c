@@ -20,22 +20,28 @@ static const char *const device_links[][2] = {
     {"/dev/ptmx", "pts/ptmx"},
 };
 
-/* Most of these trust uid 0 even without capabilities, so only a root caller pays for them. */
-static const struct proc_cover {
-    const char *path;
-    bool blank; /* reads as empty; otherwise it is read-only */
-    bool for_everyone;
-} proc_covers[] = {
-    {"/proc/keys", true, true},           {"/proc/sys", false, false},
-    {"/proc/irq", false, false},          {"/proc/bus", false, false},
-    {"/proc/fs", false, false},           {"/proc/acpi", false, false},
-    {"/proc/scsi", false, false},         {"/proc/driver", false, false},
-    {"/proc/asound", false, false},       {"/proc/dynamic_debug", false, false},
-    {"/proc/sysrq-trigger", true, false}, {"/proc/kcore", true, false},
-    {"/proc/kmsg", true, false},          {"/proc/kpagecount", true, false},
-    {"/proc/kpageflags", true, false},    {"/proc/timer_list", true, false},
-    {"/proc/sched_debug", true, false},   {"/proc/latency_stats", true, false},
-    {"/proc/slabinfo", true, false},      {"/proc/vmallocinfo", true, false},
+const struct proc_cover mounts_proc_covers[] = {
+    {"/proc/keys", true, true},
+    {"/proc/sys", false, false},
+    {"/proc/irq", false, false},
+    {"/proc/bus", false, false},
+    {"/proc/fs", false, false},
+    {"/proc/acpi", false, false},
+    {"/proc/scsi", false, false},
+    {"/proc/driver", false, false},
+    {"/proc/asound", false, false},
+    {"/proc/dynamic_debug", false, false},
+    {"/proc/sysrq-trigger", true, false},
+    {"/proc/kcore", true, false},
+    {"/proc/kmsg", true, false},
+    {"/proc/kpagecount", true, false},
+    {"/proc/kpageflags", true, false},
+    {"/proc/timer_list", true, false},
+    {"/proc/sched_debug", true, false},
+    {"/proc/latency_stats", true, false},
+    {"/proc/slabinfo", true, false},
+    {"/proc/vmallocinfo", true, false},
+    {0},
 };
 
 static bool add_proc(struct new_root *root, struct error *error)
@@ -45,8 +51,7 @@ static bool add_proc(struct new_root *root, struct error *error)
         return error_hint(error, "inside a container, run it with /proc unmasked (--security-opt "
                                  "systempaths=unconfined), or use --backend docker");
     bool is_root = geteuid() == 0;
-    for (const struct proc_cover *cover = proc_covers; cover < proc_covers + COUNT_OF(proc_covers);
-         cover++) {
+    for (const struct proc_cover *cover = mounts_proc_covers; cover->path; cover++) {
         const char *inside = cover->path + 1;
         if (!(is_root || cover->for_everyone) || faccessat(root->fd, inside, F_OK, 0) < 0)
             continue;
@@ -72,10 +77,9 @@ static bool add_dev(struct new_root *root, struct error *error)
                          error);
 }
 
-/* Build tools and runtimes size their thread pools from it. */
 static bool add_processors(struct new_root *root, struct error *error)
 {
-    const char *path = "/sys/devices/system/cpu";
+    const char *path = MOUNTS_PROCESSORS;
     return access(path, F_OK) < 0 ||
            mounts_attach(root, mounts_copy_path(AT_FDCWD, path, SEALED, error), path, error);
 }

@@ -35,7 +35,7 @@ static bool on_ping(void *context, struct message *message)
     return true;
 }
 
-/* Nothing else has a handler before this, so no command starts in an unfinished sandbox. */
+/* Commands have no handler before this, so none starts in an unfinished sandbox. */
 static bool on_setup(void *context, struct message *message)
 {
     struct init *init = context;
@@ -47,7 +47,6 @@ static bool on_setup(void *context, struct message *message)
         init_fail(&error);
     relay_start(init->loop, init->channel);
     channel_on(init->channel, MESSAGE_SETUP, NULL, NULL);
-    channel_on(init->channel, MESSAGE_PING, on_ping, init);
     channel_send(init->channel, MESSAGE_READY, 0, NULL);
     return true;
 }
@@ -76,6 +75,7 @@ _Noreturn void init_serve(bool passes_descriptors)
                                                          .output = STDOUT_FILENO,
                                                          .passes_descriptors = passes_descriptors});
     channel_on(init.channel, MESSAGE_SETUP, on_setup, &init);
+    channel_on(init.channel, MESSAGE_PING, on_ping, &init);
     channel_on_end(init.channel, on_end, NULL);
     for (;;) {
         loop_turn(init.loop);

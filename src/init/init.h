@@ -6,6 +6,8 @@
 
 /* For the static init: its standard input is a Unix socket straight to the host. */
 #define INIT_DIRECT_OPTION "--direct"
+/* The same, and it must first build the sandbox inside a running container. */
+#define INIT_ENTER_OPTION "--enter"
 
 _Noreturn void init_serve(bool passes_descriptors);
 /* In place of init_serve(): tells the host why the sandbox could not be built. */

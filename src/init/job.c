@@ -58,6 +58,12 @@ static void close_reports(struct job *job)
     fd_close(&job->reports.fd);
 }
 
+/* The kernel keeps no count of the forks that an rlimit refused, so a full sandbox is the sign. */
+static bool is_crowded(const struct job *job)
+{
+    return job->setup->process_limit && sessions_count_tasks() + 1 >= job->setup->process_limit;
+}
+
 static void end(struct job *job, int wait_status)
 {
     job->ended = true;
@@ -65,6 +71,8 @@ static void end(struct job *job, int wait_status)
     job->outcome.signalled = WIFSIGNALED(wait_status);
     loop_stop_timer(job->loop, &job->deadline);
     close_reports(job);
+    if (wait_status && is_crowded(job))
+        job->outcome.limits_hit = ENFORCES_PIDS;
     /* First, so that nothing changes the workspace once the host hears of the end. */
     if (job->is_last)
         sessions_kill_everything();
@@ -163,8 +171,8 @@ static _Noreturn void run_child(struct arena *scratch, const struct setup *setup
     become_command(scratch, setup, spawn);
 }
 
-bool job_start(struct job *job, struct arena *scratch, const struct setup *setup,
-               const struct spawn *spawn, struct message *message)
+bool job_start(struct job *job, struct arena *scratch, const struct spawn *spawn,
+               struct message *message)
 {
     int fds[] = {-1, -1, -1, -1, -1};
     job->is_last = spawn->is_last;
@@ -178,6 +186,10 @@ bool job_start(struct job *job, struct arena *scratch, const struct setup *setup
         if (message->descriptors[i].use == USE_WRITE)
             job->tunnels[i] = message->descriptors[i].tunnel;
     }
+    if (job->setup->process_limit > 2 && is_crowded(job)) {
+        errno = EAGAIN;
+        return false;
+    }
     bool opened = !spawn->has_terminal || open_console(job, spawn, message, fds);
     for (size_t i = 0; i < COUNT_OF(spawn->routes); i++)
         fds[i] = spawn->routes[i] == SPAWN_ROUTE_TERMINAL
@@ -185,7 +197,7 @@ bool job_start(struct job *job, struct arena *scratch, const struct setup *setup
                      : message->descriptors[spawn->routes[i]].fd;
     job->session = job->command = job->console.group = opened ? fork() : -1;
     if (job->session == 0)
-        run_child(scratch, setup, spawn, fds);
+        run_child(scratch, job->setup, spawn, fds);
     fd_close(&fds[LEADER_TERMINAL]);
     fd_close(&fds[LEADER_REPORTS]);
     if (job->session > 0 && spawn->timeout_ms)

@@ -8,6 +8,7 @@ struct job {
     struct job *next;
     struct loop *loop;
     struct channel *channel;
+    const struct setup *setup;
     uint32_t id;
     pid_t session; /* init's child: the command, or on a terminal its leader */
     pid_t command;
@@ -25,8 +26,8 @@ struct job {
 };
 
 /* Forks. On failure, errno says why, and the message's descriptors are as they were. */
-bool job_start(struct job *job, struct arena *scratch, const struct setup *setup,
-               const struct spawn *spawn, struct message *message);
+bool job_start(struct job *job, struct arena *scratch, const struct spawn *spawn,
+               struct message *message);
 /* Takes a status that waitpid() gave for job->session. */
 void job_take_status(struct job *job, int wait_status);
 void job_signal(struct job *job, int number, bool whole_group);

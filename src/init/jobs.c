@@ -62,9 +62,12 @@ static bool is_left_over(pid_t session, UNUSED const void *context)
 static bool try_start(struct arena *scratch, const struct spawn *spawn, struct message *message)
 {
     struct job *job = memory_new(sizeof *job);
-    *job = (struct job){
-        .next = jobs.first, .loop = jobs.loop, .channel = jobs.channel, .id = message->id};
-    if (job_start(job, scratch, jobs.setup, spawn, message)) {
+    *job = (struct job){.next = jobs.first,
+                        .loop = jobs.loop,
+                        .channel = jobs.channel,
+                        .setup = jobs.setup,
+                        .id = message->id};
+    if (job_start(job, scratch, spawn, message)) {
         jobs.first = job;
         return true;
     }

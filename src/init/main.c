@@ -1,10 +1,12 @@
 /* The static program that is PID 1 where the launcher's own code cannot be. */
+#include "init/enter.h"
 #include "init/init.h"
-
 #include "util/text.h"
 
 int main(int argc, char **argv)
 {
+    if (argc > 1 && text_equal(argv[1], INIT_ENTER_OPTION))
+        enter_container();
     /* An engine's attach stream may be a socket too, so only an argument can tell. */
     init_serve(argc > 1 && text_equal(argv[1], INIT_DIRECT_OPTION));
 }

@@ -2,11 +2,14 @@
 
 #include "confine/harden.h"
 #include "confine/interfaces.h"
+#include "confine/landlock.h"
 #include "util/file.h"
 
 #include <fcntl.h>
+#include <grp.h>
 #include <linux/magic.h>
 #include <string.h>
+#include <sys/fsuid.h>
 #include <sys/klog.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -32,20 +35,33 @@ static bool check_kernel(const struct setup *setup, struct error *error)
                                          "\"path\" in Docker's daemon.json");
 }
 
-/* An engine takes paths as text, so another sandbox could have swapped a link in. */
+static bool is_as_planned(const struct setup_check *check, struct error *error)
+{
+    struct stat status;
+    if (stat(check->path, &status) < 0)
+        return error_errno(error, "cannot check the mount of %s", check->path);
+    return status.st_ino == check->inode ||
+           error_set(error, "%s was replaced while the sandbox started; try again", check->path);
+}
+
+/* An engine takes paths as text, so another sandbox could have swapped a link in. The look is
+ * taken with the command's ids, since its folders may be closed to all others. */
 static bool check_mounts(const struct setup *setup, struct error *error)
 {
-    EACH (check, &setup->checks) {
-        struct stat status;
-        if (stat(check->path, &status) < 0) {
-            if (errno != EACCES) /* behind a folder that only the command's user may enter */
-                return error_errno(error, "%s is not mounted", check->path);
-        } else if (status.st_ino != check->inode) {
-            return error_set(error, "%s was replaced while the sandbox started; try again",
-                             check->path);
-        }
+    bool switches = setup->switches_ids && setup->checks.count;
+    if (switches) {
+        (void)!setgroups(setup->groups.count, setup->groups.items);
+        setfsgid(setup->gid);
+        setfsuid(setup->uid);
     }
-    return true;
+    bool holds = true;
+    EACH (check, &setup->checks)
+        holds = holds && is_as_planned(check, error);
+    if (switches) {
+        setfsuid(geteuid());
+        setfsgid(getegid());
+    }
+    return holds;
 }
 
 /* Older versions of runc give a tmpfs the mode of the image's folder under it. */
@@ -81,7 +97,9 @@ bool prepare_init(const struct setup *setup, struct error *error)
 {
     if (!check_kernel(setup, error) || !check_mounts(setup, error) ||
         !open_up_scratch(setup, error) || (setup->links_down && !interfaces_lower_others(error)) ||
-        !harden_keyring(error) || !settle_rights(setup, error))
+        !harden_keyring(error) ||
+        (setup->writable.count && !landlock_restrict(&setup->writable, error)) ||
+        !settle_rights(setup, error))
         return false;
     /* After the change of ids, which resets it. It keeps commands from tracing init. */
     if (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)

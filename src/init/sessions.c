@@ -2,7 +2,9 @@
 
 #include <dirent.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 enum { FREEZING_PASSES = 3 };
@@ -31,6 +33,24 @@ void sessions_kill(bool (*matches)(pid_t session, const void *context), const vo
     for (int pass = 0; pass < FREEZING_PASSES; pass++)
         sessions_signal(SIGSTOP, matches, context);
     sessions_signal(SIGKILL, matches, context);
+}
+
+size_t sessions_count_tasks(void)
+{
+    DIR *listing = opendir("/proc");
+    if (!listing)
+        return 0;
+    size_t count = 0;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        char path[32];
+        struct stat tasks;
+        snprintf(path, sizeof path, "%ld/task", strtol(entry->d_name, NULL, 10));
+        if (fstatat(dirfd(listing), path, &tasks, 0) == 0)
+            count +=
+                tasks.st_nlink - 2; /* a folder has a link for each folder in it, and two more */
+    }
+    closedir(listing);
+    return count;
 }
 
 void sessions_kill_everything(void)

@@ -10,5 +10,7 @@ void sessions_signal(int number, bool (*matches)(pid_t session, const void *cont
                      const void *context);
 /* The same with SIGKILL, in a way that forking does not outrun. */
 void sessions_kill(bool (*matches)(pid_t session, const void *context), const void *context);
+/* The processes and threads in the sandbox, init among them. */
+size_t sessions_count_tasks(void);
 /* Ends every process but init, and waits until they are gone. */
 void sessions_kill_everything(void);

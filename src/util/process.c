@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -115,6 +116,10 @@ static _Noreturn void become(const struct process_options *options, pid_t parent
     if (setsid() < 0 || chdir("/") < 0 ||
         !process_keep_descriptors(options->descriptors, options->descriptor_count))
         _exit(STATUS_FAILED);
+    if (options->prepare && !options->prepare()) {
+        dprintf(STDERR_FILENO, "cannot prepare for %s: %m\n", options->arguments[0]);
+        _exit(STATUS_FAILED);
+    }
     execve(options->arguments[0], (char *const *)options->arguments,
            options->environment ? (char *const *)options->environment : environ);
     _exit(errno == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE);
@@ -129,6 +134,15 @@ pid_t process_start(const struct process_options *options, struct error *error)
     if (child < 0)
         error_errno(error, "cannot start %s", options->arguments[0]);
     return child;
+}
+
+pid_t process_clone(unsigned long flags)
+{
+#ifdef __s390__
+    return (pid_t)syscall(SYS_clone, NULL, flags | SIGCHLD, NULL, NULL, NULL);
+#else
+    return (pid_t)syscall(SYS_clone, flags | SIGCHLD, NULL, NULL, NULL, NULL);
+#endif
 }
 
 int process_wait(pid_t process, unsigned timeout_ms)

@@ -19,6 +19,7 @@ struct process_options {
     const int *descriptors;         /* become its 0, 1, 2, 3, ...; -1 or none gives /dev/null */
     size_t descriptor_count;
     bool dies_with_us;
+    bool (*prepare)(void); /* runs in the child, if given; false, with errno, ends it */
 };
 
 /* Starts the program in "/", in a session of its own, with default signals and no other
@@ -31,6 +32,8 @@ int process_wait(pid_t process, unsigned timeout_ms);
 int process_capture(const char *const *arguments, unsigned timeout_ms, struct buffer *output,
                     struct buffer *errors, struct error *error);
 
+/* fork(), with these CLONE_ flags. The C library's fork handlers do not run. */
+pid_t process_clone(unsigned long flags);
 /* For a forked child: puts the descriptors at 0, 1, 2, ... and closes every other one. */
 bool process_keep_descriptors(const int *descriptors, size_t count);
 void process_close_from(int first);

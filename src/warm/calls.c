@@ -224,9 +224,10 @@ void calls_add(struct calls *calls, int fd, bool is_welcome)
 
 void calls_fail_all(struct calls *calls, const char *reason)
 {
-    while (calls->first) {
-        channel_send_text(calls->first->channel, MESSAGE_FAILED, 0, reason);
-        on_client_gone(calls->first, NULL);
+    for (struct call *call = calls->first, *next; call; call = next) {
+        next = call->next;
+        channel_send_text(call->channel, MESSAGE_FAILED, 0, reason);
+        on_client_gone(call, NULL);
     }
 }
 

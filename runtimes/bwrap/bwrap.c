@@ -1,0 +1,102 @@
+/* The plan as arguments of the system's bubblewrap, for hosts that allow only it. */
+#include "confine/mounts.h"
+#include "init/init.h"
+#include "runtimes/child/child.h"
+
+#include <sched.h>
+#include <sys/mount.h>
+
+#define ADD(arena, words, ...) add_all(arena, words, (const char *const[]){__VA_ARGS__, NULL})
+
+static void add_all(struct arena *arena, struct strings *words, const char *const *more)
+{
+    for (; *more; more++)
+        strings_add(arena, words, *more);
+}
+
+static void bwrap_probe(struct arena *arena, const struct settings *settings, struct probe *probe)
+{
+    const char *program = process_find(arena, "bwrap", &settings->writable);
+    probe->state = program ? PROBE_PRESENT : PROBE_ABSENT;
+    probe->detail = program ? program : "bwrap is not installed; install the package bubblewrap";
+    probe->found = (void *)program;
+    probe->enforces = child_enforces(arena, settings, true);
+}
+
+static void add_namespaces(struct arena *arena, struct strings *words,
+                           const struct settings *settings)
+{
+    /* A set-uid bubblewrap needs no user namespace, but a limit on processes counts in one. */
+    ADD(arena, words, settings->limits.pids ? "--unshare-user" : "--unshare-user-try",
+        "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try", "--as-pid-1",
+        "--die-with-parent", "--new-session", "--cap-drop", "ALL");
+    if (settings->network.mode != NETWORK_FULL)
+        ADD(arena, words, "--unshare-net");
+}
+
+static void add_kernel_folders(struct arena *arena, struct strings *words)
+{
+    ADD(arena, words, "--proc", "/proc", "--dev", "/dev", "--ro-bind-try", MOUNTS_PROCESSORS,
+        MOUNTS_PROCESSORS);
+    for (const struct proc_cover *cover = mounts_proc_covers; cover->path; cover++)
+        if ((cover->for_everyone || geteuid() == 0) && access(cover->path, F_OK) == 0)
+            ADD(arena, words, cover->blank ? "--dev-bind" : "--ro-bind",
+                cover->blank ? "/dev/null" : cover->path, cover->path);
+}
+
+static void add_mounts(struct arena *arena, struct strings *words, const struct plan *plan)
+{
+    EACH (each, &plan->mounts) {
+        if (each->kind == MOUNT_BIND)
+            ADD(arena, words, each->access == ACCESS_READ_WRITE ? "--bind" : "--ro-bind",
+                each->source, each->path);
+        else if (each->kind == MOUNT_LINK)
+            ADD(arena, words, "--symlink", each->source, each->path);
+        else
+            ADD(arena, words, "--perms", each->kind == MOUNT_SCRATCH ? "1777" : "0755", "--tmpfs",
+                each->path);
+    }
+    /* Last, since mount points are made in them. */
+    EACH (each, &plan->mounts)
+        if (each->kind == MOUNT_COVER)
+            ADD(arena, words, "--remount-ro", each->path);
+    ADD(arena, words, "--remount-ro", "/dev", "--remount-ro", "/");
+}
+
+/* Root owns the host's device files, and could chmod them through bubblewrap's writable binds.
+ * Those keep the flags of the mount that they come from. */
+static bool seal_devices(void)
+{
+    return unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0 &&
+           mount(NULL, "/dev", NULL, MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID, NULL) == 0;
+}
+
+static bool bwrap_start(const struct probe *probe, struct instance *instance, struct error *error)
+{
+    struct arena *arena = instance->arena;
+    const char *init = runtime_init_path(arena, error);
+    if (!init)
+        return false;
+    struct strings words = {0};
+    ADD(arena, &words, probe->found);
+    add_namespaces(arena, &words, instance->plan->settings);
+    add_kernel_folders(arena, &words);
+    ADD(arena, &words, "--ro-bind", init, PLAN_INIT);
+    add_mounts(arena, &words, instance->plan);
+    ADD(arena, &words, "--chdir", "/", PLAN_INIT, INIT_DIRECT_OPTION);
+    struct process_options options = {.arguments = words.items,
+                                      .environment = (const char *const[]){NULL},
+                                      .dies_with_us = true,
+                                      .prepare = geteuid() == 0 ? seal_devices : NULL};
+    return child_start_program(instance, &options, error) && child_finish(instance, error);
+}
+
+const struct runtime runtime_bwrap = {
+    .name = "bwrap",
+    .root = ROOT_HOST,
+    .automatic = true,
+    .probe = bwrap_probe,
+    .start = bwrap_start,
+    .stop = child_stop,
+    .limits_hit = child_limits_hit,
+};

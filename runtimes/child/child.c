@@ -1,0 +1,182 @@
+#include "runtimes/child/child.h"
+
+#include "channel/frame.h"
+#include "runtimes/child/cgroup.h"
+#include "runtimes/container/counters.h"
+#include "util/file.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+
+enum { INIT_WITHIN_MS = 20000 };
+
+struct child {
+    pid_t process;
+    pid_t init;
+    int groups; /* the lifeline of its control groups, or -1 */
+    struct counters counters;
+};
+
+/* Since 5.14 the kernel counts processes for each user namespace. It never holds root to it. */
+static bool counts_processes(void)
+{
+    struct utsname system;
+    return geteuid() != 0 && uname(&system) == 0 && strverscmp(system.release, "5.14") >= 0;
+}
+
+unsigned child_enforces(struct arena *arena, const struct settings *settings, bool has_own_users)
+{
+    bool by_rlimit = settings->limits.pids && has_own_users && counts_processes();
+    return cgroup_enforceable(arena, &settings->limits) | (by_rlimit ? ENFORCES_PIDS : 0);
+}
+
+int child_open_link(struct instance *instance, struct error *error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
+        error_errno(error, "cannot create the channel");
+        return -1;
+    }
+    instance->link = (struct link){.input = ends[0], .output = ends[0], .passes_descriptors = true};
+    child_adopt(instance, -1, 0);
+    return ends[1];
+}
+
+void child_adopt(struct instance *instance, pid_t child, pid_t init)
+{
+    struct child *state = arena_alloc(instance->arena, sizeof *state);
+    *state = (struct child){.process = child, .init = init, .groups = -1};
+    instance->state = state;
+}
+
+bool child_start_program(struct instance *instance, const struct process_options *options,
+                         struct error *error)
+{
+    AUTO_CLOSE int link = child_open_link(instance, error);
+    if (link < 0)
+        return false;
+    int errors[2] = {-1, -1};
+    pid_t child = -1;
+    if (pipe2(errors, O_CLOEXEC) < 0) {
+        error_errno(error, "cannot create a pipe");
+    } else {
+        struct process_options whole = *options;
+        int *descriptors =
+            arena_alloc(instance->arena, (3 + options->descriptor_count) * sizeof(int));
+        descriptors[STDIN_FILENO] = descriptors[STDOUT_FILENO] = link;
+        descriptors[STDERR_FILENO] = errors[1];
+        for (size_t i = 0; i < options->descriptor_count; i++)
+            descriptors[3 + i] = options->descriptors[i];
+        whole.descriptors = descriptors;
+        whole.descriptor_count += 3;
+        child = process_start(&whole, error);
+    }
+    fd_close(&errors[1]);
+    instance->errors_fd = errors[0];
+    child_adopt(instance, child, 0);
+    if (child < 0)
+        child_abandon(instance);
+    return child >= 0;
+}
+
+/* The kernel stamps the answer with its sender's id, translated for our PID namespace. */
+static pid_t sender_of_answer(int link)
+{
+    union {
+        struct cmsghdr header;
+        char bytes[CMSG_SPACE(sizeof(struct ucred))];
+    } control;
+    char first;
+    struct msghdr message = {.msg_iov = &(struct iovec){&first, 1},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
+    struct ucred sender = {0};
+    if (poll(&(struct pollfd){.fd = link, .events = POLLIN}, 1, INIT_WITHIN_MS) == 1 &&
+        recvmsg(link, &message, MSG_PEEK) == 1 && message.msg_controllen >= CMSG_LEN(sizeof sender))
+        memcpy(&sender, control.bytes + CMSG_LEN(0), sizeof sender);
+    /* An init that says why it failed is gone; the session will read its words. */
+    return sender.pid > 0 && first != MESSAGE_PING ? -1 : sender.pid;
+}
+
+bool child_await_init(struct instance *instance)
+{
+    struct child *child = instance->state;
+    int link = instance->link.input;
+    char ping[FRAME_HEADER_SIZE];
+    frame_write_header(&(struct frame){.type = MESSAGE_PING}, ping);
+    if (!child->init && setsockopt(link, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) == 0) {
+        file_write_all(link, ping, sizeof ping);
+        child->init = sender_of_answer(link);
+        setsockopt(link, SOL_SOCKET, SO_PASSCRED, &(int){0}, sizeof(int));
+    }
+    return child->init != 0;
+}
+
+static void list_writable(struct instance *instance)
+{
+    struct strings *writable = &instance->setup.writable;
+    strings_add(instance->arena, writable, "/dev");
+    strings_add(instance->arena, writable, "/proc");
+    EACH (mount, &instance->plan->mounts)
+        if (mount->access == ACCESS_READ_WRITE && mount->kind != MOUNT_LINK)
+            strings_add(instance->arena, writable, mount->path);
+}
+
+bool child_finish(struct instance *instance, struct error *error)
+{
+    struct child *child = instance->state;
+    const struct limits *limits = &instance->plan->settings->limits;
+    unsigned wanted = runtime_limits_asked(limits);
+    list_writable(instance);
+    if (wanted & ENFORCES_PIDS && !(cgroup_enforceable(instance->arena, limits) & ENFORCES_PIDS)) {
+        instance->setup.process_limit = limits->pids + 1; /* init is one more */
+        wanted &= ~(unsigned)ENFORCES_PIDS;
+    }
+    if (!wanted)
+        return true;
+    if (!child_await_init(instance) || child->init < 0) {
+        /* No command may start without its limits. The session will say what went wrong. */
+        shutdown(instance->link.output, SHUT_WR);
+        return true;
+    }
+    child->groups =
+        cgroup_confine(instance->arena, instance->name, child->init, limits, wanted, error);
+    child->counters.init = child->init;
+    if (child->groups >= 0)
+        return true;
+    child_abandon(instance);
+    return false;
+}
+
+void child_abandon(struct instance *instance)
+{
+    fd_close(&instance->link.input);
+    fd_close(&instance->errors_fd);
+    child_stop(instance);
+}
+
+void child_stop(struct instance *instance)
+{
+    struct child *child = instance->state;
+    if (child->process > 0) {
+        kill(child->process, SIGKILL);
+        waitpid(child->process, NULL, 0);
+    }
+    fd_close(&child->groups);
+}
+
+unsigned child_limits_hit(struct instance *instance)
+{
+    struct child *child = instance->state;
+    /* Otherwise the counts would be those of the caller's own groups. */
+    unsigned own = runtime_limits_asked(&instance->plan->settings->limits);
+    if (instance->setup.process_limit)
+        own &= ~(unsigned)ENFORCES_PIDS;
+    return child->groups >= 0 ? counters_grown(&child->counters) & own : 0;
+}

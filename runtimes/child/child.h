@@ -1,0 +1,28 @@
+/* What native, bwrap and lxc share: the sandbox hangs from a child of ours, and a Unix socket leads
+ * straight to its init. */
+#pragma once
+
+#include "runtimes/runtime.h"
+#include "util/process.h"
+
+/* The ENFORCES_ bits for a probe. `has_own_users` if the sandbox gets a user namespace. */
+unsigned child_enforces(struct arena *arena, const struct settings *settings, bool has_own_users);
+
+/* Makes the link. Returns init's end of it, or -1. */
+int child_open_link(struct instance *instance, struct error *error);
+/* Names the child; `init` is its init's id as we see it, or 0 where only init can tell. */
+void child_adopt(struct instance *instance, pid_t child, pid_t init);
+/* Both of those, for a program that gets the link as its standard input and output. The
+ * descriptors in `options` follow its standard error. */
+bool child_start_program(struct instance *instance, const struct process_options *options,
+                         struct error *error);
+/* Waits for init's first word, and leaves it unread. False if the link closed first. */
+bool child_await_init(struct instance *instance);
+/* The last step of a start: the limits, and Landlock's list. Cleans up if it fails. */
+bool child_finish(struct instance *instance, struct error *error);
+/* Cleans up after a start that failed. */
+void child_abandon(struct instance *instance);
+
+/* For the runtime's record. */
+void child_stop(struct instance *instance);
+unsigned child_limits_hit(struct instance *instance);

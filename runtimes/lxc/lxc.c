@@ -1,0 +1,161 @@
+/* A sandbox inside a container that the user runs. Init enters through lxc-attach and builds its
+ * own namespaces there, so the container's other users see nothing, and nothing is left to undo. */
+#include "confine/entry.h"
+#include "init/init.h"
+#include "runtimes/child/child.h"
+#include "runtimes/lxc/sources.h"
+#include "util/file.h"
+#include "util/path.h"
+#include "util/state.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+enum { ANSWER_MS = 10000, MESSAGE_LIMIT = 4096 };
+
+struct container {
+    const char *attach; /* the program */
+    const char *name;
+    struct strings naming; /* the options that name it to LXC's tools */
+};
+
+static void lxc_probe(struct arena *arena, const struct settings *settings, struct probe *probe)
+{
+    struct container *container = arena_alloc(arena, sizeof *container);
+    container->attach = process_find(arena, "lxc-attach", &settings->writable);
+    container->name = settings->lxc_name      ? settings->lxc_name
+                      : settings->image.value ? settings->image.value
+                                              : "qoder-sandbox";
+    if (settings->lxc_path)
+        strings_add(arena, &container->naming,
+                    arena_format(arena, "--lxcpath=%s", settings->lxc_path));
+    strings_add(arena, &container->naming, arena_format(arena, "--name=%s", container->name));
+    probe->state = container->attach ? PROBE_PRESENT : PROBE_ABSENT;
+    probe->detail = container->attach ? arena_format(arena, "the container %s", container->name)
+                                      : "lxc-attach is not installed; install the package lxc";
+    probe->found = container;
+    probe->enforces = child_enforces(arena, settings, false);
+}
+
+static struct strings tool_words(struct arena *arena, const struct container *container,
+                                 const char *tool)
+{
+    struct strings words = {0};
+    strings_add(arena, &words, path_join(arena, path_parent(arena, container->attach), tool));
+    EACH (word, &container->naming)
+        strings_add(arena, &words, *word);
+    return words;
+}
+
+static bool explain_failure(const struct container *container, struct instance *instance,
+                            struct error *error)
+{
+    struct arena *arena = instance->arena;
+    AUTO_CLOSE int errors = fd_take(&instance->errors_fd);
+    AUTO_BUFFER struct buffer said = {0};
+    AUTO_BUFFER struct buffer state = {0};
+    child_abandon(instance);
+    fcntl(errors, F_SETFL, O_NONBLOCK);
+    file_read_fd(errors, MESSAGE_LIMIT, &said);
+    struct strings words = tool_words(arena, container, "lxc-info");
+    strings_add(arena, &words, "--state");
+    int status = process_capture(words.items, ANSWER_MS, &state, &state, error);
+    const char *naming = strings_quote(arena, &container->naming);
+    if (strstr(buffer_text(&state), "doesn't exist"))
+        return error_set(error,
+                         "the LXC container %s does not exist; make it with `lxc-create %s "
+                         "--template download`, or name another in qodersbx.lxc.name",
+                         container->name, naming);
+    if (status == 0 && strstr(buffer_text(&state), "STOPPED"))
+        return error_set(error, "the LXC container %s is stopped; start it with `lxc-start %s`",
+                         container->name, naming);
+    if (status == 0 && strstr(buffer_text(&state), "FROZEN"))
+        return error_set(error, "the LXC container %s is frozen; thaw it with `lxc-unfreeze %s`",
+                         container->name, naming);
+    return error_set(error, "cannot enter the LXC container %s: %s; check it with `lxc-attach %s`",
+                     container->name, text_trim(arena, buffer_text(&said)), naming);
+}
+
+/* Returns a file that holds the entry, or -1. */
+static int write_entry(struct instance *instance, bool has_trees, struct error *error)
+{
+    struct arena *arena = instance->arena;
+    const struct plan *plan = instance->plan;
+    struct entry entry = {.uid = plan->user.uid,
+                          .gid = plan->user.gid,
+                          .shares_network = plan->settings->network.mode == NETWORK_FULL,
+                          .has_trees = has_trees,
+                          .passwd = plan_passwd(arena, plan, ""),
+                          .group = plan_group(arena, plan, ""),
+                          .state_folder = state_folder(arena)};
+    EACH (mount, &plan->mounts) {
+        struct stat source = {0};
+        if (!has_trees && mount->kind == MOUNT_BIND)
+            stat(mount->source, &source);
+        PUSH(arena, &entry.mounts, (struct entry_mount){*mount, source.st_dev, source.st_ino});
+    }
+    AUTO_BUFFER struct buffer bytes = {0};
+    entry_write(&entry, &bytes);
+    AUTO_CLOSE int fd = memfd_create("entry", MFD_CLOEXEC);
+    if (fd >= 0 && file_write_all(fd, bytes.bytes, bytes.length) && lseek(fd, 0, SEEK_SET) == 0)
+        return fd_take(&fd);
+    error_errno(error, "cannot pass the plan to the container");
+    return -1;
+}
+
+static bool attach(const struct container *container, struct instance *instance,
+                   const struct sources *sources, struct error *error)
+{
+    struct arena *arena = instance->arena;
+    const char *init_path = runtime_init_path(arena, error);
+    if (!init_path)
+        return false;
+    AUTO_CLOSE int init = open(init_path, O_RDONLY | O_CLOEXEC);
+    if (init < 0)
+        return error_errno(error, "cannot open %s", init_path);
+    AUTO_CLOSE int entry = write_entry(instance, sources->count, error);
+    VECTOR(int) descriptors = {0};
+    PUSH(arena, &descriptors, init);
+    PUSH(arena, &descriptors, entry);
+    EACH (tree, sources)
+        PUSH(arena, &descriptors, *tree);
+    struct strings words = tool_words(arena, container, "lxc-attach");
+    strings_add(arena, &words, "--clear-env");
+    strings_add(arena, &words, "--");
+    strings_add(arena, &words, arena_format(arena, "/proc/self/fd/%d", ENTRY_INIT_FD));
+    strings_add(arena, &words, INIT_ENTER_OPTION);
+    struct process_options options = {.arguments = words.items,
+                                      .descriptors = descriptors.items,
+                                      .descriptor_count = descriptors.count,
+                                      .dies_with_us = true};
+    return entry >= 0 && child_start_program(instance, &options, error);
+}
+
+static bool lxc_start(const struct probe *probe, struct instance *instance, struct error *error)
+{
+    const struct container *container = probe->found;
+    struct sources sources = {0};
+    bool attached = sources_copy(instance->arena, instance->plan, &sources, error) &&
+                    attach(container, instance, &sources, error);
+    sources_close(&sources);
+    if (!attached)
+        return false;
+    if (!child_await_init(instance))
+        return explain_failure(container, instance, error);
+    instance->setup.switches_ids = true;
+    /* An ordinary user's container has none of the host's other groups. */
+    if (geteuid() != 0)
+        instance->setup.groups.count = 0;
+    return child_finish(instance, error);
+}
+
+const struct runtime runtime_lxc = {
+    .name = "lxc",
+    .root = ROOT_CONTAINER,
+    .probe = lxc_probe,
+    .start = lxc_start,
+    .stop = child_stop,
+    .limits_hit = child_limits_hit,
+};

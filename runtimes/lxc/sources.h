@@ -1,0 +1,15 @@
+/* Brings the plan's sources within reach of another mount namespace. */
+#pragma once
+
+#include "plan/plan.h"
+
+struct sources {
+    int *items; /* detached copies, one for each bind */
+    size_t count;
+    size_t capacity;
+};
+
+/* Copies each bind's source. Where the caller lacks the right, it copies none and succeeds. */
+bool sources_copy(struct arena *arena, const struct plan *plan, struct sources *sources,
+                  struct error *error);
+void sources_close(struct sources *sources);

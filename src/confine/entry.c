@@ -1,0 +1,50 @@
+#include "confine/entry.h"
+
+void entry_write(const struct entry *entry, struct buffer *bytes)
+{
+    wire_put_u32(bytes, entry->uid);
+    wire_put_u32(bytes, entry->gid);
+    wire_put_u32(bytes, entry->shares_network);
+    wire_put_u32(bytes, entry->has_trees);
+    wire_put_text(bytes, entry->passwd);
+    wire_put_text(bytes, entry->group);
+    wire_put_text(bytes, entry->state_folder);
+    wire_put_u32(bytes, (uint32_t)entry->mounts.count);
+    EACH (each, &entry->mounts) {
+        wire_put_u32(bytes, each->mount.kind);
+        wire_put_u32(bytes, each->mount.access);
+        wire_put_text(bytes, each->mount.path);
+        wire_put_text(bytes, each->mount.source);
+        wire_put_u32(bytes, each->mount.is_folder);
+        wire_put_u64(bytes, each->mount.device);
+        wire_put_u64(bytes, each->mount.inode);
+        wire_put_u64(bytes, each->source_device);
+        wire_put_u64(bytes, each->source_inode);
+    }
+}
+
+bool entry_read(struct arena *arena, struct wire *bytes, struct entry *entry)
+{
+    *entry = (struct entry){0};
+    entry->uid = wire_get_u32(bytes);
+    entry->gid = wire_get_u32(bytes);
+    entry->shares_network = wire_get_u32(bytes);
+    entry->has_trees = wire_get_u32(bytes);
+    entry->passwd = wire_get_text(bytes, arena);
+    entry->group = wire_get_text(bytes, arena);
+    entry->state_folder = wire_get_text(bytes, arena);
+    for (uint32_t left = wire_get_u32(bytes); left && !bytes->broken; left--) {
+        struct entry_mount each = {0};
+        each.mount.kind = (enum mount_kind)wire_get_u32(bytes);
+        each.mount.access = (enum access)wire_get_u32(bytes);
+        each.mount.path = wire_get_text(bytes, arena);
+        each.mount.source = wire_get_text(bytes, arena);
+        each.mount.is_folder = wire_get_u32(bytes);
+        each.mount.device = wire_get_u64(bytes);
+        each.mount.inode = wire_get_u64(bytes);
+        each.source_device = wire_get_u64(bytes);
+        each.source_inode = wire_get_u64(bytes);
+        PUSH(arena, &entry->mounts, each);
+    }
+    return wire_is_whole(bytes);
+}
