@@ -43,10 +43,13 @@ static bool make_plan(struct launch *launch, const struct runtime *runtime, stru
 }
 
 /* Asked again only if a fallback changes the environment that the command expands in. */
-static bool admit(struct launch *launch, UNUSED struct error *error)
+static bool admit(struct launch *launch, struct error *error)
 {
-    if (!launch->is_admitted || launch->admitted_root != launch->plan.target.root)
-        launch->is_admitted = true;
+    if (launch->is_admitted && launch->admitted_root == launch->plan.target.root)
+        return true;
+    if (launch->is_admitted)
+        gate_finish(launch->arena, &launch->request, &launch->pass, STATUS_FAILED);
+    launch->is_admitted = gate_admit(launch->arena, &launch->request, &launch->pass, error);
     launch->admitted_root = launch->plan.target.root;
     return launch->is_admitted;
 }
@@ -238,6 +241,8 @@ int launch_command(struct arena *arena, const struct invocation *invocation, enu
                      : say_error(&error);
     if (ran && !reason && !invocation->escalate && ending_is_plain_failure(&launch.end.outcome))
         plan_explain_failure(arena, &launch.plan, command_line(&launch));
+    if (launch.is_admitted)
+        gate_finish(arena, &launch.request, &launch.pass, status);
     if (ran)
         ending_repeat_interrupt(&launch.end);
     return status;
