@@ -8,6 +8,7 @@
 struct assessment {
     struct arena *arena;
     const struct plan *plan;
+    bool enters_matches; /* a wildcard in the command has a slash after it */
     struct cover cover;
 };
 
@@ -64,6 +65,15 @@ static void assess_linked_tree(struct assessment *assessment, const char *path)
     const char *resolved = path_resolve(arena, outside);
     if (!text_equal(resolved, outside))
         assess_tree(assessment, resolved);
+    /* The private home's links to grants are made only when the sandbox starts. */
+    const char *in_home = path_below(path, PLAN_HOME);
+    if (!in_home || !*in_home)
+        return;
+    const char *namesake =
+        path_resolve(arena, path_join(arena, assessment->plan->settings->home, in_home));
+    holder = plan_mount_of(assessment->plan, namesake);
+    if (holder && writes_to_host(holder))
+        assess_tree(assessment, namesake);
 }
 
 /* The first wildcard, or the first piece that the checker does not know. */
@@ -93,7 +103,7 @@ static void assess_target(struct assessment *assessment, const char *target)
     assess_linked_tree(assessment, folder);
     /* A pattern that goes on below its matches passes through the private home's links. */
     const char *in_home = path_below(folder, PLAN_HOME);
-    if (in_home && strchr(glob, '/'))
+    if (in_home && (strchr(glob, '/') || assessment->enters_matches))
         assess_tree(assessment,
                     path_clean(arena, path_join(arena, assessment->plan->settings->home, in_home)));
 }
@@ -166,6 +176,8 @@ struct cover cover_assess(struct arena *arena, const struct plan *plan,
                           const struct verdict *verdict)
 {
     struct assessment assessment = {.arena = arena, .plan = plan};
+    EACH (line, &verdict->bare_lines)
+        assessment.enters_matches |= strstr(*line, "*/") != NULL;
     EACH (finding, &verdict->findings)
         if (finding->class == CLASS_DANGEROUS)
             assess_finding(&assessment, finding);

@@ -1,6 +1,7 @@
 #include "gate/repository.h"
 
 #include "gate/account.h"
+#include "plan/gitindex.h"
 #include "util/file.h"
 #include "util/path.h"
 
@@ -11,12 +12,14 @@
 enum { SMALL_FILE = 4096, LARGEST_INDEX = 256 << 20, MOST_NAMES = 50 };
 
 /* Where an index entry holds its fields; gitformat-index(5). */
-enum { MODIFIED_AT = 8, MODE_AT = 24, SIZE_AT = 36, FLAGS_AT = 60, NAME_AT = 62, EXTENDED = 0x40 };
+enum { MODIFIED_AT = 8, MODE_AT = 24, SIZE_AT = 36, HASH_AT = 40 };
+enum { FLAG_EXTENDED = 0x4000, FLAG_NAME_LENGTH = 0xfff };
 
 struct index_reader {
     const unsigned char *at;
     const unsigned char *end; /* a NUL follows */
     uint32_t version;
+    size_t hash_size;
     struct buffer *name;
 };
 
@@ -29,9 +32,11 @@ static uint32_t number_at(const unsigned char *at)
 static const unsigned char *next_entry(struct index_reader *reader)
 {
     const unsigned char *entry = reader->at;
-    if (reader->end - entry < NAME_AT + 4)
+    size_t flags_at = HASH_AT + reader->hash_size;
+    if ((size_t)(reader->end - entry) < flags_at + 6)
         return NULL;
-    const unsigned char *name = entry + NAME_AT + (entry[FLAGS_AT] & EXTENDED ? 2 : 0);
+    uint32_t flags = number_at(entry + flags_at) >> 16;
+    const unsigned char *name = entry + flags_at + (flags & FLAG_EXTENDED ? 4 : 2);
     size_t dropped = reader->name->length;
     if (reader->version == 4) {
         dropped = *name & 0x7f;
@@ -39,7 +44,8 @@ static const unsigned char *next_entry(struct index_reader *reader)
             dropped = (dropped + 1) << 7 | *name++;
     }
     size_t length = strlen((const char *)name);
-    if (dropped > reader->name->length || reader->name->length - dropped + length >= SMALL_FILE)
+    if (dropped > reader->name->length ||
+        reader->name->length - dropped + length != (flags & FLAG_NAME_LENGTH))
         return NULL;
     buffer_truncate(reader->name, reader->name->length - dropped);
     buffer_add(reader->name, name, length);
@@ -64,23 +70,25 @@ static const char *compare(int workspace, const char *name, const unsigned char 
     return same ? NULL : "modified";
 }
 
-static void put_changes(struct arena *arena, const struct settings *settings, const char *folder,
-                        struct json *status)
+/* False if the index does not read with hashes of that size. */
+static bool put_changes(struct arena *arena, const struct settings *settings, const char *folder,
+                        size_t hash_size, struct json *status)
 {
     size_t length = 0;
     const unsigned char *index = (const unsigned char *)file_read_no_links(
         arena, path_join(arena, folder, "index"), LARGEST_INDEX, &length);
     if (!index || length < 12 || memcmp(index, "DIRC", 4) != 0)
-        return;
+        return false;
     AUTO_BUFFER struct buffer name = {0};
     AUTO_CLOSE int workspace = open(settings->workspace, O_PATH | O_CLOEXEC);
-    struct index_reader reader = {index + 12, index + length, number_at(index + 4), &name};
+    struct index_reader reader = {index + 12, index + length, number_at(index + 4), hash_size,
+                                  &name};
     struct json *changes = json_new(arena, JSON_OBJECT);
     int64_t changed = 0;
     for (uint32_t left = number_at(index + 8); left; left--) {
         const unsigned char *entry = next_entry(&reader);
         if (!entry)
-            return;
+            return false;
         const char *change = compare(workspace, buffer_text(&name), entry);
         if (change && changed++ < MOST_NAMES)
             json_put_text(arena, changes, account_redact(arena, settings, buffer_text(&name)),
@@ -89,6 +97,7 @@ static void put_changes(struct arena *arena, const struct settings *settings, co
     json_put_integer(arena, status, "tracked_files", number_at(index + 8));
     json_put_integer(arena, status, "changed_files", changed);
     json_put(status, "changes", changes);
+    return true;
 }
 
 static const char *read_line(struct arena *arena, const char *folder, const char *name)
@@ -117,7 +126,8 @@ struct json *repository_status(struct arena *arena, const struct settings *setti
         return status;
     const char *branch = text_after(head, "ref: refs/heads/");
     json_put_text(arena, status, "branch", branch ? account_redact(arena, settings, branch) : NULL);
-    put_changes(arena, settings, folder, status);
+    if (!put_changes(arena, settings, folder, GITINDEX_SHA1_SIZE, status))
+        put_changes(arena, settings, folder, GITINDEX_SHA256_SIZE, status);
     json_put_text(arena, status, "not_examined", "untracked files, staged and unpushed work");
     return status;
 }
