@@ -271,6 +271,8 @@ bool cmd_builtin_judge(struct judge *judge, struct call *call)
     struct arena *arena = judge->arena;
     const struct strings rest = {.items = (const char **)call->words + 1, .count = call->count - 1};
     const char *line = strings_join(arena, &rest, " ");
+    if (!judge_spend(judge, 8 * strlen(line)))
+        return true;
     const char *name = windows_lower(arena, call->words[0]);
     for (size_t i = 0; i < COUNT_OF(builtins); i++) {
         if (value_listed(name, builtins[i].names)) {
