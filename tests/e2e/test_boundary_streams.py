@@ -111,3 +111,18 @@ def test_a_script_runs_in_bash_or_else_in_sh(box):
 def test_a_timeout_ends_a_command_that_ignores_signals(box):
     result = box.sh("trap '' TERM INT HUP; sleep 300", options=["--timeout", "1s"])
     assert result.status == 124 and "qodersbx: " in result.err, result
+
+
+def test_no_call_can_wait_with_a_streams_lock_held(box):
+    """Splicing from a socket would do that. From a file it still works."""
+    script = (
+        "import os, socket; a, b = socket.socketpair(); a.send(b'ab')\n"
+        "for call in (lambda: os.splice(b.fileno(), 1, 1),\n"
+        "             lambda: os.sendfile(1, b.fileno(), None, 1),\n"
+        "             lambda: os.sendfile(1, os.open('file', 0), 0, 1)):\n"
+        "    try: call()\n"
+        "    except OSError: os.write(1, b'-')\n"
+    )
+    box.write("file", "c")
+    assert box.host("python3", "-c", script).ok().out == "abc"
+    assert box.run("python3", "-c", script).ok().out == "--c"

@@ -70,6 +70,18 @@ static void fail_call_if(scmp_filter_ctx filter, const char *name, struct scmp_a
         name);
 }
 
+/* From a terminal or a socket, these calls wait with the pipe's lock held. Whoever else touches the
+ * pipe then hangs beyond the reach of SIGKILL, and that is the launcher or init. Only a file that
+ * can seek takes an offset, and EINVAL makes programs fall back to read() and write(). */
+static void fail_splicing_of_streams(scmp_filter_ctx filter)
+{
+    fail_call_if(filter, "sendfile", SCMP_A2(SCMP_CMP_EQ, 0), EINVAL);
+    fail_call_if(filter, "sendfile64", SCMP_A2(SCMP_CMP_EQ, 0), EINVAL);
+    must(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EINVAL), SCMP_SYS(splice), 2,
+                          SCMP_A1(SCMP_CMP_EQ, 0), SCMP_A3(SCMP_CMP_EQ, 0)),
+         "splice");
+}
+
 int main(void)
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
@@ -86,6 +98,7 @@ int main(void)
     fail_call_if(filter, "prlimit64", LOW_BITS_ARE(0, 1), EPERM);
     /* Past netlink lie families that reach the host from any namespace, such as vsock. */
     fail_call_if(filter, "socket", SCMP_A0(SCMP_CMP_GT, AF_NETLINK), EAFNOSUPPORT);
+    fail_splicing_of_streams(filter);
     must(seccomp_export_bpf(filter, STDOUT_FILENO), "export");
     seccomp_release(filter);
     return EXIT_SUCCESS;
