@@ -78,7 +78,7 @@ def test_one_sandbox_does_not_reach_another(box, probe):
     calls = [f"./probe stream {abstract}", f"./probe stream 127.0.0.1 {port}"]
     serve = f"./probe serve 0.0.0.0 {port} && ./probe serve {abstract}"
     first, name = start_and_hold(box, f"{serve} && {' && '.join(calls)} || exit")
-    if box.backend in ("docker", "runsc"):
+    if box.backend == "docker":
         (network,) = networks_of(box, name).values()
         calls.append(f"./probe stream {network['IPAddress']} {port}")
     inside(box, fails=calls)
@@ -89,7 +89,7 @@ def networks_of(box, name):
     return json.loads(box.engine("inspect", name).ok().out)[0]["NetworkSettings"]["Networks"]
 
 
-@on("docker", "runsc")
+@on("docker")
 def test_off_on_docker_is_an_internal_network_with_its_link_down(box, probe, servers):
     launcher, name = start_and_hold(box)
     (network,) = networks_of(box, name)

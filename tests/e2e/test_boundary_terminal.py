@@ -48,14 +48,15 @@ def test_an_interactive_shell_survives_ctrl_c(box):
     assert terminal.wait() == 9
 
 
-@on(but=["runsc"], verbs=VERBS)  # older versions of gVisor have no job control
-def test_job_control_works(box):
+@on(but=["runsc"], verbs=VERBS)  # older versions of gVisor have neither
+def test_job_control_and_ctrl_d_work(box):
     terminal = start_shell(box)
     terminal.send(CTRL_Z)
     terminal.expect("Stopped")
     terminal.expect(PROMPT)
-    terminal.send("kill -TERM %1; fg; echo status $? > /dev/tty; exit 0\r")
+    terminal.send("kill -TERM %1; fg; echo status $? > /dev/tty; exec cat\r")
     terminal.expect(f"status {128 + signal.SIGTERM}")
+    terminal.send(CTRL_D)
     assert terminal.wait() == 0
 
 
@@ -86,10 +87,10 @@ def test_the_modes_come_back_after_a_crash_or_a_signal(box, probe):
 
 @everywhere
 def test_only_a_stream_that_is_a_terminal_gets_one(box):
-    script = "for fd in 0 1 2; do test -t $fd && s=${s}T || s=${s}-; done; echo $s; cat"
+    script = "for fd in 0 1 2; do test -t $fd && s=${s}T || s=${s}-; done; echo $s; head -1"
     terminal = box.terminal("sh", "-c", f"echo ready >&2; {script}", stdout=subprocess.PIPE)
     terminal.expect("ready")
-    terminal.send(f"line\r{CTRL_D}")
+    terminal.send("line\r")
     assert terminal.wait() == 0 and terminal.process.stdout.read() == b"T-T\nline\n"
 
     terminal = box.terminal("sh", "-c", script, stdin=subprocess.DEVNULL)

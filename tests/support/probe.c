@@ -8,6 +8,7 @@
 #include <linux/keyctl.h>
 #include <linux/sched.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -66,18 +67,24 @@ static struct address address_of(char **words)
     return address;
 }
 
+/* Under some versions of gVisor, a blocking read on a socket does not wait. */
+static bool hear(int fd)
+{
+    char bytes[256];
+    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, -1) == 1 &&
+           read(fd, bytes, sizeof(bytes)) > 0;
+}
+
 /* Sends a line and waits for any answer. */
 static bool ask(char **words, int type)
 {
     struct address address = address_of(words);
     int fd = socket(address.any.sa_family, type, 0);
-    char answer[256];
     if (type == SOCK_STREAM)
         return connect(fd, &address.any, address.length) == 0 && write(fd, "probe\n", 6) == 6 &&
-               read(fd, answer, sizeof(answer)) > 0;
+               hear(fd);
     return setsockopt(fd, SOL_SOCKET, SO_BROADCAST, &(int){1}, sizeof(int)) == 0 &&
-           sendto(fd, "probe\n", 6, 0, &address.any, address.length) == 6 &&
-           read(fd, answer, sizeof(answer)) > 0;
+           sendto(fd, "probe\n", 6, 0, &address.any, address.length) == 6 && hear(fd);
 }
 
 static bool try_stream(char **words)
@@ -103,8 +110,7 @@ static bool try_serve(char **words)
         close(stream);
     alarm(4 * PATIENCE_SECONDS);
     for (int client; (client = accept(fd, NULL, NULL)) >= 0; close(client)) {
-        char line[16];
-        if (read(client, line, sizeof(line)) > 0)
+        if (hear(client))
             send(client, "served\n", 7, MSG_NOSIGNAL);
     }
     return false;
