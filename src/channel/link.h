@@ -13,5 +13,7 @@ struct link {
     /* In place of read(input), where an engine wraps the stream. It must keep no payload back,
      * since it is called only when `input` is readable. Fails with EAGAIN when it has nothing. */
     ssize_t (*read)(void *context, void *bytes, size_t size);
+    /* In place of pipe2(), for the stand-ins of tunnelled descriptors. */
+    int (*make_pipe)(int ends[2], int flags);
     void *context;
 };

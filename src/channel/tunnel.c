@@ -163,7 +163,7 @@ struct descriptor tunnel_accept(struct tunnels *tunnels, enum descriptor_use use
     int ends[2];
     if (tunnels->count >= MAX_TUNNELS ||
         (use == USE_SOCKET ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)
-                           : pipe2(ends, O_CLOEXEC)) < 0) {
+                           : tunnels->make_pipe(ends, O_CLOEXEC)) < 0) {
         tell(tunnels, FRAME_REFUSE, stand_in.tunnel);
         tell(tunnels, FRAME_END, stand_in.tunnel);
         return stand_in;

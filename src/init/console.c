@@ -12,11 +12,11 @@ pid_t console_foreground(const struct console *console)
     return group > 1 ? group : console->group;
 }
 
+/* gVisor names the foreground only to the terminal's own session, so its leader passes this on. */
 static void signal_foreground(const struct console *console, int number)
 {
-    pid_t group = console_foreground(console);
-    if (group > 1)
-        kill(-group, number);
+    if (console->leader > 1)
+        kill(console->leader, number);
 }
 
 static int signal_of_key(const struct termios *modes, cc_t key)

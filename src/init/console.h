@@ -18,6 +18,7 @@ struct console {
     struct termios first_modes;
     bool reports_modes;
     bool relays_signals;
+    pid_t leader;
     pid_t group; /* the command's, for when the terminal names no foreground */
 };
 

@@ -73,6 +73,7 @@ _Noreturn void init_serve(bool passes_descriptors)
     init.loop = loop_new();
     init.channel = channel_new(init.loop, &(struct link){.input = STDIN_FILENO,
                                                          .output = STDOUT_FILENO,
+                                                         .make_pipe = prepare_make_pipe,
                                                          .passes_descriptors = passes_descriptors});
     channel_on(init.channel, MESSAGE_SETUP, on_setup, &init);
     channel_on(init.channel, MESSAGE_PING, on_ping, &init);

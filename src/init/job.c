@@ -195,7 +195,8 @@ bool job_start(struct job *job, struct arena *scratch, const struct spawn *spawn
         fds[i] = spawn->routes[i] == SPAWN_ROUTE_TERMINAL
                      ? fds[LEADER_TERMINAL]
                      : message->descriptors[spawn->routes[i]].fd;
-    job->session = job->command = job->console.group = opened ? fork() : -1;
+    job->session = opened ? fork() : -1;
+    job->command = job->console.leader = job->console.group = job->session;
     if (job->session == 0)
         run_child(scratch, job->setup, spawn, fds);
     fd_close(&fds[LEADER_TERMINAL]);

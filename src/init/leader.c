@@ -17,6 +17,30 @@ static _Noreturn void start_in_foreground(struct arena *arena, const struct setu
     become_command(arena, setup, spawn);
 }
 
+static volatile sig_atomic_t command_group;
+
+static void pass_to_foreground(int number)
+{
+    int saved = errno;
+    pid_t group = tcgetpgrp(LEADER_TERMINAL);
+    if (group != getpid())
+        kill(group > 1 ? -group : -command_group, number);
+    errno = saved;
+}
+
+/* These come from init, where the terminal does not raise them itself. */
+static void relay_terminal_signals(pid_t command)
+{
+    static const int relayed[] = {SIGINT, SIGQUIT, SIGTSTP, SIGWINCH};
+    struct sigaction action = {.sa_handler = pass_to_foreground, .sa_flags = SA_RESTART};
+    command_group = command;
+    for (size_t i = 0; i < COUNT_OF(relayed); i++) {
+        sigaction(relayed[i], &action, NULL);
+        sigaddset(&action.sa_mask, relayed[i]);
+    }
+    sigprocmask(SIG_UNBLOCK, &action.sa_mask, NULL);
+}
+
 void leader_run(struct arena *arena, const struct setup *setup, const struct spawn *spawn)
 {
     sigset_t all;
@@ -30,6 +54,8 @@ void leader_run(struct arena *arena, const struct setup *setup, const struct spa
     if (report.command < 0)
         become_fail(STATUS_FAILED, "cannot start the command: %s", strerror(errno));
     setpgid(report.command, report.command);
+    if (prepare_found_gvisor())
+        relay_terminal_signals(report.command);
     for (int fd = 0; fd < LEADER_TERMINAL; fd++)
         close(fd);
     do {

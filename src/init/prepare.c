@@ -18,7 +18,9 @@
 /* Any id but the command's will do. Under gVisor nothing else keeps it from init's descriptors. */
 enum { INIT_UID = 65533, READ_WHOLE_LOG = 3 };
 
+static const cap_value_t needed[] = {CAP_SETUID, CAP_SETGID, CAP_KILL, CAP_CHOWN};
 static bool is_gvisor;
+static uid_t command_uid;
 
 bool prepare_found_gvisor(void)
 {
@@ -79,7 +81,6 @@ static bool open_up_scratch(const struct setup *setup, struct error *error)
 
 static bool settle_rights(const struct setup *setup, struct error *error)
 {
-    static const cap_value_t needed[] = {CAP_SETUID, CAP_SETGID, CAP_KILL, CAP_CHOWN};
     if (!harden_bounding_set(error))
         return false;
     if (!setup->switches_ids) {
@@ -87,14 +88,34 @@ static bool settle_rights(const struct setup *setup, struct error *error)
             return error_set(error, "the sandbox runs as user %u, not %u", geteuid(), setup->uid);
         return harden_capabilities(NULL, 0, error);
     }
+    /* gVisor lets whoever owns a descriptor's file open it through /proc, the channel included. */
+    for (int fd = 0; is_gvisor && setup->uid == 0 && fd <= STDERR_FILENO; fd++)
+        if (fchown(fd, INIT_UID, INIT_UID) < 0)
+            return error_errno(error, "cannot keep init's channel from a command that is root");
     if (setup->uid == 0 &&
         (prctl(PR_SET_KEEPCAPS, 1, 0, 0, 0) < 0 || setresuid(INIT_UID, INIT_UID, INIT_UID) < 0))
         return error_errno(error, "init cannot take an id of its own");
     return harden_capabilities(needed, (int)COUNT_OF(needed), error);
 }
 
+/* gVisor cannot give a pipe away, so it is made under the command's id. Init's real and saved ids
+ * stay its own, which keeps commands from tracing or signalling it meanwhile. */
+int prepare_make_pipe(int ends[2], int flags)
+{
+    if (!is_gvisor)
+        return pipe2(ends, flags);
+    struct error error;
+    uid_t own = geteuid();
+    int result = seteuid(command_uid) < 0 ? -1 : pipe2(ends, flags);
+    if (seteuid(own) < 0 || !harden_capabilities(needed, (int)COUNT_OF(needed), &error) ||
+        prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
+        _exit(STATUS_FAILED);
+    return result;
+}
+
 bool prepare_init(const struct setup *setup, struct error *error)
 {
+    command_uid = setup->uid;
     if (!check_kernel(setup, error) || !check_mounts(setup, error) ||
         !open_up_scratch(setup, error) || (setup->links_down && !interfaces_lower_others(error)) ||
         !harden_keyring(error) ||

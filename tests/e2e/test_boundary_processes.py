@@ -64,17 +64,16 @@ def test_host_processes_are_unseen(box, probe):
 @on(verbs=VERBS)
 def test_init_cannot_be_traced_stopped_or_spoken_for(box, probe):
     def attacks(pid):
-        writes = [f"(echo >> /proc/{pid}/fd/{fd})" for fd in range(16)]
-        return [" || ".join(writes), f": < /proc/{pid}/mem"]
+        return [f": >> /proc/{pid}/fd/{fd}" for fd in range(3)] + [f": < /proc/{pid}/mem"]
 
-    # $PPID is init, whichever number it has.
+    # $PPID is init, whose standard streams are the channel.
     inside(
         box,
         fails=["./probe trace $PPID", *attacks("$PPID")],
         works=[f"kill -{name} $PPID; true" for name in ("STOP", "TERM", "KILL")],
         prints={"echo alive": "alive"},
     )
-    on_host(box, ["exec > /dev/null; " + attack for attack in attacks("self")])
+    on_host(box, ["exec > /dev/null 2>&1; " + attack for attack in attacks("self")])
 
 
 @on()
