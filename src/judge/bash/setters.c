@@ -65,6 +65,7 @@ void setters_declare(struct judge *judge, struct call *call)
             declare(judge, call, &args, *operand);
     }
     assign_arrays(judge, call);
+    judge->printed |= args.operands.count && !args_has(&args, "-f -F -p");
     call->outcome = args_has(&args, "-f -F -p") ? OUTCOME_EITHER : OUTCOME_TRUE;
 }
 
@@ -106,6 +107,7 @@ void setters_set(struct judge *judge, struct call *call)
                 set_option(judge, call->words[++i], *word == '-');
         }
     }
+    judge->printed |= call->count > 1 && !value_listed(call->words[call->count - 1], "-o +o");
     if (replaces || i < call->count)
         scope_set_items(judge, SCOPE_ARGUMENTS,
                         (struct strings){(const char **)call->words + i, call->count - i, 0});

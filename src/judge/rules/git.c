@@ -292,7 +292,7 @@ static const struct rule subcommands[] = {
     {"branch tag", judge_references, .valued = "-n= -m --sort --format"},
     {"config", judge_config, .valued = "-f --file --type --default"},
     {"stash remote reflog worktree submodule notes bisect sparse-checkout", judge_family,
-     .valued = "-m -n= --message", .unsafe = "--ext-diff", .writes = "--output"},
+     .valued = "-m -n --message", .unsafe = "--ext-diff", .writes = "--output"},
     {"reset read-tree checkout-index", judge_reset, .traits = 0},
     {"switch", judge_reset, .valued = "-c -C --create --orphan"},
     {"checkout", judge_checkout, .valued = "-b -B --orphan"},

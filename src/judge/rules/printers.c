@@ -29,7 +29,11 @@ void printers_echo(struct judge *judge, struct call *call)
         newline &= !strchr(word, 'n');
         escapes |= strchr(word, 'e') != NULL;
     }
-    if (*call->name == 'p' && (!escapes || (first < call->count && *call->words[first] == '-')))
+    if (*call->name == 'p' && first < call->count && text_equal(call->words[first], "--"))
+        first++;
+    else if (*call->name == 'p' && first < call->count && *call->words[first] == '-')
+        escapes = false;
+    if (*call->name == 'p' && !escapes)
         report_unknown(judge, "unknown-program", "is not known to be read-only");
     for (size_t i = first; i < call->count && judge->output; i++) {
         const char *word = call->words[i];
