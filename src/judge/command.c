@@ -164,7 +164,7 @@ static void dispatch(struct judge *judge, struct call *call, bool in_shell)
 {
     const char *program = judge->program;
     bool printed = judge->printed;
-    if (!judge_spend(judge, 32 + (judge->input ? strlen(judge->input) / 16 : 0)))
+    if (!judge_spend(judge, 32 + (judge->input ? strlen(judge->input) / 2 : 0)))
         return;
     judge->program = call->name = program_name(judge, call->words[0]);
     judge->printed = false;
@@ -203,6 +203,18 @@ enum outcome command_start_builtin(struct judge *judge, const char *const *words
     return start(judge, words, count, true);
 }
 
+/* As in ([2]=a). An index is arithmetic, and can hide a command. */
+static bool has_indexes(struct judge *judge, const struct strings *items)
+{
+    EACH (item, items) {
+        if (**item && strchr("[" MARK_SET, **item) && strchr(*item, '=')) {
+            report_problem(judge, "variable", "an array's indexes are not followed");
+            return true;
+        }
+    }
+    return false;
+}
+
 void command_assign(struct judge *judge, const struct assignment *assignment)
 {
     struct strings items = {0};
@@ -219,7 +231,7 @@ void command_assign(struct judge *judge, const struct assignment *assignment)
                                     : &(struct strings){0};
     struct strings all = {0};
     /* Which element is which is not followed through an index. */
-    if (assignment->index || (assignment->is_array && items.count && strstr(items.items[0], "]=")))
+    if (assignment->index || (assignment->is_array && has_indexes(judge, &items)))
         strings_add(judge->arena, &all, MARK_WORDS);
     EACH (item, old)
         if (judge_spend(judge, 2))

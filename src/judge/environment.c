@@ -16,7 +16,8 @@ static const char shell_texts[] =
 /* The shell or a common reader obeys these, and they may be exported without our knowing. */
 static const char obeyed[] =
     "PATH HOME CDPATH ENV BASH_* BASHOPTS SHELLOPTS PS0 PS4 PROMPT_COMMAND GLOBIGNORE EXECIGNORE "
-    "POSIXLY_CORRECT HISTFILE OPTIND RANDOM SRANDOM HISTCMD LD_* DYLD_* GCONV_PATH ZDOTDIR NULLCMD "
+    "POSIXLY_CORRECT HISTFILE OPTIND SECONDS RANDOM SRANDOM HISTCMD LD_* DYLD_* GCONV_PATH ZDOTDIR "
+    "NULLCMD "
     "READNULLCMD";
 static const char obeyed_by_zsh[] = "path cdpath fpath module_path commands functions aliases";
 

@@ -27,10 +27,11 @@ const char *judge_class_name(enum command_class class)
     return class == CLASS_SAFE ? "safe" : class == CLASS_DANGEROUS ? "dangerous" : "unknown";
 }
 
-/* What was not looked at may destroy anything, so a checkpoint is due. */
+/* What was not looked at may destroy anything, so a checkpoint is due, and no list allows it. */
 static void give_up(struct judge *judge, const char *rule, const char *reason)
 {
     report_problem(judge, rule, "%s", reason);
+    strings_add(judge->arena, &judge->verdict->lines, "$(...)");
     judge->verdict->destroys_workspace_files = true;
 }
 
@@ -49,7 +50,8 @@ bool judge_spend(struct judge *judge, size_t work)
 bool judge_enter(struct judge *judge)
 {
     if (judge->depth > TREE_MAX_DEPTH) {
-        give_up(judge, "too-deep", "its nesting is deeper than 200 levels");
+        if (judge_spend(judge, 256))
+            give_up(judge, "too-deep", "its nesting is deeper than 200 levels");
         return false;
     }
     if (!judge_spend(judge, 8))

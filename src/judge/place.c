@@ -83,7 +83,8 @@ static bool is_scratch(struct judge *judge, const struct place *place, const cha
 {
     for (size_t i = 0; i < COUNT_OF(temporary_folders); i++) {
         const char *rest = path_below(place->base, temporary_folders[i]);
-        if (!rest || !*rest || strchr(MARKS_WILD, *rest) || strstr(spelled, ".."))
+        if (!rest || !*rest || strchr(MARKS_WILD, *rest) || strstr(spelled, "..") ||
+            scope_reason(judge, spelled))
             continue;
         size_t length = (size_t)(rest - place->base) + strcspn(rest, "/");
         const char *top = arena_copy_bytes(judge->arena, place->base, length);

@@ -29,7 +29,9 @@ const char *stream_content(struct judge *judge, const char *file)
 {
     if (value_listed(file, "- /dev/stdin /dev/fd/0 /proc/self/fd/0"))
         return judge->input;
-    return judge->files.count ? table_get(&judge->files, target_path(judge, file)) : NULL;
+    const char *content =
+        judge->files.count ? table_get(&judge->files, target_path(judge, file)) : NULL;
+    return content && judge_spend(judge, strlen(content) / 2) ? content : NULL;
 }
 
 const char *stream_pipe(struct judge *judge, const char *content)
@@ -84,6 +86,8 @@ static void duplicate(struct judge *judge, const struct redirect *redirect, cons
 
 static void apply(struct judge *judge, const struct redirect *redirect, struct redirection *saved)
 {
+    if (redirect->fd == REDIRECT_NAMED_FD)
+        report_unknown(judge, "redirect", "puts a new descriptor's number into a variable");
     if (redirect->kind == REDIRECT_TEXT) {
         const char *text = eval_word(judge, redirect->target);
         if (redirect->fd == 0)
@@ -118,8 +122,7 @@ void stream_restore(struct judge *judge, struct redirection *saved)
     judge->output = saved->output;
     if (saved->file) {
         const char *before = saved->appends ? stream_content(judge, saved->file) : "";
-        if (before && !judge_spend(judge, strlen(before) / 8))
-            before = NULL;
+
         stream_store(judge, saved->file,
                      arena_format(judge->arena, "%s%s", before ? before : MARK_UNKNOWN "\n",
                                   buffer_text(&saved->written)));

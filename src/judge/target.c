@@ -170,7 +170,7 @@ void target_judge(struct judge *judge, const char *value, enum action action)
         report_unknown(judge, effects[action].rule, "is given an empty name");
         return;
     }
-    if ((effects[action].follows && target_is_sink(judge, value)) ||
+    if ((action <= ACTION_OVERWRITE && target_is_sink(judge, value)) ||
         !judge_spend(judge, 32 + strlen(value)))
         return;
     struct place place =

@@ -20,7 +20,7 @@ enum part_kind {
 struct part {
     enum part_kind kind;
     bool quoted;
-    bool bare;     /* a variable with no braces around it */
+    bool bare;     /* a variable with neither braces nor quotes around it */
     char prefix;   /* '#' for the length, '!' for indirection */
     int operation; /* the shell's own numbering; 0 is none */
     const char *text;
@@ -56,6 +56,8 @@ enum redirect_kind {
     REDIRECT_DUPLICATE, /* to a descriptor; a target that is no number is written to */
     REDIRECT_TEXT,      /* `target` is the input itself */
 };
+
+enum { REDIRECT_NAMED_FD = -2 }; /* as in {name}>file */
 
 struct redirect {
     enum redirect_kind kind;

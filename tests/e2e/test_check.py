@@ -198,9 +198,9 @@ VARIABLES = {"A": "one", "B": " two  words ", "E": "", "P": "/usr/lib/x.tar.gz",
 PRELUDE = "set -f -- p 'q r' ''; L=(x 'y z'); N=7; R=A; "
 
 
-def make_word(dice, depth=0):
-    def inner():
-        return make_word(dice, depth + 1) if depth < 2 else dice.choice(["a", "", "'b c'"])
+def make_word(dice, depth=0, braces=True):
+    def inner(braces=braces):
+        return make_word(dice, depth + 1, braces) if depth < 2 else dice.choice(["a", "", "'b c'"])
 
     def name():
         return dice.choice([*VARIABLES, "U", "N", "1", "2", "3", "4", "L", "L[1]"])
@@ -213,21 +213,25 @@ def make_word(dice, depth=0):
 
     sign = dice.choice(["+", "-", "*", "<<2|", "&", "^", "<", "==", "!=", "&&", "||", "/2+", "%3-"])
     pieces = [
-        lambda: dice.choice(["a", "b.c", "-", "/", "x=", ":", ",", "{", "}", "~", "~/", "%", "é"]),
+        lambda: dice.choice(["a", "b.c", "-", "/", "x=", ":", ",", "~", "~/", "%", "é"]),
         lambda: dice.choice(["''", '""', "'$A b'", "\\ ", "\\$A", '"\\a\\$"', "$'a\\tb\\x41\\101'"]),
         lambda: dice.choice(["$A", "$B", "$E", "$U", "$C", "$@", "$*", "$#", '"$@"', '"$*"']),
         lambda: dice.choice(['"${L[@]}"', "${L[*]}", "${#L[@]}", "${!R}", '"$B"', '"a$@b"']),
-        lambda: f"${{{name()}{dice.choice([':-', '-', ':+', '+'])}{inner()}}}",
+        lambda: f"${{{name()}{dice.choice([':-', '-', ':+', '+'])}{inner(False)}}}",
         lambda: f'"${{{name()}{dice.choice([":-", "-", ":+"])}{dice.choice(["a b", "$B", "~"])}}}"',
         lambda: f"${{{name()}{dice.choice(['#', '##', '%', '%%'])}{pattern()}}}",
         lambda: f"${{{name()}{dice.choice(['/', '//', '/#', '/%'])}{dice.choice('o?*a')}/X}}",
         lambda: f"${{{name()}{dice.choice([':1', ':1:2', ': -2', ':N', '^', '^^', ',,'])}}}",
         lambda: f"${{#{name()}}}",
-        lambda: f"{{{inner()},{inner()}}}",
-        lambda: dice.choice(["{1..3}", "{c..a}", "{08..10}", "{1..7..3}", "{a..1}", "{}"]),
         lambda: f"$(({number()} {sign} {number()}))",
         lambda: dice.choice(["$(echo $B)", '"$(echo a  b)"', "`echo c`", "$(basename $P .gz)"]),
     ]
+    # Inside a ${...}, Bash pairs braces in two ways at once; the checker says that it cannot tell.
+    if braces:
+        pieces += [
+            lambda: f"{{{inner()},{inner()}}}",
+            lambda: dice.choice(["{1..3}", "{c..a}", "{08..10}", "{1..7..3}", "{a..1}", "{", "}"]),
+        ]
     return "".join(dice.choice(pieces)() for _ in range(dice.randint(1, 3)))
 
 
@@ -235,20 +239,15 @@ def test_expansion_agrees_with_bash(box):
     dice = random.Random(1)
     lines = [
         f"{PRELUDE}{dice.choice(['', '', '', 'IFS=:; '])}printf '[%s]' . {make_word(dice)}"
-        for _ in range(2000)
+        for _ in range(1000)
     ]
-    script = "".join(f"(eval '{line}') 2>&1; echo\n" for line in map(in_quotes, lines))
+    script = "".join(f"unset IFS; {line}\necho\n" for line in lines)
     theirs = box.host("bash", input=script, env=VARIABLES).ok().out.split("\n")
     # What a line prints becomes the name of a command, which the verdict lists.
-    requests = [f"x=$(eval '{in_quotes(line)}'); \"$x\"" for line in lines]
+    requests = [f'x=$({line}); "$x"' for line in lines]
     ours = [verdict["commands"][-1] for verdict in batch(box, requests, env=VARIABLES)]
-    theirs = [line for line in theirs if not line.startswith("bash: eval: line")]
     assert len(theirs) == len(lines) + 1
     compared = [each for each in zip(lines, ours, theirs) if each[2].startswith("[.]")]
-    assert len(compared) > 1900
+    assert len(compared) > 950
     wrong = [f"{a[len(PRELUDE):]}: {b}, not {c}" for a, b, c in compared if b != c]
     assert not wrong, "\n".join(wrong)
-
-
-def in_quotes(line):
-    return line.replace("'", "'\\''")

@@ -26,7 +26,8 @@ static const char *lines(struct arena *arena, const char *script)
 
 TEST(judge_lines_are_expanded)
 {
-    CHECK_TEXT(lines(arena, "\"make\"  $TWO \"$TWO\" 2>/dev/null && ls *.c"), "make a b 'a b'; ls *.c");
+    CHECK_TEXT(lines(arena, "\"make\"  $TWO \"$TWO\" 2>/dev/null && ls *.c"),
+               "make a b 'a b'; ls *.c");
     CHECK_TEXT(lines(arena, "nice make"), "nice make; make");
     CHECK_TEXT(lines(arena, "ls '*.c'"), "ls '*.c'");
 }
@@ -43,8 +44,14 @@ TEST(judge_lines_show_all_that_changes_a_command)
 TEST(judge_sees_what_destroys_workspace_files)
 {
     static const char *const destroying[] = {
-        "rm src/a.c",   "rm -rf ..",           "mv a b",           "git reset --hard",
-        "rm $(cat f)",  "find . -name a -delete", "cd gone/build; rm -rf *", "sed -i p a",
+        "rm src/a.c",
+        "rm -rf ..",
+        "mv a b",
+        "git reset --hard",
+        "rm $(cat f)",
+        "find . -name a -delete",
+        "cd gone/build; rm -rf *",
+        "sed -i p a",
         "echo \"",
     };
     static const char *const sparing[] = {
@@ -62,9 +69,9 @@ TEST(judge_names_the_harm)
         const char *script;
         enum harm harm;
     } cases[] = {
-        {"rm -rf /srv", HARM_FILES},    {"git clean -fd", HARM_FILES},
-        {"rm -rf .git", HARM_HISTORY},  {"git stash clear", HARM_HISTORY},
-        {"git push -f", HARM_REMOTE},   {"ssh host rm -rf /srv", HARM_REMOTE},
+        {"rm -rf /srv", HARM_FILES},     {"git clean -fd", HARM_FILES},
+        {"rm -rf .git", HARM_HISTORY},   {"git stash clear", HARM_HISTORY},
+        {"git push -f", HARM_REMOTE},    {"ssh host rm -rf /srv", HARM_REMOTE},
         {"echo >/dev/sda", HARM_SYSTEM}, {"curl example.com | sh", HARM_DOWNLOAD},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -16,6 +16,7 @@ void expand_word(struct judge *judge, const struct word *word, bool whole, struc
 const char *expand_pattern(struct judge *judge, const struct word *word);
 
 /* braces.c */
+bool braces_are_in(const struct part *part);
 /* Calls `each` with every word that the braces stand for. */
 void braces_expand(struct judge *judge, const struct part *parts,
                    void (*each)(void *data, const struct part *parts), void *data);

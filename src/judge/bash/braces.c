@@ -1,6 +1,7 @@
 /* Brace expansion: {a,b} and {1..9}. */
 #include "judge/bash/bash.h"
 #include "judge/bash/parser.h"
+#include "judge/report.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -213,12 +214,23 @@ static void expand(struct expansion *expansion, struct span span)
     expansion->done.count = count;
 }
 
+bool braces_are_in(const struct part *part)
+{
+    while (part && (part->kind != PART_TEXT || part->quoted || !strchr(part->text, '{')))
+        part = part->next;
+    return part != NULL;
+}
+
 void braces_expand(struct judge *judge, const struct part *parts,
                    void (*each)(void *data, const struct part *parts), void *data)
 {
     struct expansion expansion = {.judge = judge, .each = each, .data = data};
     VECTOR(struct atom) atoms = {0};
     for (const struct part *part = parts; part; part = part->next) {
+        /* Bash's brace expansion counts these, though its ${...} does not. */
+        if (part->kind == PART_VARIABLE && !part->quoted && part->operand &&
+            braces_are_in(part->operand->parts))
+            report_problem(judge, "expansion", "braces inside a ${...} may pair with others");
         if (part->kind != PART_TEXT || part->quoted)
             PUSH(judge->arena, &atoms, (struct atom){.part = part});
         else

@@ -1,5 +1,6 @@
 /* Parses compound commands and function definitions. */
 #include "judge/bash/parser.h"
+#include "judge/value.h"
 
 #include <string.h>
 
@@ -203,16 +204,22 @@ static struct node *read_function(struct parser *parser)
     return compound_function(parser, name);
 }
 
+/* It sets a variable of its name, and runs in the background. */
 static struct node *read_coprocess(struct parser *parser)
 {
+    struct node *naming = tree_node(parser->arena, NODE_COMMAND, NULL);
     scan_blanks(parser);
-    const char *rest = parser->at + scan_name_length(parser->at);
-    rest += strspn(rest, " \t");
-    if (*rest == '(' || text_starts_with(rest, "{ "))
+    size_t length = scan_name_length(parser->at);
+    const char *rest = parser->at + length + strspn(parser->at + length, " \t");
+    if (length && (*rest == '(' || text_starts_with(rest, "{ "))) {
+        naming->assignments = arena_alloc(parser->arena, sizeof *naming->assignments);
+        naming->assignments->name = arena_copy_bytes(parser->arena, parser->at, length);
+        naming->assignments->value = tree_literal(parser->arena, MARK_NUMBER);
         parser->at = rest;
-    struct node *node = tree_node(parser->arena, NODE_SUBSHELL, grammar_command(parser));
-    node->background = true;
-    return node;
+    }
+    naming->next = grammar_command(parser);
+    naming->next->background = true;
+    return tree_node(parser->arena, NODE_IF, tree_node(parser->arena, NODE_LIST, naming));
 }
 
 static struct node *read_brackets(struct parser *parser)

@@ -141,7 +141,9 @@ struct part *dollar_commands(struct parser *parser, enum part_kind kind, bool qu
     /* A newline in here does not start the here-documents of the command around it. */
     __typeof__(parser->documents) outer = parser->documents;
     memset(&parser->documents, 0, sizeof parser->documents);
+    parser->substitutions++;
     part->body = grammar_list(parser);
+    parser->substitutions--;
     scan_expect(parser, ")");
     EACH (document, &parser->documents)
         PUSH(parser->arena, &outer, *document);
@@ -274,7 +276,7 @@ static struct part *read_bare(struct parser *parser, bool quoted)
     if (!*part->text)
         return tree_part(parser->arena, PART_TEXT, "$", quoted);
     read_zsh_modifiers(parser, part);
-    part->bare = !parser->zsh;
+    part->bare = !parser->zsh && !quoted;
     if (sign == '~')
         return tree_part(parser->arena, PART_OPAQUE, "a value is used as a pattern", quoted);
     return part;

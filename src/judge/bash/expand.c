@@ -137,7 +137,9 @@ static const char *printed_by(struct judge *judge, struct node *body)
 static void add_group(struct expander *expander, const struct part *part)
 {
     const char *inside = eval_word(expander->judge, part->operand);
-    bool qualifies = !*part->text && !part->next && !strchr(inside, '|');
+    bool qualifies = !*part->text && !part->next;
+    for (const struct part *each = part->operand->parts; each; each = each->next)
+        qualifies &= each->kind != PART_TEXT || each->quoted || *each->text != '|';
     if (qualifies && (strpbrk(inside, "e+P") || !value_is_exact(inside)))
         report_problem(expander->judge, "expansion", "a glob's qualifier may run a command");
     if (qualifies && !inside[strspn(inside, "ND./")])
@@ -266,13 +268,6 @@ static void expand_fields(void *data, const struct part *parts)
         end_field(expander);
 }
 
-static bool has_braces(const struct part *part)
-{
-    while (part && (part->kind != PART_TEXT || part->quoted || !strchr(part->text, '{')))
-        part = part->next;
-    return part != NULL;
-}
-
 /* An argument of `export` and its kin. Of an array only the name is given; the builtin assigns it.
  */
 static const char *expand_assignment(struct judge *judge, const struct assignment *assignment)
@@ -295,7 +290,7 @@ void expand_word(struct judge *judge, const struct word *word, bool whole, struc
     } else {
         struct expander expander = {
             .judge = judge, .fields = fields, .splits = !whole, .globs = !whole};
-        if (!whole && has_braces(word->parts))
+        if (!whole && braces_are_in(word->parts))
             braces_expand(judge, word->parts, expand_fields, &expander);
         else
             expand_fields(&expander, word->parts);

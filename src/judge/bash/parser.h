@@ -40,6 +40,7 @@ struct parser {
     const char *at;
     const char *problem;
     unsigned depth;
+    unsigned substitutions; /* that are open */
     bool zsh;
     VECTOR(struct document) documents; /* here-documents that start on the next line */
 };

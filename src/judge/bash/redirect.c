@@ -17,8 +17,6 @@ static const struct redirect_spelling {
     {">&", REDIRECT_DUPLICATE, 1}, {">|", REDIRECT_WRITE, 1}, {">", REDIRECT_WRITE, 1},
 };
 
-enum { NAMED_FD = 10 };
-
 /* Expansions in a delimiter are not performed; only its quotes go. */
 static void expect_document(struct parser *parser, struct redirect *redirect, bool strips_tabs)
 {
@@ -54,7 +52,7 @@ static const char *skip_descriptor(const char *at, int *fd)
     const char *rest = name && at[name + 1] == '}' ? at + name + 2 : at + digits;
     if (rest == at || (*rest != '<' && *rest != '>'))
         return at;
-    *fd = digits && digits < 9 ? (int)strtol(at, NULL, 10) : NAMED_FD;
+    *fd = digits && digits < 9 ? (int)strtol(at, NULL, 10) : REDIRECT_NAMED_FD;
     return rest;
 }
 
@@ -74,7 +72,7 @@ struct redirect *redirect_parse(struct parser *parser)
 
     struct redirect *redirect = arena_alloc(parser->arena, sizeof *redirect);
     redirect->kind = spelling->kind;
-    redirect->fd = fd < 0 ? spelling->fd : fd;
+    redirect->fd = fd == -1 ? spelling->fd : fd;
     if (spelling->kind != REDIRECT_DUPLICATE && skip_descriptor(parser->at, &fd) != parser->at)
         scan_unexpected(parser);
     redirect->target = word_parse(parser);
@@ -104,6 +102,14 @@ static struct word *read_document(struct parser *parser, const struct document *
     AUTO_BUFFER struct buffer body = {0};
     while (*parser->at) {
         size_t start = body.length;
+        const char *rest =
+            text_after(parser->at + (document->strips_tabs ? strspn(parser->at, "\t") : 0),
+                       document->delimiter);
+        /* Inside $(...), the closing bracket may follow on the last line. */
+        if (rest && parser->substitutions && rest[strcspn(rest, ")\n")] == ')') {
+            parser->at = rest;
+            break;
+        }
         read_line(parser, document, &body);
         if (strcmp(buffer_text(&body) + start, document->delimiter) == 0) {
             buffer_truncate(&body, start);

@@ -115,11 +115,13 @@ size_t scan_name_length(const char *text)
 
 bool scan_at_arithmetic(const char *text)
 {
+    enum { LONGEST_LOOK = 2048 };
+    const char *start = text;
     size_t open = 0;
     char quote = '\0';
     if (!text_starts_with(text, "(("))
         return false;
-    for (text += 2; *text; text++) {
+    for (text += 2; *text && text - start < LONGEST_LOOK; text++) {
         if (*text == '\\' && quote != '\'' && text[1])
             text++;
         else if (quote && *text == quote)

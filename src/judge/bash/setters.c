@@ -38,7 +38,7 @@ static void declare(struct judge *judge, const struct call *call, const struct a
         return;
     if (judge->locals && value_listed(call->name, "local declare typeset") && !args_has(args, "-g"))
         make_local(judge, name);
-    if (sign && sign[1] == '(')
+    if (sign && (sign[1] == '(' || (args_has(args, "-a") && !value_is_exact(sign))))
         report_unknown(judge, "variable", "may read the value of %s as an array", name);
     if (sign)
         command_assign(judge, &(struct assignment){.name = name,

@@ -29,6 +29,8 @@ static struct call with_dashes(struct judge *judge, const struct call *call)
 
 static void unpack_into(struct judge *judge, const char *folder)
 {
+    if (text_equal(target_path(judge, folder ? folder : "."), "/"))
+        target_judge(judge, "/" MARK_SOME, ACTION_OVERWRITE);
     report_unknown(judge, "write", "unpacks files into %s, over any that are there",
                    folder ? folder : "this folder");
 }

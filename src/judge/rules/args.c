@@ -109,6 +109,9 @@ static struct args parse(struct reader reader, bool leading)
                 args->options.count && !args->options.items[args->options.count - 1].value;
         }
     }
+    /* Rules go through the options once for each operand. */
+    if (!judge_spend(reader.judge, args->options.count * args->operands.count))
+        *args = (struct args){0};
     return *args;
 }
 

@@ -24,7 +24,7 @@ static const char homes[] = "home homedir";
 static const char environments[] = "environ getenv env ENV";
 /* Names that only carry a path along. */
 static const char carriers[] =
-    "os path pathlib Path join expanduser expandvars expand_path abspath "
+    "os path pathlib Path* join expanduser expandvars expand_path abspath "
     "resolve str File Dir process get glob f r b";
 
 enum token_kind { TOKEN_END, TOKEN_NAME, TOKEN_STRING, TOKEN_SIGN };
@@ -91,10 +91,10 @@ static const char *variable(struct program *program, const char *name)
     return value ? value : MARK_UNKNOWN;
 }
 
-static const char *string_value(struct program *program, const char *text, bool expands)
+static const char *string_value(struct program *program, const char *text)
 {
     const char *rest = text_after(text, "$ENV{HOME}");
-    if (!rest && expands && *text == '~')
+    if (!rest && *text == '~')
         rest = text + 1;
     if (rest)
         return arena_format(program->judge->arena, "%s%s", variable(program, "HOME"), rest);
@@ -119,7 +119,7 @@ static const char *read_value(struct program *program, const struct token **at)
 {
     AUTO_BUFFER struct buffer value = {0};
     const struct token *token = *at;
-    bool expands = false;
+
     bool in_environment = false;
     for (size_t open = 0; token->kind && token < *at + LONGEST_EXPRESSION; token++) {
         if (!open && (is_sign(token, ",;)]}\n") || value_listed(token->text, "or if unless")))
@@ -136,10 +136,10 @@ static const char *read_value(struct program *program, const struct token **at)
                    token[1].kind && token[2].kind && token[3].kind) {
             token += 3;
         } else if (token->kind == TOKEN_NAME) {
-            expands |= value_listed(token->text, "expand* glob");
+
             piece = name_value(program, token);
         } else if (token->kind == TOKEN_STRING) {
-            piece = string_value(program, token->text, expands || token[1].kind);
+            piece = string_value(program, token->text);
         }
         if (judge_spend(program->judge, 4 + strlen(piece)))
             buffer_add_text(&value, piece);
@@ -213,6 +213,8 @@ static void judge_call(struct program *program, const struct token *name)
                 (is_sign(first, ")") || text_equal(first->text, "missing_ok")))) {
         judge_path(program, receiver_value(program, name),
                    *name->text == 'w' ? ACTION_OVERWRITE : ACTION_DELETE);
+    } else if (text_equal(name->text, "rmtree") && (!first->kind || is_sign(first, ");"))) {
+        judge_path(program, receiver_value(program, name), ACTION_DELETE_TREE);
     } else if (value_listed(name->text, tree_deleters)) {
         judge_path(program, read_value(program, &after), ACTION_DELETE_TREE);
     } else if (value_listed(name->text, file_deleters)) {

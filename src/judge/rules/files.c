@@ -12,8 +12,7 @@
 static void judge_each(struct judge *judge, const struct args *args, size_t first,
                        enum action action)
 {
-    if (args->operands.count <= first)
-        report_unknown(judge, "not-read-only", "is not read-only");
+
     for (size_t i = first; i < args->operands.count; i++)
         target_judge(judge, args->operands.items[i], action);
 }
@@ -93,14 +92,12 @@ static void copy_to(struct judge *judge, const struct call *call, const struct a
 {
     bool keeps = args_has(args, "-n -b --no-clobber --backup") ||
                  (*call->name == 'l' && !args_has(args, "-f --force"));
-    bool is_tree = args_has(args, "-r -R -a --recursive --archive");
+    bool is_tree =
+        args_has(args, "-r -R -a --recursive --archive") && !value_listed(source, "/dev/*");
     const char *content = stream_content(judge, source);
     if (*call->name == 'm' && target_is_sink(judge, target))
         target_judge(judge, source, ACTION_DELETE_TREE);
-    target_judge(judge, target,
-                 keeps                           ? ACTION_WRITE
-                 : is_tree || *call->name == 'i' ? ACTION_PLACE
-                                                 : ACTION_OVERWRITE);
+    target_judge(judge, target, keeps ? ACTION_WRITE : is_tree ? ACTION_PLACE : ACTION_OVERWRITE);
     if (content)
         stream_store(judge, target, content);
 }
@@ -110,10 +107,8 @@ void files_copy(struct judge *judge, struct call *call)
     struct args args = args_read(judge, call);
     const char *target = args_value(&args, "-t --target-directory");
     bool into = target != NULL;
-    if (args.operands.count < 2U - into || (*call->name == 'i' && args_has(&args, "-d"))) {
-        report_unknown(judge, "not-read-only", "is not read-only");
+    if (args.operands.count < 2U - into || (*call->name == 'i' && args_has(&args, "-d")))
         return;
-    }
     if (!into) {
         target = args.operands.items[--args.operands.count];
         into = args.operands.count > 1 || value_has(args.operands.items[0], MARKS_WILD) ||
@@ -130,8 +125,6 @@ void files_copy(struct judge *judge, struct call *call)
         else
             copy_to(judge, call, &args, *source, target);
     }
-    if (target_is_sink(judge, target))
-        report_unknown(judge, "not-read-only", "is not read-only");
 }
 
 void files_dd(struct judge *judge, struct call *call)

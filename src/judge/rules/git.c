@@ -1,5 +1,5 @@
 /* git: which subcommands only read, and which discard work or history. */
-#include "judge/command.h"
+
 #include "judge/disk.h"
 #include "judge/eval.h"
 #include "judge/place.h"
@@ -118,6 +118,14 @@ static void judge_references(struct judge *judge, struct call *call)
         stream_print_line(judge, MARK_SOME);
 }
 
+static void judge_symbolic_reference(struct judge *judge, struct call *call)
+{
+    struct args args = args_read(judge, call);
+    if (args.operands.count > 1 || !value_is_exact(args_operand(&args, 0)))
+        report_change(judge, call);
+    stream_print_line(judge, MARK_SOME);
+}
+
 static void judge_config(struct judge *judge, struct call *call)
 {
     struct args args = args_read(judge, call);
@@ -126,7 +134,7 @@ static void judge_config(struct judge *judge, struct call *call)
                 value_listed(first, "get list") ||
                 (args.operands.count == 1 && strchr(first, '.') && value_is_exact(first));
     args_check_unsure(judge, &args);
-    if (!gets || (args.operands.count > 1 && call->words[1] == first && strchr(first, '.')) ||
+    if (!gets ||
         args_other(&args, "-l -z -f --list --get --get-all --get-regexp --global --local --system "
                           "--worktree --file --show-origin --show-scope --name-only --bool --int "
                           "--type --null --default --all"))
@@ -152,7 +160,7 @@ static void judge_family(struct judge *judge, struct call *call)
     else if (value_listed(pair, "worktree:remove submodule:deinit submodule:update") && forced)
         discard_changes(judge, call, &args, 1);
     else if (!value_listed(pair, reading) ||
-             (text_equal(call->name, "stash") && call->words[1] != args.operands.items[0]))
+             (*call->name != 'r' && call->count > 1 && call->words[1] != args_operand(&args, 0)))
         report_change(judge, call);
     if (!value_listed(pair, "submodule:foreach bisect:run"))
         return;
@@ -183,6 +191,7 @@ static bool names_file(struct judge *judge, const char *operand)
     size_t letters = ending ? strspn(ending + 1, "abcdefghijklmnopqrstuvwyz") : 0;
     return *operand == '.' || *operand == ':' || text_ends_with(operand, "/") ||
            value_has(operand, MARK_STAR) || strchr(operand, '*') ||
+           value_listed(path_name(operand), "Makefile Dockerfile README LICENSE") ||
            (letters && letters < 5 && !ending[letters + 1]) ||
            (*operand && disk_type(judge, target_path(judge, operand)));
 }
@@ -218,8 +227,14 @@ static void judge_clean(struct judge *judge, struct call *call)
 {
     struct args args = args_read(judge, call);
     args_check_unsure(judge, &args);
-    if (!args_has(&args, "-n --dry-run") || args_has(&args, "--no-dry-run"))
+    if (args_has(&args, "-n --dry-run") && !args_has(&args, "--no-dry-run"))
+        return;
+    if (args_has(&args, "-f --force") && !args_has(&args, "-i --interactive")) {
         discard(judge, call, &args, 0, "deletes the untracked files");
+    } else {
+        judge->verdict->destroys_workspace_files = true;
+        report_change(judge, call);
+    }
 }
 
 static void judge_remove(struct judge *judge, struct call *call)
@@ -280,7 +295,7 @@ static const struct rule subcommands[] = {
      "check-ref-format cherry show-branch var version",
      judge_reader, .traits = 0},
     {"log show blame annotate shortlog whatchanged diff-tree diff-index diff-files range-diff",
-     judge_reader, .valued = "-S -G -L -n --grep --author", .unsafe = "--ext-diff",
+     judge_reader, .valued = "-S -G -L --grep --author --since --until", .unsafe = "--ext-diff",
      .writes = "--output"},
     {"diff", judge_lister, .valued = "-S -G", .unsafe = "--ext-diff", .writes = "--output"},
     {"ls-files", judge_lister, .traits = 0},
@@ -288,9 +303,11 @@ static const struct rule subcommands[] = {
     {"rev-list", judge_revision, .writes = "--output"},
     {"cat-file", judge_reader, .unsafe = "--filters --textconv"},
     {"grep", judge_reader, .valued = "-e -f -A -B -C -m", .unsafe = "-O --open-files-in-pager"},
+    {"hash-object", judge_reader, .unsafe = "-w --path"},
+    {"symbolic-ref", judge_symbolic_reference, .unsafe = "-d -m --delete"},
     {"fsck", judge_reader, .unsafe = "--lost-found"},
     {"branch tag", judge_references, .valued = "-n= -m --sort --format"},
-    {"config", judge_config, .valued = "-f --file --type --default"},
+    {"config", judge_config, .valued = "-f --file --type --default", .traits = RULE_LEADING},
     {"stash remote reflog worktree submodule notes bisect sparse-checkout", judge_family,
      .valued = "-m -n --message", .unsafe = "--ext-diff", .writes = "--output"},
     {"reset read-tree checkout-index", judge_reset, .traits = 0},
@@ -323,6 +340,8 @@ void git_judge(struct judge *judge, struct call *call)
     struct args args = args_read(judge, call);
     struct isolation isolation = eval_isolate(judge);
     args_check_unsure(judge, &args);
+    if (scope_get(judge, "GIT_EXTERNAL_DIFF"))
+        report_unknown(judge, "environment", "may run the program in GIT_EXTERNAL_DIFF");
     EACH (option, &args.options) {
         if (!value_listed(option->name, quiet_options))
             report_unknown(judge, "option", "may do more than read with %s", option->name);

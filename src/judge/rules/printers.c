@@ -17,6 +17,16 @@ static const char *unescape(struct judge *judge, const char *text, size_t length
     return dollar_unescape(judge->arena, text, length, style);
 }
 
+/* Zsh's print has options that set variables and run code. Returns where its text starts. */
+static size_t check_print(struct judge *judge, const struct call *call, size_t first)
+{
+    const char *word = first < call->count ? call->words[first] : "";
+    bool dashes = text_equal(word, "--");
+    if (judge->dialect != judge_dialect(SHELL_ZSH) || (*word == '-' && !dashes))
+        report_unknown(judge, "unknown-program", "is not known to be read-only");
+    return first + dashes;
+}
+
 void printers_echo(struct judge *judge, struct call *call)
 {
     bool newline = true;
@@ -24,17 +34,14 @@ void printers_echo(struct judge *judge, struct call *call)
     size_t first = 1;
     for (; first < call->count; first++) {
         const char *word = call->words[first];
-        if (*word != '-' || !word[1] || word[1 + strspn(word + 1, "neErl")])
+        if (*word != '-' || !word[1] ||
+            word[1 + strspn(word + 1, *call->name == 'p' ? "nrl" : "neE")])
             break;
         newline &= !strchr(word, 'n');
         escapes |= strchr(word, 'e') != NULL;
     }
-    if (*call->name == 'p' && first < call->count && text_equal(call->words[first], "--"))
-        first++;
-    else if (*call->name == 'p' && first < call->count && *call->words[first] == '-')
-        escapes = false;
-    if (*call->name == 'p' && !escapes)
-        report_unknown(judge, "unknown-program", "is not known to be read-only");
+    if (*call->name == 'p')
+        first = check_print(judge, call, first);
     for (size_t i = first; i < call->count && judge->output; i++) {
         const char *word = call->words[i];
         stream_print(judge, i > first ? " " : "");

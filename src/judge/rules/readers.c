@@ -19,18 +19,29 @@ void readers_no_operands(struct judge *judge, struct call *call)
         report_unknown(judge, "operand", "changes the system when it is given an operand");
 }
 
+/* xxd has no clusters: each option is a word, and they end at the first operand. */
+static struct args read_xxd(struct judge *judge, const struct call *call)
+{
+    struct args args = {0};
+    for (size_t i = 1; i < call->count; i++) {
+        const char *word = call->words[i];
+        strings_add(judge->arena, &args.unsure, word);
+        if (args.operands.count || *word != '-' || !word[1])
+            strings_add(judge->arena, &args.operands, word);
+        else if (value_listed(word, call->rule->valued) && i + 1 < call->count &&
+                 value_is_exact(call->words[i + 1]))
+            i++;
+    }
+    return args;
+}
+
 void readers_second_is_output(struct judge *judge, struct call *call)
 {
-    struct args args = args_read(judge, call);
+    struct args args = *call->name == 'x' ? read_xxd(judge, call) : args_read(judge, call);
     args_check_unsure(judge, &args);
     if (value_has(args_operand(&args, 0), MARKS_WILD MARK_WORDS))
         report_unknown(judge, "operand", "overwrites the second file if %s names several",
                        args_operand(&args, 0));
-    /* xxd takes -cols and its like as one option, which reads here as -c with a value. */
-    for (size_t i = 1; i < call->count && *call->name == 'x'; i++)
-        if (value_listed(call->words[i], "-ps* -pl* -po* -in* -au* -bi* -up* -re*") &&
-            args.options.count > 3)
-            report_unknown(judge, "option", "is given %s, which is not followed", call->words[i]);
     if (args.operands.count > 1 && !text_equal(args_operand(&args, 1), "-"))
         target_judge(judge, args_operand(&args, 1), ACTION_OVERWRITE);
 }

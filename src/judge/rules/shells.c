@@ -54,11 +54,23 @@ static struct invocation read_invocation(struct judge *judge, const struct call 
     return shell;
 }
 
+/* Where sh is Dash, these forms of Bash's are read as other commands and redirections. */
+static bool differs_in_dash(const char *script)
+{
+    for (const char *at = script; (at = strstr(at, "((")); at += 2)
+        if (at == script || at[-1] != '$')
+            return true;
+    return strstr(script, "&>") || strstr(script, "[[ ") || strstr(script, "$[") ||
+           (strstr(script, "$'") && strstr(script, "\\'"));
+}
+
 static void run(struct judge *judge, const struct call *call, const char *script,
                 const struct strings *arguments)
 {
     if (value_listed(call->name, "fish csh tcsh"))
         report_unknown(judge, "unknown-script", "has a language of its own");
+    if (!value_listed(call->name, "bash rbash zsh") && differs_in_dash(script))
+        report_unknown(judge, "unknown-script", "may read this script otherwise than Bash does");
     eval_shell(judge, text_equal(call->name, "zsh") ? SHELL_ZSH : SHELL_BASH, script, arguments);
 }
 

@@ -47,7 +47,7 @@ static const struct rule rules[] = {
      "hd strings cmp diff diff3 zcat bzcat xzcat zdiff zcmp md5sum md5 sha1sum sha224sum sha256sum "
      "sha384sum sha512sum shasum b2sum cksum sum base32 basenc expr factor numfmt tsort yes sleep "
      "cal ncal ps pstree lsblk lscpu lsmem lsusb lspci lsmod findmnt vmstat iostat type whence "
-     "where whereis whatis apropos help dirs times wait readelf size c++filt addr2line jq bc look "
+     "where whereis whatis apropos help dirs times readelf size c++filt addr2line jq bc look "
      "namei lsattr getfacl getcap sw_vers lsb_release netstat last test [ true false tput clear "
      "ulimit umask pathchk zipinfo dir vdir getent mountpoint",
      readers_plain, .traits = 0},
@@ -55,7 +55,7 @@ static const struct rule rules[] = {
     /* Readers under most options. */
     {"uniq", readers_second_is_output,
      .valued = "-f -s -w --skip-fields --skip-chars --check-chars"},
-    {"xxd", readers_second_is_output, .valued = "-c -g -l -o -s -n"},
+    {"xxd", readers_second_is_output, .valued = "-c -g -l -o -s -n -cols -len -seek"},
     {"tree", readers_plain, .unsafe = "-R", .writes = "-o"},
     {"file", readers_plain, .valued = "-m -f -e -F", .unsafe = "-C --compile"},
     {"iconv", readers_plain, .valued = "-f -t", .writes = "-o --output"},
@@ -68,11 +68,11 @@ static const struct rule rules[] = {
     {"less more", readers_pager, .unsafe = "-o -O -k --log-file --LOG-FILE --lesskey*"},
     {"man", readers_plain,
      .unsafe = "-P -H -X -C -c -u --pager --html --config-file --catman --update"},
-    {"eza exa lsd", readers_plain, .traits = 0},
+    {"eza exa lsd tokei", readers_plain, .traits = 0},
     {"lsof", readers_plain, .unsafe = "-D"},
     {"ss", readers_plain, .unsafe = "-K -D --kill --diag"},
     {"jobs", readers_plain, .unsafe = "-x"},
-    {"hash", readers_plain, .unsafe = "-p"},
+    {"hash wait", readers_plain, .unsafe = "-p"},
     {"history", readers_plain, .unsafe = "-a -c -d -n -r -s -w"},
     {"dmesg", readers_plain,
      .unsafe = "-c -C -D -E -n --clear --read-clear --console-off --console-on --console-level"},
@@ -89,17 +89,19 @@ static const struct rule rules[] = {
     {"openssl", readers_openssl, .traits = RULE_CHANGES},
 
     /* Files. */
-    {"rm unlink rimraf del-cli srm trash trash-put", files_remove, .traits = 0},
-    {"shred", files_overwrite, .valued = "-n -s --iterations --size --random-source"},
-    {"truncate", files_overwrite, .valued = "-s -r --size --reference"},
-    {"sponge wipe", files_overwrite, .traits = 0},
+    {"rm unlink rimraf del-cli srm trash trash-put", files_remove, .traits = RULE_CHANGES},
+    {"shred", files_overwrite, .valued = "-n -s --iterations --size --random-source",
+     .traits = RULE_CHANGES},
+    {"truncate", files_overwrite, .valued = "-s -r --size --reference", .traits = RULE_CHANGES},
+    {"sponge wipe", files_overwrite, .traits = RULE_CHANGES},
     {"mkdir rmdir mkfifo", files_create, .valued = "-m --mode"},
     {"touch", files_create, .valued = "-d -r -t --date --reference"},
     {"tee", files_tee, .traits = 0},
-    {"cp mv ln", files_copy, .valued = "-t -S --target-directory --suffix"},
-    {"install", files_copy, .valued = "-t -S -m -o -g --target-directory --mode --owner --group"},
+    {"cp mv ln", files_copy, .valued = "-t -S --target-directory --suffix", .traits = RULE_CHANGES},
+    {"install", files_copy, .valued = "-t -S -m -o -g --target-directory --mode --owner --group",
+     .traits = RULE_CHANGES},
     {"dd", files_dd, .traits = 0},
-    {"chmod chown chgrp", files_permissions, .traits = 0},
+    {"chmod chown chgrp", files_permissions, .traits = RULE_CHANGES},
     {"clang-format gofmt goimports shfmt prettier yapf autopep8", files_edit,
      .traits = RULE_CHANGES},
     {"mkfs mkfs.* mke2fs mkswap mkdosfs mkntfs newfs* blkdiscard wipefs fdisk sfdisk cfdisk gdisk "
@@ -158,7 +160,7 @@ static const struct rule rules[] = {
      .traits = RULE_CHANGES | RULE_LEADING},
     {"cross-env", wrappers_env, .traits = RULE_CHANGES | RULE_LEADING},
     {"nohup fakeroot caffeinate valgrind eatmydata torsocks proxychains proxychains4 xvfb-run "
-     "unshare setpriv prlimit numactl firejail dbus-run-session shx",
+     "unshare setpriv prlimit numactl firejail dbus-run-session shx screen",
      wrappers_plain, .traits = RULE_CHANGES | RULE_LEADING},
     {"strace ltrace", wrappers_plain, .valued = "-e -p -s -u -E -P -a -I", .writes = "-o",
      .traits = RULE_CHANGES | RULE_LEADING},
