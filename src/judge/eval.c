@@ -286,10 +286,6 @@ void eval_shell(struct judge *judge, enum shell_kind shell, const char *script,
                 const struct strings *arguments)
 {
     const struct dialect *dialect = judge_dialect(shell);
-    if (!dialect) {
-        report_unknown(judge, "unknown-script", "runs a script in a shell that is not known");
-        return;
-    }
     struct isolation isolation = eval_isolate(judge);
     size_t functions = judge->functions.count;
     judge->dialect = dialect;

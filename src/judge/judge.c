@@ -109,9 +109,7 @@ void judge_script(struct arena *arena, const struct judge_context *context, enum
         .arena = arena, .context = context, .verdict = verdict, .dialect = judge_dialect(shell)};
     if (!begin(&judge, length))
         return;
-    struct parse parse = {.problem = "this shell has no parser"};
-    if (judge.dialect)
-        parse = judge.dialect->parse(arena, script_value(&judge, script, length), 0);
+    struct parse parse = judge.dialect->parse(arena, script_value(&judge, script, length), 0);
     if (parse.problem) {
         verdict->parsed = false;
         give_up(&judge, "syntax", arena_format(arena, "it does not parse: %s", parse.problem));

@@ -106,5 +106,4 @@ bool judge_spend(struct judge *judge, size_t work);
 /* One level deeper, if the limits allow; then judge_leave() is due. */
 bool judge_enter(struct judge *judge);
 void judge_leave(struct judge *judge);
-/* NULL for a shell that has no parser. */
 const struct dialect *judge_dialect(enum shell_kind shell);
