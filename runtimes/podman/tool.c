@@ -15,7 +15,7 @@ enum {
     READ_STEP = 16 * 1024,
     OUTPUT_LIMIT = 32 * 1024 * 1024,
     COMPLAINT_LIMIT = 8 * 1024,
-    STOP_MS = 4000,
+    STOP_MS = 15 * 1000,
     PAUSE_MS = 100,
 };
 

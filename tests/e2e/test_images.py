@@ -104,12 +104,13 @@ def test_the_default_image_and_a_projects_own(box):
         trust(box, "FROM qodersbx\nCOPY .env /\n")
         image(box, "build").refused("cannot build")
 
-        trust(box, "FROM qodersbx\nRUN echo started; exec sleep 987\n")
+        step = f"sleep {random.randrange(900, 1000)}.{os.getpid()}"
+        trust(box, f"FROM qodersbx\nRUN exec {step}\n")
         builder = box.spawn([box.binary, "image", "build", "--backend", box.backend])
-        wait_until(lambda: box.host("pgrep", "-f", "^sleep 987").out, "the build step")
+        wait_until(lambda: box.host("pgrep", "-xf", step).out, "the build step")
         builder.kill()
         wait_until(lambda: inventory(box) == before, "the build's end")
-        wait_until(lambda: not box.host("pgrep", "-f", "^sleep 987").out, "the step's end")
+        wait_until(lambda: not box.host("pgrep", "-xf", step).out, "the step's end")
 
 
 @on("docker", "podman", users=["ordinary"])
