@@ -59,6 +59,17 @@ def test_tunnels_go_through_it_and_it_ends_with_the_run(box, servers, tinyproxy)
     assert refused.out == "" and "the proxy command turned down" in refused.err
 
 
+@on("native", "bwrap", "docker", users=["ordinary"])
+def test_it_reads_grants_and_nothing_that_a_command_left_at_home(box):
+    granted = box.write(box.home / "rules/list", "listed").parent
+    options = ["--allow-path", granted]
+    box.sh("echo planted > ~/.profile", options=options).ok()
+    link = "~/rules" if box.backend != "docker" else granted
+    proxy = f"cat {link}/list ~/.profile; touch {granted}/new; exit 3"
+    result = box.run("true", options=options, env={VARIABLE: proxy}).refused("listed", "Read-only")
+    assert "planted" not in result.err
+
+
 def test_allowed_domains_apply_too(box, site, tinyproxy):
     env = {VARIABLE: tinyproxy}
     assert box.sh(FETCH, site.url(), options=ALLOW_SITE, env=env).ok().out == "hello\n"

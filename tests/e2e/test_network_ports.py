@@ -38,7 +38,7 @@ def test_chosen_ports_lead_in_and_out(box, servers):
     chosen, other, port = servers.tcp(), servers.tcp(), spare_port()
     page = os.urandom(2_000_000)
     box.write("page", page)
-    inside = 8080 if box.backend == "runsc" else 80
+    inside = 8080 if box.backend in ("runsc", "bwrap") else 80
     shell = start_shell(box, ["--host-port", chosen.port, "--publish", f"{port}:{inside}"])
     assert ask(shell, f"direct 127.0.0.1 {chosen.port}") == GREETING
     assert ask(shell, f"direct 127.0.0.1 {other.port}") == "unreached"
@@ -77,6 +77,28 @@ def test_sandbox_ports_publishes_until_the_run_ends(box, isolated):
     assert not is_listening(port)
 
 
+@on("native", "docker", users=["ordinary"], verbs=["exec"])
+def test_a_warm_sandbox_hands_its_port_to_the_next(box, isolated):
+    port, names = spare_port(), set()
+    box.write("page", "inside")
+    for new_secret in (".env", ".env.local"):
+        box.write(new_secret, "A=1")
+        script = f"busybox httpd -p {port} && echo $SANDBOX"
+        names.add(box.sh(script, options=["--publish", port]).ok().out)
+        assert fetch_on_host(port) == b"inside"
+    assert len(names) == 2
+
+
+@on("native", "docker", users=["ordinary"])
+def test_ports_work_with_the_full_network_too(box, servers):
+    chosen, port, inside = servers.tcp(), spare_port(), spare_port()
+    box.write("page", "inside")
+    ports = ["--host-port", chosen.port, "--publish", f"{port}:{inside}", "--publish", inside]
+    shell = start_shell(box, ["--network", "full", *ports])
+    assert ask(shell, f"busybox httpd -p {inside}; direct 127.0.0.1 {chosen.port}") == GREETING
+    assert fetch_on_host(port) == fetch_on_host(inside) == b"inside"
+
+
 def test_ports_that_cannot_work_are_named(box, servers):
     port = servers.tcp().port
     box.run("touch", "ran", options=["--publish", f"{port}:80"]).refused(port, "in use")
@@ -95,9 +117,9 @@ def test_localhost_reaches_the_loopback_and_no_more(box, servers):
     assert result.lines == [GREETING] * 3 + ["unreached"] * 2
 
 
-@on("runsc", users=["root"])
+@on("bwrap", users=["ordinary"], verbs=VERBS)
 def test_a_host_port_that_cannot_be_shown_stops_the_run(box, isolated):
-    """The suite's gVisor keeps the low ports closed."""
+    """Bubblewrap keeps the low ports closed."""
     box.run("touch", "ran", options=["--host-port", "80"]).refused("port 80")
     assert not (box.workspace / "ran").exists()
 
