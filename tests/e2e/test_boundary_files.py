@@ -161,10 +161,10 @@ def test_a_parent_grant_reveals_no_credentials(box):
     own += [box.write(box.runtime / "qodersbx/note", SECRET)]
     own_reads = [f"grep -q {SECRET} {path}" for path in own]
     plain = f"grep -q {SECRET} {box.write(box.home / 'notes', SECRET)}"
-    moves = [f"mv {box.home}/{name} {box.home}/moved" for name in (".ssh", ".config", ".local")]
+    moves = [f"cd {box.home} && mv {name} {name}.old" for name in (".ssh", ".config", ".local")]
     inside(box, options=["--allow-path", box.root], fails=reads + own_reads + moves, works=[plain])
     inside(box, options=flags("--read-path", box.root, *files), fails=own_reads, works=reads)
-    on_host(box, own_reads)
+    on_host(box, own_reads + moves)
 
 
 @on()
@@ -182,12 +182,17 @@ def test_a_parent_grant_reveals_no_well_known_socket(box, probe, servers):
     listeners = [servers.unix(path) for path in sockets]
     env = {"SSH_AUTH_SOCK": agent, "TMUX": f"{tmux},1,0"}
     calls = [f"./probe stream {path}" for path in sockets]
-    inside(box, env=env, options=["--allow-path", box.root], fails=calls)
-    assert not any(listener.received for listener in listeners)
-    if box.backend == "runsc":  # gVisor passes no socket of the host's at all
+    parent = ["--allow-path", box.root]
+    if box.backend == "runsc":
+        # Older versions cannot mount over a socket, and none passes one on by default.
+        result = box.sh(" || ".join(calls), env=env, options=parent)
+        assert result.status == 1 or result.refused("socket", "--deny-path")
+        assert not any(listener.received for listener in listeners)
         on_host(box, calls)
-    else:
-        inside(box, env=env, options=flags("--allow-path", box.root, *sockets), works=calls)
+        return
+    inside(box, env=env, options=parent, fails=calls)
+    assert not any(listener.received for listener in listeners)
+    inside(box, env=env, options=parent + flags("--allow-path", *sockets), works=calls)
 
 
 @on()

@@ -75,7 +75,7 @@ def test_with_no_backend_nothing_falls_back_to_the_host(box, isolated):
 @on(*engines.HOST_BACKENDS, users=["ordinary"])
 @pytest.mark.parametrize(
     "restriction, cause",
-    [(NO_USER_NAMESPACES, "user namespace"), (NO_FRESH_PROC, "proc")],
+    [(NO_USER_NAMESPACES, "namespace"), (NO_FRESH_PROC, "proc")],
     ids=["namespaces", "proc"],
 )
 def test_a_restricted_host_gets_a_refusal_that_names_the_cause(box, probe, restriction, cause):

@@ -39,8 +39,11 @@ def _expect(run, works, fails, prints):
 
 
 def inside(box, fails=(), works=(), prints=None, **keywords):
-    """Runs shell commands in one sandbox, in the order of the arguments, and checks each."""
-    return _expect(lambda script: box.sh(script, **keywords), works, fails, prints or {})
+    """Runs shell commands in one sandbox, in the order of the arguments, and checks each.
+
+    They arrive as input, which the checker does not read, so the sandbox alone must stop them.
+    """
+    return _expect(lambda text: box.run("sh", input=text, **keywords), works, fails, prints or {})
 
 
 def on_host(box, works=(), prints=None, under=(), **keywords):
