@@ -34,7 +34,7 @@ def tinyproxy(box):
     return tinyproxy_command(box, PORT)
 
 
-@on(users=["ordinary"], verbs=VERBS)
+@on()
 def test_traffic_goes_through_a_confined_proxy(box, site, tinyproxy):
     box.write(box.home / "private", "private")
     proxy = f"! touch escaped && ! cat {box.home}/private && touch ~/cache && {tinyproxy}"

@@ -44,8 +44,9 @@ def test_chosen_ports_lead_in_and_out(box, servers):
     assert ask(shell, f"direct 127.0.0.1 {other.port}") == "unreached"
     assert fetch_on_host(port) is None
     assert ask(shell, f"busybox httpd -p 127.0.0.1:{inside}; echo $?") == "0"
-    assert fetch_on_host(port) == page
-    assert fetch_on_host(port, "[::1]") == page
+    # On the suite's gVisor, httpd drops a connection whose request is not there at its first read.
+    assert wait_until(lambda: fetch_on_host(port)) == page
+    assert wait_until(lambda: fetch_on_host(port, "[::1]")) == page
     assert not is_listening(port, engines.HOST_ADDRESS)
 
 
@@ -107,7 +108,7 @@ def test_ports_that_cannot_work_are_named(box, servers):
     assert not (box.workspace / "ran").exists()
 
 
-@on(users=["ordinary"], verbs=VERBS)
+@on(users=["root"])
 def test_localhost_reaches_the_loopback_and_no_more(box, servers):
     near = [servers.tcp(address).port for address in ("127.0.0.1", "0.0.0.0", "::1")]
     far = servers.tcp(engines.OUTSIDE_ADDRESS).port
@@ -124,6 +125,7 @@ def test_a_host_port_that_cannot_be_shown_stops_the_run(box, isolated):
     assert not (box.workspace / "ran").exists()
 
 
+@on("native", users=["ordinary"], verbs=VERBS)
 def test_localhost_follows_services_as_they_come_and_go(box, servers):
     box.write("index.html", "own")
     shell = start_shell(box, LOCALHOST)

@@ -40,7 +40,7 @@ def curl(box, *arguments, options=ALLOW_SITE, **keywords):
     return box.run("curl", "-sS", *arguments, options=options, **keywords)
 
 
-@on(verbs=VERBS)
+@on(users=["root"], verbs=VERBS)
 def test_only_an_allowed_domain_is_reached_and_only_through_the_proxy(box, site):
     script = CLIENTS + 'proxied "$1"; proxied "$2"; proxied "$2"; direct $3 $4'
     places = [site.url(), site.url(host=OTHER), engines.OUTSIDE_ADDRESS, site.port]
@@ -255,7 +255,7 @@ def company(box, isolated):
     return f"127.0.0.1:{port}"
 
 
-@on("native", "runsc", users=["ordinary"], verbs=VERBS)
+@on("native", "runsc", users=["ordinary"])
 def test_a_company_proxy_is_used_and_its_password_stays_outside(box, site, company):
     env = {"HTTPS_PROXY": f"http://alice:pass%2Dw0rd@{company}"}
     script = CLIENTS + """
