@@ -45,6 +45,9 @@ struct runtime {
     void (*stop)(struct instance *instance);
 
     /* The rest may be NULL. */
+    /* A head start for the next start(), while the plan is worked out. It ends with this process.
+     */
+    void (*begin)(struct arena *arena, const struct settings *settings, struct probe *probe);
     /* Whether a warm sandbox still has the image and the engine that a new one would get. */
     bool (*is_current)(struct instance *instance);
     /* After a command failed: the ENFORCES_ bits of the limits that were hit since last asked. */

@@ -35,40 +35,28 @@ unsigned child_enforces(struct arena *arena, const struct settings *settings, bo
     return cgroup_enforceable(arena, &settings->limits) | (by_rlimit ? ENFORCES_PIDS : 0);
 }
 
-int child_open_link(struct instance *instance, struct error *error)
-{
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
-        error_errno(error, "cannot create the channel");
-        return -1;
-    }
-    instance->link = (struct link){.input = ends[0], .output = ends[0], .passes_descriptors = true};
-    child_adopt(instance, -1, 0);
-    return ends[1];
-}
-
-void child_adopt(struct instance *instance, pid_t child, pid_t init)
+void child_adopt(struct instance *instance, int link, pid_t child, pid_t init)
 {
     struct child *state = arena_alloc(instance->arena, sizeof *state);
     *state = (struct child){.process = child, .init = init, .groups = -1};
     instance->state = state;
+    instance->link = (struct link){.input = link, .output = link, .passes_descriptors = true};
 }
 
 bool child_start_program(struct instance *instance, const struct process_options *options,
                          struct error *error)
 {
-    AUTO_CLOSE int link = child_open_link(instance, error);
-    if (link < 0)
-        return false;
+    int link[2] = {-1, -1};
     int errors[2] = {-1, -1};
     pid_t child = -1;
-    if (pipe2(errors, O_CLOEXEC) < 0) {
-        error_errno(error, "cannot create a pipe");
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link) < 0 ||
+        pipe2(errors, O_CLOEXEC) < 0) {
+        error_errno(error, "cannot create the channel");
     } else {
         struct process_options whole = *options;
         int *descriptors =
             arena_alloc(instance->arena, (3 + options->descriptor_count) * sizeof(int));
-        descriptors[STDIN_FILENO] = descriptors[STDOUT_FILENO] = link;
+        descriptors[STDIN_FILENO] = descriptors[STDOUT_FILENO] = link[1];
         descriptors[STDERR_FILENO] = errors[1];
         for (size_t i = 0; i < options->descriptor_count; i++)
             descriptors[3 + i] = options->descriptors[i];
@@ -76,9 +64,10 @@ bool child_start_program(struct instance *instance, const struct process_options
         whole.descriptor_count += 3;
         child = process_start(&whole, error);
     }
+    fd_close(&link[1]);
     fd_close(&errors[1]);
     instance->errors_fd = errors[0];
-    child_adopt(instance, child, 0);
+    child_adopt(instance, link[0], child, 0);
     if (child < 0)
         child_abandon(instance);
     return child >= 0;
@@ -166,7 +155,8 @@ void child_stop(struct instance *instance)
     struct child *child = instance->state;
     if (child->process > 0) {
         kill(child->process, SIGKILL);
-        waitpid(child->process, NULL, 0);
+        /* Its commands are gone; taking the namespaces down need not hold up the caller. */
+        waitpid(child->process, NULL, WNOHANG);
     }
     fd_close(&child->groups);
 }

@@ -8,11 +8,9 @@
 /* The ENFORCES_ bits for a probe. `has_own_users` if the sandbox gets a user namespace. */
 unsigned child_enforces(struct arena *arena, const struct settings *settings, bool has_own_users);
 
-/* Makes the link. Returns init's end of it, or -1. */
-int child_open_link(struct instance *instance, struct error *error);
-/* Names the child; `init` is its init's id as we see it, or 0 where only init can tell. */
-void child_adopt(struct instance *instance, pid_t child, pid_t init);
-/* Both of those, for a program that gets the link as its standard input and output. The
+/* Takes over our end of the link. `init` is its id as we see it, or 0 where only init can tell. */
+void child_adopt(struct instance *instance, int link, pid_t child, pid_t init);
+/* Starts and adopts a program that gets the link as its standard input and output. The
  * descriptors in `options` follow its standard error. */
 bool child_start_program(struct instance *instance, const struct process_options *options,
                          struct error *error);

@@ -83,18 +83,18 @@ static int write_entry(struct instance *instance, bool has_trees, struct error *
 {
     struct arena *arena = instance->arena;
     const struct plan *plan = instance->plan;
-    struct entry entry = {.uid = plan->user.uid,
-                          .gid = plan->user.gid,
-                          .shares_network = plan->settings->network.mode == NETWORK_FULL,
-                          .has_trees = has_trees,
-                          .passwd = plan_passwd(arena, plan, ""),
-                          .group = plan_group(arena, plan, ""),
-                          .state_folder = state_folder(arena)};
-    EACH (mount, &plan->mounts) {
-        struct stat source = {0};
-        if (!has_trees && mount->kind == MOUNT_BIND)
-            stat(mount->source, &source);
-        PUSH(arena, &entry.mounts, (struct entry_mount){*mount, source.st_dev, source.st_ino});
+    struct entry entry = entry_of(arena, plan);
+    entry.has_trees = has_trees;
+    entry.passwd = plan_passwd(arena, plan, "");
+    entry.group = plan_group(arena, plan, "");
+    entry.state_folder = state_folder(arena);
+    EACH (each, &entry.mounts) {
+        struct stat source;
+        if (!has_trees && each->mount.kind == MOUNT_BIND &&
+            stat(each->mount.source, &source) == 0) {
+            each->source_device = source.st_dev;
+            each->source_inode = source.st_ino;
+        }
     }
     AUTO_BUFFER struct buffer bytes = {0};
     entry_write(&entry, &bytes);

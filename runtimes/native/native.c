@@ -1,8 +1,18 @@
 /* The built-in backend: one clone into fresh namespaces, where the child becomes init. */
+#include "confine/entry.h"
 #include "runtimes/child/child.h"
 #include "runtimes/native/inside.h"
+#include "util/file.h"
 
 #include <sched.h>
+#include <sys/socket.h>
+
+struct head_start {
+    pid_t init;
+    int failure; /* the errno, if there is no init */
+    int link;
+    bool is_used;
+};
 
 static void native_probe(struct arena *arena, const struct settings *settings, struct probe *probe)
 {
@@ -21,24 +31,48 @@ static bool explain_refusal(struct error *error)
                       "its seccomp profile), or install Docker or Podman");
 }
 
-static bool native_start(UNUSED const struct probe *probe, struct instance *instance,
-                         struct error *error)
+static void native_begin(struct arena *arena, const struct settings *settings, struct probe *probe)
 {
-    AUTO_CLOSE int link = child_open_link(instance, error);
-    if (link < 0)
-        return false;
-    bool shares_network = instance->plan->settings->network.mode == NETWORK_FULL;
-    pid_t init =
-        process_clone(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS |
-                      CLONE_NEWCGROUP | (shares_network ? 0 : CLONE_NEWNET));
-    if (init == 0)
-        inside_become_init(instance, link);
-    if (init < 0) {
-        explain_refusal(error);
+    struct head_start *start = arena_alloc(arena, sizeof *start);
+    uid_t uid = geteuid();
+    gid_t gid = getegid();
+    int ends[2] = {-1, -1};
+    bool linked = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0;
+    start->init = linked ? process_clone(CLONE_NEWUSER | CLONE_NEWPID) : -1;
+    if (start->init == 0)
+        inside_become_init(&settings->network, uid, gid, ends[1]);
+    start->failure = errno;
+    start->link = ends[0];
+    fd_close(&ends[1]);
+    probe->found = start;
+}
+
+/* Should init have failed already, the session reads why. */
+static void send_entry(struct instance *instance)
+{
+    struct entry entry = entry_of(instance->arena, instance->plan);
+    AUTO_BUFFER struct buffer bytes = {0};
+    AUTO_BUFFER struct buffer counted = {0};
+    entry_write(&entry, &bytes);
+    wire_put_u32(&counted, (uint32_t)bytes.length);
+    wire_put_bytes(&counted, bytes.bytes, bytes.length);
+    file_write_all(instance->link.output, counted.bytes, counted.length);
+}
+
+static bool native_start(const struct probe *probe, struct instance *instance, struct error *error)
+{
+    struct probe begun = *probe;
+    if (!begun.found || ((struct head_start *)begun.found)->is_used)
+        native_begin(instance->arena, instance->plan->settings, &begun);
+    struct head_start *start = begun.found;
+    start->is_used = true;
+    child_adopt(instance, start->link, start->init, start->init);
+    if (start->init < 0) {
         child_abandon(instance);
-        return false;
+        errno = start->failure;
+        return explain_refusal(error);
     }
-    child_adopt(instance, init, init);
+    send_entry(instance);
     instance->setup.checks.count = 0; /* made on the descriptors, as each is mounted */
     return child_finish(instance, error);
 }
@@ -48,6 +82,7 @@ const struct runtime runtime_native = {
     .root = ROOT_HOST,
     .automatic = true,
     .probe = native_probe,
+    .begin = native_begin,
     .start = native_start,
     .stop = child_stop,
     .limits_hit = child_limits_hit,

@@ -55,11 +55,13 @@ static bool admit(struct launch *launch, struct error *error)
 }
 
 static enum attempt start_on(struct launch *launch, const struct runtime *runtime,
-                             const struct probe *probe, struct error *error)
+                             struct probe *probe, struct error *error)
 {
+    bool is_warm = launch->kind == LAUNCH_WARM;
+    if (runtime->begin && !is_warm)
+        runtime->begin(launch->arena, launch->settings, probe);
     if (!make_plan(launch, runtime, error) || !admit(launch, error))
         return ATTEMPT_FAILED;
-    bool is_warm = launch->kind == LAUNCH_WARM;
     if (is_warm ? client_start(&launch->client, runtime, probe, &launch->plan, error)
                 : sandbox_start(launch->arena, launch->loop, runtime, probe, &launch->plan,
                                 &launch->sandbox, error))

@@ -1,5 +1,15 @@
 #include "confine/entry.h"
 
+struct entry entry_of(struct arena *arena, const struct plan *plan)
+{
+    struct entry entry = {.uid = plan->user.uid,
+                          .gid = plan->user.gid,
+                          .shares_network = plan->settings->network.mode == NETWORK_FULL};
+    EACH (mount, &plan->mounts)
+        PUSH(arena, &entry.mounts, (struct entry_mount){.mount = *mount});
+    return entry;
+}
+
 void entry_write(const struct entry *entry, struct buffer *bytes)
 {
     wire_put_u32(bytes, entry->uid);
@@ -16,6 +26,7 @@ void entry_write(const struct entry *entry, struct buffer *bytes)
         wire_put_text(bytes, each->mount.path);
         wire_put_text(bytes, each->mount.source);
         wire_put_u32(bytes, each->mount.is_folder);
+        wire_put_u32(bytes, each->mount.content != NULL);
         wire_put_u64(bytes, each->mount.device);
         wire_put_u64(bytes, each->mount.inode);
         wire_put_u64(bytes, each->source_device);
@@ -40,6 +51,7 @@ bool entry_read(struct arena *arena, struct wire *bytes, struct entry *entry)
         each.mount.path = wire_get_text(bytes, arena);
         each.mount.source = wire_get_text(bytes, arena);
         each.mount.is_folder = wire_get_u32(bytes);
+        each.mount.content = wire_get_u32(bytes) ? "" : NULL; /* it is in the source by now */
         each.mount.device = wire_get_u64(bytes);
         each.mount.inode = wire_get_u64(bytes);
         each.source_device = wire_get_u64(bytes);
@@ -47,4 +59,17 @@ bool entry_read(struct arena *arena, struct wire *bytes, struct entry *entry)
         PUSH(arena, &entry->mounts, each);
     }
     return wire_is_whole(bytes);
+}
+
+bool entry_mount_all(const struct entry *entry, struct new_root *root, struct error *error)
+{
+    int next_tree = ENTRY_FIRST_TREE_FD;
+    EACH (each, &entry->mounts) {
+        int tree = -1;
+        if (each->mount.kind == MOUNT_BIND)
+            tree = entry->has_trees ? next_tree++ : mounts_copy_source(&each->mount, error);
+        if (!mounts_apply(root, &each->mount, tree, error))
+            return false;
+    }
+    return true;
 }

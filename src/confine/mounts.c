@@ -180,7 +180,7 @@ bool mounts_apply(struct new_root *root, const struct mount *mount, int tree, st
     AUTO_CLOSE int owned = tree;
     if (mount->kind != MOUNT_BIND)
         owned = create_own(root, mount->kind == MOUNT_SCRATCH ? "1777" : "755", error);
-    if (!attach(root, owned, mount->path, mount->access == ACCESS_HIDDEN ? mount : NULL, error))
+    if (!attach(root, owned, mount->path, shows_a_host_file(mount) ? NULL : mount, error))
         return false;
     if (mount->kind == MOUNT_COVER)
         PUSH(root->arena, &root->to_seal, fd_take(&owned));

@@ -23,7 +23,7 @@ int mounts_create(const char *type, const char *const *options, unsigned flags,
 
 /* First: from here on, no mount reaches the namespace that ours was copied from. */
 bool mounts_make_private(struct error *error);
-/* Starts an empty root. Copy the sources first: it is stacked on "/". */
+/* Starts an empty root, stacked on "/". Paths still lead into the old one. */
 bool mounts_begin(struct arena *arena, struct new_root *root, struct error *error);
 /* Attaches a detached tree at `path`, and closes it. Passes on the error of a tree of -1. */
 bool mounts_attach(struct new_root *root, int tree, const char *path, struct error *error);

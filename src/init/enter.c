@@ -128,15 +128,7 @@ static bool build_root(struct arena *arena, const struct entry *entry, struct er
         (entry->shares_network && !add_resolver(&root, error)) ||
         !mounts_add_kernel_folders(&root, error))
         return false;
-    int next_tree = ENTRY_FIRST_TREE_FD;
-    EACH (each, &entry->mounts) {
-        int tree = -1;
-        if (each->mount.kind == MOUNT_BIND)
-            tree = entry->has_trees ? next_tree++ : mounts_copy_source(&each->mount, error);
-        if (!mounts_apply(&root, &each->mount, tree, error))
-            return false;
-    }
-    return mounts_enter(&root, error);
+    return entry_mount_all(entry, &root, error) && mounts_enter(&root, error);
 }
 
 static _Noreturn void become_init(struct arena *arena, const struct entry *entry)
