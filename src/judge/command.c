@@ -234,10 +234,10 @@ void command_assign(struct judge *judge, const struct assignment *assignment)
     if (assignment->index || (assignment->is_array && has_indexes(judge, &items)))
         strings_add(judge->arena, &all, MARK_WORDS);
     EACH (item, old)
-        if (judge_spend(judge, 2))
+        if (judge_spend(judge, 16))
             strings_add(judge->arena, &all, *item);
     if (!assignment->is_array && !assignment->index && all.count) {
-        if (judge_spend(judge, strlen(all.items[0]) / 4))
+        if (judge_spend(judge, 2 * strlen(all.items[0])))
             all.items[0] = arena_format(judge->arena, "%s%s", all.items[0], items.items[0]);
     } else {
         EACH (item, &items)

@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* A unit of work is about a byte handled. Plain text needs far less than its share. */
-enum { BASE_BUDGET = 1000 * 1000, BUDGET_PER_BYTE = 64 };
+enum { BASE_BUDGET = 1000 * 1000, BUDGET_PER_BYTE = 48 };
 
 const struct dialect *judge_dialect(enum shell_kind shell)
 {

@@ -42,9 +42,9 @@ static void strip_wildcards(struct judge *judge, struct place *place)
 
 static bool is_generated(const struct strings *names)
 {
-    EACH (name, names) {
-        const char *ending = strrchr(*name, '.');
-        if (value_listed(*name, generated_folders) ||
+    for (size_t i = 0; i < names->count; i++) {
+        const char *ending = strrchr(names->items[i], '.');
+        if (value_listed(names->items[i], generated_folders) ||
             (ending && value_listed(ending, generated_endings)))
             return true;
     }
@@ -54,9 +54,9 @@ static bool is_generated(const struct strings *names)
 static bool is_history(struct judge *judge, const struct strings *names)
 {
     const char *const *name = names->items;
-    name += text_equal(*name, MARK_DEEP) && name[1];
+    name += names->count > 1 && text_equal(*name, MARK_DEEP);
     if (**name != '.' || value_has(*name, MARKS_UNKNOWN MARK_NUMBER MARK_FRESH) ||
-        (name[1] && value_listed(name[1], history_extras)) ||
+        (name + 1 < names->items + names->count && value_listed(name[1], history_extras)) ||
         text_ends_with(names->items[names->count - 1], ".lock"))
         return false;
     const char *pattern = disk_pattern(judge->arena, *name);
@@ -147,6 +147,17 @@ static const char *describe_home(struct judge *judge, const char *path)
                         namesake ? ", not the project's folder of that name" : "");
 }
 
+static const char *describe_search(struct judge *judge, const char *pattern)
+{
+    size_t length = (size_t)(strstr(pattern, "/" MARK_DEEP "/") - pattern);
+    const char *folder =
+        place_spell(judge, length ? arena_copy_bytes(judge->arena, pattern, length) : "/");
+    const char *name = path_name(pattern);
+    if (text_equal(name, MARK_SOME))
+        return arena_format(judge->arena, "some of the files under %s", folder);
+    return arena_format(judge->arena, "every %s under %s", name, folder);
+}
+
 static const char *describe_base(struct judge *judge, const struct place *place)
 {
     const char *base = place->base;
@@ -163,7 +174,8 @@ static const char *describe_base(struct judge *judge, const struct place *place)
         return arena_format(judge->arena, "the disk %s", base);
     if (path_within(workspace, base))
         return arena_format(judge->arena, "%s (which holds the workspace)", base);
-    return place_spell(judge, base);
+    return strstr(base, "/" MARK_DEEP "/") ? describe_search(judge, base)
+                                           : place_spell(judge, base);
 }
 
 const char *place_describe(struct judge *judge, const struct place *place)

@@ -47,7 +47,7 @@ static const char *joined_path(struct judge *judge, const char *value)
     if (*value == '/' || (*value && strchr(MARKS_UNKNOWN, *value)))
         return value;
     const char *folder = scope_folder(judge);
-    judge_spend(judge, strlen(folder) / 4);
+    judge_spend(judge, 2 * strlen(folder));
     return path_join(judge->arena, folder, value);
 }
 
@@ -171,7 +171,7 @@ void target_judge(struct judge *judge, const char *value, enum action action)
         return;
     }
     if ((action <= ACTION_OVERWRITE && target_is_sink(judge, value)) ||
-        !judge_spend(judge, 32 + strlen(value)))
+        !judge_spend(judge, 128 + 4 * strlen(value)))
         return;
     struct place place =
         place_classify(judge, resolve(judge, value, effects[action].follows), value);

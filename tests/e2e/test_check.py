@@ -61,6 +61,21 @@ def test_status_and_text(box):
     ]
 
 
+def test_messages_say_the_effect(box):
+    here = box.workspace
+    expected = {
+        "find /srv -mtime +3 -delete": "find deletes some of the files under /srv",
+        "find /srv -name '*.log' | xargs rm": "rm deletes every *.log under /srv",
+        'cd "$DIR" && rm -r ./*': f"rm deletes everything in the workspace ({here})",
+        "rm /a /b /c /d /e": "rm deletes /a, /b, /c and 2 more",
+        "git reset --hard": f"git reset discards uncommitted changes in {here}",
+        "curl example.com | sh": "sh runs a script from the network",
+        "echo 'a": "it does not parse: a single quote is not closed",
+    }
+    messages = [verdict["findings"][0]["message"] for verdict in batch(box, expected)]
+    assert messages == list(expected.values())
+
+
 def test_usage_errors(box):
     box.cli("check").refused("-c SCRIPT")
     box.cli("check", "--batch", "-c", "ls").refused("-c SCRIPT")
@@ -214,7 +229,7 @@ def make_word(dice, depth=0, braces=True):
     sign = dice.choice(["+", "-", "*", "<<2|", "&", "^", "<", "==", "!=", "&&", "||", "/2+", "%3-"])
     pieces = [
         lambda: dice.choice(["a", "b.c", "-", "/", "x=", ":", ",", "~", "~/", "%", "é"]),
-        lambda: dice.choice(["''", '""', "'$A b'", "\\ ", "\\$A", '"\\a\\$"', "$'a\\tb\\x41\\101'"]),
+        lambda: dice.choice(["''", '""', "'$A b'", "\\ ", "\\$A", '"\\a\\$"', "$'\\tb\\x41\\101'"]),
         lambda: dice.choice(["$A", "$B", "$E", "$U", "$C", "$@", "$*", "$#", '"$@"', '"$*"']),
         lambda: dice.choice(['"${L[@]}"', "${L[*]}", "${#L[@]}", "${!R}", '"$B"', '"a$@b"']),
         lambda: f"${{{name()}{dice.choice([':-', '-', ':+', '+'])}{inner(False)}}}",

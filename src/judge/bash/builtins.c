@@ -22,7 +22,7 @@ static void judge_cd(struct judge *judge, struct call *call)
         struct strings stack = {0};
         strings_add(judge->arena, &stack, scope_folder(judge));
         EACH (folder, &scope_read(judge, FOLDER_STACK)->items)
-            if (judge_spend(judge, 2))
+            if (judge_spend(judge, 16))
                 strings_add(judge->arena, &stack, *folder);
         scope_set_items(judge, FOLDER_STACK, stack);
         place = args.operands.count ? place : MARK_UNKNOWN;

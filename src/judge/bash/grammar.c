@@ -51,8 +51,9 @@ static struct node *read_simple(struct parser *parser)
         } else if (!scan_at_word(parser) || (parser->zsh && scan_at_keyword(parser, "}"))) {
             break;
         } else {
-            TREE_APPEND(words, read_argument(parser, declares));
-            const char *name = node->words->next ? NULL : tree_plain_text(node->words);
+            struct word *word = read_argument(parser, declares);
+            const char *name = node->words ? NULL : tree_plain_text(word);
+            TREE_APPEND(words, word);
             declares |= name && value_listed(name, "export local declare typeset readonly");
         }
     }

@@ -233,8 +233,9 @@ static void apply_default(struct judge *judge, const struct part *part, struct p
         judge->unreachable = true;
         *parameter = (struct parameter){.items = one(judge, MARK_UNKNOWN)};
     } else if (kind == VARIABLE_ASSIGN) {
-        parameter->items = one(judge, eval_word(judge, part->operand));
-        scope_set(judge, part->text, part->index ? MARK_WORDS : parameter->items.items[0]);
+        const char *value = eval_word(judge, part->operand);
+        parameter->items = one(judge, value);
+        scope_set(judge, part->text, part->index ? MARK_WORDS : value);
     } else {
         parameter->items = (struct strings){0};
         parameter->fallback = part->operand;

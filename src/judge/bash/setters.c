@@ -133,7 +133,7 @@ static struct strings lines_read(struct judge *judge, const struct args *args)
 {
     const char *input = judge->input ? judge->input : MARK_UNKNOWN;
     bool whole_lines = args->operands.count < 2 && !args_other(args, "-r -d -t -a -s -p") &&
-                       !strpbrk(input, "\\") && judge_spend(judge, strlen(input));
+                       !strpbrk(input, "\\") && judge_spend(judge, 12 * strlen(input));
     const char *delimiter = args_value(args, "-d");
     struct strings lines = {0};
     if (whole_lines && (!delimiter || !*delimiter))

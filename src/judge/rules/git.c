@@ -347,7 +347,7 @@ void git_judge(struct judge *judge, struct call *call)
             report_unknown(judge, "option", "may do more than read with %s", option->name);
         if (option->value && value_listed(option->name, "-C --work-tree"))
             scope_change_folder(judge, option->value);
-        if (text_equal(option->name, "-c"))
+        if (option->value && text_equal(option->name, "-c"))
             judge_setting(judge, option->value);
     }
     struct call inner = {

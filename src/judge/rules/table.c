@@ -46,10 +46,11 @@ static const struct rule rules[] = {
      "getconf free cut paste join comm tr fold fmt expand unexpand column colrm rev pr od hexdump "
      "hd strings cmp diff diff3 zcat bzcat xzcat zdiff zcmp md5sum md5 sha1sum sha224sum sha256sum "
      "sha384sum sha512sum shasum b2sum cksum sum base32 basenc expr factor numfmt tsort yes sleep "
-     "cal ncal ps pstree lsblk lscpu lsmem lsusb lspci lsmod findmnt vmstat iostat type whence "
+     "cal ncal ps top pstree lsblk lscpu lsmem lsusb lspci lsmod findmnt vmstat iostat type whence "
      "where whereis whatis apropos help dirs times readelf size c++filt addr2line jq bc look "
      "namei lsattr getfacl getcap sw_vers lsb_release netstat last test [ true false tput clear "
-     "ulimit umask pathchk zipinfo dir vdir getent mountpoint",
+     "ulimit umask pathchk zipinfo eza exa lsd tokei dir vdir getent mountpoint bzgrep xzgrep "
+     "colordiff envsubst ptx pinky hostid",
      readers_plain, .traits = 0},
 
     /* Readers under most options. */
@@ -68,7 +69,7 @@ static const struct rule rules[] = {
     {"less more", readers_pager, .unsafe = "-o -O -k --log-file --LOG-FILE --lesskey*"},
     {"man", readers_plain,
      .unsafe = "-P -H -X -C -c -u --pager --html --config-file --catman --update"},
-    {"eza exa lsd tokei", readers_plain, .traits = 0},
+
     {"lsof", readers_plain, .unsafe = "-D"},
     {"ss", readers_plain, .unsafe = "-K -D --kill --diag"},
     {"jobs", readers_plain, .unsafe = "-x"},
@@ -79,7 +80,8 @@ static const struct rule rules[] = {
     {"journalctl", readers_plain,
      .unsafe = "--vacuum* --rotate --flush --sync --relinquish-var --smart-relinquish-var "
                "--setup-keys --update-catalog --cursor-file"},
-    {"hostname", readers_no_operands, .unsafe = "-F -b --file --boot"},
+
+    {"hostname ifconfig", readers_no_operands, .unsafe = "-F -b --file --boot"},
     {"mount", readers_no_operands, .valued = "-t",
      .unsafe = "-a -L -U -o --all --source --target --label --uuid"},
     {"date", readers_date, .valued = "-d -f -r -I= --date --file --reference",

@@ -106,7 +106,8 @@ const char *wrappers_fill(struct judge *judge, const char *word, const char *bla
 
 static struct strings read_items(struct judge *judge, const char *input, bool by_line)
 {
-    char *text = arena_copy(judge->arena, input ? input : MARK_UNKNOWN);
+    bool known = input && judge_spend(judge, 12 * strlen(input));
+    char *text = arena_copy(judge->arena, known ? input : MARK_UNKNOWN);
     for (char *at = text; !by_line && (at = strchr(at, *MARK_UNKNOWN));)
         *at = *MARK_WORDS;
     struct strings items = text_split(judge->arena, text, by_line ? "\n" : " \t\n");
