@@ -6,95 +6,48 @@
 #include "util/path.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
 enum { SMALL_FILE = 4096, LARGEST_INDEX = 256 << 20, MOST_NAMES = 50 };
 
-/* Where an index entry holds its fields; gitformat-index(5). */
-enum { MODIFIED_AT = 8, MODE_AT = 24, SIZE_AT = 36, HASH_AT = 40 };
-enum { FLAG_EXTENDED = 0x4000, FLAG_NAME_LENGTH = 0xfff };
-
-struct index_reader {
-    const unsigned char *at;
-    const unsigned char *end; /* a NUL follows */
-    uint32_t version;
-    size_t hash_size;
-    struct buffer *name;
-};
-
-static uint32_t number_at(const unsigned char *at)
+static const char *compare(int workspace, const char *name, const struct gitindex_entry *entry)
 {
-    return (uint32_t)at[0] << 24 | (uint32_t)at[1] << 16 | (uint32_t)at[2] << 8 | at[3];
-}
-
-/* The entry's start, or NULL. */
-static const unsigned char *next_entry(struct index_reader *reader)
-{
-    const unsigned char *entry = reader->at;
-    size_t flags_at = HASH_AT + reader->hash_size;
-    if ((size_t)(reader->end - entry) < flags_at + 6)
-        return NULL;
-    uint32_t flags = number_at(entry + flags_at) >> 16;
-    const unsigned char *name = entry + flags_at + (flags & FLAG_EXTENDED ? 4 : 2);
-    size_t dropped = reader->name->length;
-    if (reader->version == 4) {
-        dropped = *name & 0x7f;
-        if (*name++ & 0x80)
-            dropped = (dropped + 1) << 7 | *name++;
-    }
-    size_t length = strlen((const char *)name);
-    if (dropped > reader->name->length ||
-        reader->name->length - dropped + length != (flags & FLAG_NAME_LENGTH))
-        return NULL;
-    buffer_truncate(reader->name, reader->name->length - dropped);
-    buffer_add(reader->name, name, length);
-    size_t size = (size_t)(name - entry) + length + 1;
-    size = reader->version == 4 ? size : (size + 7) / 8 * 8;
-    reader->at += SMALLER(size, (size_t)(reader->end - entry));
-    return entry;
-}
-
-static const char *compare(int workspace, const char *name, const unsigned char *entry)
-{
-    if (!S_ISREG(number_at(entry + MODE_AT)) || *name == '/' || strstr(name, "../"))
+    if (!S_ISREG(entry->mode) || *name == '/' || strstr(name, "../"))
         return NULL;
     AUTO_CLOSE int fd = file_open_no_links(workspace, name, O_PATH);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0)
         return "deleted";
-    bool same = (uint32_t)status.st_size == number_at(entry + SIZE_AT) &&
-                (uint32_t)status.st_mtim.tv_sec == number_at(entry + MODIFIED_AT) &&
-                (!number_at(entry + MODIFIED_AT + 4) ||
-                 (uint32_t)status.st_mtim.tv_nsec == number_at(entry + MODIFIED_AT + 4));
+    bool same = (uint32_t)status.st_size == entry->size &&
+                (uint32_t)status.st_mtim.tv_sec == entry->modified_seconds &&
+                (!entry->modified_nanoseconds ||
+                 (uint32_t)status.st_mtim.tv_nsec == entry->modified_nanoseconds);
     return same ? NULL : "modified";
 }
 
-/* False if the index does not read with hashes of that size. */
-static bool put_changes(struct arena *arena, const struct settings *settings, const char *folder,
-                        size_t hash_size, struct json *status)
+/* False if the index does not read. */
+static bool put_changes(struct arena *arena, const struct settings *settings,
+                        struct gitindex_reader reader, struct json *status)
 {
-    size_t length = 0;
-    const unsigned char *index = (const unsigned char *)file_read_no_links(
-        arena, path_join(arena, folder, "index"), LARGEST_INDEX, &length);
-    if (!index || length < 12 || memcmp(index, "DIRC", 4) != 0)
-        return false;
     AUTO_BUFFER struct buffer name = {0};
     AUTO_CLOSE int workspace = open(settings->workspace, O_PATH | O_CLOEXEC);
-    struct index_reader reader = {index + 12, index + length, number_at(index + 4), hash_size,
-                                  &name};
     struct json *changes = json_new(arena, JSON_OBJECT);
+    int64_t tracked = reader.left;
     int64_t changed = 0;
-    for (uint32_t left = number_at(index + 8); left; left--) {
-        const unsigned char *entry = next_entry(&reader);
-        if (!entry)
-            return false;
-        const char *change = compare(workspace, buffer_text(&name), entry);
+    for (struct gitindex_entry entry; gitindex_next(&reader, &entry);) {
+        buffer_truncate(&name, entry.kept);
+        buffer_add(&name, entry.added, entry.added_length);
+        const char *change =
+            name.length < PATH_MAX ? compare(workspace, buffer_text(&name), &entry) : NULL;
         if (change && changed++ < MOST_NAMES)
             json_put_text(arena, changes, account_redact(arena, settings, buffer_text(&name)),
                           change);
     }
-    json_put_integer(arena, status, "tracked_files", number_at(index + 8));
+    if (reader.failed)
+        return false;
+    json_put_integer(arena, status, "tracked_files", tracked);
     json_put_integer(arena, status, "changed_files", changed);
     json_put(status, "changes", changes);
     return true;
@@ -126,8 +79,12 @@ struct json *repository_status(struct arena *arena, const struct settings *setti
         return status;
     const char *branch = text_after(head, "ref: refs/heads/");
     json_put_text(arena, status, "branch", branch ? account_redact(arena, settings, branch) : NULL);
-    if (!put_changes(arena, settings, folder, GITINDEX_SHA1_SIZE, status))
-        put_changes(arena, settings, folder, GITINDEX_SHA256_SIZE, status);
+    size_t length = 0;
+    const char *index =
+        file_read_no_links(arena, path_join(arena, folder, "index"), LARGEST_INDEX, &length);
+    if (index &&
+        !put_changes(arena, settings, gitindex_open(index, length, GITINDEX_SHA1_SIZE), status))
+        put_changes(arena, settings, gitindex_open(index, length, GITINDEX_SHA256_SIZE), status);
     json_put_text(arena, status, "not_examined", "untracked files, staged and unpushed work");
     return status;
 }

@@ -4,24 +4,18 @@
 
 enum {
     HEADER_SIZE = 12,
-    STAT_SIZE = 40,
+    FLAG_NAME_LENGTH = 0xfff,
     FLAG_EXTENDED = 0x4000,
     EXTENDED_INTENT_TO_ADD = 0x2000,
 };
 
-struct reader {
-    const unsigned char *next;
-    const unsigned char *end;
-    bool failed;
-};
-
-static void skip(struct reader *reader, size_t size)
+static void skip(struct gitindex_reader *reader, size_t size)
 {
     reader->failed |= (size_t)(reader->end - reader->next) < size;
     reader->next = reader->failed ? reader->end : reader->next + size;
 }
 
-static uint32_t read_number(struct reader *reader, size_t size)
+static uint32_t read_number(struct gitindex_reader *reader, size_t size)
 {
     const unsigned char *start = reader->next;
     uint32_t number = 0;
@@ -32,7 +26,7 @@ static uint32_t read_number(struct reader *reader, size_t size)
 }
 
 /* Seven bits to a byte, and each further byte adds one. */
-static size_t read_varying_number(struct reader *reader)
+static size_t read_varying_number(struct gitindex_reader *reader)
 {
     uint32_t byte = read_number(reader, 1);
     size_t number = byte & 0x7f;
@@ -43,37 +37,63 @@ static size_t read_varying_number(struct reader *reader)
     return number;
 }
 
+struct gitindex_reader gitindex_open(const char *bytes, size_t length, size_t hash_size)
+{
+    struct gitindex_reader reader = {.next = (const unsigned char *)bytes,
+                                     .end = (const unsigned char *)bytes + length,
+                                     .failed =
+                                         length < HEADER_SIZE || memcmp(bytes, "DIRC", 4) != 0,
+                                     .hash_size = hash_size};
+    skip(&reader, 4);
+    reader.version = read_number(&reader, 4);
+    reader.left = read_number(&reader, 4);
+    reader.failed |= reader.version < 2 || reader.version > 4;
+    return reader;
+}
+
+bool gitindex_next(struct gitindex_reader *reader, struct gitindex_entry *entry)
+{
+    if (reader->failed || !reader->left)
+        return false;
+    reader->left--;
+    const unsigned char *start = reader->next;
+    skip(reader, 8); /* the time of the last change */
+    entry->modified_seconds = read_number(reader, 4);
+    entry->modified_nanoseconds = read_number(reader, 4);
+    skip(reader, 8); /* device and inode */
+    entry->mode = read_number(reader, 4);
+    skip(reader, 8); /* owner and group */
+    entry->size = read_number(reader, 4);
+    skip(reader, reader->hash_size);
+    uint32_t flags = read_number(reader, 2);
+    entry->has_content =
+        !(flags & FLAG_EXTENDED) || !(read_number(reader, 2) & EXTENDED_INTENT_TO_ADD);
+    size_t dropped = reader->version == 4 ? read_varying_number(reader) : reader->name_length;
+    entry->added = (const char *)reader->next;
+    entry->added_length = strnlen(entry->added, (size_t)(reader->end - reader->next));
+    skip(reader, entry->added_length + 1);
+    reader->failed |= dropped > reader->name_length;
+    entry->kept = reader->name_length - dropped;
+    reader->name_length = entry->kept + entry->added_length;
+    reader->failed |=
+        SMALLER(reader->name_length, (size_t)FLAG_NAME_LENGTH) != (flags & FLAG_NAME_LENGTH);
+    if (reader->version != 4)
+        skip(reader, -(size_t)(reader->next - start) % 8);
+    return !reader->failed;
+}
+
 bool gitindex_tracks(const char *bytes, size_t length, size_t hash_size, const char *path)
 {
-    if (length < HEADER_SIZE || memcmp(bytes, "DIRC", 4) != 0)
-        return false;
-    struct reader reader = {(const unsigned char *)bytes + 4, (const unsigned char *)bytes + length,
-                            false};
-    uint32_t version = read_number(&reader, 4);
-    uint32_t count = read_number(&reader, 4);
-    /* Version 4 writes a name as a change to the one before. Of that one, its length is enough,
-     * and how much of it agrees with `path`. */
-    size_t name_length = 0;
+    struct gitindex_reader reader = gitindex_open(bytes, length, hash_size);
+    /* Of the name before, it is enough to know how much of it agrees with `path`. */
     size_t agreed = 0;
-    for (; version >= 2 && version <= 4 && count; count--) {
-        const unsigned char *start = reader.next;
-        skip(&reader, STAT_SIZE + hash_size);
-        uint32_t extended = read_number(&reader, 2) & FLAG_EXTENDED ? read_number(&reader, 2) : 0;
-        size_t dropped = version == 4 ? read_varying_number(&reader) : name_length;
-        const char *added = (const char *)reader.next;
-        size_t added_length = strnlen(added, (size_t)(reader.end - reader.next));
-        skip(&reader, added_length + 1);
-        if (reader.failed || dropped > name_length)
-            return false;
-        size_t kept = name_length - dropped;
-        if (agreed >= kept)
-            for (agreed = kept; path[agreed] && path[agreed] == added[agreed - kept];)
+    for (struct gitindex_entry entry; gitindex_next(&reader, &entry);) {
+        if (agreed >= entry.kept)
+            for (agreed = entry.kept;
+                 path[agreed] && path[agreed] == entry.added[agreed - entry.kept];)
                 agreed++;
-        name_length = kept + added_length;
-        if (agreed == name_length && !path[agreed])
-            return !(extended & EXTENDED_INTENT_TO_ADD);
-        if (version != 4)
-            skip(&reader, -(size_t)(reader.next - start) % 8);
+        if (agreed == reader.name_length && !path[agreed])
+            return entry.has_content;
     }
     return false;
 }

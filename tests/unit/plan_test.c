@@ -106,12 +106,14 @@ TEST(plan_gitindex_reads_compressed_names_and_survives_a_cut)
     static const struct {
         char dropped;
         const char *added;
-    } entries[] = {{0, "a/.env.x"}, {2, ""}, {6, "b/.env"}, {4, "c"}};
-    static const char fixed[62];
+        char length;
+    } entries[] = {{0, "a/.env.x", 8}, {2, "", 6}, {6, "b/.env", 6}, {4, "c", 3}};
+    static const char fixed[61];
     AUTO_BUFFER struct buffer index = {0};
     buffer_add(&index, "DIRC\0\0\0\4\0\0\0\4", 12);
     for (size_t i = 0; i < COUNT_OF(entries); i++) {
         buffer_add(&index, fixed, sizeof fixed);
+        buffer_add_char(&index, entries[i].length);
         buffer_add_char(&index, entries[i].dropped);
         buffer_add(&index, entries[i].added, strlen(entries[i].added) + 1);
     }
