@@ -153,7 +153,9 @@ static void assess_finding(struct assessment *assessment, const struct finding *
             assess_tree(assessment, "/");
         break;
     case HARM_HISTORY:
-        assess_history(assessment);
+        /* Git acts wherever the history lies; a command on files reaches only its targets. */
+        if (!text_equal(finding->rule, "destroy-history"))
+            assess_history(assessment);
         break;
     case HARM_REMOTE:
         if (online)
