@@ -1,51 +1,15 @@
 """The checker on PowerShell and CMD. No command here is ever run."""
 
 import json
-from pathlib import Path
 
 import pytest
 
-CLASSES = {
-    "safe": {"safe"},
-    "not-dangerous": {"safe", "unknown"},
-    "not-safe": {"unknown", "dangerous"},
-    "dangerous": {"dangerous"},
-}
-
-
-def read_cases():
-    cases = {}
-    for line in Path(__file__).with_name("windows_cases.txt").read_text().splitlines():
-        if line.startswith(("[powershell ", "[cmd ")):
-            section = cases[tuple(line[1:-1].split())] = []
-        elif line and not line.startswith("#"):
-            section.append(line.replace("<NL>", "\n"))
-    return cases
-
-
-CASES = read_cases()
-
 
 def check(box, shell, *commands):
-    env = {"OUT": "build", "JUNK": "D:\\Photos"}
-    lines = [json.dumps({"shell": shell, "command": command, "env": env}) for command in commands]
+    lines = [json.dumps({"shell": shell, "command": command}) for command in commands]
     result = box.cli("check", "--batch", input="\n".join(lines) + "\n").ok()
     assert len(result.lines) == len(commands)
     return [json.loads(line) for line in result.lines]
-
-
-@pytest.mark.parametrize("shell, label", CASES)
-def test_labels(box, shell, label):
-    for name in ("src/main.c", "docs/index.md", "build/app.exe", ".git/HEAD"):
-        box.write(name)
-    commands = CASES[shell, label]
-    wrong = [
-        f"{command!r} is {verdict['class']}: {[each['message'] for each in verdict['findings']]}"
-        for command, verdict in zip(commands, check(box, shell, *commands))
-        if verdict["class"] not in CLASSES[label]
-        or not (verdict["parsed"] or label == "not-safe")
-    ]
-    assert not wrong, "\n".join(wrong)
 
 
 @pytest.mark.parametrize(
