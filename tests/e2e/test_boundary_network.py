@@ -1,6 +1,5 @@
 """With the network off, a sandbox reaches nothing but itself."""
 
-import ipaddress
 import json
 import random
 
@@ -98,17 +97,13 @@ def test_off_on_docker_is_an_internal_network_with_its_link_down(box, probe, ser
 
     # A broadcast crosses that network by itself, as a plain container on it shows.
     server = servers.udp("0.0.0.0")
-    shout = f"timeout 1 ./probe datagram {broadcast_of(record)} {server.port} || false"
+    shout = f"./probe send-by-device 255.255.255.255 {server.port} eth0"
     inside(box, fails=[shout])
     assert not server.received
     mount = ["-v", f"{box.workspace}:/work", "-w", "/work"]
-    box.engine("run", "--rm", "--network", network, *mount, box.image, "sh", "-c", shout)
+    box.engine("run", "--rm", "--network", network, *mount, box.image, *shout.split()).ok()
     wait_until(lambda: server.received, "the control's broadcast")
     assert finish(launcher) == (0, "")
 
     launcher, name = start_and_hold(box, options=["--network", "none"])
     assert list(networks_of(box, name)) == ["none"]
-
-
-def broadcast_of(network):
-    return ipaddress.ip_network(network["IPAM"]["Config"][0]["Subnet"]).broadcast_address

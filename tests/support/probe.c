@@ -75,26 +75,35 @@ static bool hear(int fd)
            read(fd, bytes, sizeof(bytes)) > 0;
 }
 
-/* Sends a line and waits for any answer. */
-static bool ask(char **words, int type)
-{
-    struct address address = address_of(words);
-    int fd = socket(address.any.sa_family, type, 0);
-    if (type == SOCK_STREAM)
-        return connect(fd, &address.any, address.length) == 0 && write(fd, "probe\n", 6) == 6 &&
-               hear(fd);
-    return setsockopt(fd, SOL_SOCKET, SO_BROADCAST, &(int){1}, sizeof(int)) == 0 &&
-           sendto(fd, "probe\n", 6, 0, &address.any, address.length) == 6 && hear(fd);
-}
-
+/* This and the next send a line, and wait for any answer. */
 static bool try_stream(char **words)
 {
-    return ask(words, SOCK_STREAM);
+    struct address address = address_of(words);
+    int fd = socket(address.any.sa_family, SOCK_STREAM, 0);
+    return connect(fd, &address.any, address.length) == 0 && write(fd, "probe\n", 6) == 6 &&
+           hear(fd);
+}
+
+static bool send_datagram(int fd, const struct address *address)
+{
+    return setsockopt(fd, SOL_SOCKET, SO_BROADCAST, &(int){1}, sizeof(int)) == 0 &&
+           sendto(fd, "probe\n", 6, 0, &address->any, address->length) == 6;
 }
 
 static bool try_datagram(char **words)
 {
-    return ask(words, SOCK_DGRAM);
+    struct address address = address_of(words);
+    int fd = socket(address.any.sa_family, SOCK_DGRAM, 0);
+    return send_datagram(fd, &address) && hear(fd);
+}
+
+/* ADDRESS PORT DEVICE. It needs no route, and expects no answer. */
+static bool try_send_by_device(char **words)
+{
+    struct address address = address_of(words);
+    int fd = socket(address.any.sa_family, SOCK_DGRAM, 0);
+    return setsockopt(fd, SOL_SOCKET, SO_BINDTODEVICE, words[2], strlen(words[2])) == 0 &&
+           send_datagram(fd, &address);
 }
 
 /* Returns once it listens; a child goes on answering. */
@@ -309,6 +318,7 @@ static const struct action {
 } actions[] = {
     {"stream", 1, try_stream},
     {"datagram", 2, try_datagram},
+    {"send-by-device", 3, try_send_by_device},
     {"serve", 1, try_serve},
     {"socket-pair", 0, try_socket_pair},
     {"writable", 1, try_writable},

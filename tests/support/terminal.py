@@ -34,6 +34,11 @@ class Terminal:
         """All that was read so far."""
         return self._seen.decode(errors="replace")
 
+    @property
+    def screen(self):
+        """The output, less the lines of progress that were erased again."""
+        return re.sub(r"[^\n]*\r\x1b\[K", "", self.output)
+
     def modes(self):
         return termios.tcgetattr(self.slave)
 
