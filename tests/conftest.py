@@ -97,7 +97,7 @@ def pytest_terminal_summary(terminalreporter, config):
     def count(*outcomes):
         return sum(len(terminalreporter.stats.get(outcome, ())) for outcome in outcomes)
 
-    if path := config.getoption("tally"):
+    if (path := config.getoption("tally")) and not hasattr(config, "workerinput"):
         with open(path, "a") as tally:
             print(count("passed"), count("failed", "error"), count("skipped"), file=tally)
 

@@ -15,8 +15,9 @@ everywhere = on(verbs=VERBS)
 @everywhere
 def test_bytes_pass_unchanged_on_all_three_streams(box):
     data = random.Random(1).randbytes(20_000_000)
+    box.write("noise", data[:1_000_000])
     with open(box.root / "errors", "w+b") as errors:
-        result = box.sh("tee copy; head -c 1000000 copy >&2", input=data, stderr=errors)
+        result = box.sh("cat; cat noise >&2", input=data, stderr=errors)
         errors.seek(0)
         same = (result.raw == data, errors.read() == data[:1_000_000])
     assert (result.status, same) == (0, (True, True))
