@@ -63,6 +63,19 @@ TEST(judge_sees_what_destroys_workspace_files)
         CHECK(!judge(arena, sparing[i]).destroys_workspace_files);
 }
 
+TEST(judge_names_the_repository_at_risk)
+{
+    static const char *const cases[][2] = {
+        {"cd src; git stash clear", "/nonexistent/project/.git"},
+        {"git -C /srv/a branch -D b", "/srv/a/.git"},
+        {"git --git-dir=/srv/a.git prune", "/srv/a.git"},
+        {"cd /srv/a && git reset --hard", "/srv/a"},
+        {"GIT_WORK_TREE=/srv/a git reset --hard", "/srv/a"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        CHECK_TEXT(judge(arena, cases[i][0]).findings.items[0].targets.items[0], cases[i][1]);
+}
+
 TEST(judge_names_the_harm)
 {
     static const struct {

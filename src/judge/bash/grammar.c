@@ -40,10 +40,11 @@ static struct node *read_simple(struct parser *parser)
     struct assignment **assignments = &node->assignments;
     struct redirect **redirects = &node->redirects;
     struct word **words = &node->words;
+    bool named = false;
     bool declares = false;
     for (;; scan_blanks(parser)) {
         struct redirect *redirect = redirect_parse(parser);
-        struct assignment *assignment = redirect || node->words ? NULL : word_assignment(parser);
+        struct assignment *assignment = redirect || named ? NULL : word_assignment(parser);
         if (redirect) {
             TREE_APPEND(redirects, redirect);
         } else if (assignment) {
@@ -52,8 +53,9 @@ static struct node *read_simple(struct parser *parser)
             break;
         } else {
             struct word *word = read_argument(parser, declares);
-            const char *name = node->words ? NULL : tree_plain_text(word);
+            const char *name = named ? NULL : tree_plain_text(word);
             TREE_APPEND(words, word);
+            named = true;
             declares |= name && value_listed(name, "export local declare typeset readonly");
         }
     }

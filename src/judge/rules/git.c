@@ -26,19 +26,30 @@ static void report_change(struct judge *judge, const struct call *call)
     report_unknown(judge, "git-change", "%s is not read-only", call->name);
 }
 
+static const char *repository(struct judge *judge)
+{
+    const char *named = scope_get(judge, "GIT_DIR");
+    if (!named && path_within(scope_folder(judge), judge->context->workspace))
+        return path_join(judge->arena, judge->context->workspace, ".git");
+    return target_path(judge, named ? named : ".git");
+}
+
 static void destroy_history(struct judge *judge, const struct call *call, const char *effect)
 {
-    struct finding *finding =
-        report_danger(judge, "git-history", HARM_HISTORY, "%s %s", call->name, effect);
-    strings_add(judge->arena, &finding->targets,
-                path_join(judge->arena, judge->context->workspace, ".git"));
+    const char *path = repository(judge);
+    struct finding *finding = report_danger(judge, "git-history", HARM_HISTORY, "%s %s (%s)",
+                                            call->name, effect, place_spell(judge, path));
+    if (*path == '/')
+        strings_add(judge->arena, &finding->targets,
+                    value_show(judge->arena, place_spell(judge, path)));
 }
 
 /* Work in the paths from `first` on, or with none in the whole work tree. */
 static void discard(struct judge *judge, const struct call *call, const struct args *args,
                     size_t first, const char *what)
 {
-    const char *folder = scope_folder(judge);
+    const char *tree = scope_get(judge, "GIT_WORK_TREE");
+    const char *folder = tree ? target_path(judge, tree) : scope_folder(judge);
     struct strings paths = {0};
     bool generated = true;
     for (size_t i = first; i < args->operands.count; i++) {
@@ -347,6 +358,8 @@ void git_judge(struct judge *judge, struct call *call)
             report_unknown(judge, "option", "may do more than read with %s", option->name);
         if (option->value && value_listed(option->name, "-C --work-tree"))
             scope_change_folder(judge, option->value);
+        if (option->value && text_equal(option->name, "--git-dir"))
+            scope_set(judge, "GIT_DIR", option->value);
         if (option->value && text_equal(option->name, "-c"))
             judge_setting(judge, option->value);
     }
