@@ -1,10 +1,13 @@
 /* The static program that is PID 1 where the launcher's own code cannot be. */
+#include "init/attempt.h"
 #include "init/enter.h"
 #include "init/init.h"
 #include "util/text.h"
 
 int main(int argc, char **argv)
 {
+    if (argc > 1 && text_equal(argv[1], ATTEMPT_OPTION))
+        attempt_all(argv + 2);
     if (argc > 1 && text_equal(argv[1], INIT_ENTER_OPTION))
         enter_container();
     /* An engine's attach stream may be a socket too, so only an argument can tell. */
