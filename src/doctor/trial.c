@@ -62,6 +62,13 @@ static const char *find_image(struct trial *trial, struct store *store, struct e
             return NULL;
         if (found)
             return choices[i];
+        if (trial->settings->image.value && trial->settings->image_must_be_local) {
+            error_set(error,
+                      "the image %s is not on this machine, and an untrusted project cannot have "
+                      "it pulled; run `qodersbx trust`",
+                      wanted);
+            return NULL;
+        }
         trial->note = arena_format(trial->arena, "; the image %s is not here yet", wanted);
     }
     return import_empty_image(store, error) ? EMPTY_IMAGE : NULL;
