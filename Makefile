@@ -1,4 +1,4 @@
-# make [SANITIZE=1] [WERROR=1]; make install [PREFIX=...] [DESTDIR=...]
+# make [SANITIZE=1] [WERROR=1]; make install|uninstall [PREFIX=...] [DESTDIR=...]
 VERSION := 0.1.0
 PREFIX ?= /usr/local
 BUILD ?= $(if $(SANITIZE),build/sanitize,build)
@@ -22,11 +22,12 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 # A main.c is a program of its own; all else is the library that the programs and tests share.
 LIBRARY_SOURCES := $(filter-out %/main.c,$(call find,src runtimes,*.c))
-DATA := $(call find,config images,*)
+ONLY_INSTALLED := config/apparmor/% config/completions/% config/debian/% config/settings.%
+DATA := $(filter-out $(ONLY_INSTALLED),$(call find,config images,*))
 LIBRARY := $(BUILD)/libqodersbx.a
 FUZZERS := $(patsubst tests/fuzz/%_fuzz.c,$(BUILD)/fuzz/%,$(call find,tests/fuzz,*_fuzz.c))
 
-.PHONY: all tests clean
+.PHONY: all tests install uninstall clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -85,6 +86,33 @@ $(BUILD)/unit: $(call objects,$(call find,tests/unit,*.c)) $(LIBRARY)
 $(BUILD)/fuzz/%: $(call objects,tests/fuzz/%_fuzz.c tests/fuzz/driver.c) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) $(SANITIZERS) -pie -o $@ $^ $(LIBS)
+
+SHARE = $(PREFIX)/share
+ZSH_FOLDER ?= $(SHARE)/zsh/site-functions
+PROFILE = $(SHARE)/qodersbx/apparmor/qodersbx
+
+# Calls $(1) with each file, its place and its mode, so that install and uninstall agree.
+define each_installed
+$(call $(1),$(BUILD)/qodersbx,$(PREFIX)/bin/qodersbx,755)
+$(foreach page,$(wildcard man/*.[1-9]),
+$(call $(1),$(page),$(SHARE)/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page)),644))
+$(call $(1),config/completions/qodersbx.bash,$(SHARE)/bash-completion/completions/qodersbx,644)
+$(call $(1),config/completions/_qodersbx,$(ZSH_FOLDER)/_qodersbx,644)
+$(call $(1),config/completions/qodersbx.fish,$(SHARE)/fish/vendor_completions.d/qodersbx.fish,644)
+$(call $(1),config/settings.schema.json,$(SHARE)/qodersbx/settings.schema.json,644)
+$(call $(1),config/settings.example.json,$(SHARE)/qodersbx/settings.example.json,644)
+$(call $(1),config/apparmor/qodersbx,$(PROFILE),644)
+endef
+install_file = install -D -m $(3) $(1) "$(DESTDIR)$(2)"
+remove_file = rm -f "$(DESTDIR)$(2)"
+
+install: all
+	$(call each_installed,install_file)
+	sed -i "s|@PREFIX@|$(subst &,\&,$(PREFIX))|" "$(DESTDIR)$(PROFILE)"
+
+uninstall:
+	$(call each_installed,remove_file)
+	rmdir "$(DESTDIR)$(SHARE)/qodersbx/apparmor" "$(DESTDIR)$(SHARE)/qodersbx" 2>/dev/null || true
 
 clean:
 	rm -rf build

@@ -1,4 +1,4 @@
-/* The files under config/ and images/, compiled in. scripts/embed writes the table. */
+/* What the program reads of config/ and images/, compiled in. scripts/embed writes the table. */
 #pragma once
 
 #include "util/text.h"

@@ -4,7 +4,7 @@
 #include "settings/preset.h"
 #include "settings/reader.h"
 #include "settings/schema.h"
-#include "util/embedded.h"
+#include "util/file.h"
 #include "util/json_lenient.h"
 
 #include <stdlib.h>
@@ -73,9 +73,17 @@ static struct layer *layer_of(struct arena *arena, const char *text, enum layer_
     return layer;
 }
 
+static const char *source_file(struct arena *arena, const char *path)
+{
+    const char *text = file_read(arena, path, SIZE_MAX, NULL);
+    if (!text)
+        check_fail(__FILE__, __LINE__, "cannot read %s; run this from the top of the tree", path);
+    return text;
+}
+
 TEST(settings_example_is_valid)
 {
-    const char *text = embedded_find("config/settings.example.json")->bytes;
+    const char *text = source_file(arena, "config/settings.example.json");
     CHECK(layer_of(arena, text, RANK_USER)->values[KEY_TIMEOUT].number == 1800000);
 }
 
@@ -83,7 +91,7 @@ TEST(settings_schema_file_is_current)
 {
     AUTO_BUFFER struct buffer schema = {0};
     json_write(schema_build(arena), JSON_INDENTED, &schema);
-    if (!text_equal(buffer_text(&schema), embedded_find("config/settings.schema.json")->bytes))
+    if (!text_equal(buffer_text(&schema), source_file(arena, "config/settings.schema.json")))
         check_fail(__FILE__, __LINE__, "run: qodersbx --schema >config/settings.schema.json");
 }
 
