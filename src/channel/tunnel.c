@@ -11,6 +11,7 @@ enum {
     CHUNK = 128 * 1024,
     MAX_BACKLOG = 256 * 1024,
     MAX_TUNNELS = 4096,
+    BULK = 4 * 1024 * 1024,
 };
 
 struct tunnel {
@@ -18,6 +19,7 @@ struct tunnel {
     struct tunnels *owner;
     struct watch watch;
     uint32_t id;
+    uint64_t moved; /* both ways */
     /* From the descriptor to the link. */
     bool reading;
     uint32_t credit;
@@ -75,6 +77,14 @@ static void tell(struct tunnels *tunnels, uint8_t type, uint32_t id)
     outbox_add(tunnels->outbox, &(struct frame){.type = type, .id = id}, NULL);
 }
 
+/* Once a stream proves to be bulk, its pipe takes a whole window, and little waits in `pending`. */
+static void count_moved(struct tunnel *tunnel, size_t length)
+{
+    if (tunnel->moved < BULK && tunnel->moved + length >= BULK)
+        fcntl(tunnel->watch.fd, F_SETPIPE_SZ, 2 * WINDOW);
+    tunnel->moved += length;
+}
+
 static void refuse(struct tunnel *tunnel)
 {
     tunnel->writing = false;
@@ -94,6 +104,7 @@ static void read_some(struct tunnel *tunnel)
         outbox_commit(outbox, &frame);
         tunnel->credit -= frame.length;
         tunnel->total_read += frame.length;
+        count_moved(tunnel, frame.length);
     } else if (got == 0 || (errno != EAGAIN && errno != EINTR)) {
         tunnel->reading = false;
         tell(tunnel->owner, FRAME_END, tunnel->id);
@@ -109,6 +120,7 @@ static size_t write_some(struct tunnel *tunnel, const char *bytes, size_t length
             refuse(tunnel);
         return 0;
     }
+    count_moved(tunnel, (size_t)written);
     tunnel->uncredited += (uint32_t)written;
     if (tunnel->uncredited >= WINDOW / 4) {
         uint32_t credit = htole32(tunnel->uncredited);

@@ -61,7 +61,12 @@ static void set_environment(struct arena *arena, const struct setup *setup,
 
 static void set_signals(uint32_t ignored)
 {
-    process_reset_signals();
+    /* These are all that init changes. Under gVisor, a call for each signal would take
+     * milliseconds. */
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGPIPE, SIG_DFL);
     for (int number = 1; number < 32; number++)
         if (ignored >> number & 1)
             signal(number, SIG_IGN);
