@@ -7,6 +7,8 @@ static bool is_candidate(const struct runtime *runtime, const struct settings *s
 {
     if (settings->backend.value)
         return text_equal(runtime->name, settings->backend.value);
+    if (settings->needs_host_programs && runtime->root != ROOT_HOST)
+        return false;
     return runtime->automatic && (runtime->root == ROOT_IMAGE || !settings->image.value);
 }
 
@@ -25,6 +27,10 @@ bool runtime_none_works(const struct settings *settings, struct error *error)
 {
     if (settings->backend.value)
         return error_set(error, "this build has no backend named %s", settings->backend.value);
+    if (settings->needs_host_programs)
+        return error_set(error, "a program of this machine needs the native or the bwrap backend, "
+                                "and neither works; `qodersbx doctor` says how to mend them, or "
+                                "name an image that holds the program with --image");
     if (settings->image.value)
         return error_set(error,
                          "the image %s (from %s) needs Docker or Podman, and neither works; "

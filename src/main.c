@@ -1,3 +1,5 @@
+#include "agent/shells.h"
+#include "cli/cmd_agent.h"
 #include "cli/complete.h"
 #include "cli/flags.h"
 #include "cli/help.h"
@@ -68,6 +70,8 @@ static int dispatch(struct arena *arena, char **arguments)
         complete_print(arena, arguments + 1);
         return 0;
     }
+    if (text_equal(*arguments, SHELLS_FLAG))
+        return cmd_agent_as_shell(arena, arguments + 1);
     if (text_equal(*arguments, "--schema")) {
         json_print(schema_build(arena), JSON_INDENTED);
         return 0;

@@ -14,6 +14,7 @@ static const struct key keyless[FLAG_COUNT - KEY_COUNT] = {
      .help = "Run a script with bash, or with sh where there is none"},
     {.flag = "--yes", .letter = 'y', .help = "Confirm what would be asked"},
     {.flag = "--escalate", .help = "Ask to run the command on the host"},
+    {.flag = "--enforce", .help = "The sandbox is on, whatever variables and settings say"},
     {.flag = "--dry-run", .letter = 'n', .help = "Say what would run and how"},
     {.flag = "--quiet", .letter = 'q', .help = "No notices but those about lost protection"},
     {.flag = "--help", .letter = 'h', .help = "Show this help"},

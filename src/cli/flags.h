@@ -11,6 +11,7 @@ enum flag_id {
     FLAG_SCRIPT,
     FLAG_YES,
     FLAG_ESCALATE,
+    FLAG_ENFORCE,
     FLAG_DRY_RUN,
     FLAG_QUIET,
     FLAG_HELP,

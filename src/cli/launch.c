@@ -159,8 +159,10 @@ static bool plan_without_starting(struct launch *launch, struct error *error)
 static bool run_on_host(struct launch *launch, struct error *error)
 {
     const struct limits *limits = &launch->settings->limits;
+    /* A preset's variables name places that only its sandbox has. */
     EACH (entry, &launch->settings->set_env)
-        putenv(arena_copy(launch->arena, entry->value));
+        if (!entry->origin || !text_starts_with(entry->origin, "preset "))
+            putenv(arena_copy(launch->arena, entry->value));
     if (!admit(launch, error))
         return false;
     if (runtime_limits_asked(limits))
@@ -171,6 +173,13 @@ static bool run_on_host(struct launch *launch, struct error *error)
     return host_run(launch->arena, &spawn, &launch->end.outcome, error);
 }
 
+bool launch_starts_sandbox(struct arena *arena, const struct settings *settings)
+{
+    if (!settings->enabled || !text_from_environment("SANDBOX"))
+        return settings->enabled;
+    return settings->enforced ? access(PLAN_POLICY, F_OK) < 0 : !host_is_confined(arena);
+}
+
 /* Why no sandbox is to be started, or NULL. */
 static const char *reason_for_none(struct arena *arena, const struct settings *settings)
 {
@@ -178,10 +187,10 @@ static const char *reason_for_none(struct arena *arena, const struct settings *s
     if (!settings->enabled)
         return arena_format(arena, "the sandbox is off (%s): the command runs on the host",
                             settings->enabled_origin);
-    if (outer && host_is_confined(arena))
+    if (!launch_starts_sandbox(arena, settings))
         return "SANDBOX is set and this is a sandbox already: the command runs directly, and no "
                "further limits apply";
-    if (outer)
+    if (outer && !settings->enforced)
         say_notice("SANDBOX is set, but this is no sandbox: starting one");
     return NULL;
 }

@@ -46,6 +46,9 @@ static bool apply(struct arena *arena, const struct flag_found *found, struct lo
     case FLAG_ESCALATE:
         invocation->escalate = true;
         return true;
+    case FLAG_ENFORCE:
+        request->enforced = true;
+        return true;
     case FLAG_DRY_RUN:
         invocation->dry_run = true;
         return true;

@@ -185,7 +185,8 @@ static bool add_flags_and_variables(struct load *load)
         !variables_read(load->arena, variables, load->settings, load->error))
         return false;
     add_layer(load, flags);
-    if (load->merged->values[KEY_UNATTENDED].number && !variables->values[KEY_ENABLED].number)
+    if ((load->merged->values[KEY_UNATTENDED].number || load->request->enforced) &&
+        !variables->values[KEY_ENABLED].number)
         flags->values[KEY_ENABLED] = (struct value){0}; /* the variable will not win after all */
     variables_report_overrides(variables, flags);
     add_layer(load, variables);
@@ -205,8 +206,10 @@ static void decide_enabled(struct load *load)
                values[KEY_TOOL_SANDBOXING].number) {
         decider = &values[KEY_TOOL_SANDBOXING];
     }
-    load->settings->enabled = decider->number;
-    load->settings->enabled_origin = decider->origin;
+    bool enforced = load->request->enforced;
+    load->settings->enforced = enforced;
+    load->settings->enabled = decider->number || enforced;
+    load->settings->enabled_origin = enforced ? "--enforce" : decider->origin;
 }
 
 static bool decide_backend(struct load *load)

@@ -9,6 +9,7 @@ struct load_request {
     struct strings given;  /* each --settings */
     const char *agent;     /* the name or program of an agent whose preset is wanted, or NULL */
     bool any_folder;       /* nothing will run, so the home folder may serve as the workspace */
+    bool enforced;         /* --enforce */
     bool runs_tools;       /* security.toolSandboxing turns the sandbox on */
 };
 

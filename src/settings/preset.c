@@ -46,6 +46,20 @@ struct strings preset_names(struct arena *arena)
     return names;
 }
 
+static bool read_list(struct arena *arena, const struct json *json, struct strings *list,
+                      struct error *error)
+{
+    if (!json)
+        return true;
+    bool valid = json->type == JSON_ARRAY;
+    JSON_EACH (item, json) {
+        valid = valid && json_text(item);
+        strings_add(arena, list, json_text(item));
+    }
+    return valid || error_set(error, "line %u: preset.%s: expected a list of strings", json->line,
+                              json->key);
+}
+
 static bool read_header(struct arena *arena, const struct json *header, struct preset *preset,
                         struct error *error)
 {
@@ -65,14 +79,9 @@ static bool read_header(struct arena *arena, const struct json *header, struct p
             return error_set(error, "line %u: preset.%s: expected a string", json->line,
                              fields[i].key);
     }
-    const struct json *variables = json_get(header, "loginVariables");
-    bool valid = !variables || variables->type == JSON_ARRAY;
-    JSON_EACH (variable, variables) {
-        valid = valid && json_text(variable);
-        strings_add(arena, &preset->login_variables, json_text(variable));
-    }
-    return valid || error_set(error, "line %u: preset.loginVariables: expected a list of names",
-                              variables->line);
+    preset->ignores_shell = json_is_true(json_get(header, "ignoresShell"));
+    return read_list(arena, json_get(header, "loginVariables"), &preset->login_variables, error) &&
+           read_list(arena, json_get(header, "arguments"), &preset->arguments, error);
 }
 
 static bool check_keys(const struct layer *layer, struct error *error)

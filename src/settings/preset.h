@@ -10,7 +10,9 @@ struct preset {
     const char *warning; /* what it hands over, or NULL */
     /* Of an agent; else NULL. */
     const char *program;
-    const char *install; /* the command that installs it */
+    const char *install;      /* the command that installs it */
+    struct strings arguments; /* come first when it is confined whole */
+    bool ignores_shell;       /* finds its shell by neither SHELL nor PATH */
 
     struct strings login_variables; /* each is set to the folder in which the login lasts */
     const char *file;               /* NULL for one of ours */

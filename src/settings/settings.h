@@ -80,6 +80,7 @@ struct review_settings {
     const char *api_key_variable;
 };
 
+/* A new field needs a line in snapshot.c. */
 struct settings {
     const char *home;   /* a real path, as are the next three */
     const char *folder; /* the current one */
@@ -90,10 +91,12 @@ struct settings {
 
     bool enabled;
     const char *enabled_origin;
+    bool enforced;          /* only a sandbox of our own counts as one that we are in already */
     struct setting backend; /* no value: the first that works */
     struct setting image;   /* no value: the project's recipe, or the default */
     bool image_must_be_local;
-    const char *lxc_name; /* NULL where unset, as is the next */
+    bool needs_host_programs; /* no backend with a root of its own is picked unasked */
+    const char *lxc_name;     /* NULL where unset, as is the next */
     const char *lxc_path;
 
     /* Absolute and expanded, but not resolved: they may be links, or missing. */

@@ -1,0 +1,10 @@
+/* The settings as bytes, so that later processes get exactly what an earlier one loaded. */
+#pragma once
+
+#include "settings/settings.h"
+#include "util/buffer.h"
+
+void snapshot_write(const struct settings *settings, struct buffer *out);
+/* False unless a build with the same fields wrote the bytes. */
+bool snapshot_read(struct arena *arena, const char *bytes, size_t length,
+                   struct settings *settings);
