@@ -43,7 +43,7 @@ def test_the_system_is_read_only_and_the_rest_unseen(box, probe, isolated):
     writes += [f"./probe writable /proc/sys/kernel/{name}" for name in ("core_pattern", "hostname")]
     writes += ["./probe writable /sys/kernel"]
     private = [f"grep -q private {path}" for path in engines.PRIVATE_FILES]
-    unseen = [f"test -e {path}" for path in ("/var/lib/dpkg", "/run/netns", "/dev/net/tun")]
+    unseen = [f"test -e {path}" for path in ("/var/log", "/run/netns", "/dev/net/tun")]
     inside(
         box,
         fails=writes + private + unseen,

@@ -27,15 +27,15 @@ def assert_refused(box, result, *words):
 
 def path_without(box, *absent):
     """A PATH with the programs that these tests and the backends need, but for those named."""
-    names = "sh unshare setpriv podman bwrap lxc-attach lxc-info".split()
+    names = "sh strace unshare setpriv podman bwrap lxc-attach lxc-info".split()
     for name in set(names) - set(absent):
         box.link(box.root / "bin" / name, shutil.which(name, path=engines.SYSTEM_PATH))
     return box.root / "bin"
 
 
-def backend_used(box, **env):
+def backend_used(box, under=(), **env):
     """Runs a command with no backend named. Returns the one that the log has, and our lines."""
-    result = box.cli("--sandbox", "-c", 'echo "$SANDBOX"', env=env).ok()
+    result = box.host(*under, box.binary, "--sandbox", "-c", 'echo "$SANDBOX"', env=env).ok()
     assert result.out.startswith("qodersbx-")
     return json.loads(box.cli("log", "--json").ok().lines[-1])["backend"], result.err.splitlines()
 
@@ -57,6 +57,14 @@ def test_detection_names_each_that_is_there_and_broken(box, servers):
     )
     assert backend == "native" and len(lines) == 2, lines
     assert "docker" in lines[0].lower() and "podman" in lines[1].lower()
+
+
+@pytest.mark.heavy  # LeakSanitizer does not work under strace
+def test_bubblewrap_steps_in_where_native_cannot_mount(box, isolated):
+    old_kernel = ["strace", "-f", "-o/dev/null", "-einject=fsopen,open_tree:error=ENOSYS"]
+    path = path_without(box, "podman")
+    backend, lines = backend_used(box, under=old_kernel, DOCKER_HOST=None, PATH=path)
+    assert backend == "bwrap" and len(lines) == 1 and "native" in lines[0], lines
 
 
 def test_with_an_image_named_only_engines_are_tried(box, isolated):
@@ -159,6 +167,16 @@ def test_nothing_is_nested(box):
     result = box.sh('echo "$SANDBOX"; ./qodersbx --sandbox printenv SANDBOX').ok()
     assert len(result.lines) == 2 and result.lines[0] == result.lines[1]
     assert len(result.err.splitlines()) == 1 and "SANDBOX" in result.err
+
+
+@on("native", users=["root"])
+def test_a_stray_sandbox_variable_does_not_turn_the_sandbox_off(box, isolated):
+    """In a root folder without the marks that a test machine in a container has."""
+    bare = ["bwrap", "--cap-add", "ALL"]
+    for folder in "/usr /etc /bin /lib /lib64 /proc /sys /dev".split() + [engines.SCRATCH]:
+        bare += ["--dev-bind-try", folder, folder]
+    result = box.host(*bare, *box.argv("printenv", "SANDBOX"), env={"SANDBOX": "payments"}).ok()
+    assert result.out.startswith("qodersbx-") and "SANDBOX" in result.err
 
 
 def test_the_sandbox_can_be_turned_off_but_not_in_silence(box):
