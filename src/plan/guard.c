@@ -36,8 +36,11 @@ bool guard_is_visible(struct draft *draft, const char *real)
 static void put(struct draft *draft, struct mount mount, const struct place *place,
                 const struct guard *guard)
 {
-    mount.device = place->status.st_dev;
-    mount.inode = place->status.st_ino;
+    /* Where this replaces a bind of that one file, no host file is left under it to check. */
+    if (mounts_shows_host(plan_mount_of(draft->plan, path_parent(draft->arena, mount.path)))) {
+        mount.device = place->status.st_dev;
+        mount.inode = place->status.st_ino;
+    }
     mount.reason = guard->reason;
     mount.remedy = guard->remedy;
     mount.is_guard = true;

@@ -16,8 +16,8 @@ NO_FRESH_PROC = f"./probe mount /proc/driver && {DROP}"
 
 
 def restricted(box, restriction, *argv, **keywords):
-    under = ["unshare", "--map-current-user", "--keep-caps", "--mount", "sh", "-c", restriction, "-"]
-    return box.host(*under, *argv, **keywords)
+    under = ["unshare", "--map-current-user", "--keep-caps", "--mount"]
+    return box.host(*under, "sh", "-c", restriction, "sh", *argv, **keywords)
 
 
 def assert_refused(box, result, *words):
@@ -27,7 +27,7 @@ def assert_refused(box, result, *words):
 
 def path_without(box, *absent):
     """A PATH with the programs that these tests and the backends need, but for those named."""
-    names = "sh strace unshare setpriv podman bwrap lxc-attach lxc-info".split()
+    names = "sh unshare strace setpriv podman bwrap lxc-attach lxc-info".split()
     for name in set(names) - set(absent):
         box.link(box.root / "bin" / name, shutil.which(name, path=engines.SYSTEM_PATH))
     return box.root / "bin"
@@ -59,7 +59,6 @@ def test_detection_names_each_that_is_there_and_broken(box, servers):
     assert "docker" in lines[0].lower() and "podman" in lines[1].lower()
 
 
-@pytest.mark.heavy  # LeakSanitizer does not work under strace
 def test_bubblewrap_steps_in_where_native_cannot_mount(box, isolated):
     old_kernel = ["strace", "-f", "-o/dev/null", "-einject=fsopen,open_tree:error=ENOSYS"]
     path = path_without(box, "podman")

@@ -26,7 +26,7 @@ def test_a_grant_of_the_home_folder_keeps_its_secrets_in_place(box):
     box.link(box.home / ".ssh", "dotfiles/ssh")
     script = """cd "$1" && cat notes .aws/config && ! grep -rs SECRET . && ! mv .config c &&
         ! mv .local l && ! touch .qoder/settings.json && ls -A .local/state/qodersbx"""
-    options = ["--allow-path", box.home, "--read-path", box.home / ".aws/config"]
+    options = ["--yes", "--allow-path", box.home, "--read-path", box.home / ".aws/config"]
     assert box.sh(script, box.home, options=options).ok().lines == ["plain", "region"]
     box.run("true", options=["--read-path", box.state]).refused("own state")
 

@@ -48,7 +48,7 @@ def test_real_agent_settings_stay_unwritable_under_a_grant_of_the_home_folder(bo
     names = [".claude/settings.json", ".claude.json", ".codex/config.toml", ".qoder/settings.json"]
     names += [".gemini/settings.json", ".config/opencode/opencode.json", "control"]
     files = [box.write(box.home / name, "{}") for name in names]
-    box.sh('for f; do echo x | tee "$f"; done', *files, options=["--allow-path", box.home])
+    box.sh('for f; do echo x | tee "$f"; done', *files, options=["-y", "--allow-path", box.home])
     assert [file.name for file in files if file.read_text() != "{}"] == ["control"]
 
 

@@ -126,6 +126,8 @@ class Box:
         """Starts a program, with pipes on its streams. It is killed when the test ends."""
         cwd = self.workspace / (cwd or "")
         merged = {**self.env, "PWD": cwd, **(env or {})}
+        if argv[0] == "strace" and "ASAN_OPTIONS" in merged:
+            merged["ASAN_OPTIONS"] += ":detect_leaks=0"  # the leak check needs ptrace for itself
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         process = subprocess.Popen(
             [word if isinstance(word, bytes) else str(word) for word in argv],
