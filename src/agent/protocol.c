@@ -70,3 +70,17 @@ const char *protocol_settings_file(struct arena *arena, const struct protocol *p
     folder = path_join(arena, current ? current : "/", folder);
     return path_resolve(arena, path_join(arena, folder, protocol->file));
 }
+
+struct strings protocol_exposed_files(struct arena *arena, const struct settings *settings)
+{
+    struct strings files = {0};
+    for (size_t i = 0; i < COUNT_OF(protocols); i++) {
+        const char *file = protocol_settings_file(arena, &protocols[i]);
+        /* In its usual folder it is hidden, and a grant would show it. */
+        if (path_within_any(file, &settings->writable) &&
+            !path_within(file, path_join(arena, settings->home, protocols[i].folder)) &&
+            access(file, F_OK) == 0)
+            strings_add_once(arena, &files, file);
+    }
+    return files;
+}

@@ -1,8 +1,7 @@
 /* How each agent asks a hook before a shell command, and where it keeps its hooks. */
 #pragma once
 
-#include "util/error.h"
-#include "util/text.h"
+#include "settings/settings.h"
 
 struct protocol {
     const char *name;
@@ -25,3 +24,6 @@ struct protocol {
 const struct protocol *protocol_find(struct arena *arena, const char *name, struct error *error);
 /* The real path of the user's file that holds the hooks. It need not exist. */
 const char *protocol_settings_file(struct arena *arena, const struct protocol *protocol);
+/* Those files, of any agent, that a link puts within a sandbox's reach: think of a repository of
+ * dot files. Their hooks run on the host. */
+struct strings protocol_exposed_files(struct arena *arena, const struct settings *settings);

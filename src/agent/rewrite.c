@@ -1,7 +1,6 @@
 #include "agent/rewrite.h"
 
 #include "agent/self.h"
-#include "util/path.h"
 
 #include <string.h>
 
@@ -50,8 +49,8 @@ static void add_option(struct arena *arena, struct buffer *line, const char *fla
 }
 
 /* Every command is wrapped, whatever it looks like: inside, qodersbx can loosen nothing. */
-static const char *wrap(struct arena *arena, const struct protocol *protocol,
-                        const struct settings *settings, const char *command, struct error *error)
+static const char *wrap(struct arena *arena, const struct settings *settings, const char *command,
+                        struct error *error)
 {
     const char *program = self_safe_path(arena, &settings->writable, error);
     if (!program)
@@ -59,13 +58,13 @@ static const char *wrap(struct arena *arena, const struct protocol *protocol,
     AUTO_BUFFER struct buffer line = {0};
     buffer_format(&line, "%s exec --enforce", rewrite_quote(arena, program));
     add_option(arena, &line, "--workspace", settings->workspace);
-    /* The next command's sandbox depends on these two. */
-    const char *guarded[] = {self_path(arena, error), protocol_settings_file(arena, protocol)};
-    for (size_t i = 0; i < COUNT_OF(guarded); i++)
-        if (guarded[i] && path_within_any(guarded[i], &settings->writable) &&
-            !path_within(guarded[i], path_join(arena, settings->home, protocol->folder)) &&
-            access(guarded[i], F_OK) == 0)
-            add_option(arena, &line, "--read-path", guarded[i]);
+    /* The next command's sandbox depends on these. */
+    struct strings guarded = protocol_exposed_files(arena, settings);
+    const char *running = self_path(arena, error);
+    if (running && !text_equal(running, program))
+        strings_add(arena, &guarded, running);
+    EACH (path, &guarded)
+        add_option(arena, &line, "--read-path", *path);
     if (!text_is_utf8(buffer_text(&line))) {
         error_set(error, "JSON cannot carry a path that is not UTF-8; rename it: %s",
                   buffer_text(&line));
@@ -79,7 +78,7 @@ struct json *rewrite_answer(struct arena *arena, const struct protocol *protocol
                             const struct settings *settings, struct json *request,
                             const char *command, struct error *error)
 {
-    const char *wrapped = wrap(arena, protocol, settings, command, error);
+    const char *wrapped = wrap(arena, settings, command, error);
     if (!wrapped)
         return NULL;
     struct json *input = json_get(request, "tool_input");

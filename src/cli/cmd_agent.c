@@ -1,10 +1,12 @@
 #include "cli/cmd_agent.h"
 
+#include "agent/protocol.h"
 #include "agent/shells.h"
 #include "checkpoint/checkpoint.h"
 #include "cli/launch.h"
 #include "cli/subcommand.h"
 #include "runtimes/runtime.h"
+#include "session/command.h"
 #include "session/host.h"
 #include "settings/preset.h"
 #include "util/path.h"
@@ -144,6 +146,7 @@ static bool run_with_shells(struct agent *agent, struct outcome *outcome, struct
         strings_add(arena, &script, agent->path);
     set_command(agent, interpreter ? interpreter : agent->path, &script);
     settings->enforced = true;
+    command_prepare_process();
     if (!save_workspace(arena, settings, error))
         return false;
     struct shells shells;
@@ -185,7 +188,10 @@ static int run(struct arena *arena, char **arguments)
                          &agent.invocation, &error) ||
         !identify(&agent, &error))
         return say_error(&error);
-    const struct settings *settings = &agent.invocation.settings;
+    struct settings *settings = &agent.invocation.settings;
+    struct strings exposed = protocol_exposed_files(arena, settings);
+    EACH (file, &exposed)
+        PUSH(arena, &settings->read_paths, (struct setting){*file, "an agent's settings"});
     if (launch_starts_sandbox(arena, settings))
         return settings->tool_sandboxing ? confine_tools(&agent) : confine_whole(&agent);
     if (!agent.path)

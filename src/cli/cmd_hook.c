@@ -100,7 +100,8 @@ static bool edit_settings(struct arena *arena, const struct protocol *protocol, 
     printf("%s %s\n", outcomes[install][changed], say_printable(arena, path));
     if (install)
         say_warning("the hook confines shell commands only; the agent's own file, web and MCP "
-                    "tools stay on the host");
+                    "tools stay on the host. Its permission rules now see the rewritten command, "
+                    "so repeat what it must never run in qodersbx.commands.deny");
     if (install && protocol->advice)
         say_warning("%s", protocol->advice);
     return true;

@@ -69,6 +69,20 @@ const char *json_edit_append(struct arena *arena, const struct json_document *do
     return buffer_copy(arena, &out);
 }
 
+/* The comma or bracket after a value. A trailing comma is blank in the strict text. */
+static size_t next_mark(const char *text, size_t at)
+{
+    while (!strchr(",]}", text[at])) {
+        if (text_starts_with(text + at, "//"))
+            at += strcspn(text + at, "\r\n");
+        else if (text_starts_with(text + at, "/*"))
+            at = (size_t)(strstr(text + at + 2, "*/") - text) + 2;
+        else
+            at++;
+    }
+    return at;
+}
+
 static void cut(char *text, size_t start, size_t end)
 {
     memmove(text + start, text + end, strlen(text + end) + 1);
@@ -84,7 +98,7 @@ const char *json_edit_remove(struct arena *arena, const struct json_document *do
         start--;
     size_t end = closing_bracket(strict, member) + 1;
     size_t previous = before_space(strict, start) - 1;
-    size_t next = end + strspn(member->next ? strict + end : text + end, SPACE);
+    size_t next = next_mark(text, end);
     bool has_own_comma = text[next] == ',' && (member->next || strict[previous] != ',');
     if (has_own_comma)
         cut(text, next, next + 1);

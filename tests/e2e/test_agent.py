@@ -20,9 +20,9 @@ def install(box, name, script, prefix=".npm-global", first_line="#!/bin/sh"):
 
 @pytest.mark.parametrize("prefix", [".npm-global", ".local", ".nvm/versions/node/v22.0.0"])
 def test_an_agent_of_the_host_runs_confined_with_no_backend_named(box, prefix):
-    script = 'cat "$1/dependency/data"; echo "$SANDBOX $ANTHROPIC_API_KEY $2"; touch "$1/x" made'
-    packages = install(box, "claude", script, prefix)
-    result = box.cli("agent", "claude", packages, "--help", env={"ANTHROPIC_API_KEY": "made-up"})
+    script = 'cat "$1/dependency/data"; echo "$SANDBOX $GEMINI_API_KEY $2"; touch "$1/x" made'
+    packages = install(box, "gemini", script, prefix)
+    result = box.cli("agent", "gemini", packages, "--help", env={"GEMINI_API_KEY": "made-up"})
     assert result.lines[0] == "found" and result.lines[1].split()[1:] == ["made-up", "--help"]
     assert result.lines[1].startswith("qodersbx-")
     assert (box.workspace / "made").exists() and not (packages / "x").exists()
@@ -33,8 +33,8 @@ def test_an_agent_of_the_host_runs_confined_with_no_backend_named(box, prefix):
 @on("native", "bwrap")
 def test_an_agent_named_by_its_path_finds_its_packages(box):
     search = box.env["PATH"]
-    packages = install(box, "claude", 'cat "$1/dependency/data"')
-    program = box.home / ".npm-global/bin/claude"
+    packages = install(box, "gemini", 'cat "$1/dependency/data"')
+    program = box.home / ".npm-global/bin/gemini"
     result = box.cli("agent", *box.backend_options, program, packages, env={"PATH": search})
     assert result.ok().lines == ["found"]
 
@@ -44,6 +44,14 @@ def test_a_link_into_the_agents_own_folder_shows_no_more_of_it(box):
     program = box.write(box.home / ".codex/bin/codex", f"#!/bin/sh\necho ran; cat {token}", 0o755)
     box.env["PATH"] += f":{box.link(box.home / '.local/bin/codex', program).parent}"
     assert box.cli("agent", "codex").lines == ["ran"]
+
+
+def test_agent_settings_that_are_linked_into_the_workspace_are_read_only(box):
+    settings, other = (box.write(f"dotfiles/{name}", "{}") for name in ("claude.json", "other"))
+    box.link(box.home / ".claude/settings.json", settings)
+    install(box, "gemini", f"echo changed | tee {settings} {other}")
+    box.cli("agent", "gemini")
+    assert (settings.read_text(), other.read_text()) == ("{}", "changed\n")
 
 
 def test_the_inner_sandbox_is_turned_off_only_inside_ours(box):
@@ -114,6 +122,14 @@ def test_tool_level_runs_nothing_on_the_host_that_a_command_planted(box):
         planted = box.write(f"bin/{name}", "#!/bin/sh\necho planted", 0o755)
     box.env["PATH"] = f"{planted.parent}:{box.env['PATH']}"
     assert box.cli("agent", "claude").ok().lines == ["Linux"]
+
+
+def test_an_untrusted_project_cannot_move_the_agent_to_the_host(box):
+    box.write(".qoder/settings.json", {"security": {"toolSandboxing": True}})
+    install(box, "claude", 'echo "${SANDBOX:-host}"')
+    assert box.cli("agent", "claude").ok().out.startswith("qodersbx-")
+    box.cli("trust").ok()
+    assert box.cli("agent", "claude").ok().lines == ["host"]
 
 
 def test_tool_level_refuses_an_agent_that_would_not_use_the_shells(box):
