@@ -164,7 +164,7 @@ static int run(struct arena *arena, char **arguments)
 const struct subcommand cmd_hook = {
     .name = "hook",
     .usage = "AGENT [--install|--uninstall]",
-    .summary = "Answer an agent's hook, so that its shell commands run in the sandbox",
+    .summary = "Send an agent's shell commands to the sandbox, as its hook",
     .details = "  AGENT        claude, qoder, codex or gemini\n"
                "  --install    Add the hook to the agent's user settings\n"
                "  --uninstall  Take it out again\n",
