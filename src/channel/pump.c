@@ -41,8 +41,12 @@ static enum step copy_some(struct pump *pump)
     if (!pump->bytes)
         pump->bytes = memory_resize(NULL, CHUNK);
     ssize_t got = read(pump->source.fd, pump->bytes, CHUNK);
-    if (got <= 0)
-        return got < 0 && would_block() ? STEP_DRY : STEP_OVER;
+    if (got < 0 && would_block())
+        return STEP_DRY;
+    if (got <= 0) {
+        pump->read_error = got < 0 ? errno : 0;
+        return STEP_OVER;
+    }
     pump->taken += (uint64_t)got;
     pump->start = 0;
     pump->end = pump->filter ? pump->filter(pump->context, pump->bytes, (size_t)got) : (size_t)got;
@@ -98,7 +102,9 @@ static void follow(struct pump *pump, enum step step)
     }
     widen(pump);
     loop_watch(pump->loop, &pump->source, step == STEP_FULL ? 0 : LOOP_READ);
-    loop_watch(pump->loop, &pump->sink, step == STEP_FULL ? LOOP_WRITE : 0);
+    /* Some writers, such as tail, wait to see their reader go. */
+    unsigned meanwhile = pump->sink_is_pipe ? LOOP_HANGUP : 0;
+    loop_watch(pump->loop, &pump->sink, step == STEP_FULL ? LOOP_WRITE : meanwhile);
     check_mark(pump, step);
 }
 
@@ -111,10 +117,13 @@ static void on_source(void *context, UNUSED unsigned events)
         follow(pump, pump->splices ? splice_some(pump) : copy_some(pump));
 }
 
-static void on_sink(void *context, UNUSED unsigned events)
+static void on_sink(void *context, unsigned events)
 {
     struct pump *pump = context;
-    follow(pump, pump->start < pump->end ? write_held(pump) : STEP_MOVED);
+    if (events & LOOP_HANGUP)
+        follow(pump, STEP_OVER);
+    else
+        follow(pump, pump->start < pump->end ? write_held(pump) : STEP_MOVED);
 }
 
 static mode_t type_of(int fd)
@@ -132,11 +141,12 @@ void pump_start(struct pump *pump, struct loop *loop, int source, int sink)
     bool into_device = from == S_IFIFO && to == S_IFCHR && !isatty(sink);
     pump->splices = !pump->filter && (into_pipe || into_device);
     pump->sink_is_socket = to == S_IFSOCK;
+    pump->sink_is_pipe = to == S_IFIFO;
     pump->loop = loop;
     pump->source = (struct watch){.fd = source, .ready = on_source, .context = pump};
     pump->sink = (struct watch){.fd = sink, .ready = on_sink, .context = pump};
     pump->running = true;
-    loop_watch(loop, &pump->source, LOOP_READ);
+    follow(pump, STEP_MOVED);
 }
 
 void pump_stop(struct pump *pump)

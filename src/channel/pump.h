@@ -15,6 +15,7 @@ struct pump {
     bool running;
     bool marked;     /* the mark is still ahead */
     int write_error; /* the errno that ended it, if writing failed */
+    int read_error;
 
     /* The pump's own. */
     struct loop *loop;
@@ -22,6 +23,7 @@ struct pump {
     struct watch sink;
     bool splices;
     bool sink_is_socket;
+    bool sink_is_pipe;
     bool widened;
     char *bytes;
     size_t start;

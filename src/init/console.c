@@ -5,6 +5,9 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
+
+enum { LOOK_EVERY_MS = 50, ECHOED_KEPT = 4096 };
 
 pid_t console_foreground(const struct console *console)
 {
@@ -29,9 +32,8 @@ static int signal_of_key(const struct termios *modes, cc_t key)
 }
 
 /* Takes the keys out too, so that a gVisor which does raise signals cannot raise them twice. */
-static size_t raise_signals(void *context, char *keys, size_t length)
+static size_t raise_signals(const struct console *console, char *keys, size_t length)
 {
-    struct console *console = context;
     struct termios modes;
     if (tcgetattr(console->master, &modes) < 0)
         return length;
@@ -46,8 +48,16 @@ static size_t raise_signals(void *context, char *keys, size_t length)
     return kept;
 }
 
-/* A pager or a password prompt sets its modes, then writes: so output is the time to look. */
-static size_t watch_modes(void *context, UNUSED char *output, size_t length)
+static size_t filter_keys(void *context, char *keys, size_t length)
+{
+    struct console *console = context;
+    if (console->reports_modes && console->echoed.length < ECHOED_KEPT)
+        buffer_add(&console->echoed, keys, length);
+    return console->relays_signals ? raise_signals(console, keys, length) : length;
+}
+
+/* No event tells of a change. Most programs write after one, but `read -s` does not. */
+static void look_at_modes(void *context)
 {
     struct console *console = context;
     struct termios modes;
@@ -55,6 +65,31 @@ static size_t watch_modes(void *context, UNUSED char *output, size_t length)
         (modes.c_lflag ^ console->first_modes.c_lflag) & (ICANON | ECHO)) {
         console->reports_modes = false;
         console->wants_keys(console->context);
+    }
+    if (console->reports_modes)
+        loop_start_timer(console->loop, &console->next_look, LOOK_EVERY_MS);
+}
+
+/* Drops our own echo of what the caller's terminal has shown already. */
+static size_t filter_screen(void *context, char *output, size_t length)
+{
+    struct console *console = context;
+    struct buffer *echoed = &console->echoed;
+    look_at_modes(console);
+    /* The echo may come in pieces. */
+    if (length <= echoed->length && memcmp(output, buffer_text(echoed), length) == 0) {
+        buffer_consume(echoed, length);
+        return 0;
+    }
+    while (echoed->length) {
+        const char *line_end = memchr(echoed->bytes, '\n', echoed->length);
+        size_t size = line_end ? (size_t)(line_end + 1 - echoed->bytes) : echoed->length;
+        char *echo = memmem(output, length, echoed->bytes, size);
+        if (echo) {
+            length -= size;
+            memmove(echo, echo + size, length - (size_t)(echo - output));
+        }
+        buffer_consume(echoed, size);
     }
     return length;
 }
@@ -69,6 +104,15 @@ static void on_keys_ended(void *context)
 static void on_screen_caught_up(void *context)
 {
     struct console *console = context;
+    console->changed(console->context);
+}
+
+/* Hangs up, or a command whose caller has lost its terminal would wait to write for ever. */
+static void on_screen_ended(void *context)
+{
+    struct console *console = context;
+    pump_stop(&console->keys);
+    fd_close(&console->master);
     console->changed(console->context);
 }
 
@@ -90,6 +134,8 @@ static int open_pair(struct console *console, const struct spawn *spawn)
 int console_open(struct console *console, struct loop *loop, const struct spawn *spawn, int keys_fd,
                  int screen_fd)
 {
+    console->loop = loop;
+    console->next_look = (struct timer){.expired = look_at_modes, .context = console};
     console->keys_fd = keys_fd;
     console->screen_fd = screen_fd;
     console->first_modes = spawn->modes;
@@ -100,15 +146,15 @@ int console_open(struct console *console, struct loop *loop, const struct spawn 
         return -1;
     fcntl(keys_fd, F_SETFL, O_NONBLOCK);
     fcntl(screen_fd, F_SETFL, O_NONBLOCK);
-    console->keys = (struct pump){.context = console,
-                                  .ended = on_keys_ended,
-                                  .filter = console->relays_signals ? raise_signals : NULL};
+    console->keys =
+        (struct pump){.context = console, .ended = on_keys_ended, .filter = filter_keys};
     console->screen = (struct pump){.context = console,
-                                    .ended = on_screen_caught_up,
+                                    .ended = on_screen_ended,
                                     .reached = on_screen_caught_up,
-                                    .filter = watch_modes};
+                                    .filter = filter_screen};
     pump_start(&console->keys, loop, keys_fd, console->master);
     pump_start(&console->screen, loop, console->master, screen_fd);
+    look_at_modes(console);
     return slave;
 }
 
@@ -134,6 +180,8 @@ bool console_is_flushing(const struct console *console)
 
 void console_close(struct console *console)
 {
+    loop_stop_timer(console->loop, &console->next_look);
+    buffer_free(&console->echoed);
     pump_stop(&console->keys);
     pump_stop(&console->screen);
     fd_close(&console->master);

@@ -10,13 +10,17 @@ struct console {
     void (*changed)(void *context); /* the screen has caught up, or has closed */
     void (*wants_keys)(void *context);
 
+    struct loop *loop;
     int master;
     int keys_fd;
     int screen_fd;
     struct pump keys;
     struct pump screen;
     struct termios first_modes;
+    /* Until the command changes its modes, the caller's terminal edits and echoes the lines. */
     bool reports_modes;
+    struct timer next_look;
+    struct buffer echoed;
     bool relays_signals;
     pid_t leader;
     pid_t group; /* the command's, for when the terminal names no foreground */

@@ -33,6 +33,10 @@ void job_signal(struct job *job, int number, bool whole_group)
         number = SIGSTOP;
         job->told_to_stop = true;
     }
+    if (job->has_console && job->command == job->session) {
+        job->early_signals |= 1U << (number & 31);
+        return;
+    }
     bool from_keyboard = job->has_console && number != SIGCONT;
     pid_t group = from_keyboard ? console_foreground(&job->console) : job->command;
     if (!whole_group || kill(-group, number) < 0)
@@ -83,6 +87,14 @@ static void end(struct job *job, int wait_status)
     report_when_flushed(job);
 }
 
+static void on_command_named(struct job *job, pid_t command)
+{
+    job->command = job->console.group = command;
+    for (int number = 1; number < 32; number++)
+        if (job->early_signals >> number & 1)
+            job_signal(job, number, false);
+}
+
 static void on_reports(void *context, UNUSED unsigned events)
 {
     struct job *job = context;
@@ -94,7 +106,7 @@ static void on_reports(void *context, UNUSED unsigned events)
         if (got != sizeof report)
             close_reports(job);
         else if (!report.has_status)
-            job->command = job->console.group = report.command;
+            on_command_named(job, report.command);
         else if (WIFSTOPPED(report.wait_status))
             channel_send(job->channel, MESSAGE_STOPPED, job->id, NULL);
         else

@@ -21,6 +21,7 @@ struct job {
     struct outcome outcome;
     bool told_to_end; /* its client passed on a signal that usually ends a program */
     bool told_to_stop;
+    uint32_t early_signals; /* a bit for each that came before the leader named the command */
     bool ended;
     bool reported;
 };

@@ -19,7 +19,7 @@ struct command {
     struct watch signals;
     sigset_t first_mask;
     struct outcome outcome;
-    bool told_to_end;
+    int told_to_end; /* by this signal */
     bool ended;
     struct timer patience; /* with a reader that has stopped reading */
     bool gave_up;
@@ -83,7 +83,12 @@ static void limit_last_output(struct command *command)
 
 static void on_out_of_patience(void *context)
 {
-    ((struct command *)context)->gave_up = true;
+    struct command *command = context;
+    command->gave_up = true;
+    if (!command->outcome.status && command->told_to_end) {
+        command->outcome.status = (uint32_t)(STATUS_SIGNALLED + command->told_to_end);
+        command->outcome.signalled = true;
+    }
 }
 
 static void on_signal(void *context, UNUSED unsigned events)
@@ -102,7 +107,8 @@ static void on_signal(void *context, UNUSED unsigned events)
         send_size(command);
     else
         spawn_send_signal(command->peer->channel, COMMAND_ID, number, whole_group);
-    command->told_to_end |= number == SIGTERM || (whole_group && number != SIGTSTP);
+    if (number == SIGTERM || (whole_group && number != SIGTSTP))
+        command->told_to_end = number;
     limit_last_output(command);
 }
 
@@ -139,6 +145,8 @@ static bool on_exit_message(void *context, struct message *message)
     if (command->ended || !spawn_read_outcome(&message->payload, &command->outcome))
         return false;
     command->ended = true;
+    if (!command->outcome.status)
+        command->told_to_end = 0; /* it took the signal and went on, so all its output counts */
     streams_finish(&command->streams, &command->outcome);
     limit_last_output(command);
     return true;
@@ -175,11 +183,20 @@ static void set_handlers(struct channel *channel, struct command *command)
     channel_on(channel, MESSAGE_EXIT, command ? on_exit_message : NULL, command);
 }
 
+/* Output that was still in a tunnel is lost with the sandbox. */
+static bool needs_peer(const struct command *command)
+{
+    bool is_tunnelled = false;
+    for (size_t i = 0; i < COUNT_OF(command->outcome.totals); i++)
+        is_tunnelled |= command->outcome.totals[i] > 0;
+    return !command->ended || is_tunnelled;
+}
+
 static bool is_over(const struct command *command)
 {
-    if (!command->ended || command->peer->is_silent)
-        return command->peer->lost;
-    return command->gave_up || streams_are_finished(&command->streams);
+    if (command->peer->lost && needs_peer(command))
+        return true;
+    return command->ended && (command->gave_up || streams_are_finished(&command->streams));
 }
 
 static void attend(struct command *command, const struct spawn *spawn)
@@ -205,7 +222,7 @@ static void attend(struct command *command, const struct spawn *spawn)
 
 static bool conclude(const struct command *command, struct command_end *end, struct error *error)
 {
-    if (!command->ended || command->peer->is_silent) {
+    if (command->peer->lost && needs_peer(command)) {
         *error = command->peer->fault;
         return false;
     }

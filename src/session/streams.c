@@ -5,6 +5,8 @@
 #include <signal.h>
 #include <sys/stat.h>
 
+enum { LOOK_EVERY_MS = 100 };
+
 static void on_stream_ended(void *context)
 {
     fd_close(&((struct stream *)context)->pipe_end);
@@ -43,6 +45,11 @@ static bool outputs_are_one(void)
            out.st_dev == err.st_dev && out.st_ino == err.st_ino;
 }
 
+static void on_next_look(void *streams)
+{
+    streams_resume(streams);
+}
+
 bool streams_open(struct streams *streams, struct loop *loop, struct spawn *spawn,
                   struct error *error)
 {
@@ -50,6 +57,7 @@ bool streams_open(struct streams *streams, struct loop *loop, struct spawn *spaw
     for (int fd = 0; fd < 3; fd++)
         terminals |= (unsigned)isatty(fd) << fd;
     *streams = (struct streams){.loop = loop, .has_terminal = terminals};
+    streams->next_look = (struct timer){.expired = on_next_look, .context = streams};
     if (terminals && (!terminal_open(&streams->terminal, terminals, spawn, error) ||
                       !add_pipe(streams, false, error) ||
                       !relay(streams, streams->terminal.screen_fd, true, error)))
@@ -79,28 +87,56 @@ static size_t note_signal_keys(void *context, char *keys, size_t length)
     return length;
 }
 
+/* No event tells that the keyboard has become ours: bash's fg sends a running job no signal. */
+static void look_again(struct streams *streams)
+{
+    loop_start_timer(streams->loop, &streams->next_look, LOOK_EVERY_MS);
+}
+
 static void on_keys_ended(void *context)
 {
     struct streams *streams = context;
-    /* A read from the background fails too, and is no end of input. */
-    if (terminal_is_foreground(&streams->terminal))
-        fd_close(&streams->items[SPAWN_KEYS].pipe_end);
+    const struct terminal *terminal = &streams->terminal;
+    struct stream *keys = &streams->items[SPAWN_KEYS];
+    /* Ctrl-D ends one read, not the input; and a read from the background fails. */
+    bool is_ctrl_d = !keys->pump.read_error && !terminal->is_raw && isatty(terminal->keys_fd);
+    if (is_ctrl_d ? write(keys->pipe_end, &terminal->modes.c_cc[VEOF], 1) == 1
+                  : !terminal_is_foreground(terminal))
+        look_again(streams);
+    else
+        fd_close(&keys->pipe_end);
 }
 
 static bool may_read_keys(void *context)
 {
-    return !terminal_is_taken(&((struct streams *)context)->terminal);
+    struct streams *streams = context;
+    if (!terminal_is_taken(&streams->terminal))
+        return true;
+    look_again(streams);
+    return false;
+}
+
+/* A script from a pipe may ask on /dev/tty, but until its writer is done it may want the keys. */
+static bool may_want_lines(void)
+{
+    struct pollfd input = {.fd = STDIN_FILENO};
+    return isatty(STDIN_FILENO) || poll(&input, 1, 0) > 0;
 }
 
 void streams_resume(struct streams *streams)
 {
     struct terminal *terminal = &streams->terminal;
     struct stream *keys = &streams->items[SPAWN_KEYS];
-    if (!streams->has_terminal || keys->pipe_end < 0 || !terminal_is_foreground(terminal))
+    if (!streams->has_terminal || keys->pipe_end < 0)
         return;
-    if (!terminal->is_shared || streams->wants_keys)
+    bool is_foreground = terminal_is_foreground(terminal);
+    if (is_foreground && (!terminal->is_shared || streams->wants_keys))
         terminal_make_raw(terminal);
-    if (keys->pump.running || !(terminal->is_raw || isatty(STDIN_FILENO)))
+    if (!is_foreground || !(terminal->is_raw || may_want_lines())) {
+        look_again(streams);
+        return;
+    }
+    if (keys->pump.running)
         return;
     keys->pump = (struct pump){.context = streams,
                                .ended = on_keys_ended,
@@ -142,7 +178,8 @@ int streams_write_error(const struct streams *streams)
 {
     for (size_t i = 0; i < streams->count; i++) {
         int code = streams->items[i].pump.write_error;
-        if (code == ENOSPC || code == EDQUOT || code == EFBIG)
+        bool is_screen = streams->has_terminal && i == SPAWN_SCREEN;
+        if (code && code != EPIPE && code != ECONNRESET && !is_screen)
             return code;
     }
     return 0;
@@ -164,6 +201,7 @@ size_t streams_take_open_outputs(struct streams *streams, struct descriptor *out
 
 void streams_close(struct streams *streams)
 {
+    loop_stop_timer(streams->loop, &streams->next_look);
     for (size_t i = 0; i < streams->count; i++) {
         pump_stop(&streams->items[i].pump);
         fd_close(&streams->items[i].pipe_end);

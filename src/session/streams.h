@@ -19,6 +19,7 @@ struct streams {
     bool has_terminal;
     struct terminal terminal;
     bool wants_keys;
+    struct timer next_look;    /* for the foreground */
     uint32_t keyboard_signals; /* a bit for each signal whose key was last typed in raw mode */
 };
 
@@ -31,7 +32,7 @@ void streams_suspend(struct streams *streams);
 /* The command has ended: no more input, and output only up to this point. */
 void streams_finish(struct streams *streams, const struct outcome *outcome);
 bool streams_are_finished(const struct streams *streams);
-/* The errno of a write that lost output, or 0. A reader that went away is no loss. */
+/* The errno of a write that lost output, or 0. A reader or a terminal that went away is no loss. */
 int streams_write_error(const struct streams *streams);
 /* Gives up the output pipes that something still writes to. Returns how many. */
 size_t streams_take_open_outputs(struct streams *streams, struct descriptor *outputs);

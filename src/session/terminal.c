@@ -35,7 +35,8 @@ bool terminal_is_foreground(const struct terminal *terminal)
 bool terminal_is_taken(const struct terminal *terminal)
 {
     struct termios now;
-    return !terminal->is_raw && tcgetattr(terminal->keys_fd, &now) == 0 && !(now.c_lflag & ICANON);
+    return !terminal->is_raw && tcgetattr(terminal->keys_fd, &now) == 0 &&
+           (now.c_lflag & (ICANON | ECHO)) != (ICANON | ECHO);
 }
 
 bool terminal_open(struct terminal *terminal, unsigned streams, struct spawn *spawn,

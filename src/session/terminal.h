@@ -19,7 +19,7 @@ struct terminal {
 bool terminal_open(struct terminal *terminal, unsigned streams, struct spawn *spawn,
                    struct error *error);
 bool terminal_is_foreground(const struct terminal *terminal);
-/* Whether another program, such as a pager, has taken the terminal out of line mode. */
+/* Whether another program, such as a pager or a password prompt, has taken the keyboard. */
 bool terminal_is_taken(const struct terminal *terminal);
 void terminal_make_raw(struct terminal *terminal);
 void terminal_restore(struct terminal *terminal);
