@@ -136,7 +136,7 @@ bool child_finish(struct instance *instance, struct error *error)
     }
     child->groups =
         cgroup_confine(instance->arena, instance->name, child->init, limits, wanted, error);
-    child->counters.init = child->init;
+    counters_note_groups(instance->arena, &child->counters, child->init);
     if (child->groups >= 0)
         return true;
     child_abandon(instance);

@@ -1,5 +1,6 @@
 #include "cli/options.h"
 #include "cli/subcommand.h"
+#include "runtimes/image/store.h"
 #include "util/file.h"
 #include "util/path.h"
 #include "util/say.h"
@@ -34,7 +35,9 @@ static bool clean(struct arena *arena, const struct invocation *invocation, bool
         return remove_folder(arena, state_workspace_folder(arena, workspace), dry_run, error);
     const char *state = state_folder(arena);
     return remove_folder(arena, path_join(arena, state, "workspaces"), dry_run, error) &&
-           remove_folder(arena, path_join(arena, state, "files"), dry_run, error);
+           remove_folder(arena, path_join(arena, state, "files"), dry_run, error) &&
+           remove_folder(arena, path_join(arena, state, "surveys"), dry_run, error) &&
+           remove_folder(arena, store_cache_folder(arena), dry_run, error);
 }
 
 static int run(struct arena *arena, char **arguments)
@@ -55,7 +58,7 @@ const struct subcommand cmd_clean = {
     .usage = "[--all] [--dry-run] [--workspace DIR]",
     .summary = "Remove the workspace's private home, checkpoints and trust",
     .details =
-        "  --all            Those of every workspace; the audit log and agents' logins stay\n"
+        "  --all            Those of every workspace, and caches; the log and agents' logins stay\n"
         "  --dry-run        Only say what would go\n"
         "  --workspace DIR  The project's folder\n",
     .run = run,

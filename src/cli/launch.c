@@ -9,6 +9,7 @@
 #include "util/say.h"
 #include "warm/client.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -250,6 +251,8 @@ int launch_command(struct arena *arena, const struct invocation *invocation, enu
     bool ran = run(&launch, reason, &error);
     int status = ran ? ending_status(arena, &launch.settings->limits, &launch.end.outcome)
                      : say_error(&error);
+    if (!ran && (launch.sandbox.peer.out_of_memory || launch.client.peer.out_of_memory))
+        status = STATUS_SIGNALLED + SIGKILL;
     if (ran && !reason && !invocation->escalate && ending_is_plain_failure(&launch.end.outcome))
         plan_explain_failure(arena, &launch.plan, command_line(&launch));
     if (launch.is_admitted)

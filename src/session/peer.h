@@ -11,6 +11,7 @@ struct peer {
     bool lost;
     bool is_silent;     /* lost without closing, so that its streams will never end */
     struct error fault; /* why it was lost */
+    bool out_of_memory; /* the kernel killed all of it at --memory */
 };
 
 /* Marks the peer as lost. The first reason stands. */

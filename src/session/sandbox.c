@@ -71,6 +71,7 @@ static void on_channel_end(void *context, const char *fault)
         return;
     AUTO_ARENA struct arena scratch = {0};
     if (sandbox->ready && !fault && sandbox_limits_hit(sandbox) & ENFORCES_MEMORY) {
+        sandbox->peer.out_of_memory = true;
         peer_lose(&sandbox->peer, "the whole sandbox ran out of memory: --memory is %s",
                   units_size(&scratch, sandbox->instance.plan->settings->limits.memory_bytes));
         return;

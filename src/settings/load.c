@@ -249,8 +249,23 @@ static bool add_presets_and_network(struct load *load)
                         load->error);
 }
 
-static void copy_values(const struct value *values, struct settings *settings)
+static struct setting_list ports_and_limits(struct arena *arena, const struct value *values)
 {
+    static const enum key_id ids[] = {KEY_HOST_PORTS, KEY_PUBLISH, KEY_MEMORY, KEY_CPUS, KEY_PIDS};
+    struct setting_list list = {0};
+    for (size_t i = 0; i < COUNT_OF(ids); i++) {
+        const struct value *value = &values[ids[i]];
+        EACH (item, &value->items)
+            PUSH(arena, &list, *item);
+        if (value->number)
+            PUSH(arena, &list, (struct setting){value->text, value->origin});
+    }
+    return list;
+}
+
+static void copy_values(struct arena *arena, const struct value *values, struct settings *settings)
+{
+    settings->ports_and_limits = ports_and_limits(arena, values);
     settings->lxc_name = values[KEY_LXC_NAME].text;
     settings->lxc_path = values[KEY_LXC_PATH].text;
     settings->allow_paths = values[KEY_ALLOW_PATHS].items;
@@ -328,7 +343,7 @@ bool load_settings(struct arena *arena, const struct load_request *request,
     if ((needs_project && !workspace_check(settings, error)) || !decide_backend(&load) ||
         !add_presets_and_network(&load))
         return false;
-    copy_values(load.merged->values, settings);
+    copy_values(load.arena, load.merged->values, settings);
     list_writable(arena, settings);
     protect_files(&load);
     return true;

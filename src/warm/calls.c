@@ -4,6 +4,7 @@
 #include "channel/spawn.h"
 #include "session/network.h"
 #include "util/say.h"
+#include "warm/keeper.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -21,6 +22,7 @@ struct call {
     bool init_answered;
     bool is_welcome;
     bool is_running;
+    unsigned limits_hit; /* since its welcome */
 };
 
 static int lines_fd = -1;
@@ -64,13 +66,25 @@ static void forward(struct channel *channel, uint32_t id, struct message *messag
                              message->descriptor_count);
 }
 
+/* The counts are the whole sandbox's, so any of the present calls may be the one that suffered. */
+static void note_limits(struct calls *calls)
+{
+    unsigned hit = sandbox_limits_hit(calls->sandbox);
+    for (struct call *call = calls->first; call; call = call->next)
+        call->limits_hit |= call->is_welcome ? hit : 0;
+    /* A background job that forks without end, or a full /tmp, would starve every later one. */
+    calls->is_stale |= hit != 0;
+}
+
 static bool forward_exit(struct calls *calls, struct call *call, struct message *message)
 {
     struct outcome outcome;
     if (!spawn_read_outcome(&message->payload, &outcome))
         return false;
-    if (outcome.status)
-        outcome.limits_hit |= sandbox_limits_hit(calls->sandbox);
+    if (outcome.status) {
+        note_limits(calls);
+        outcome.limits_hit |= call->limits_hit;
+    }
     calls->is_stale |= outcome.limits_hit & ENFORCES_PIDS;
     pass_lines_on(calls, LOOP_READ);
     AUTO_BUFFER struct buffer payload = {0};
@@ -198,10 +212,8 @@ static void examine_sandbox(struct calls *calls, struct call *call)
     struct sandbox *sandbox = calls->sandbox;
     channel_send(sandbox->peer.channel, MESSAGE_PING, call->id, NULL);
     channel_flush(sandbox->peer.channel);
-    /* A background job that forks without end would starve every later command. */
-    bool is_full = sandbox->instance.plan->settings->limits.pids &&
-                   sandbox_limits_hit(sandbox) & ENFORCES_PIDS;
-    calls->is_stale |= is_full || !sandbox_is_current(sandbox);
+    note_limits(calls);
+    calls->is_stale |= !anchors_hold(calls->anchors) || !sandbox_is_current(sandbox);
     call->init_answered = calls->is_stale;
 }
 
@@ -224,19 +236,20 @@ void calls_add(struct calls *calls, int fd, bool is_welcome)
 
 void calls_fail_all(struct calls *calls, const char *reason)
 {
+    uint32_t failure = calls->sandbox->peer.out_of_memory ? KEEPER_OUT_OF_MEMORY : KEEPER_FAILED;
     for (struct call *call = calls->first, *next; call; call = next) {
         next = call->next;
-        channel_send_text(call->channel, MESSAGE_FAILED, 0, reason);
+        channel_send_text(call->channel, MESSAGE_FAILED, failure, reason);
         on_client_gone(call, NULL);
     }
 }
 
 bool calls_start(struct calls *calls, struct sandbox *sandbox, const struct sha256_hex *key,
-                 struct error *error)
+                 const struct anchors *anchors, struct error *error)
 {
     static const enum message_type from_init[] = {MESSAGE_EXIT, MESSAGE_FAILED, MESSAGE_STOPPED,
                                                   MESSAGE_WANTS_KEYS};
-    *calls = (struct calls){.sandbox = sandbox, .key = *key};
+    *calls = (struct calls){.sandbox = sandbox, .key = *key, .anchors = anchors};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, calls->lines) < 0)
         return error_errno(error, "cannot create a socket pair");
     calls->lines_watch =

@@ -3,10 +3,12 @@
 #pragma once
 
 #include "session/sandbox.h"
+#include "warm/anchors.h"
 
 struct calls {
     struct sandbox *sandbox;
     struct sha256_hex key;
+    const struct anchors *anchors;
     bool is_stale; /* no further client is let in */
     struct call *first;
     uint32_t last_id;
@@ -16,7 +18,7 @@ struct calls {
 
 /* From now on, what this process says goes to its clients. */
 bool calls_start(struct calls *calls, struct sandbox *sandbox, const struct sha256_hex *key,
-                 struct error *error);
+                 const struct anchors *anchors, struct error *error);
 /* Takes over a connected socket. The client that started the sandbox is welcome without asking. */
 void calls_add(struct calls *calls, int fd, bool is_welcome);
 /* Tells every client why the sandbox is gone. */

@@ -28,7 +28,8 @@ static bool on_ready(void *context, struct message *message)
 static bool on_failed(void *context, struct message *message)
 {
     struct client *client = context;
-    client->failure_is_final = message->id;
+    client->failure_is_final = message->id == KEEPER_FAILED_FINALLY;
+    client->peer.out_of_memory = message->id == KEEPER_OUT_OF_MEMORY;
     return peer_on_failed(&client->peer, message);
 }
 

@@ -22,6 +22,7 @@ struct keeper {
     struct loop *loop;
     struct slot slot;
     struct sandbox sandbox;
+    struct anchors anchors;
     struct calls calls;
     struct watch listener;
     struct watch signals;
@@ -75,6 +76,7 @@ static bool open_for_clients(struct keeper *keeper, struct error *error)
                                  .workspace = order->plan->settings->workspace,
                                  .slot = order->slot_name,
                                  .started = clock_rfc3339(keeper->arena, time(NULL))};
+    anchors_take(keeper->arena, order->plan, &keeper->anchors); /* the folders that were made */
     sigset_t ending;
     sigemptyset(&ending);
     sigaddset(&ending, SIGTERM);
@@ -85,7 +87,7 @@ static bool open_for_clients(struct keeper *keeper, struct error *error)
     keeper->slot =
         (struct slot){keeper->arena, slot_open_folder(keeper->arena, error), order->slot_name};
     if (keeper->slot.folder < 0 ||
-        !calls_start(&keeper->calls, &keeper->sandbox, &order->key, error))
+        !calls_start(&keeper->calls, &keeper->sandbox, &order->key, &keeper->anchors, error))
         return false;
     keeper->listener = (struct watch){
         .fd = slot_listen(&keeper->slot, entry.backend), .ready = on_client, .context = keeper};
@@ -132,8 +134,19 @@ static void refuse_first_client(struct keeper *keeper, bool is_final, const stru
 {
     struct link link = {.input = FIRST_CLIENT, .output = FIRST_CLIENT, .passes_descriptors = true};
     struct channel *channel = channel_new(keeper->loop, &link);
-    channel_send_text(channel, MESSAGE_FAILED, is_final, error->text);
+    channel_send_text(channel, MESSAGE_FAILED, is_final ? KEEPER_FAILED_FINALLY : KEEPER_FAILED,
+                      error->text);
     channel_free(channel);
+}
+
+/* A start can take minutes, and nobody else waits for it. The client sends nothing before its
+ * welcome, so only its end raises SIGIO; channel_new() turns that off again. */
+static void die_with_first_client(void)
+{
+    process_reset_signals();
+    signal(SIGPIPE, SIG_IGN);
+    fcntl(FIRST_CLIENT, F_SETOWN, getpid());
+    fcntl(FIRST_CLIENT, F_SETFL, O_ASYNC);
 }
 
 static _Noreturn void keep(struct arena *arena, const struct keeper_order *order, int client)
@@ -145,6 +158,9 @@ static _Noreturn void keep(struct arena *arena, const struct keeper_order *order
     process_set_title("qodersbx-keeper");
     struct keeper keeper = {.arena = arena, .order = order, .loop = loop_new()};
     struct error error;
+    die_with_first_client();
+    process_raise_file_limit();
+    anchors_take(arena, order->plan, &keeper.anchors);
     if (!sandbox_start(arena, keeper.loop, order->runtime, order->probe, order->plan,
                        &keeper.sandbox, &error)) {
         refuse_first_client(&keeper, keeper.sandbox.instance.failure_is_final, &error);

@@ -11,6 +11,9 @@ struct keeper_order {
     struct sha256_hex key;
 };
 
-/* Starts a keeper, and returns a socket to it, or -1. Its first message is MESSAGE_READY, or
- * MESSAGE_FAILED with an id of 1 if no other backend is to be tried. */
+/* The id of a keeper's MESSAGE_FAILED. After a final one, no other backend is to be tried. */
+enum keeper_failure { KEEPER_FAILED, KEEPER_FAILED_FINALLY, KEEPER_OUT_OF_MEMORY };
+
+/* Starts a keeper, and returns a socket to it, or -1. Its first message is MESSAGE_READY or
+ * MESSAGE_FAILED. */
 int keeper_spawn(struct arena *arena, const struct keeper_order *order, struct error *error);

@@ -303,6 +303,7 @@ def test_limits_are_enforced_and_named_or_else_refused(box):
 
     starved = box.sh(hog, options=["--memory", "128m"])
     assert starved.status != 0 and not starved.out and "--memory" in starved.err, starved
+    assert box.backend != "runsc" or starved.status == 137, starved
     if rootless and starved.status == 125:
         box.run("true", options=["--cpus", "0.5"]).refused("--cpus")
         return

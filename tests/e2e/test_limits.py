@@ -63,3 +63,19 @@ def test_a_limit_that_cannot_be_enforced_is_refused_by_name(box):
     for flag, value in (("--memory", "1g"), ("--cpus", "1")):
         box.run("touch", "ran", options=[flag, value]).refused(flag)
     assert not (box.workspace / "ran").exists()
+
+
+@on("native", "bwrap", "lxc", "docker", users=["root"], verbs=VERBS)
+def test_a_sandbox_that_dies_whole_of_memory_says_so(box):
+    """Files in /tmp count, and belong to no process, so the kernel may pick init."""
+    options = ["--memory", "96m"]
+    result = box.sh("exec head -c 300000000 /dev/zero >/tmp/big", options=options)
+    assert result.status == 137 and "--memory is 96 MiB" in result.err, str(result)
+    box.run("true", options=options).ok()
+
+
+@on("native", users=["root"], verbs=["exec"])
+def test_a_call_is_not_blamed_for_an_earlier_hog(box):
+    options = ["--memory", "32m"]
+    assert box.sh(f"({HOG}); :", options=options).ok().out == ""
+    assert box.run("false", options=options).err == ""

@@ -84,6 +84,8 @@ def test_a_changed_plan_gets_a_fresh_sandbox(box):
 
     assert box.run("cat", outside / "a", options=["--read-path", outside]).ok().out == "note\n"
     assert box.run("cat", outside / "a").status == 1
+    box.run("true", options=["--pids", "99"]).ok()
+    box.run("true", options=["--host-port", "9"]).ok()
     assert name_of(box) == replaced, "other flags leave this sandbox alone"
 
     assert finish(holder) == (0, ""), "a command in the old sandbox finishes"
@@ -152,6 +154,9 @@ def test_stop_clean_and_the_idle_time_out(box):
     assert box.sh('cat "$HOME/file"').status == 1
     box.cli("stop", "--all").ok()
     assert keepers(box) == []
+    caches = [box.write(box.state / name / "note").parent for name in ("surveys", "images-1")]
+    box.cli("clean", "--all").ok()
+    assert not any(cache.exists() for cache in caches)
 
     box.settings({"qodersbx": {"idleTimeout": "200ms"}})
     box.run("sleep", "0.6").ok()  # a running command is use
@@ -251,3 +256,33 @@ def test_ctrl_z_suspends_the_call_and_fg_resumes_it(box):
     shell.expect("sh ask")
     shell.send("more\n")
     shell.expect("got more")
+
+
+@every_backend
+def test_a_file_that_comes_back_under_its_old_inode_is_hidden_again(box):
+    """Removing the name removes the mask, and file systems reuse inode numbers at once."""
+    secret = box.write(".env", "TOKEN=one\n")
+    assert "TOKEN" not in box.run("cat", ".env").ok().out
+    secret.unlink()
+    box.write(".env", "TOKEN=two\n")
+    assert "TOKEN" not in box.run("cat", ".env").ok().out
+    os.link(secret, box.root / "kept")
+    secret.unlink()
+    (box.root / "kept").rename(secret)
+    assert "TOKEN" not in box.run("cat", ".env").ok().out
+
+
+@on_native
+def test_a_private_home_that_was_removed_is_made_again(box):
+    box.run("true").ok()
+    shutil.rmtree(box.state / "workspaces")
+    box.sh('echo new >"$HOME/file"').ok()
+
+
+@on("bwrap", users=["ordinary"], verbs=WARM)
+def test_a_keeper_that_is_still_starting_ends_with_its_caller(box):
+    slow = box.write(box.home / "bin/bwrap", '#!/bin/sh\n: >"$0.ran"; exec /bin/sleep 600\n', 0o755)
+    client = box.start("true", env={"PATH": f"{slow.parent}:{box.env['PATH']}"})
+    wait_until(slow.with_suffix(".ran").exists, "the start to begin")
+    client.terminate()
+    client.communicate(timeout=30)  # the keeper has its standard error, and would wait a minute
