@@ -148,7 +148,7 @@ int cgroup_confine(struct arena *arena, const char *name, pid_t process,
         PUSH(arena, &groups, group);
     }
     EACH (group, &groups) {
-        group->path = group->is_unified ? unified : group->path;
+        group->path = group->is_unified && unified ? unified : group->path;
         strings_add_once(arena, &paths, group->path);
     }
     AUTO_CLOSE int lifeline = watcher_start(remove_when_empty, &paths, NULL, 0, error);
