@@ -238,6 +238,15 @@ void network_refresh(struct network *network)
         network_mirror_refresh(network->mirror);
 }
 
+void network_unpublish(struct network *network)
+{
+    while (network && network->publication_count) {
+        struct publication *publication = &network->publications[--network->publication_count];
+        listener_stop(&publication->listener);
+        close(publication->claim);
+    }
+}
+
 bool network_has_failed(const struct network *network)
 {
     return network && network->command && network_command_has_ended(network->command);
@@ -260,10 +269,7 @@ void network_stop(struct network *network)
 {
     if (!network)
         return;
-    for (size_t i = 0; i < network->publication_count; i++) {
-        listener_stop(&network->publications[i].listener);
-        close(network->publications[i].claim);
-    }
+    network_unpublish(network);
     workers_stop(network->workers);
     drain(network);
     network_dial_stop(&network->dial);

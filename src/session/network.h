@@ -13,6 +13,8 @@ struct probe;
 bool network_start(struct sandbox *sandbox, const struct probe *probe, struct error *error);
 /* Before each command in a warm sandbox. */
 void network_refresh(struct network *network);
+/* Frees the published ports for another sandbox. Open connections go on. */
+void network_unpublish(struct network *network);
 /* Whether its proxy command has ended. */
 bool network_has_failed(const struct network *network);
 /* Delivers what the sandbox has sent already, and so needs the channel. */

@@ -1,5 +1,6 @@
 #include "warm/keeper.h"
 
+#include "session/network.h"
 #include "util/clock.h"
 #include "util/process.h"
 #include "warm/calls.h"
@@ -105,6 +106,7 @@ static void stop_listening(struct keeper *keeper)
 {
     loop_watch(keeper->loop, &keeper->listener, 0);
     fd_close(&keeper->listener.fd);
+    network_unpublish(keeper->sandbox.network); /* our successor needs the ports */
 }
 
 static void serve(struct keeper *keeper)

@@ -6,6 +6,7 @@ import urllib.request
 
 from support import VERBS, engines, on
 from support.network import ALLOW_SITE, CLIENTS, is_listening, spare_port
+from support.probing import finish, start_and_hold
 from support.servers import GREETING
 from support.waiting import wait_until
 
@@ -88,6 +89,15 @@ def test_a_warm_sandbox_hands_its_port_to_the_next(box, isolated):
         names.add(box.sh(script, options=["--publish", port]).ok().out)
         assert fetch_on_host(port) == b"inside"
     assert len(names) == 2
+
+
+@on("native", users=["ordinary"], verbs=["exec"])
+def test_a_command_left_in_an_old_sandbox_does_not_keep_the_port(box, isolated):
+    options = ["--publish", spare_port()]
+    holder, old = start_and_hold(box, options=options)
+    box.write(".env", "A=1")
+    assert box.sh("echo $SANDBOX", options=options).ok().out.strip() != old
+    assert finish(holder) == (0, "")
 
 
 @on("native", "docker", users=["ordinary"])
