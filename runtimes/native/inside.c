@@ -1,6 +1,7 @@
 #include "runtimes/native/inside.h"
 
 #include "confine/entry.h"
+#include "confine/harden.h"
 #include "confine/interfaces.h"
 #include "confine/mounts.h"
 #include "init/init.h"
@@ -8,52 +9,12 @@
 #include "util/process.h"
 #include "util/say.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-
-/* A network namespace takes as long as all the mounts, so a thread makes it meanwhile. */
-struct network_maker {
-    pthread_t thread;
-    bool opens_low_ports;
-    int made;
-    struct error error;
-};
-
-static void *make_network(void *context)
-{
-    struct network_maker *maker = context;
-    if (unshare(CLONE_NEWNET) < 0)
-        error_errno(&maker->error, "cannot create a network namespace");
-    else if (interfaces_prepare_own(maker->opens_low_ports, &maker->error) &&
-             (maker->made = open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC)) < 0)
-        error_errno(&maker->error, "cannot open the network namespace");
-    return NULL;
-}
-
-static bool order_network(const struct network_settings *network, struct network_maker *maker,
-                          struct error *error)
-{
-    maker->made = -1;
-    maker->opens_low_ports =
-        network->mode == NETWORK_LOCALHOST || network->host_ports.count || network->published.count;
-    errno = pthread_create(&maker->thread, NULL, make_network, maker);
-    return !errno || error_errno(error, "cannot start a thread");
-}
-
-static bool enter_network(struct network_maker *maker, struct error *error)
-{
-    pthread_join(maker->thread, NULL);
-    AUTO_CLOSE int made = maker->made;
-    if (made < 0)
-        return error_set(error, "%s", maker->error.text);
-    return setns(made, CLONE_NEWNET) == 0 ||
-           error_errno(error, "cannot enter the network namespace");
-}
 
 static bool map_ids(struct arena *arena, uid_t uid, gid_t gid, struct error *error)
 {
@@ -99,29 +60,71 @@ static bool add_planned_mounts(struct new_root *root, struct error *error)
     return entry_mount_all(&entry, root, error);
 }
 
-static bool confine(struct arena *arena, const struct network_settings *network, uid_t uid,
-                    gid_t gid, struct error *error)
+/* The mounts take as long as the network and the filter together, so a thread builds them. It
+ * shares our mount namespace and root folder, and the filter does not bind it. */
+struct builder {
+    pthread_t thread;
+    bool succeeded;
+    struct error error;
+};
+
+/* The kernel's folders come first: they need no plan, which the launcher is still working out. */
+static void *build_root(void *context)
 {
-    static struct network_maker maker; /* its thread may outlast a failure here */
-    bool is_offline = network->mode != NETWORK_FULL;
+    struct builder *builder = context;
+    struct error *error = &builder->error;
+    AUTO_ARENA struct arena arena = {0};
     struct new_root root;
-    /* Until the ids are mapped, nothing can be created. */
-    if (!map_ids(arena, uid, gid, error))
-        return explain_restriction(arena, error);
-    /* The thread starts first, so that it keeps the host's /proc. */
-    if (is_offline && !order_network(network, &maker, error))
-        return false;
-    /* Private before the first mount, which must not reach the host. */
-    if (!leave_host_namespaces(error) || !mounts_make_private(error))
-        return explain_restriction(arena, error);
-    /* The kernel's folders need no plan, which the launcher is still working out. Init goes on with
-     * the keyring, Landlock, the capabilities and seccomp, as on other backends. */
-    return mounts_begin(arena, &root, error) && mounts_add_kernel_folders(&root, error) &&
-           add_planned_mounts(&root, error) && mounts_enter(&root, error) &&
-           (!is_offline || enter_network(&maker, error));
+    builder->succeeded = mounts_begin(&arena, &root, error) &&
+                         mounts_add_kernel_folders(&root, error) &&
+                         add_planned_mounts(&root, error) && mounts_enter(&root, error);
+    return NULL;
 }
 
-void inside_become_init(const struct network_settings *network, uid_t uid, gid_t gid, int link)
+static bool start_builder(struct builder *builder, const struct spread *spread, struct error *error)
+{
+    errno = pthread_create(&builder->thread, NULL, build_root, builder);
+    if (errno)
+        return error_errno(error, "cannot start a thread");
+    pthread_setaffinity_np(builder->thread, sizeof spread->here, &spread->here);
+    return true;
+}
+
+static bool await_builder(struct builder *builder, struct error *error)
+{
+    pthread_join(builder->thread, NULL);
+    return builder->succeeded || error_set(error, "%s", builder->error.text);
+}
+
+static bool leave_host_network(bool opens_low_ports, struct error *error)
+{
+    return (unshare(CLONE_NEWNET) == 0 ||
+            error_errno(error, "cannot create a network namespace")) &&
+           interfaces_prepare_own(opens_low_ports, error);
+}
+
+static bool confine(struct arena *arena, const struct inside *inside, struct error *error)
+{
+    static struct builder builder; /* its thread may outlast a failure here */
+    const struct network_settings *network = inside->network;
+    bool is_offline = network->mode != NETWORK_FULL;
+    bool relays_ports =
+        network->mode == NETWORK_LOCALHOST || network->host_ports.count || network->published.count;
+    /* Until the ids are mapped, nothing can be created. Private before the first mount. */
+    if (!map_ids(arena, inside->uid, inside->gid, error) || !leave_host_namespaces(error) ||
+        !mounts_make_private(error))
+        return explain_restriction(arena, error);
+    /* Opening the low ports needs the host's /proc, which the builder takes away. */
+    if (is_offline && relays_ports && !leave_host_network(true, error))
+        return false;
+    /* The filter forbids a new keyring. Init goes on with Landlock and the capabilities. */
+    return start_builder(&builder, &inside->spread, error) &&
+           (!is_offline || relays_ports || leave_host_network(false, error)) &&
+           harden_keyring(error) && harden_bounding_set(error) && harden_system_calls(error) &&
+           await_builder(&builder, error);
+}
+
+void inside_become_init(const struct inside *inside, int link)
 {
     struct arena arena = {0};
     struct error error;
@@ -131,9 +134,11 @@ void inside_become_init(const struct network_settings *network, uid_t uid, gid_t
         _exit(STATUS_FAILED);
     say_redirect(NULL);
     umask(0);
-    if (!confine(&arena, network, uid, gid, &error))
+    if (!confine(&arena, inside, &error))
         init_fail(&error);
     arena_free(&arena);
+    /* The plan has come, so the launcher has made its move, and this one stands. */
+    spread_move(0, &inside->spread.all);
     /* This is the launcher's memory, with the variables that were removed. */
     process_wipe_environment();
     process_set_title("qodersbx-init");

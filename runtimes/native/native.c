@@ -34,14 +34,16 @@ static bool explain_refusal(struct error *error)
 static void native_begin(struct arena *arena, const struct settings *settings, struct probe *probe)
 {
     struct head_start *start = arena_alloc(arena, sizeof *start);
-    uid_t uid = geteuid();
-    gid_t gid = getegid();
+    struct inside inside = {.network = &settings->network, .uid = geteuid(), .gid = getegid()};
+    spread_plan(&inside.spread);
     int ends[2] = {-1, -1};
     bool linked = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0;
     start->init = linked ? process_clone(CLONE_NEWUSER | CLONE_NEWPID) : -1;
     if (start->init == 0)
-        inside_become_init(&settings->network, uid, gid, ends[1]);
+        inside_become_init(&inside, ends[1]);
     start->failure = errno;
+    if (start->init > 0)
+        spread_move(start->init, &inside.spread.elsewhere);
     start->link = ends[0];
     fd_close(&ends[1]);
     probe->found = start;
