@@ -183,6 +183,22 @@ static _Noreturn void run_child(struct arena *scratch, const struct setup *setup
     become_command(scratch, setup, spawn);
 }
 
+/* Sharing our memory until the exec spares copying it. That is safe only for a sandbox's one
+ * command, since no other process can then stop the child, or trace it. */
+static pid_t start_child(struct arena *scratch, const struct setup *setup,
+                         const struct spawn *spawn, const int *fds)
+{
+    char **own_environment = environ;
+    bool is_alone = spawn->is_last && !spawn->has_terminal && !setup->switches_ids;
+    /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+    pid_t child = is_alone ? vfork() : fork();
+    if (child == 0)
+        run_child(scratch, setup, spawn, fds);
+    /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+    environ = own_environment;
+    return child;
+}
+
 bool job_start(struct job *job, struct arena *scratch, const struct spawn *spawn,
                struct message *message)
 {
@@ -207,10 +223,8 @@ bool job_start(struct job *job, struct arena *scratch, const struct spawn *spawn
         fds[i] = spawn->routes[i] == SPAWN_ROUTE_TERMINAL
                      ? fds[LEADER_TERMINAL]
                      : message->descriptors[spawn->routes[i]].fd;
-    job->session = opened ? fork() : -1;
+    job->session = opened ? start_child(scratch, job->setup, spawn, fds) : -1;
     job->command = job->console.leader = job->console.group = job->session;
-    if (job->session == 0)
-        run_child(scratch, job->setup, spawn, fds);
     fd_close(&fds[LEADER_TERMINAL]);
     fd_close(&fds[LEADER_REPORTS]);
     if (job->session > 0 && spawn->timeout_ms)
