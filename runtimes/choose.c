@@ -31,6 +31,9 @@ bool runtime_none_works(const struct settings *settings, struct error *error)
         return error_set(error, "a program of this machine needs the native or the bwrap backend, "
                                 "and neither works; `qodersbx doctor` says how to mend them, or "
                                 "name an image that holds the program with --image");
+    if (runtime_limits_asked(&settings->limits))
+        return error_set(error, "no backend here both works and enforces these limits; mend one, "
+                                "or leave the limits out");
     if (settings->image.value)
         return error_set(error,
                          "the image %s (from %s) needs Docker or Podman, and neither works; "

@@ -62,6 +62,8 @@ def test_no_control_group_is_left_after_a_kill(box):
 def test_a_limit_that_cannot_be_enforced_is_refused_by_name(box):
     for flag, value in (("--memory", "1g"), ("--cpus", "1")):
         box.run("touch", "ran", options=[flag, value]).refused(flag)
+    no_engine = {"DOCKER_HOST": "unix:///none", "PATH": "/none"}
+    box.cli("--cpus", "1", "/bin/touch", "ran", env=no_engine).refused("these limits", "--cpus")
     assert not (box.workspace / "ran").exists()
 
 
