@@ -117,6 +117,7 @@ static void pass_backend(struct walk *walk, struct settings *settings)
     pass_text(walk, &settings->lxc_name);
     pass_text(walk, &settings->lxc_path);
     PASS(walk, &settings->limits);
+    pass_settings(walk, &settings->ports_and_limits);
     PASS(walk, &settings->idle_timeout_ms);
 }
 
