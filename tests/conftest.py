@@ -4,6 +4,7 @@ import collections
 import hashlib
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -33,8 +34,17 @@ def pytest_addoption(parser):
     parser.addoption("--tally", help="a file that gets a line: passed, failed, skipped")
 
 
+def restore_signals():
+    """A background job or nohup starts with some ignored, and the programs would inherit that."""
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    for number in signal.valid_signals() - {signal.SIGPIPE, signal.SIGXFSZ}:  # Python's own
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
+
+
 def pytest_configure(config):
     os.umask(0o022)
+    restore_signals()
     for name, choices in (("backends", engines.BACKENDS), ("users", engines.USERS)):
         if unknown := set(config.getoption(name)) - set(choices):
             raise pytest.UsageError(f"--{name}: unknown {', '.join(unknown)}")
