@@ -30,6 +30,9 @@ struct instance {
     const char *image;     /* the one in use, where that is not the plan's */
     bool failure_is_final; /* the fault is not the backend's, so no other is to be tried */
     void *state;
+
+    /* Set before stop(): init alone is left, so nothing needs to wait for its end. */
+    bool is_empty;
 };
 
 struct runtime {

@@ -155,8 +155,7 @@ void child_stop(struct instance *instance)
     struct child *child = instance->state;
     if (child->process > 0) {
         kill(child->process, SIGKILL);
-        /* Its commands are gone; taking the namespaces down need not hold up the caller. */
-        waitpid(child->process, NULL, WNOHANG);
+        waitpid(child->process, NULL, instance->is_empty ? WNOHANG : 0);
     }
     fd_close(&child->groups);
 }

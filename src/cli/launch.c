@@ -143,6 +143,7 @@ static bool run_in_sandbox(struct launch *launch, struct error *error)
         ran = send_command(launch, &launch->sandbox.peer, error);
         if (outcome->status)
             outcome->limits_hit |= sandbox_limits_hit(&launch->sandbox);
+        launch->sandbox.instance.is_empty = ran;
         sandbox_stop(&launch->sandbox);
     }
     loop_free(launch->loop);
