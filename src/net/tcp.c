@@ -10,14 +10,22 @@ static void turn_on(int fd, int level, int option)
     setsockopt(fd, level, option, &(int){1}, sizeof(int));
 }
 
-/* A relay must not hold small writes back: the sender has decided already. An accepted socket
- * inherits that. */
+/* An accepted socket inherits these options. */
 static int open_socket(const union address_socket *where)
 {
     int fd = socket(where->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    /* A relay must not hold small writes back: the sender has decided already. */
     if (fd >= 0)
         turn_on(fd, IPPROTO_TCP, TCP_NODELAY);
     return fd;
+}
+
+/* A loopback has no bottleneck, and the host's choice may be BBR, which sets a timer for each
+ * burst. Every kernel has Reno. */
+static void stop_pacing(int fd)
+{
+    static const char name[] = "reno";
+    setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, name, sizeof name - 1);
 }
 
 static int listen_on(const struct address *address, uint16_t port)
@@ -28,6 +36,7 @@ static int listen_on(const struct address *address, uint16_t port)
     if (fd < 0)
         return -1;
     turn_on(fd, SOL_SOCKET, SO_REUSEADDR);
+    stop_pacing(fd);
     return bind(fd, &where.any, size) < 0 || listen(fd, SOMAXCONN) < 0 ? -1 : fd_take(&fd);
 }
 
