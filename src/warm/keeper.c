@@ -2,6 +2,7 @@
 
 #include "session/network.h"
 #include "util/clock.h"
+#include "util/lazy.h"
 #include "util/process.h"
 #include "warm/calls.h"
 #include "warm/roster.h"
@@ -114,6 +115,7 @@ static void serve(struct keeper *keeper)
     struct calls *calls = &keeper->calls;
     const struct peer *init = &keeper->sandbox.peer;
     keeper->idle = (struct timer){.expired = on_idle, .context = keeper};
+    lazy_release_pages();
     calls_add(calls, FIRST_CLIENT, true);
     while (!keeper->is_ending && !init->lost && (calls->first || !calls->is_stale)) {
         if (calls->first)
