@@ -43,6 +43,13 @@ static bool make_plan(struct launch *launch, const struct runtime *runtime, stru
     return launch->runtime;
 }
 
+static bool admit_judged(struct launch *launch, struct error *error)
+{
+    launch->is_admitted = gate_admit(launch->arena, &launch->request, &launch->pass, error);
+    launch->admitted_root = launch->plan.target.root;
+    return launch->is_admitted;
+}
+
 /* Asked again only if a fallback changes the environment that the command expands in. */
 static bool admit(struct launch *launch, struct error *error)
 {
@@ -50,9 +57,8 @@ static bool admit(struct launch *launch, struct error *error)
         return true;
     if (launch->is_admitted)
         gate_finish(launch->arena, &launch->request, &launch->pass, STATUS_FAILED);
-    launch->is_admitted = gate_admit(launch->arena, &launch->request, &launch->pass, error);
-    launch->admitted_root = launch->plan.target.root;
-    return launch->is_admitted;
+    gate_judge(launch->arena, &launch->request, &launch->pass);
+    return admit_judged(launch, error);
 }
 
 static enum attempt start_on(struct launch *launch, const struct runtime *runtime,
@@ -112,9 +118,13 @@ static bool reach_warm_sandbox(struct launch *launch, struct error *error)
     if (!client_open(launch->arena, launch->loop, launch->settings, &launch->client, error))
         return false;
     const struct runtime *runtime = warm_runtime(launch);
-    if (runtime && client_knock(&launch->client) && make_plan(launch, runtime, error) &&
-        client_join(&launch->client, &launch->plan))
-        return admit(launch, error);
+    /* From the knock on, the keeper examines its sandbox while we plan and judge. */
+    if (runtime && client_knock(&launch->client) && make_plan(launch, runtime, error)) {
+        client_greet(&launch->client, &launch->plan);
+        gate_judge(launch->arena, &launch->request, &launch->pass);
+        if (client_join(&launch->client))
+            return admit_judged(launch, error);
+    }
     if (!launch->request.checkpoint_reason)
         launch->request.checkpoint_reason = "warm sandbox";
     return start_on_first_that_works(launch, error);

@@ -25,11 +25,11 @@ struct gate {
     struct opinion opinion; /* no verdict if there was no review */
 };
 
-static struct judge_context make_context(struct arena *arena, const struct gate_request *request,
-                                         struct strings *environment)
+static struct judge_context make_context(struct arena *arena, const struct gate_request *request)
 {
     const struct settings *settings = request->settings;
     bool for_host = gate_is_for_host(request);
+    struct strings *environment = arena_alloc(arena, sizeof *environment);
     *environment = for_host ? strings_from_vector(arena, environ) : request->plan->environment;
     return (struct judge_context){
         .workspace = settings->workspace,
@@ -278,21 +278,23 @@ static void record_end(struct arena *arena, struct json *record, int status)
     audit_write(arena, record);
 }
 
+void gate_judge(struct arena *arena, const struct gate_request *request, struct gate_pass *pass)
+{
+    *pass = (struct gate_pass){.context = make_context(arena, request), .saved = request->plan};
+    judge_request(arena, request, &pass->context, &pass->verdict);
+    pass->record = account_record(arena, request, &pass->verdict);
+}
+
 bool gate_admit(struct arena *arena, const struct gate_request *request, struct gate_pass *pass,
                 struct error *error)
 {
-    *pass = (struct gate_pass){.saved = request->plan};
-    struct strings environment;
-    struct judge_context context = make_context(arena, request, &environment);
-    judge_request(arena, request, &context, &pass->verdict);
-    pass->record = account_record(arena, request, &pass->verdict);
     struct gate gate = {.arena = arena,
                         .request = request,
                         .settings = request->settings,
                         .pass = pass,
                         .dangerous = pass->verdict.class == CLASS_DANGEROUS};
     if (!pass_flags(&gate, error) ||
-        !lists_admit(arena, request, &context, &pass->verdict, error) ||
+        !lists_admit(arena, request, &pass->context, &pass->verdict, error) ||
         !pass_denial(&gate, error) || !pass_checkpoint(&gate, error) ||
         !pass_review(&gate, error) || !pass_policy(&gate, error)) {
         const char *reason = text_after(error->text, "refused: ");

@@ -18,6 +18,7 @@ struct gate_request {
 };
 
 struct gate_pass {
+    struct judge_context context;
     struct verdict verdict;
     struct checkpoint_taken checkpoint; /* no id if none was taken */
     const struct plan *saved;           /* the plan that the checkpoint follows */
@@ -29,7 +30,9 @@ static inline bool gate_is_for_host(const struct gate_request *request)
     return request->escalate || !request->plan;
 }
 
-/* False refuses the command: it must not run. */
+/* Fills `pass` anew, and changes nothing else. */
+void gate_judge(struct arena *arena, const struct gate_request *request, struct gate_pass *pass);
+/* Acts on a judged pass. False refuses the command: it must not run. */
 bool gate_admit(struct arena *arena, const struct gate_request *request, struct gate_pass *pass,
                 struct error *error);
 /* Once for each admitted command, when it has ended or its sandbox has failed to start. */

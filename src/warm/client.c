@@ -86,10 +86,15 @@ bool client_knock(struct client *client)
     return fd >= 0;
 }
 
-bool client_join(struct client *client, const struct plan *plan)
+void client_greet(struct client *client, const struct plan *plan)
 {
     struct sha256_hex key = identity_key(plan);
     channel_send_text(client->peer.channel, MESSAGE_HELLO, 0, key.text);
+    channel_flush(client->peer.channel);
+}
+
+bool client_join(struct client *client)
+{
     struct timer patience = {.expired = on_no_answer, .context = &client->peer};
     loop_start_timer(client->peer.loop, &patience, ANSWER_MS);
     bool joined = await_welcome(client);
@@ -105,8 +110,11 @@ bool client_start(struct client *client, const struct runtime *runtime, const st
     if (lock < 0)
         return error_errno(error, "cannot lock the warm sandbox's place");
     detach(client);
-    if (client_knock(client) && client_join(client, plan))
-        return true;
+    if (client_knock(client)) {
+        client_greet(client, plan);
+        if (client_join(client))
+            return true;
+    }
     struct keeper_order order = {runtime, probe, plan, client->slot.name, identity_key(plan)};
     int fd = keeper_spawn(client->slot.arena, &order, error);
     if (fd < 0)

@@ -16,8 +16,10 @@ bool client_open(struct arena *arena, struct loop *loop, const struct settings *
                  struct client *client, struct error *error);
 /* Connects to the slot's keeper, if there is one, which starts to check its sandbox. */
 bool client_knock(struct client *client);
-/* After a knock: joins the sandbox, if it matches the plan. */
-bool client_join(struct client *client, const struct plan *plan);
+/* After a knock: tells the keeper which sandbox the plan needs. */
+void client_greet(struct client *client, const struct plan *plan);
+/* After a greeting: waits for the answer, and joins the sandbox if it matches. */
+bool client_join(struct client *client);
 /* Starts one, unless another call gets there first. */
 bool client_start(struct client *client, const struct runtime *runtime, const struct probe *probe,
                   const struct plan *plan, struct error *error);
