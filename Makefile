@@ -15,7 +15,8 @@ SANITIZERS := $(if $(SANITIZE),-O1 -U_FORTIFY_SOURCE -fsanitize=address -fsaniti
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) -ffunction-sections -fdata-sections \
 	$(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) -Wl,-z,relro,-z,now,--gc-sections,--as-needed $(LDFLAGS)
-LIBS := -lyajl -lcap -pthread
+# Init holds a copy of libcap already, and each shared library adds 0.1 ms to every command.
+LIBS := -lyajl -l:libcap.a -pthread
 
 find = $(sort $(shell find $(1) -type f -name '$(2)' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
