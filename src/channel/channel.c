@@ -195,7 +195,7 @@ struct channel *channel_new(struct loop *loop, const struct link *link)
     channel->outbox.emptied = on_outbox_emptied;
     channel->outbox.context = &channel->tunnels;
     channel->tunnels.outbox = &channel->outbox;
-    channel->tunnels.make_pipe = link->make_pipe ? link->make_pipe : pipe2;
+    channel->tunnels.make_pipe = link->make_pipe;
     channel->input = (struct watch){.fd = link->input, .ready = on_readable, .context = channel};
     loop_watch(loop, &channel->input, LOOP_READ);
     return channel;

@@ -14,6 +14,6 @@ struct link {
      * since it is called only when `input` is readable. Fails with EAGAIN when it has nothing. */
     ssize_t (*read)(void *context, void *bytes, size_t size);
     /* In place of pipe2(), for the stand-ins of tunnelled descriptors. */
-    int (*make_pipe)(int ends[2], int flags);
+    bool (*make_pipe)(int ends[2]);
     void *context;
 };

@@ -169,13 +169,18 @@ void tunnel_open(struct tunnels *tunnels, const struct descriptor *descriptor)
         descriptor->use & USE_WRITE);
 }
 
+static bool make_ends(const struct tunnels *tunnels, enum descriptor_use use, int ends[2])
+{
+    if (use == USE_SOCKET)
+        return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0;
+    return tunnels->make_pipe ? tunnels->make_pipe(ends) : pipe2(ends, O_CLOEXEC) == 0;
+}
+
 struct descriptor tunnel_accept(struct tunnels *tunnels, enum descriptor_use use)
 {
     struct descriptor stand_in = {.fd = -1, .use = use, .tunnel = ++tunnels->received << 1};
     int ends[2];
-    if (tunnels->count >= MAX_TUNNELS ||
-        (use == USE_SOCKET ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)
-                           : tunnels->make_pipe(ends, O_CLOEXEC)) < 0) {
+    if (tunnels->count >= MAX_TUNNELS || !make_ends(tunnels, use, ends)) {
         tell(tunnels, FRAME_REFUSE, stand_in.tunnel);
         tell(tunnels, FRAME_END, stand_in.tunnel);
         return stand_in;

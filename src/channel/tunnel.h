@@ -6,7 +6,7 @@
 
 struct tunnels {
     struct outbox *outbox;
-    int (*make_pipe)(int ends[2], int flags);
+    bool (*make_pipe)(int ends[2]); /* may be NULL */
     struct tunnel *first;
     size_t count;
     /* Both sides number tunnels in the order of sending. An id is odd for the side that sent. */

@@ -13,6 +13,9 @@
 
 #define DEFAULT_PATH "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
+/* A message must fit in the new pipe, since init may be waiting for us and cannot empty it. */
+#define SHORTENED "%.255s"
+
 void become_fail(int status, const char *format, ...)
 {
     struct arena arena = {0};
@@ -107,9 +110,9 @@ void become_program(struct arena *arena, const struct spawn *spawn)
 {
     const char *program = try_programs(arena, spawn);
     if (errno != ENOENT && errno != ENOTDIR)
-        become_fail(STATUS_NOT_EXECUTABLE, "%s: %s", program, strerror(errno));
+        become_fail(STATUS_NOT_EXECUTABLE, SHORTENED ": %s", program, strerror(errno));
     const char *hint = spawn->missing_hint ? spawn->missing_hint : "";
-    become_fail(STATUS_NOT_FOUND, "%s: command not found%s", program, hint);
+    become_fail(STATUS_NOT_FOUND, SHORTENED ": command not found%s", program, hint);
 }
 
 void become_command(struct arena *arena, const struct setup *setup, const struct spawn *spawn)
@@ -119,7 +122,7 @@ void become_command(struct arena *arena, const struct setup *setup, const struct
     set_limits(setup);
     set_environment(arena, setup, spawn);
     if (chdir(spawn->folder) < 0)
-        become_fail(STATUS_FAILED, "cannot enter %s in the sandbox: %s", spawn->folder,
+        become_fail(STATUS_FAILED, "cannot enter " SHORTENED " in the sandbox: %s", spawn->folder,
                     strerror(errno));
     umask(spawn->umask);
     set_signals(spawn->ignored_signals);

@@ -1,6 +1,7 @@
 #include "init/job.h"
 
 #include "init/leader.h"
+#include "init/prepare.h"
 #include "init/sessions.h"
 #include "util/process.h"
 
@@ -176,26 +177,33 @@ static _Noreturn void run_child(struct arena *scratch, const struct setup *setup
     if (setsid() < 0 || !process_keep_descriptors(fds, count))
         _exit(STATUS_FAILED);
     /* Opening /dev/stdout or the terminal's name needs the command's user to own them. */
-    for (int fd = 0; setup->switches_ids && fd < 3; fd++)
+    bool are_owned = prepare_found_gvisor() && !spawn->has_terminal;
+    for (int fd = 0; setup->switches_ids && !are_owned && fd < 3; fd++)
         (void)!fchown(fd, setup->uid, setup->gid);
     if (spawn->has_terminal)
         leader_run(scratch, setup, spawn);
     become_command(scratch, setup, spawn);
 }
 
-/* Sharing our memory until the exec spares copying it. That is safe only for a sandbox's one
- * command, since no other process can then stop the child, or trace it. */
-static pid_t start_child(struct arena *scratch, const struct setup *setup,
-                         const struct spawn *spawn, const int *fds)
+/* Sharing our memory until the exec spares copying it. That is safe only while no other process
+ * could stop the child, or trace it. */
+static bool may_share_memory(const struct job *job)
+{
+    return job->is_alone && !job->has_console;
+}
+
+static pid_t start_child(const struct job *job, struct arena *scratch, const struct spawn *spawn,
+                         const int *fds)
 {
     char **own_environment = environ;
-    bool is_alone = spawn->is_last && !spawn->has_terminal && !setup->switches_ids;
     /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
-    pid_t child = is_alone ? vfork() : fork();
+    pid_t child = may_share_memory(job) ? vfork() : fork();
     if (child == 0)
-        run_child(scratch, setup, spawn, fds);
+        run_child(scratch, job->setup, spawn, fds);
     /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
     environ = own_environment;
+    if (child > 0 && may_share_memory(job) && job->setup->switches_ids)
+        prepare_refuse_tracing_again();
     return child;
 }
 
@@ -223,7 +231,7 @@ bool job_start(struct job *job, struct arena *scratch, const struct spawn *spawn
         fds[i] = spawn->routes[i] == SPAWN_ROUTE_TERMINAL
                      ? fds[LEADER_TERMINAL]
                      : message->descriptors[spawn->routes[i]].fd;
-    job->session = opened ? start_child(scratch, job->setup, spawn, fds) : -1;
+    job->session = opened ? start_child(job, scratch, spawn, fds) : -1;
     job->command = job->console.leader = job->console.group = job->session;
     fd_close(&fds[LEADER_TERMINAL]);
     fd_close(&fds[LEADER_REPORTS]);

@@ -13,6 +13,7 @@ struct job {
     pid_t session; /* init's child: the command, or on a terminal its leader */
     pid_t command;
     bool is_last;
+    bool is_alone; /* at its start, init is the sandbox's only process */
     uint32_t tunnels[MESSAGE_MAX_DESCRIPTORS]; /* of its outputs */
     bool has_console;
     struct console console;

@@ -19,6 +19,7 @@ static struct {
     const struct setup *setup;
     struct watch children;
     struct job *first;
+    bool has_children;
 } jobs;
 
 static struct job *find_by_id(uint32_t id)
@@ -44,6 +45,8 @@ static void reap(UNUSED void *context, UNUSED unsigned events)
     for (int count = 0; count < REAPED_AT_ONCE; count++) {
         int status = 0;
         pid_t child = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL);
+        if (child < 0 && errno == ECHILD)
+            jobs.has_children = false;
         if (child <= 0)
             return;
         struct job *job = find_running(child);
@@ -66,9 +69,11 @@ static bool try_start(struct arena *scratch, const struct spawn *spawn, struct m
                         .loop = jobs.loop,
                         .channel = jobs.channel,
                         .setup = jobs.setup,
-                        .id = message->id};
+                        .id = message->id,
+                        .is_alone = !jobs.has_children};
     if (job_start(job, scratch, spawn, message)) {
         jobs.first = job;
+        jobs.has_children = true;
         return true;
     }
     int cause = errno;

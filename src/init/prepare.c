@@ -17,10 +17,15 @@
 
 /* Any id but the command's will do. Under gVisor nothing else keeps it from init's descriptors. */
 enum { INIT_UID = 65533, READ_WHOLE_LOG = 3 };
+enum { STOCK_SIZE = 12 };
 
 static const cap_value_t needed[] = {CAP_SETUID, CAP_SETGID, CAP_KILL, CAP_CHOWN};
 static bool is_gvisor;
 static uid_t command_uid;
+static struct {
+    int pipes[STOCK_SIZE][2];
+    size_t count;
+} stock;
 
 bool prepare_found_gvisor(void)
 {
@@ -98,19 +103,37 @@ static bool settle_rights(const struct setup *setup, struct error *error)
     return harden_capabilities(needed, (int)COUNT_OF(needed), error);
 }
 
-/* gVisor cannot give a pipe away, so it is made under the command's id. Init's real and saved ids
- * stay its own, which keeps commands from tracing or signalling it meanwhile. */
-int prepare_make_pipe(int ends[2], int flags)
+void prepare_refuse_tracing_again(void)
 {
-    if (!is_gvisor)
-        return pipe2(ends, flags);
+    if (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
+        _exit(STATUS_FAILED);
+}
+
+/* gVisor cannot give a pipe away, so they are made under the command's id: several at once, since
+ * the change takes a millisecond there. Init's real and saved ids stay its own, which keeps
+ * commands from tracing or signalling it meanwhile. */
+static void restock(void)
+{
     struct error error;
     uid_t own = geteuid();
-    int result = seteuid(command_uid) < 0 ? -1 : pipe2(ends, flags);
-    if (seteuid(own) < 0 || !harden_capabilities(needed, (int)COUNT_OF(needed), &error) ||
-        prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
+    if (seteuid(command_uid) == 0)
+        while (stock.count < STOCK_SIZE && pipe2(stock.pipes[stock.count], O_CLOEXEC) == 0)
+            stock.count++;
+    if (seteuid(own) < 0 || !harden_capabilities(needed, (int)COUNT_OF(needed), &error))
         _exit(STATUS_FAILED);
-    return result;
+    prepare_refuse_tracing_again();
+}
+
+bool prepare_make_pipe(int ends[2])
+{
+    if (!is_gvisor)
+        return pipe2(ends, O_CLOEXEC) == 0;
+    if (!stock.count)
+        restock();
+    if (!stock.count)
+        return false;
+    memcpy(ends, stock.pipes[--stock.count], sizeof stock.pipes[0]);
+    return true;
 }
 
 bool prepare_init(const struct setup *setup, struct error *error)

@@ -67,7 +67,8 @@ bool process_keep_descriptors(const int *descriptors, size_t count)
     for (int i = 0; i < total; i++) {
         bool given = (size_t)i < count && descriptors[i] >= 0;
         int fd = given ? descriptors[i] : open("/dev/null", O_RDWR | O_CLOEXEC);
-        if (fd < 0 || (lifted[i] = fcntl(fd, F_DUPFD_CLOEXEC, total)) < 0)
+        lifted[i] = fd < 0 || fd >= total ? fd : fcntl(fd, F_DUPFD_CLOEXEC, total);
+        if (lifted[i] < 0)
             return false;
     }
     for (int i = 0; i < total; i++)

@@ -61,6 +61,9 @@ def test_statuses(box):
     assert missing.status == 127 and "no-such-command" in missing.err
     plain = box.run(box.write("not-executable", "true\n"))
     assert plain.status == 126 and "not-executable" in plain.err
+    # More than a pipe holds.
+    long = box.run("/" + "x" * 100_000)
+    assert long.status == 126 and "too long" in long.err
 
 
 @everywhere

@@ -243,6 +243,20 @@ def test_a_command_that_kills_all_it_can_leaves_the_sandbox_working(box):
     assert name_of(box) == name
 
 
+@both_kinds_of_link
+def test_a_job_that_stops_a_starting_command_does_not_stall_init(box):
+    job = (
+        "for i in $(seq 3000); do test ! -e go || { kill -STOP -1; : >going; }; sleep 0.005; done"
+    )
+    # The check keeps a failed sandbox from reaching the machine's processes.
+    box.sh(f'test "$SANDBOX" && test ! -e "$1" && {{ ({job}) & }}', box.binary).ok()
+    box.write("go")
+    wait_until((box.workspace / "going").exists, "the job")
+    # The search takes so long that the stop comes before the program starts.
+    options = ["--timeout", "1s", "-e", "PATH=" + "/a:" * 40_000 + "/bin"]
+    assert box.run("sleep", "60", options=options).status == 124
+
+
 @on("native", users=["ordinary"], verbs=("run", "exec"))
 def test_ctrl_z_suspends_the_call_and_fg_resumes_it(box):
     shell = box.new_terminal().start(box, ["bash", "--norc", "-i"], env={"PS1": "outer> "})
