@@ -2,6 +2,9 @@
 
 #include "checkpoint/checksum.h"
 #include "checkpoint/content.h"
+#include "plan/gitindex.h"
+#include "util/file.h"
+#include "util/path.h"
 
 #include <string.h>
 
@@ -136,11 +139,28 @@ struct undoing compare_undoing(const struct site *site, const struct comparison 
     return undoing.paths == paths ? undoing : (struct undoing){.paths = paths};
 }
 
+/* Even `git status` writes the index anew. */
+static bool is_refreshed_index(struct site *site, const struct difference *difference)
+{
+    const struct item *saved = difference->saved;
+    if (!saved || !difference->present || !S_ISREG(saved->mode) ||
+        !text_equal(path_name(saved->path), "index") || !strstr(saved->path, ".git/"))
+        return false;
+    AUTO_BUFFER struct buffer before = {0};
+    AUTO_BUFFER struct buffer now = {0};
+    AUTO_CLOSE int fd = reach_file(&site->reach, saved->path);
+    struct error error;
+    return fd >= 0 && file_read_fd(fd, 2 * saved->size, &now) &&
+           content_fetch(site, saved, -1, &before, &error) &&
+           gitindex_stage_the_same(&before, &now);
+}
+
 /* A new file that undo must leave would otherwise make every checkpoint differ for good. */
-static bool has_a_way_back(const struct comparison *comparison)
+static bool has_a_way_back(struct site *site, const struct comparison *comparison)
 {
     EACH (difference, &comparison->differences)
-        if (difference->saved || !difference->obstacle || compare_can_unlock(difference))
+        if (difference->saved ? !is_refreshed_index(site, difference)
+                              : !difference->obstacle || compare_can_unlock(difference))
             return true;
     return false;
 }
@@ -169,12 +189,12 @@ bool compare_choose(struct site *site, const struct manifest *newest, const char
         return compare_with(site, newest, number, comparison, error);
     number = continued_target(site, comparison);
     if (number && compare_with(site, newest, number, comparison, error) &&
-        has_a_way_back(comparison))
+        has_a_way_back(site, comparison))
         return true;
     EACH (candidate, &store->checkpoints) {
         if (!compare_with(site, newest, *candidate, comparison, error))
             return error_hint(error, "name another one from `qodersbx checkpoint --list`");
-        if (!comparison->checkpoint.half_undone && has_a_way_back(comparison))
+        if (!comparison->checkpoint.half_undone && has_a_way_back(site, comparison))
             return true;
     }
     return store->checkpoints.count == 1 ||

@@ -64,6 +64,7 @@ bool gitindex_next(struct gitindex_reader *reader, struct gitindex_entry *entry)
     entry->mode = read_number(reader, 4);
     skip(reader, 8); /* owner and group */
     entry->size = read_number(reader, 4);
+    entry->object = reader->next;
     skip(reader, reader->hash_size);
     uint32_t flags = read_number(reader, 2);
     entry->has_content =
@@ -96,4 +97,30 @@ bool gitindex_tracks(const char *bytes, size_t length, size_t hash_size, const c
             return entry.has_content;
     }
     return false;
+}
+
+static bool are_alike(const struct gitindex_entry *a, const struct gitindex_entry *b,
+                      size_t hash_size)
+{
+    return a->mode == b->mode && a->has_content == b->has_content && a->kept == b->kept &&
+           a->added_length == b->added_length && memcmp(a->added, b->added, a->added_length) == 0 &&
+           memcmp(a->object, b->object, hash_size + 2) == 0;
+}
+
+static bool list_the_same(const struct buffer *one, const struct buffer *other, size_t hash_size)
+{
+    struct gitindex_reader first = gitindex_open(buffer_text(one), one->length, hash_size);
+    struct gitindex_reader second = gitindex_open(buffer_text(other), other->length, hash_size);
+    if (first.left != second.left)
+        return false;
+    for (struct gitindex_entry a, b; gitindex_next(&first, &a) && gitindex_next(&second, &b);)
+        if (!are_alike(&a, &b, hash_size))
+            return false;
+    return !first.failed && !second.failed;
+}
+
+bool gitindex_stage_the_same(const struct buffer *one, const struct buffer *other)
+{
+    return list_the_same(one, other, GITINDEX_SHA1_SIZE) ||
+           list_the_same(one, other, GITINDEX_SHA256_SIZE);
 }

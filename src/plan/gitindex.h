@@ -1,7 +1,7 @@
 /* Reads git's index, versions 2 to 4. The bytes may be hostile. */
 #pragma once
 
-#include "util/base.h"
+#include "util/buffer.h"
 
 enum { GITINDEX_SHA1_SIZE = 20, GITINDEX_SHA256_SIZE = 32 };
 
@@ -25,6 +25,7 @@ struct gitindex_entry {
     uint32_t mode;
     uint32_t size;
     bool has_content;
+    const void *object; /* its hash, and two bytes of flags */
 };
 
 struct gitindex_reader gitindex_open(const char *bytes, size_t length, size_t hash_size);
@@ -32,3 +33,5 @@ struct gitindex_reader gitindex_open(const char *bytes, size_t length, size_t ha
 bool gitindex_next(struct gitindex_reader *reader, struct gitindex_entry *entry);
 /* Whether it lists `path`, which starts at the top of the checkout, with content. */
 bool gitindex_tracks(const char *bytes, size_t length, size_t hash_size, const char *path);
+/* Whether both stage the same things, whatever they have cached about the files. */
+bool gitindex_stage_the_same(const struct buffer *one, const struct buffer *other);

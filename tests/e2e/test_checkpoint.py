@@ -123,6 +123,23 @@ def test_a_harmless_command_does_not_bury_the_way_back(box):
     assert before.items() <= snapshot(box.workspace).items()
 
 
+def test_git_status_does_not_bury_the_way_back_but_staging_is_a_change(box):
+    box.settings({"qodersbx": {"vcs": "writable"}})
+    box.write("kept", "same")
+    box.repository()
+    box.git("add", "kept")
+    box.write("src/a.c", "work")
+    take(box)
+    shell(box, "rm -r src; touch -d yesterday kept")
+    take(box)
+    index = (box.workspace / ".git/index").read_bytes()
+    box.git("status")
+    assert (box.workspace / ".git/index").read_bytes() != index
+    assert changes(box)["src/a.c"] == "deleted"
+    box.git("update-index", "--chmod=+x", "kept")
+    assert changes(box) == {".git/index": "modified"}
+
+
 def test_undo_of_some_paths(box):
     for name in ("src/a", "src/b", "src2/c", "doc/d"):
         box.write(name, name)
