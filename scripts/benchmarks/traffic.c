@@ -55,7 +55,7 @@ static void serve(const char *path)
     socklen_t size = sizeof address;
     served_file = open(path, O_RDONLY);
     int listener = socket(AF_INET, SOCK_STREAM, 0);
-    if (served_file < 0 || bind(listener, (struct sockaddr *)&address, size) < 0 ||
+    if (served_file < 0 || listener < 0 || bind(listener, (struct sockaddr *)&address, size) < 0 ||
         listen(listener, SOMAXCONN) < 0 ||
         getsockname(listener, (struct sockaddr *)&address, &size) < 0)
         err(1, "serve");
@@ -75,7 +75,7 @@ static int open_way(const char *way, int port)
 {
     struct sockaddr_in address = loopback(strcmp(way, "direct") ? PROXY_PORT : port);
     int fd = socket(AF_INET, SOCK_STREAM, 0);
-    if (connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
+    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
         err(1, "connect");
     if (!strcmp(way, "tunnel")) {
         dprintf(fd, "CONNECT 127.0.0.1:%d HTTP/1.1\r\n\r\n", port);

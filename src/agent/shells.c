@@ -22,6 +22,7 @@ static const char *const pinned[] = {"PATH", "SHELL", "HOME", "XDG_STATE_HOME", 
 
 static int lock_folder(int parent, const char *path, int how)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-unix.StdCLibraryFunctions): dirfd() cannot fail */
     AUTO_CLOSE int fd = openat(parent, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
     return fd >= 0 && flock(fd, how) == 0 ? fd_take(&fd) : -1;
 }

@@ -112,6 +112,7 @@ static void compare_span(struct span span)
 
 void lines_compare(const struct text_lines *old, const struct text_lines *new)
 {
+    size_t new_count = new->count;
     compare_span(
-        (struct span){old->items, new->items, (ptrdiff_t)old->count, (ptrdiff_t) new->count});
+        (struct span){old->items, new->items, (ptrdiff_t)old->count, (ptrdiff_t)new_count});
 }

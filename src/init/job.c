@@ -196,11 +196,11 @@ static pid_t start_child(const struct job *job, struct arena *scratch, const str
                          const int *fds)
 {
     char **own_environment = environ;
-    /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+    /* NOLINTBEGIN(*.vfork,*.Vfork,bugprone-unsafe-functions) */
     pid_t child = may_share_memory(job) ? vfork() : fork();
     if (child == 0)
         run_child(scratch, job->setup, spawn, fds);
-    /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+    /* NOLINTEND(*.vfork,*.Vfork,bugprone-unsafe-functions) */
     environ = own_environment;
     if (child > 0 && may_share_memory(job) && job->setup->switches_ids)
         prepare_refuse_tracing_again();

@@ -42,12 +42,12 @@ size_t sessions_count_tasks(void)
         return 0;
     size_t count = 0;
     for (const struct dirent *entry; (entry = readdir(listing));) {
-        char path[32];
+        char path[40];
         struct stat tasks;
-        snprintf(path, sizeof path, "%ld/task", strtol(entry->d_name, NULL, 10));
-        if (fstatat(dirfd(listing), path, &tasks, 0) == 0)
-            count +=
-                tasks.st_nlink - 2; /* a folder has a link for each folder in it, and two more */
+        snprintf(path, sizeof path, "/proc/%ld/task", strtol(entry->d_name, NULL, 10));
+        /* A folder has a link for each folder in it, and two more. */
+        if (stat(path, &tasks) == 0)
+            count += tasks.st_nlink - 2;
     }
     closedir(listing);
     return count;

@@ -22,6 +22,8 @@ int claim_port(uint16_t port)
     struct sockaddr_un name;
     socklen_t size = name_of(port, &name);
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return -1;
     for (int try = 1; bind(fd, (struct sockaddr *)&name, size) < 0; try++) {
         if (errno != EADDRINUSE || try == TRIES)
             return -1;
@@ -35,5 +37,5 @@ bool claim_is_held(uint16_t port)
     struct sockaddr_un name;
     socklen_t size = name_of(port, &name);
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    return connect(fd, (struct sockaddr *)&name, size) == 0 || errno != ECONNREFUSED;
+    return fd < 0 || connect(fd, (struct sockaddr *)&name, size) == 0 || errno != ECONNREFUSED;
 }

@@ -167,6 +167,7 @@ static bool empty_folder(int folder, const char *name, const dev_t *device, stru
 
 static bool remove_entry(int folder, const char *name, const dev_t *device, struct error *error)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-unix.StdCLibraryFunctions): dirfd() cannot fail */
     if (unlinkat(folder, name, 0) == 0 || errno == ENOENT)
         return true;
     if (errno != EISDIR)
