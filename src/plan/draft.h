@@ -78,6 +78,7 @@ void system_guard(struct draft *draft);
 bool workspace_guard(struct draft *draft);
 void private_guard(struct draft *draft);
 bool deny_guard(struct draft *draft);
+void ssh_add(struct draft *draft);
 void identity_add(struct draft *draft);
 void environment_add(struct draft *draft);
 

@@ -48,6 +48,7 @@ bool plan_build(struct arena *arena, const struct settings *settings,
     if (!deny_guard(&draft) || !guard_finish(&draft))
         return false;
     choose_folder(&draft);
+    ssh_add(&draft);
     identity_add(&draft);
     mounts_finish(&draft);
     environment_add(&draft);

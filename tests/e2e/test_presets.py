@@ -92,6 +92,17 @@ def test_git_ssh_speaks_to_a_server(box, servers, network):
     assert "remote software version StandIn" in box.sh(script, options=options).err
 
 
+@on(*engines.HOST_BACKENDS)
+def test_ssh_accepts_the_files_that_the_system_includes(box, isolated):
+    asked = ("ssh", "-G", "included.test")
+    online = ["--network", "full"]
+    assert "port 2345" in box.run(*asked, options=online).ok().lines
+    denied = [*online, "--deny-path", "/opt/qodersbx-ssh/inner"]
+    assert "2345" not in box.run("cat", "/opt/qodersbx-ssh/inner", options=denied).out
+    if box.user is engines.ORDINARY:
+        assert "Bad owner" in box.run(*asked).err  # offline, there are no copies
+
+
 def test_gpg_signs_without_the_private_key(box):
     keys = box.mkdir(box.home / ".gnupg")
     keys.chmod(0o700)
