@@ -336,7 +336,8 @@ def test_the_patch_applies(box, tool):
     def text(lines):
         return "\n".join(lines) + chance.choice(["", "\n", "\r\n"])
 
-    names = ["a b", 'q"\\', "项目é", "new\nline", "\udcff", *(f"src/{n}" for n in range(30))]
+    names = ["a b", 'q"\\', "项目é", "\udcff", *(f"src/{n}" for n in range(30))]
+    names.insert(0, "new\nline" if tool == "git apply" else "a\ttab")  # patch 2.8 refuses newlines
     texts = {name: chance.choices("abcdef-+", k=chance.randrange(60)) for name in names}
     for name, lines in texts.items():
         box.write(name, text(lines))

@@ -163,7 +163,8 @@ def test_a_dry_run_starts_and_changes_nothing(box):
 def test_nothing_is_nested(box):
     """The test images lack the libraries that qodersbx is linked to."""
     shutil.copy(box.binary, box.workspace)
-    result = box.sh('echo "$SANDBOX"; ./qodersbx --sandbox printenv SANDBOX').ok()
+    no_log = {"ASAN_OPTIONS": "", "UBSAN_OPTIONS": ""}  # their folder is not inside
+    result = box.sh('echo "$SANDBOX"; ./qodersbx --sandbox printenv SANDBOX', env=no_log).ok()
     assert len(result.lines) == 2 and result.lines[0] == result.lines[1]
     assert len(result.err.splitlines()) == 1 and "SANDBOX" in result.err
 
