@@ -178,11 +178,12 @@ def test_a_podman_that_cannot_start_a_container_says_why(box):
 @on("podman", users=["ordinary"])
 def test_podman_takes_no_helper_from_the_workspace(box):
     trap = f"#!/bin/sh\ntouch {box.root}/trapped\nexit 1\n"
-    box.write("bin/slirp4netns", trap, 0o755)
+    for helper in ("slirp4netns", "pasta"):
+        box.write(f"bin/{helper}", trap, 0o755)
+        box.write(box.root / "bin" / helper, trap, 0o755)
     options = ["--network", "full"]
     box.run("true", options=options, env={"PATH": f"{box.workspace}/bin:{box.env['PATH']}"}).ok()
     assert not (box.root / "trapped").exists()
-    box.write(box.root / "bin/slirp4netns", trap, 0o755)
     box.run("true", options=options, env={"PATH": f"{box.root}/bin:{box.env['PATH']}"})
     assert (box.root / "trapped").exists()
 
