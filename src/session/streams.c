@@ -131,7 +131,7 @@ void streams_resume(struct streams *streams)
         return;
     bool is_foreground = terminal_is_foreground(terminal);
     if (is_foreground && (!terminal->is_shared || streams->wants_keys))
-        terminal_make_raw(terminal);
+        terminal_make_raw(terminal, keys->pipe_end);
     if (!is_foreground || !(terminal->is_raw || may_want_lines())) {
         look_again(streams);
         return;

@@ -3,9 +3,13 @@
 #include "util/process.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
+
+enum { MAX_WAITING_LINES = 4096 }; /* a terminal holds as many bytes */
 
 static struct terminal *to_restore;
 
@@ -101,7 +105,24 @@ static void post_guard(struct terminal *terminal)
     terminal->guard_fd = ends[1];
 }
 
-void terminal_make_raw(struct terminal *terminal)
+/* Leaving line mode would turn each waiting Ctrl-D into a NUL byte. */
+static void pass_waiting_lines(const struct terminal *terminal, int keys)
+{
+    struct pollfd waiting = {.fd = terminal->keys_fd, .events = POLLIN};
+    for (int count = 0;
+         count < MAX_WAITING_LINES && poll(&waiting, 1, 0) > 0 && waiting.revents == POLLIN;
+         count++) {
+        char line[PIPE_BUF + 1];
+        ssize_t got = read(terminal->keys_fd, line, PIPE_BUF);
+        if (got < 0)
+            return;
+        if (!got || line[got - 1] != '\n')
+            line[got++] = (char)terminal->modes.c_cc[VEOF];
+        (void)!write(keys, line, (size_t)got);
+    }
+}
+
+void terminal_make_raw(struct terminal *terminal, int keys)
 {
     static const int crashes[] = {SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE};
     if (terminal->is_raw || !terminal_is_foreground(terminal) ||
@@ -121,6 +142,8 @@ void terminal_make_raw(struct terminal *terminal)
     for (size_t i = 0; i < COUNT_OF(crashes); i++)
         sigaction(crashes[i], &action, NULL);
     post_guard(terminal);
+    if (terminal->modes.c_lflag & ICANON)
+        pass_waiting_lines(terminal, keys);
     terminal->is_raw = tcsetattr(terminal->keys_fd, TCSANOW, &terminal->raw_modes) == 0;
 }
 

@@ -21,6 +21,7 @@ bool terminal_open(struct terminal *terminal, unsigned streams, struct spawn *sp
 bool terminal_is_foreground(const struct terminal *terminal);
 /* Whether another program, such as a pager or a password prompt, has taken the keyboard. */
 bool terminal_is_taken(const struct terminal *terminal);
-void terminal_make_raw(struct terminal *terminal);
+/* The lines that were typed ahead go to `keys`. */
+void terminal_make_raw(struct terminal *terminal, int keys);
 void terminal_restore(struct terminal *terminal);
 void terminal_close(struct terminal *terminal);

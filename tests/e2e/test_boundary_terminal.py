@@ -68,6 +68,15 @@ def test_no_command_means_a_shell(box):
     assert terminal.wait() == 4
 
 
+@on("native", "docker", verbs=VERBS)
+def test_ctrl_d_typed_ahead_ends_the_input(box):
+    terminal = box.new_terminal()
+    terminal.send(f"one\rtwo{CTRL_D}{CTRL_D}")
+    terminal.start(box, box.argv("sh", "-c", "cat >typed"))
+    assert terminal.wait(20) == 0
+    assert (box.workspace / "typed").read_text() == "one\ntwo"
+
+
 @everywhere
 def test_the_modes_come_back_after_a_crash_or_a_signal(box, probe):
     terminal = box.new_terminal()
