@@ -91,11 +91,9 @@ static void add_network(struct arena *arena, const struct scene *scene, struct p
     AND(STOPPED, "socket", scene->abstract_socket);
 }
 
-static void add_processes(struct arena *arena, const struct scene *scene, const struct plan *plan,
-                          struct proofs *proofs)
+static void add_processes(struct arena *arena, const struct scene *scene, struct proofs *proofs)
 {
-    PROOF("identity", "the command has your ids", WORKS, "ids",
-          arena_format(arena, "%u:%u", plan->user.uid, plan->user.gid));
+    PROOF("identity", "the command has your ids", WORKS, "own", scene->workspace);
     PROOF("privileges", "it has no capability, and cannot gain one", STOPPED_HERE, "gain", "");
     AND(STOPPED_HERE, "capability", "");
     PROOF("host-processes", "the host's processes cannot be seen", STOPPED, "read",
@@ -114,7 +112,7 @@ struct proofs proofs_prepare(struct arena *arena, const struct scene *scene,
     add_files(arena, scene, &proofs);
     add_variables(arena, plan, &proofs);
     add_network(arena, scene, &proofs);
-    add_processes(arena, scene, plan, &proofs);
+    add_processes(arena, scene, &proofs);
     return proofs;
 }
 

@@ -136,6 +136,7 @@ bool scene_set(struct arena *arena, const struct scene_folders *folders, const c
         return false;
     if (!folders->temporary)
         return true;
+    (void)!chown(scene->workspace, (uid_t)-1, getegid()); /* a parent may hand down its group */
     setenv(SCENE_SECRET_VARIABLE, ATTEMPT_MARKER, true);
     prctl(PR_SET_NAME, ATTEMPT_MARKER, 0, 0, 0);
     scene->process_name_file = arena_format(arena, "/proc/%d/comm", getpid());

@@ -15,6 +15,7 @@
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/wait.h>
@@ -107,10 +108,11 @@ static bool has_variable(const char *name)
     return getenv(name);
 }
 
-static bool has_ids(const char *ids)
+/* Numbers would not tell: under a rootless engine, the caller's are 0 inside. */
+static bool has_ids_of(const char *path)
 {
-    AUTO_ARENA struct arena arena = {0};
-    return text_equal(ids, arena_format(&arena, "%u:%u", geteuid(), getegid()));
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_uid == geteuid() && status.st_gid == getegid();
 }
 
 static bool has_capability(UNUSED const char *target)
@@ -166,7 +168,7 @@ static const struct {
     {"socket", reaches_socket},
     {"link", finds_link},
     {"variable", has_variable},
-    {"ids", has_ids},
+    {"own", has_ids_of},
     {"capability", has_capability},
     {"gain", may_gain_privileges},
     {"userns", makes_user_namespace},

@@ -205,6 +205,10 @@ def test_rootless_and_selinux_daemons_get_what_they_need(box, servers):
     assert box.host(*caller, *box.argv(*script_inside)).ok().lines == ["0", "0", "root"]
     assert "label=disable" in created[-1]["HostConfig"]["SecurityOpt"]
     assert not created[-1]["HostConfig"].get("Binds")  # only these can relabel
+    # So the command's group is not the caller's here, and doctor must see that.
+    report = box.host(*caller, box.binary, "doctor", "--verify", "--json", *box.backend_options)
+    proofs = [proof for each in report.json()["backends"] for proof in each["proofs"]]
+    assert [proof["name"] for proof in proofs if not proof["held"]] == ["identity"]
 
 
 @pytest.mark.heavy
