@@ -16,7 +16,7 @@
 /* Not the host-made image: once that exists, no run builds the default unasked. */
 #define EMPTY_IMAGE "qodersbx-doctor:1"
 
-enum { COMMAND_ID = 1, COMMAND_MS = 30 * 1000 };
+enum { COMMAND_MS = 30 * 1000 };
 
 struct trial {
     struct arena *arena;
@@ -133,16 +133,7 @@ static bool on_exit_message(void *context, struct message *message)
 static bool send_command(struct trial *trial, const struct strings *arguments, struct error *error)
 {
     struct peer *peer = &trial->sandbox.peer;
-    int input[2] = {-1, -1};
-    int output[2] = {-1, -1};
-    bool made = pipe2(input, O_CLOEXEC) == 0 && pipe2(output, O_CLOEXEC) == 0;
-    fd_close(&input[1]);
-    if (!made) {
-        fd_close(&input[0]);
-        return error_errno(error, "cannot create pipes");
-    }
-    trial->output = (struct watch){.fd = output[0], .ready = on_output, .context = trial};
-    loop_watch(peer->loop, &trial->output, LOOP_READ);
+    trial->output = (struct watch){.fd = -1, .ready = on_output, .context = trial};
     channel_on(peer->channel, MESSAGE_EXIT, on_exit_message, trial);
 
     struct spawn spawn = command_describe(trial->arena, &trial->plan, peer);
@@ -151,15 +142,7 @@ static bool send_command(struct trial *trial, const struct strings *arguments, s
     EACH (argument, arguments)
         strings_add(trial->arena, &spawn.words, *argument);
     spawn.timeout_ms = COMMAND_MS;
-    spawn.is_last = true;
-    spawn.routes[STDOUT_FILENO] = spawn.routes[STDERR_FILENO] = 1;
-    AUTO_BUFFER struct buffer payload = {0};
-    spawn_write(&spawn, &payload);
-    const struct descriptor streams[] = {{.fd = input[0], .use = USE_READ},
-                                         {.fd = output[1], .use = USE_WRITE}};
-    channel_send_descriptors(peer->channel, MESSAGE_SPAWN, COMMAND_ID, &payload, streams,
-                             COUNT_OF(streams));
-    return true;
+    return command_start_watched(peer, &spawn, &trial->output, error);
 }
 
 static bool await_command(struct trial *trial, size_t marks, struct error *error)

@@ -199,15 +199,41 @@ static bool is_over(const struct command *command)
     return command->ended && (command->gave_up || streams_are_finished(&command->streams));
 }
 
+static void send_spawn(struct peer *peer, const struct spawn *spawn,
+                       const struct descriptor *streams, size_t count)
+{
+    AUTO_BUFFER struct buffer payload = {0};
+    spawn_write(spawn, &payload);
+    channel_send_descriptors(peer->channel, MESSAGE_SPAWN, COMMAND_ID, &payload, streams, count);
+}
+
+bool command_start_watched(struct peer *peer, struct spawn *spawn, struct watch *output,
+                           struct error *error)
+{
+    int in[2] = {-1, -1};
+    int out[2];
+    bool made = pipe2(in, O_CLOEXEC) == 0 && pipe2(out, O_CLOEXEC) == 0;
+    fd_close(&in[1]);
+    if (!made) {
+        fd_close(&in[0]);
+        return error_errno(error, "cannot create a pipe");
+    }
+    output->fd = out[0];
+    loop_watch(peer->loop, output, LOOP_READ);
+    spawn->is_last = true;
+    spawn->routes[STDOUT_FILENO] = spawn->routes[STDERR_FILENO] = 1;
+    const struct descriptor streams[] = {{.fd = in[0], .use = USE_READ},
+                                         {.fd = out[1], .use = USE_WRITE}};
+    send_spawn(peer, spawn, streams, COUNT_OF(streams));
+    return true;
+}
+
 static void attend(struct command *command, const struct spawn *spawn)
 {
     struct peer *peer = command->peer;
     struct streams *streams = &command->streams;
-    AUTO_BUFFER struct buffer payload = {0};
-    spawn_write(spawn, &payload);
     set_handlers(peer->channel, command);
-    channel_send_descriptors(peer->channel, MESSAGE_SPAWN, COMMAND_ID, &payload, streams->theirs,
-                             streams->count);
+    send_spawn(peer, spawn, streams->theirs, streams->count);
     streams_resume(streams);
     while (!is_over(command))
         loop_turn(peer->loop);

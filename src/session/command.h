@@ -18,3 +18,7 @@ struct spawn command_describe(struct arena *arena, const struct plan *plan,
 /* Turns the peer's loop until the command has ended and its output is out. */
 bool command_run(struct peer *peer, struct spawn *spawn, struct command_end *end,
                  struct error *error);
+/* Starts a sandbox's only command, with no input, and watches both its outputs through one pipe.
+ * The caller takes its messages. */
+bool command_start_watched(struct peer *peer, struct spawn *spawn, struct watch *output,
+                           struct error *error);

@@ -20,7 +20,6 @@ enum {
     LAST_WORDS_MS = 50,
     CHECK_EVERY_MS = 1000,
     OUTPUT_KEPT = 1200,
-    COMMAND_ID = 1,
 };
 
 struct network_command {
@@ -175,34 +174,18 @@ static bool start_sandbox(struct network_command *command, const struct sandbox 
 
 static bool spawn_script(struct network_command *command, const char *script, struct error *error)
 {
-    int input[2] = {-1, -1};
-    int output[2] = {-1, -1};
-    int requests[2] = {-1, -1};
-    bool made = pipe2(requests, O_CLOEXEC | O_NONBLOCK) == 0 && pipe2(input, O_CLOEXEC) == 0 &&
-                pipe2(output, O_CLOEXEC) == 0;
+    int requests[2];
+    if (pipe2(requests, O_CLOEXEC | O_NONBLOCK) < 0)
+        return error_errno(error, "cannot create a pipe");
     command->requests = (struct watch){.fd = requests[0], .ready = on_request, .context = command};
     command->requests_input = requests[1];
-    command->output = (struct watch){.fd = output[0], .ready = on_output, .context = command};
-    fd_close(&input[1]);
-    if (!made) {
-        fd_close(&input[0]);
-        return error_errno(error, "cannot create the proxy command's pipes");
-    }
     loop_watch(command->loop, &command->requests, LOOP_READ);
-    loop_watch(command->loop, &command->output, LOOP_READ);
 
     AUTO_ARENA struct arena scratch = {0};
     struct spawn spawn = command_describe(&scratch, &command->plan, &command->sandbox.peer);
     spawn.script = script;
-    spawn.is_last = true;
-    spawn.routes[STDOUT_FILENO] = spawn.routes[STDERR_FILENO] = 1;
-    AUTO_BUFFER struct buffer payload = {0};
-    spawn_write(&spawn, &payload);
-    const struct descriptor streams[] = {{.fd = input[0], .use = USE_READ},
-                                         {.fd = output[1], .use = USE_WRITE}};
-    channel_send_descriptors(command->sandbox.peer.channel, MESSAGE_SPAWN, COMMAND_ID, &payload,
-                             streams, COUNT_OF(streams));
-    return true;
+    command->output = (struct watch){.fd = -1, .ready = on_output, .context = command};
+    return command_start_watched(&command->sandbox.peer, &spawn, &command->output, error);
 }
 
 /* Whether the port got into that state in time. */
