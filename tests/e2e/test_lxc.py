@@ -15,7 +15,8 @@ def use_container(box, name, path):
 
 def in_container(script):
     words = ["lxc-attach", "--name", engines.LXC_CONTAINER, "--", "sh", "-c", script]
-    return subprocess.run(words, input=b"", capture_output=True, check=True).stdout
+    path = {"PATH": engines.SYSTEM_PATH}
+    return subprocess.run(words, env=path, input=b"", capture_output=True, check=True).stdout
 
 
 @as_root
