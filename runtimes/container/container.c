@@ -71,8 +71,10 @@ bool container_check_limits(const struct limits *limits, unsigned enforced, cons
         flag = "--cpus";
     if (limits->memory_bytes && !(enforced & ENFORCES_MEMORY))
         flag = "--memory";
-    return !flag || error_set(error,
-                              "%s cannot enforce %s here, since it has no such control group; "
-                              "rootless, it needs cgroup v2 with that controller delegated",
-                              engine, flag);
+    return !flag ||
+           error_set(
+               error,
+               "%s cannot enforce %s here, since it has no such control group; "
+               "rootless, it needs cgroup v2, and a systemd session that delegates the controller",
+               engine, flag);
 }

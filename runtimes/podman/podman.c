@@ -53,13 +53,14 @@ static bool check_limits(const struct tool *tool, bool rootless, struct instance
         return true;
     AUTO_BUFFER struct buffer text = {0};
     struct tool_call call = {
-        .words =
-            TOOL_WORDS("info", "--format={{.Host.CgroupsVersion}} {{.Host.CgroupControllers}}"),
+        .words = TOOL_WORDS("info", "--format={{.Host.CgroupsVersion}} {{.Host.CgroupManager}} "
+                                    "{{.Host.CgroupControllers}}"),
         .output = &text};
     if (!tool_run(tool, &call, error))
         return false;
     struct strings facts = text_split(instance->arena, buffer_text(&text), "[] \n");
-    if (rootless && !strings_contain(&facts, "v2"))
+    /* Without the user's systemd, it lists controllers that it has no right to use. */
+    if (rootless && !(strings_contain(&facts, "v2") && strings_contain(&facts, "systemd")))
         facts.count = 0;
     unsigned enforced = (strings_contain(&facts, "memory") ? ENFORCES_MEMORY : 0) |
                         (strings_contain(&facts, "cpu") ? ENFORCES_CPUS : 0) |

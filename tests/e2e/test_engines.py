@@ -294,6 +294,19 @@ def test_names_that_an_engine_would_change_are_refused(box):
         box.run("true", options=["--read-path", path]).refused("--backend native")
 
 
+@on("podman", users=["ordinary"])
+def test_rootless_podman_without_systemd_would_ignore_a_limit(box):
+    def run_with(manager):
+        info = f"echo 'v2 {manager} [cpu memory pids]'"
+        script = f'#!/bin/sh\ncase $* in *Cgroup*) {info} ;; *) exec /usr/bin/podman "$@" ;; esac\n'
+        folder = box.write(box.root / "bin/podman", script, 0o755).parent
+        env = {"PATH": f"{folder}:{box.env['PATH']}"}
+        return box.run("true", options=["--memory", "1g"], env=env)
+
+    run_with("cgroupfs").refused("cannot enforce --memory")
+    assert "cannot enforce" not in run_with("systemd").err
+
+
 @pytest.mark.heavy
 @on("docker", "runsc", "podman")
 def test_limits_are_enforced_and_named_or_else_refused(box):
