@@ -47,7 +47,8 @@ def measure_namespaces(rig: Rig, table: Table) -> None:
     for backend in (name for name in ("native", "bwrap") if name in rig.backends):
         commands = [ours(rig, "run", backend), ours(rig, "exec", backend), peer]
         cold, warm, theirs = rig.medians(commands, 200, before=pause)
-        table[f"qodersbx, {backend}"], table["bubblewrap"] = [cold, warm], [theirs, None]
+        table[f"qodersbx, {backend}"] = [cold, warm]
+        table.setdefault("bubblewrap", [theirs, None])
         if backend == "native":
             rig.at_most("run, native", cold, "bubblewrap", theirs, 0.8)
             rig.at_most("exec, native", warm, "run", cold, 1)
