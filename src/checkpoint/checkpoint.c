@@ -1,6 +1,5 @@
 #include "checkpoint/checkpoint.h"
 
-#include "checkpoint/compare.h"
 #include "checkpoint/save.h"
 #include "util/path.h"
 #include "util/say.h"
@@ -117,24 +116,4 @@ void checkpoint_report_deleted(struct arena *arena, const struct plan *plan,
                    deleted == 1 ? " was" : "s were",
                    is_default ? "" : arena_format(arena, " --to %s", taken->id),
                    deleted == 1 ? "it" : "them");
-}
-
-bool checkpoint_list_changes(struct arena *arena, const struct plan *plan, const char *id,
-                             struct checkpoint_changes *changes, struct error *error)
-{
-    *changes = (struct checkpoint_changes){0};
-    AUTO_ARENA struct arena scratch = {0};
-    AUTO_SITE struct site *site = site_open(plan, STORE_READ, error);
-    AUTO_COMPARISON struct comparison comparison = {0};
-    struct manifest newest;
-    if (!site || !save_load_newest(&scratch, site, &newest, error) ||
-        !compare_choose(site, &newest, id, &comparison, error))
-        return false;
-    EACH (difference, &comparison.differences)
-        if (compare_is_shown(&comparison.differences, difference))
-            PUSH(arena, changes,
-                 (struct checkpoint_change){
-                     arena_copy(arena, listing_name(compare_item(difference))),
-                     compare_word(difference)});
-    return true;
 }

@@ -9,17 +9,6 @@ struct checkpoint_taken {
     struct strings too_large; /* absolute paths that did not fit the limits, or cannot be read */
 };
 
-struct checkpoint_change {
-    const char *path;   /* below the workspace */
-    const char *change; /* "added", "modified" or "deleted" */
-};
-
-struct checkpoint_changes {
-    struct checkpoint_change *items;
-    size_t count;
-    size_t capacity;
-};
-
 /* Saves the plan's workspace. If nothing changed, the newest checkpoint stands for it. Names what
  * it had to leave out, unless the checkpoint before it did so already. */
 bool checkpoint_take(struct arena *arena, const struct plan *plan, const char *reason,
@@ -34,7 +23,3 @@ bool checkpoint_covers(const struct plan *plan, const struct checkpoint_taken *t
 /* If files of that checkpoint are gone, says how many and names "qodersbx undo". */
 void checkpoint_report_deleted(struct arena *arena, const struct plan *plan,
                                const struct checkpoint_taken *taken);
-/* What `qodersbx diff` lists: the changes since checkpoint `id`, or with NULL since the newest
- * that differs. It is an error if there is no checkpoint. */
-bool checkpoint_list_changes(struct arena *arena, const struct plan *plan, const char *id,
-                             struct checkpoint_changes *changes, struct error *error);

@@ -115,11 +115,6 @@ static struct args parse(struct reader reader, bool leading)
     return *args;
 }
 
-struct args args_parse(struct judge *judge, const struct call *call, const char *valued)
-{
-    return parse((struct reader){.judge = judge, .call = call, .valued = valued}, false);
-}
-
 struct args args_parse_leading(struct judge *judge, const struct call *call, const char *valued)
 {
     return parse((struct reader){.judge = judge, .call = call, .valued = valued}, true);

@@ -16,9 +16,8 @@ struct args {
     struct strings unsure; /* words that may turn out to hold options */
 };
 
-/* `valued` lists the options that take a value; "-i=" takes one only if it is attached. */
-struct args args_parse(struct judge *judge, const struct call *call, const char *valued);
-/* The same, but options end at the first operand. */
+/* `valued` lists the options that take a value; "-i=" takes one only if it is attached.
+ * Options end at the first operand. */
 struct args args_parse_leading(struct judge *judge, const struct call *call, const char *valued);
 /* Parses by the call's rule, and reports what its lists of options say. */
 struct args args_read(struct judge *judge, const struct call *call);
