@@ -110,7 +110,7 @@ static int confine_whole(struct agent *agent)
     if (is_hosts)
         show_installation(agent);
     settings->needs_host_programs = is_hosts;
-    if (!agent->preset.name && settings->network.mode <= NETWORK_NONE)
+    if (!agent->preset.name && network_mode_is_off(settings->network.mode))
         say_notice("%s has no preset, so it gets no network and no key; add --allow-domain and -e",
                    agent->name);
     set_command(agent, is_hosts ? agent->path : agent->name, &agent->preset.arguments);

@@ -137,12 +137,6 @@ static void assess_sockets(struct assessment *assessment)
                                   mount->source));
 }
 
-static bool network_is_open(const struct network_settings *network)
-{
-    return (network->mode != NETWORK_OFF && network->mode != NETWORK_NONE) ||
-           network->host_ports.count;
-}
-
 static void assess_finding(struct assessment *assessment, const struct finding *finding)
 {
     bool online = network_is_open(&assessment->plan->settings->network);

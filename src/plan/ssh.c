@@ -52,10 +52,8 @@ static void follow_includes(struct draft *draft, const char *text)
 
 void ssh_add(struct draft *draft)
 {
-    const struct network_settings *network = &draft->settings->network;
-    bool is_offline = (network->mode == NETWORK_OFF || network->mode == NETWORK_NONE) &&
-                      !network->host_ports.count;
-    if (is_offline || draft->plan->target.root != ROOT_HOST || draft->plan->user.uid == 0)
+    if (!network_is_open(&draft->settings->network) || draft->plan->target.root != ROOT_HOST ||
+        draft->plan->user.uid == 0)
         return;
     const char *text = file_read(draft->arena, SSH_FOLDER "/ssh_config", MAX_CONFIG, NULL);
     if (text)

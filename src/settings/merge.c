@@ -37,7 +37,7 @@ static bool restricts(const struct key *key, const struct value *now, const stru
     case LEEWAY_STRICTER:
         return key->strictness[asked->number] >= key->strictness[now->number];
     case LEEWAY_NETWORK_OFF:
-        return asked->number == NETWORK_OFF || asked->number == NETWORK_NONE;
+        return network_mode_is_off(asked->number);
     case LEEWAY_ENGINE:
         return is_engine(asked->text) && (!now->is_set || now->is_untrusted);
     }

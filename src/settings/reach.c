@@ -3,11 +3,6 @@
 #include "settings/variables.h"
 #include "util/say.h"
 
-static bool is_off(uint64_t mode)
-{
-    return mode == NETWORK_OFF || mode == NETWORK_NONE;
-}
-
 /* Qoder CLI's boolean is not: it has no way to say "proxied". */
 static bool is_deliberate(const struct value *mode)
 {
@@ -17,7 +12,7 @@ static bool is_deliberate(const struct value *mode)
 bool reach_overrules_preset(const struct layer *merged, enum layer_rank rank)
 {
     const struct value *mode = &merged->values[KEY_NETWORK];
-    return (is_off(mode->number) || mode->number == NETWORK_LOCALHOST) &&
+    return (network_mode_is_off(mode->number) || mode->number == NETWORK_LOCALHOST) &&
            (mode->rank > rank || (mode->rank == rank && is_deliberate(mode)));
 }
 
@@ -27,7 +22,7 @@ static struct setting_list standing(struct arena *arena, const struct layer *mer
     const struct value *value = &merged->values[id];
     struct setting_list list = {0};
     const struct value *mode = &merged->values[KEY_NETWORK];
-    bool overruled = is_off(mode->number) && mode->rank > value->file_rank;
+    bool overruled = network_mode_is_off(mode->number) && mode->rank > value->file_rank;
     for (size_t i = overruled ? value->file_count : 0; i < value->items.count; i++)
         PUSH(arena, &list, value->items.items[i]);
     return list;
@@ -82,7 +77,7 @@ static void switch_to_proxied(const struct value *mode, const char *origin, enum
     network->origin = origin;
     if (!is_deliberate(mode) || mode->rank < SMALLER(rank, RANK_FLAGS))
         return;
-    if (is_off(mode->number))
+    if (network_mode_is_off(mode->number))
         say_warning("%s overrides %s: the network is proxied, not %s", origin, mode->origin,
                     mode->text);
     else

@@ -52,6 +52,17 @@ struct network_settings {
     const char *proxy_command;
 };
 
+static inline bool network_mode_is_off(enum network_mode mode)
+{
+    return mode == NETWORK_OFF || mode == NETWORK_NONE;
+}
+
+/* Whether a command can connect to anything outside its sandbox. */
+static inline bool network_is_open(const struct network_settings *network)
+{
+    return !network_mode_is_off(network->mode) || network->host_ports.count;
+}
+
 /* Zero is no limit. */
 struct limits {
     uint64_t memory_bytes;
