@@ -1,8 +1,9 @@
 /* Which of the caller's variables the command gets, and which it gets from us. */
-#include "plan/mounts.h"
+#include "plan/guard.h"
 #include "plan/secret.h"
 #include "plan/table.h"
 #include "util/path.h"
+#include "util/stalled.h"
 
 #include <string.h>
 
@@ -77,7 +78,7 @@ static bool names_socket(struct draft *draft, const char *value)
     const char *path = environment_socket_path(draft->arena, value);
     struct stat status;
     return text_starts_with(value, "unix:") ||
-           (path && stat(path, &status) == 0 && S_ISSOCK(status.st_mode));
+           (path && !stalled_on_way(path) && stat(path, &status) == 0 && S_ISSOCK(status.st_mode));
 }
 
 /* "/api/v1" is no path of the host, since there is no /api. */
@@ -204,4 +205,5 @@ void environment_add(struct draft *draft)
     add_own(draft);
     for (char **entry = environ; *entry; entry++)
         sift(&sieve, *entry);
+    guard_name_stalled(draft);
 }

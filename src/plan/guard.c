@@ -4,6 +4,7 @@
 #include "plan/scrub.h"
 #include "util/file.h"
 #include "util/path.h"
+#include "util/stalled.h"
 
 enum { MAX_CONFIG = 4 * 1024 * 1024, MAX_MOUNTS = 3000 };
 
@@ -140,6 +141,16 @@ const char *guard_scrub(struct draft *draft, const struct place *place)
         put(draft, mount, place, &scrubbed);
     }
     return text;
+}
+
+void guard_name_stalled(struct draft *draft)
+{
+    struct stalled_mounts met = stalled_met(draft->arena);
+    EACH (mount, &met)
+        DRAFT_WARN(draft,
+                   "the mount at %s %s, and is passed over; mount it again, or remove it with "
+                   "umount -l or fusermount -uz",
+                   mount->path, mount->state);
 }
 
 static bool is_writable_host(const struct mount *mount)

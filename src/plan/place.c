@@ -2,6 +2,7 @@
 
 #include "util/file.h"
 #include "util/path.h"
+#include "util/stalled.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -49,6 +50,10 @@ static size_t count_steps(const char *path)
 bool place_find(struct arena *arena, const char *path, struct place *place)
 {
     *place = (struct place){.named = path_clean(arena, path), .real = "/"};
+    if (stalled_on_way(path)) {
+        errno = ENOTCONN;
+        return false;
+    }
     /* Most paths hold no link, which three calls show however long they are. */
     if (count_steps(path) > SHORT_PATH_STEPS) {
         AUTO_CLOSE int fd = file_open_no_links(AT_FDCWD, path, O_PATH);

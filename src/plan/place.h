@@ -18,7 +18,7 @@ struct place {
 };
 
 /* `path` is absolute. False, with errno set, if it leads nowhere; after EACCES, `real` is the last
- * folder that was reached. */
+ * folder that was reached. ENOTCONN stands for a stalled mount. */
 bool place_find(struct arena *arena, const char *path, struct place *place);
 /* The first link on the way that lies in one of the folders, or NULL. */
 const char *place_link_within(const struct place *place, const struct strings *folders);

@@ -1,5 +1,7 @@
 #include "util/path.h"
 
+#include "util/stalled.h"
+
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -77,6 +79,10 @@ bool path_within_any(const char *path, const struct strings *folders)
 char *path_real(struct arena *arena, const char *path)
 {
     char real[PATH_MAX];
+    if (stalled_on_way(path)) {
+        errno = ENOTCONN;
+        return NULL;
+    }
     return realpath(path, real) ? arena_copy(arena, real) : NULL;
 }
 

@@ -14,7 +14,7 @@ bool path_within(const char *path, const char *folder);
 bool path_within_any(const char *path, const struct strings *folders);
 /* The part of `path` below `folder`: "" if they are the same, NULL if it lies elsewhere. */
 const char *path_below(const char *path, const char *folder);
-/* With every link followed; NULL, with errno set, if it does not exist. */
+/* With every link followed; NULL, with errno set, if it does not exist or is in a stalled mount. */
 char *path_real(struct arena *arena, const char *path);
 /* The real path of the part that exists, followed by the rest. `path` must be absolute. */
 char *path_resolve(struct arena *arena, const char *path);

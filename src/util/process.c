@@ -2,6 +2,7 @@
 
 #include "util/clock.h"
 #include "util/path.h"
+#include "util/stalled.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -32,8 +33,9 @@ const char *process_find(struct arena *arena, const char *name, const struct str
     EACH (folder, &folders) {
         const char *path = path_join(arena, *folder, name);
         struct stat status;
-        if (*path == '/' && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-            access(path, X_OK) == 0 && !passes_through(arena, path, writable))
+        if (*path == '/' && !stalled_on_way(path) && stat(path, &status) == 0 &&
+            S_ISREG(status.st_mode) && access(path, X_OK) == 0 &&
+            !passes_through(arena, path, writable))
             return path;
     }
     return NULL;
@@ -45,7 +47,8 @@ const char *process_safe_path(struct arena *arena, const struct strings *writabl
     struct strings folders = text_split(arena, search ? search : "", ":");
     struct strings safe = {0};
     EACH (folder, &folders)
-        if (**folder == '/' && !passes_through(arena, *folder, writable))
+        if (**folder == '/' && !stalled_on_way(*folder) &&
+            !passes_through(arena, *folder, writable))
             strings_add(arena, &safe, *folder);
     return safe.count ? strings_join(arena, &safe, ":") : "/usr/bin:/bin";
 }
