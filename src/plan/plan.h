@@ -75,6 +75,7 @@ struct plan {
     struct strings removed;     /* names */
     struct strings warnings;    /* plan_prepare() says them */
     struct plan_notes *notes;   /* what only this layer reads */
+    struct mount_index *index;  /* of the mounts, by path; mounts.c keeps it */
 };
 
 /* Reads the host and changes nothing. */
