@@ -26,6 +26,7 @@ struct instance {
     /* Set by start(). The session closes the descriptors, before stop(). */
     struct link link;
     int errors_fd;         /* the standard error of the engine and init, or -1 */
+    int mounts_fd;         /* its mount namespace, where the host can enter that; else -1 */
     struct buffer errors;  /* what was read of it, shown when the sandbox fails */
     const char *image;     /* the one in use, where that is not the plan's */
     bool failure_is_final; /* the fault is not the backend's, so no other is to be tried */

@@ -140,7 +140,8 @@ bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime 
                                              .plan = plan,
                                              .name = name,
                                              .setup = setup_of(arena, plan),
-                                             .errors_fd = -1}};
+                                             .errors_fd = -1,
+                                             .mounts_fd = -1}};
     process_raise_file_limit();
     if (!plan_prepare(arena, plan, error)) {
         sandbox->instance.failure_is_final = true;
@@ -171,6 +172,7 @@ void sandbox_stop(struct sandbox *sandbox)
     loop_stop_timer(peer->loop, &sandbox->heartbeat);
     loop_watch(peer->loop, &sandbox->errors, 0);
     fd_close(&sandbox->errors.fd);
+    fd_close(&sandbox->instance.mounts_fd);
     channel_free(peer->channel);
     peer->channel = NULL;
     sandbox->runtime->stop(&sandbox->instance);
