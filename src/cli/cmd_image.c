@@ -65,7 +65,8 @@ static void report(struct job *job, const char *tag)
     puts(tag);
     if (!text_equal(used, tag))
         say_notice("runs here use %s, named by %s", used,
-                   settings->image.value ? settings->image.origin : ".qoder/sandbox.Dockerfile");
+                   settings->image.value ? settings->image.origin
+                                         : "the project's sandbox.Dockerfile");
 }
 
 static bool build(struct job *job, struct error *error)

@@ -46,7 +46,7 @@ static bool show(struct arena *arena, const struct trust_subject *subject)
         shown |= show_layer(arena, *layer);
     if (!subject->recipe)
         return shown;
-    puts(say_printable(arena, path_join(arena, subject->expanded.folder, PROJECT_RECIPE)));
+    puts(say_printable(arena, path_join(arena, subject->expanded.qoder_folder, PROJECT_RECIPE)));
     struct strings lines = text_split(arena, subject->recipe, "\r\n");
     EACH (line, &lines)
         printf("  %s\n", say_printable(arena, *line));

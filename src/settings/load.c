@@ -116,11 +116,11 @@ static void report_left_out(struct load *load, const struct project *project,
     };
     if (!left_out->count)
         return;
-    const char *line =
-        arena_format(load->arena,
-                     "left out %s: the settings in %s/.qoder %s; to review and accept them, run "
-                     "\"qodersbx trust\" there",
-                     strings_join(load->arena, left_out, ", "), project->folder, reasons[state]);
+    const char *line = arena_format(
+        load->arena,
+        "left out %s: the settings in %s %s; to review and accept them, run "
+        "\"qodersbx trust\" there",
+        strings_join(load->arena, left_out, ", "), project->qoder_folder, reasons[state]);
     /* A key that was trusted may have restricted, so losing it is lost protection. */
     if (state == TRUST_NEVER_GIVEN)
         say_notice("%s", line);

@@ -1,6 +1,7 @@
 #include "settings/project.h"
 
 #include "settings/reader.h"
+#include "settings/workspace.h"
 #include "util/file.h"
 #include "util/path.h"
 
@@ -35,7 +36,7 @@ static bool read_file(struct arena *arena, struct project *project, const char *
 static bool read_layer(struct arena *arena, struct project *project, const char *name,
                        enum layer_rank rank, struct error *error)
 {
-    const char *path = path_join(arena, project->folder, name);
+    const char *path = path_join(arena, project->qoder_folder, name);
     struct content content;
     if (!read_file(arena, project, path, &content, error))
         return false;
@@ -49,8 +50,8 @@ static bool read_layer(struct arena *arena, struct project *project, const char 
 bool project_read(struct arena *arena, const struct settings *settings, const char *folder,
                   struct project *project, struct error *error)
 {
-    *project = (struct project){.folder = folder};
-    const char *qoder = path_join(arena, folder, ".qoder");
+    const char *qoder = path_join(arena, folder, workspace_project_name());
+    *project = (struct project){.folder = folder, .qoder_folder = qoder};
     struct stat status;
     if (lstat(qoder, &status) < 0)
         return reader_is_missing() || reader_explain(qoder, error);
@@ -60,14 +61,14 @@ bool project_read(struct arena *arena, const struct settings *settings, const ch
          text_equal(path_real(arena, qoder), settings->config_folder)))
         return true;
     project->has_qoder_folder = true;
-    return read_layer(arena, project, ".qoder/settings.json", RANK_PROJECT, error) &&
-           read_layer(arena, project, ".qoder/settings.local.json", RANK_LOCAL, error);
+    return read_layer(arena, project, "settings.json", RANK_PROJECT, error) &&
+           read_layer(arena, project, "settings.local.json", RANK_LOCAL, error);
 }
 
 bool project_read_recipe(struct arena *arena, struct project *project, const char **recipe,
                          struct error *error)
 {
-    const char *path = path_join(arena, project->folder, PROJECT_RECIPE);
+    const char *path = path_join(arena, project->qoder_folder, PROJECT_RECIPE);
     struct content content = {0};
     if (project->has_qoder_folder && !read_file(arena, project, path, &content, error))
         return false;

@@ -3,10 +3,11 @@
 
 #include "settings/layer.h"
 
-#define PROJECT_RECIPE ".qoder/sandbox.Dockerfile"
+#define PROJECT_RECIPE "sandbox.Dockerfile"
 
 struct project {
     const char *folder;
+    const char *qoder_folder;
     bool has_qoder_folder;
     VECTOR(struct layer *) layers; /* of the files that exist, low to high */
     struct strings linked_files;   /* real paths of those that were reached through a link */
