@@ -1,7 +1,6 @@
 #include "plan/vcs.h"
 
 #include "plan/gitconfig.h"
-#include "plan/gitindex.h"
 #include "plan/guard.h"
 #include "plan/listing.h"
 #include "plan/names.h"
@@ -12,12 +11,7 @@
 #include <limits.h>
 #include <string.h>
 
-enum {
-    MAX_CONFIG = 4 * 1024 * 1024,
-    MAX_INDEX = 512 * 1024 * 1024,
-    MAX_INCLUDES = 16,
-    MAX_MODULE_DEPTH = 16,
-};
+enum { MAX_INCLUDES = 16, MAX_MODULE_DEPTH = 16 };
 
 static const struct guard read_only = {.reason = "version control", .remedy = "--vcs writable"};
 static const struct guard runs_code = {.reason = "version control runs what it names on the host",
@@ -172,51 +166,13 @@ static void guard_modules(struct draft *draft, const char *folder, bool is_repos
     }
 }
 
-/* The path on a file's one line, after the prefix; relative ones start at the file's folder. */
-static const char *read_pointer(struct arena *arena, const char *file, const char *prefix)
+static bool may_follow(struct draft *draft, const struct gitrepo *repo)
 {
-    const char *text = file_read_no_links(arena, file, PATH_MAX, NULL);
-    text = text ? text_after(text, prefix) : NULL;
-    if (!text)
-        return NULL;
-    text = arena_copy_bytes(arena, text, strcspn(text, "\r\n"));
-    return path_join(arena, path_parent(arena, file), text);
-}
-
-static bool leads_to(struct arena *arena, const char *path, const char *real)
-{
-    return path && text_equal(path_real(arena, path), real);
-}
-
-static const char *config_value(struct arena *arena, const char *git_folder, const char *name)
-{
-    const char *text =
-        file_read_no_links(arena, path_join(arena, git_folder, "config"), MAX_CONFIG, NULL);
-    struct gitconfig config = gitconfig_parse(arena, text ? text : "");
-    return gitconfig_get(&config, name);
-}
-
-/* The folder with the repository's data, if `folder` says that the .git file is its checkout's. */
-static const char *points_back(struct draft *draft, const char *folder, const char *file)
-{
-    struct arena *arena = draft->arena;
-    const char *common = folder;
-    if (text_equal(path_name(path_parent(arena, folder)), "worktrees") &&
-        holds(arena, folder, "gitdir")) {
-        /* Not from its commondir file: a command that can write the folder could forge that. */
-        common = path_parent(arena, path_parent(arena, folder));
-        if (!leads_to(arena, read_pointer(arena, path_join(arena, folder, "gitdir"), ""), file) ||
-            (path_within_any(folder, &draft->changeable) &&
-             !path_within_any(common, &draft->changeable)))
-            return NULL;
-    } else {
-        const char *top = config_value(arena, folder, "core.worktree");
-        if (!top || !leads_to(arena, path_join(arena, folder, top), path_parent(arena, file)))
-            return NULL;
-    }
-    bool is_repository = holds(arena, common, "HEAD") && holds(arena, common, "objects");
-    return is_repository && !mounts_is_state(draft, common) && !mounts_is_reserved(common) ? common
-                                                                                           : NULL;
+    /* A command that can write a worktree's folder can make that point back. */
+    return gitrepo_points_back(draft->arena, repo) &&
+           (!path_within_any(repo->git_folder, &draft->changeable) ||
+            path_within_any(repo->common, &draft->changeable)) &&
+           !mounts_is_state(draft, repo->common) && !mounts_is_reserved(repo->common);
 }
 
 /* A bare repository may have its other checkouts inside it. */
@@ -227,7 +183,7 @@ static void hide_other_checkouts(struct draft *draft, const char *common)
     struct arena *arena = draft->arena;
     struct strings worktrees = listing_paths(arena, path_join(arena, common, "worktrees"), DT_DIR);
     EACH (worktree, &worktrees) {
-        const char *file = read_pointer(arena, path_join(arena, *worktree, "gitdir"), "");
+        const char *file = gitrepo_read_pointer(arena, path_join(arena, *worktree, "gitdir"), "");
         struct place top;
         if (file && place_find(arena, path_parent(arena, file), &top) &&
             path_within(top.real, common) && !path_within(draft->settings->workspace, top.real) &&
@@ -266,18 +222,18 @@ static void show_common(struct draft *draft, const struct place *named, const st
     hide_other_checkouts(draft, common->real);
 }
 
-static bool follow_git_file(struct draft *draft, const char *file, struct checkout *checkout)
+static bool follow_git_file(struct draft *draft, const char *file, struct gitrepo *repo)
 {
     struct arena *arena = draft->arena;
-    const char *pointer = read_pointer(arena, file, "gitdir: ");
+    const char *pointer = gitrepo_read_pointer(arena, file, "gitdir: ");
     struct place folder;
     struct place common;
     if (!pointer || !place_find(arena, pointer, &folder))
         return false;
-    checkout->git_folder = folder.real;
-    checkout->common = points_back(draft, folder.real, file);
-    if (!checkout->common || !place_find(arena, checkout->common, &common)) {
-        if (text_equal(checkout->top, draft->settings->workspace) &&
+    if (!gitrepo_open(arena, path_parent(arena, file), repo) ||
+        !text_equal(repo->git_folder, folder.real) || !may_follow(draft, repo) ||
+        !place_find(arena, repo->common, &common) || common.links.count) {
+        if (text_equal(path_parent(arena, file), draft->settings->workspace) &&
             !guard_is_visible(draft, folder.real))
             DRAFT_WARN(draft,
                        "%s is not followed, since %s does not point back; if git needs it, try "
@@ -300,7 +256,7 @@ void vcs_guard(struct draft *draft, const char *path, struct checkouts *checkout
         path_within(draft->settings->workspace, place.real))
         return;
     bool is_git = text_equal(path_name(path), ".git");
-    struct checkout checkout = {
+    struct gitrepo repo = {
         .top = path_parent(arena, path), .git_folder = place.real, .common = place.real};
     if (hide_if_locked(draft, place.real, &place.status))
         return;
@@ -312,31 +268,16 @@ void vcs_guard(struct draft *draft, const char *path, struct checkouts *checkout
         else
             guard_protect(draft, &place,
                           &(struct guard){.reason = runs_code.reason, .remedy = runs_code.remedy});
-        if (!is_git || !follow_git_file(draft, place.real, &checkout))
+        if (!is_git || !follow_git_file(draft, place.real, &repo))
             return;
     }
     const char *config = names_find("", path_name(path)).detail;
     if (is_git) {
-        guard_git_folder(draft, checkout.common, checkout.top);
-        guard_modules(draft, path_join(arena, checkout.common, "modules"), false, 0);
-        PUSH(arena, checkouts, checkout);
+        guard_git_folder(draft, repo.common, repo.top);
+        guard_modules(draft, path_join(arena, repo.common, "modules"), false, 0);
+        PUSH(arena, checkouts, (struct checkout){.repo = repo});
     } else if (config) {
         guard_config(draft, path_join(arena, place.real, config), place.real, NULL);
-    }
-}
-
-/* A workspace may be a part of a larger checkout. */
-static void add_enclosing(struct draft *draft, struct checkouts *checkouts)
-{
-    for (const char *top = draft->settings->workspace; top[1];) {
-        top = path_parent(draft->arena, top);
-        const char *folder = path_join(draft->arena, top, ".git");
-        struct stat status;
-        if (lstat(folder, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid()) {
-            PUSH(draft->arena, checkouts,
-                 (struct checkout){.top = top, .git_folder = folder, .common = folder});
-            return;
-        }
     }
 }
 
@@ -344,27 +285,44 @@ static struct checkout *find_checkout(const struct checkouts *checkouts, const c
 {
     struct checkout *innermost = NULL;
     EACH (checkout, checkouts)
-        if (path_within(path, checkout->top) &&
-            (!innermost || path_within(checkout->top, innermost->top)))
+        if (path_within(path, checkout->repo.top) &&
+            (!innermost || path_within(checkout->repo.top, innermost->repo.top)))
             innermost = checkout;
     return innermost;
 }
 
+/* A workspace may be a part of a larger checkout. */
+static void add_enclosing(struct draft *draft, struct checkouts *checkouts)
+{
+    const char *workspace = draft->settings->workspace;
+    struct gitrepo repo;
+    if (!find_checkout(checkouts, workspace) && gitrepo_find(draft->arena, workspace, &repo) &&
+        !text_equal(repo.top, workspace) && may_follow(draft, &repo))
+        PUSH(draft->arena, checkouts, (struct checkout){.repo = repo});
+}
+
+bool *vcs_find_tracked(struct draft *draft, struct checkouts *checkouts,
+                       const struct strings *paths)
+{
+    bool *tracked = arena_alloc(draft->arena, paths->count * sizeof *tracked);
+    if (paths->count)
+        add_enclosing(draft, checkouts);
+    for (size_t i = 0; i < paths->count; i++) {
+        struct checkout *checkout = find_checkout(checkouts, paths->items[i]);
+        if (checkout)
+            PUSH(draft->arena, &checkout->queries,
+                 (struct gitrepo_query){path_below(paths->items[i], checkout->repo.top),
+                                        &tracked[i]});
+    }
+    EACH (checkout, checkouts) {
+        gitrepo_answer(draft->arena, &checkout->repo, checkout->queries.items,
+                       checkout->queries.count);
+        checkout->queries.count = 0;
+    }
+    return tracked;
+}
+
 bool vcs_tracks(struct draft *draft, struct checkouts *checkouts, const char *path)
 {
-    struct arena *arena = draft->arena;
-    if (!find_checkout(checkouts, path))
-        add_enclosing(draft, checkouts);
-    struct checkout *checkout = find_checkout(checkouts, path);
-    if (checkout && !checkout->is_read) {
-        const char *format = config_value(arena, checkout->common, "extensions.objectformat");
-        checkout->hash_size =
-            text_equal(format, "sha256") ? GITINDEX_SHA256_SIZE : GITINDEX_SHA1_SIZE;
-        checkout->index = file_read_no_links(arena, path_join(arena, checkout->git_folder, "index"),
-                                             MAX_INDEX, &checkout->index_length);
-        checkout->is_read = true;
-    }
-    return checkout && checkout->index &&
-           gitindex_tracks(checkout->index, checkout->index_length, checkout->hash_size,
-                           path_below(path, checkout->top));
+    return *vcs_find_tracked(draft, checkouts, &(struct strings){&path, 1, 1});
 }

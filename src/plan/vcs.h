@@ -2,15 +2,11 @@
 #pragma once
 
 #include "plan/draft.h"
+#include "plan/gitrepo.h"
 
 struct checkout {
-    const char *top;
-    const char *git_folder; /* holds its index */
-    const char *common;     /* holds its configuration */
-    bool is_read;
-    const char *index;
-    size_t index_length;
-    size_t hash_size;
+    struct gitrepo repo;
+    VECTOR(struct gitrepo_query) queries;
 };
 
 struct checkouts {
@@ -21,5 +17,8 @@ struct checkouts {
 
 /* Guards a .git, .hg or the like, and adds a git checkout to the list. */
 void vcs_guard(struct draft *draft, const char *path, struct checkouts *checkouts);
+/* For each of these real paths, whether git tracks the file. Each call reads the indexes anew. */
+bool *vcs_find_tracked(struct draft *draft, struct checkouts *checkouts,
+                       const struct strings *paths);
 /* Whether git tracks the file at this real path in the workspace. */
 bool vcs_tracks(struct draft *draft, struct checkouts *checkouts, const char *path);

@@ -1,6 +1,5 @@
 #include "check.h"
 #include "plan/gitconfig.h"
-#include "plan/gitindex.h"
 #include "plan/names.h"
 #include "plan/plan.h"
 #include "plan/scrub.h"
@@ -99,32 +98,6 @@ TEST(plan_scrub_removes_credentials_and_nothing_else)
                "[remote \"o\"]\n\turl = https://h/r\n\tpushurl = HTTPS://h/r\n"
                "[url \"https://h/\"]\n\tinsteadOf = h:\n[http]\n\tsslVerify = true\n"
                "[github]\n# url = https://h\n");
-}
-
-TEST(plan_gitindex_reads_compressed_names_and_survives_a_cut)
-{
-    static const struct {
-        char dropped;
-        const char *added;
-        char length;
-    } entries[] = {{0, "a/.env.x", 8}, {2, "", 6}, {6, "b/.env", 6}, {4, "c", 3}};
-    static const char fixed[61];
-    AUTO_BUFFER struct buffer index = {0};
-    buffer_add(&index, "DIRC\0\0\0\4\0\0\0\4", 12);
-    for (size_t i = 0; i < COUNT_OF(entries); i++) {
-        buffer_add(&index, fixed, sizeof fixed);
-        buffer_add_char(&index, entries[i].length);
-        buffer_add_char(&index, entries[i].dropped);
-        buffer_add(&index, entries[i].added, strlen(entries[i].added) + 1);
-    }
-    struct strings tracked = text_split(arena, "a/.env.x a/.env b/.env b/c", " ");
-    struct strings others = text_split(arena, ".env a a/.en a/c b/.env.x", " ");
-    EACH (path, &tracked)
-        CHECK(gitindex_tracks(index.bytes, index.length, GITINDEX_SHA1_SIZE, *path));
-    EACH (path, &others)
-        CHECK(!gitindex_tracks(index.bytes, index.length, GITINDEX_SHA1_SIZE, *path));
-    for (size_t length = 0; length < index.length; length++)
-        CHECK(!gitindex_tracks(index.bytes, length, GITINDEX_SHA1_SIZE, "b/c"));
 }
 
 TEST(plan_user_gets_one_entry)
