@@ -1,0 +1,11 @@
+/* An engine adds what its own settings say, and no list of its options stays complete. So the
+ * finished sandbox is held against the plan, from inside, before any command starts. */
+#pragma once
+
+#include "util/error.h"
+#include "util/text.h"
+
+/* Fails on a mount that is not among `points`, on a device beyond the usual ones, and on kernel
+ * settings that can be written. `source` says where such things are configured. */
+bool extras_check(const struct strings *points, bool is_gvisor, const char *source,
+                  struct error *error);
