@@ -2,15 +2,17 @@
 
 #include "init/become.h"
 #include "plan/plan.h"
+#include "session/descendants.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/process.h"
 
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
-enum { GRACE_MS = 2000 };
+enum { GRACE_MS = 2000, LOOK_MS = 20 };
 
 static const char *const marks[] = {
     PLAN_OWN_FOLDER, "/.dockerenv",       "/run/.containerenv", "/.flatpak-info",
@@ -44,45 +46,86 @@ static bool next_signal(const sigset_t *signals, uint64_t deadline, siginfo_t *r
     return sigtimedwait(signals, received, deadline ? &wait : NULL) > 0;
 }
 
-static int attend(pid_t child, const sigset_t *signals, uint64_t timeout_ms, bool *timed_out)
+struct command {
+    pid_t process;
+    bool has_ended;
+    int status;
+    sigset_t signals;
+    struct process_ids spared; /* what a shell had started before it became this program */
+};
+
+/* Reaps the orphans that came to us too. */
+static void attend(struct command *command, uint64_t deadline)
 {
-    uint64_t deadline = timeout_ms ? clock_ms() + timeout_ms : 0;
-    int status = 0;
-    while (waitpid(child, &status, WNOHANG) == 0) {
-        siginfo_t received;
-        if (next_signal(signals, deadline, &received)) {
-            /* What the terminal sends, the command has heard itself. */
-            if (received.si_signo != SIGCHLD && received.si_code != SI_KERNEL)
-                kill(child, received.si_signo);
-        } else if (errno == EAGAIN) {
-            kill(child, *timed_out ? SIGKILL : SIGTERM);
-            *timed_out = true;
-            deadline = clock_ms() + GRACE_MS;
+    siginfo_t received;
+    /* What the terminal sends, the command has heard itself. */
+    if (next_signal(&command->signals, deadline, &received) && !command->has_ended &&
+        received.si_signo != SIGCHLD && received.si_code != SI_KERNEL)
+        kill(command->process, received.si_signo);
+    int status;
+    for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (ended == command->process) {
+            command->has_ended = true;
+            command->status = status;
         }
     }
-    return status;
+}
+
+/* Returns whether any process got the signal. */
+static bool signal_all(const struct command *command, int number)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct process_ids all = descendants_find(&arena, &command->spared);
+    bool got = !command->has_ended && kill(command->process, number) == 0;
+    EACH (process, &all)
+        if (command->has_ended || *process != command->process)
+            got |= kill(*process, number) == 0;
+    return got;
+}
+
+static void end_all(struct command *command)
+{
+    uint64_t deadline = clock_ms() + GRACE_MS;
+    signal_all(command, SIGTERM);
+    while (clock_ms() < deadline && signal_all(command, 0))
+        attend(command, clock_ms() + LOOK_MS);
+    deadline += GRACE_MS;
+    while (signal_all(command, SIGKILL) && clock_ms() < deadline)
+        attend(command, clock_ms() + LOOK_MS);
 }
 
 bool host_run(struct arena *arena, const struct spawn *spawn, struct outcome *outcome,
               struct error *error)
 {
     static const int caught[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
-    sigset_t signals;
+    struct command command = {0};
     sigset_t before;
-    sigemptyset(&signals);
+    sigemptyset(&command.signals);
     for (size_t i = 0; i < COUNT_OF(caught); i++)
-        sigaddset(&signals, caught[i]);
-    sigprocmask(SIG_BLOCK, &signals, &before);
-    pid_t child = fork();
-    if (child == 0) {
+        sigaddset(&command.signals, caught[i]);
+    sigprocmask(SIG_BLOCK, &command.signals, &before);
+    /* So that a daemon stays ours to find. A process group would cost the command its terminal. */
+    if (spawn->timeout_ms) {
+        command.spared = descendants_find(arena, &command.spared);
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
+    }
+    command.process = fork();
+    if (command.process == 0) {
         signal(SIGPIPE, SIG_DFL);
         sigprocmask(SIG_SETMASK, &before, NULL);
         become_program(arena, spawn);
     }
-    if (child < 0)
+    if (command.process < 0)
         return error_errno(error, "cannot start the command");
-    int status = attend(child, &signals, spawn->timeout_ms, &outcome->timed_out);
-    outcome->status = (uint32_t)process_shell_status(status);
-    outcome->signalled = WIFSIGNALED(status);
+    uint64_t deadline = spawn->timeout_ms ? clock_ms() + spawn->timeout_ms : 0;
+    while (!command.has_ended && (!deadline || clock_ms() < deadline))
+        attend(&command, deadline);
+    outcome->timed_out = !command.has_ended;
+    if (outcome->timed_out)
+        end_all(&command);
+    while (!command.has_ended)
+        attend(&command, 0);
+    outcome->status = (uint32_t)process_shell_status(command.status);
+    outcome->signalled = WIFSIGNALED(command.status);
     return true;
 }
