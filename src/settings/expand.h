@@ -1,4 +1,4 @@
-/* Makes a layer's paths absolute and clean, with ~, $NAME and ${NAME} expanded. */
+/* Expands $NAME, ${NAME} and ${NAME:-DEFAULT}, and makes paths absolute and clean, with ~ too. */
 #pragma once
 
 #include "settings/layer.h"
@@ -10,8 +10,16 @@ struct expansion {
     /* Only a variable that names an existing path may expand. Otherwise a project could learn a
      * secret, from the paths that it finds hidden. */
     bool is_untrusted;
+    bool refuses_secrets; /* the result is to be shown, and then trusted */
 };
 
+/* Leaves ${NAME} or the default in the place of each ${NAME:-DEFAULT}. Reveals no value. */
+const char *expand_defaults(struct arena *arena, const char *text);
+/* Whether the text starts with $NAME or ${NAME}, and that has a value. */
+bool expand_names_set_variable(struct arena *arena, const char *text);
+/* For what is no path, after expand_defaults(). NULL on an error. */
+const char *expand_text(struct arena *arena, const struct expansion *expansion, const char *text,
+                        struct error *error);
 /* NULL on an error, whose code is EPERM if `is_untrusted` stood in the way. */
 const char *expand_path(struct arena *arena, const struct expansion *expansion, const char *text,
                         enum key_type type, struct error *error);

@@ -59,7 +59,7 @@ const struct key keys[KEY_COUNT] = {
     [KEY_SET_ENV] = {
         .name = "qodersbx.setEnv",
         .help = "Set variables inside",
-        .type = TYPE_ASSIGNMENT, .shape = SHAPE_ADDING_LIST, .in_presets = true},
+        .type = TYPE_ASSIGNMENT, .shape = SHAPE_ADDING_LIST, .is_literal = true, .in_presets = true},
 
     [KEY_NETWORK] = {
         .name = "qodersbx.network.mode", .flag = "--network", .operand = "MODE",
@@ -126,11 +126,12 @@ const struct key keys[KEY_COUNT] = {
     [KEY_ALLOW_COMMANDS] = {
         .name = "qodersbx.commands.allow",
         .help = "The only command lines that may run",
-        .type = TYPE_TEXT, .shape = SHAPE_INTERSECTING_LIST, .leeway = LEEWAY_ANY},
+        .type = TYPE_TEXT, .shape = SHAPE_INTERSECTING_LIST, .leeway = LEEWAY_ANY,
+        .is_literal = true},
     [KEY_DENY_COMMANDS] = {
         .name = "qodersbx.commands.deny",
         .help = "Command lines that never run",
-        .type = TYPE_TEXT, .shape = SHAPE_ADDING_LIST, .leeway = LEEWAY_ANY},
+        .type = TYPE_TEXT, .shape = SHAPE_ADDING_LIST, .leeway = LEEWAY_ANY, .is_literal = true},
     [KEY_UNATTENDED] = {
         .name = "qodersbx.unattended", .flag = "--unattended",
         .help = "Nobody is watching: stay on, refuse --yes and --escalate",

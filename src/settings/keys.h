@@ -105,6 +105,7 @@ struct key {
     const char *strictness;     /* a digit for each choice */
     const char *fallback;       /* the default, as a user would write it */
     bool is_limit;              /* takes "none" */
+    bool is_literal;            /* a shell's text, in which a dollar sign is the shell's */
     bool in_presets;
 };
 

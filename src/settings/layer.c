@@ -10,8 +10,6 @@
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
-enum { MAX_PATHS = 2000 }; /* in one list; each costs every run some system calls */
-
 struct layer *layer_new(struct arena *arena, enum layer_rank rank, const char *origin)
 {
     struct layer *layer = arena_alloc(arena, sizeof *layer);
@@ -33,6 +31,14 @@ const char *layer_fold(struct arena *arena, const char *choice)
     for (char *letter = folded; *letter; letter++)
         *letter = (char)tolower((unsigned char)*letter);
     return folded;
+}
+
+const char *layer_switch_word(struct arena *arena, const char *text)
+{
+    text = layer_fold(arena, text);
+    if (text_equal(text, "1") || text_equal(text, "true"))
+        return "true";
+    return text_equal(text, "0") || text_equal(text, "false") ? "false" : NULL;
 }
 
 static bool read_port(const char *text, uint16_t *port)
@@ -123,7 +129,8 @@ static bool read_text(struct arena *arena, const struct key *key, const char *te
     switch (key->type) {
     case TYPE_SWITCH:
         *number = text_equal(text, "true");
-        return true;
+        return *number || text_equal(text, "false") ||
+               error_set(error, "expected true or false, not \"%.80s\"", text);
     case TYPE_CHOICE:
     case TYPE_BACKEND:
         return read_choice(arena, key, text, number, error);
@@ -166,9 +173,9 @@ bool layer_put(struct arena *arena, struct layer *layer, enum key_id id, const c
     struct value *value = &layer->values[id];
     uint64_t number = 0;
     if ((keys[id].type == TYPE_PATH || keys[id].type == TYPE_GLOB) &&
-        value->items.count == MAX_PATHS)
-        return error_set(error, "more than %d paths; name their folders instead", MAX_PATHS);
-    if (keys[id].choices)
+        value->items.count == LAYER_MAX_PATHS)
+        return error_set(error, "more than %d paths; name their folders instead", LAYER_MAX_PATHS);
+    if (keys[id].choices || keys[id].type == TYPE_SWITCH)
         text = layer_fold(arena, text);
     if (!read_text(arena, &keys[id], text, &number, error))
         return false;

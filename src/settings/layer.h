@@ -4,6 +4,8 @@
 #include "settings/keys.h"
 #include "settings/settings.h"
 
+enum { LAYER_MAX_PATHS = 2000 }; /* in one list; each costs every run some system calls */
+
 /* Low to high. */
 enum layer_rank {
     RANK_DEFAULT,
@@ -34,6 +36,8 @@ struct layer {
     const char *origin;
     enum layer_rank rank;
     struct value values[KEY_COUNT];
+    const struct json *document;     /* of a file */
+    const char *withheld[KEY_COUNT]; /* as spelled, each key whose variables wait for trust */
 };
 
 struct layer *layer_new(struct arena *arena, enum layer_rank rank, const char *origin);
@@ -44,5 +48,7 @@ void layer_add_items(struct arena *arena, struct setting_list *list,
                      const struct setting_list *more);
 /* Trimmed and in lower case. */
 const char *layer_fold(struct arena *arena, const char *choice);
+/* "true" or "false" for those words, 1 and 0; else NULL. */
+const char *layer_switch_word(struct arena *arena, const char *text);
 /* "N" or "HOST:N". */
 bool layer_read_port_pair(const char *text, struct published_port *port);

@@ -5,6 +5,7 @@
 #include "settings/merge.h"
 #include "settings/reach.h"
 #include "settings/reader.h"
+#include "settings/restrictions.h"
 #include "settings/trust.h"
 #include "settings/variables.h"
 #include "settings/workspace.h"
@@ -39,7 +40,8 @@ static bool add_trusted_text(struct load *load, const char *text, size_t length,
     struct expansion expansion = {.base = load->settings->workspace, .home = load->settings->home};
     struct layer *layer = layer_new(load->arena, rank, origin);
     if (!reader_parse(load->arena, text, length, layer, load->error) ||
-        !expand_layer(load->arena, &expansion, layer, NULL, load->error))
+        !expand_layer(load->arena, &expansion, layer, NULL, load->error) ||
+        !restrictions_add(load->arena, &expansion, layer, load->settings, load->error))
         return false;
     add_layer(load, layer);
     return true;
@@ -84,13 +86,14 @@ static bool add_given(struct load *load, const char *given)
 }
 
 static bool add_untrusted(struct load *load, const struct project *project,
-                          struct strings *left_out)
+                          const struct expansion *expansion, struct strings *left_out)
 {
-    struct expansion expansion = {
-        .base = project->folder, .home = load->settings->home, .is_untrusted = true};
     EACH (layer, &project->layers) {
+        EACH_KEY (id)
+            if ((*layer)->withheld[id])
+                strings_add_once(load->arena, left_out, (*layer)->withheld[id]);
         merge_restrict(load->arena, load->merged, *layer, left_out);
-        if (!expand_layer(load->arena, &expansion, *layer, left_out, load->error))
+        if (!expand_layer(load->arena, expansion, *layer, left_out, load->error))
             return false;
         add_layer(load, *layer);
     }
@@ -102,8 +105,10 @@ static void keep_denials(struct project *project)
 {
     EACH (layer, &project->layers)
         EACH_KEY (id)
-            if (keys[id].shape != SHAPE_ADDING_LIST || keys[id].leeway != LEEWAY_ANY)
+            if (keys[id].shape != SHAPE_ADDING_LIST || keys[id].leeway != LEEWAY_ANY) {
                 (*layer)->values[id] = (struct value){0};
+                (*layer)->withheld[id] = NULL;
+            }
 }
 
 static void report_left_out(struct load *load, const struct project *project,
@@ -111,7 +116,7 @@ static void report_left_out(struct load *load, const struct project *project,
 {
     static const char *const reasons[] = {
         [TRUST_NEVER_GIVEN] = "are not trusted",
-        [TRUST_CONTENT_CHANGED] = "changed since they were trusted",
+        [TRUST_CONTENT_CHANGED] = "(or a variable in them) changed since they were trusted",
         [TRUST_PATHS_CHANGED] = "name paths that lead elsewhere than when they were trusted",
     };
     if (!left_out->count)
@@ -138,6 +143,10 @@ static bool add_project(struct load *load, const char *folder)
     if (!project_read(load->arena, settings, folder, &project, load->error) ||
         !trust_check(load->arena, settings, &project, &subject, &state, load->error))
         return false;
+    struct expansion untrusted = {.base = folder, .home = settings->home, .is_untrusted = true};
+    EACH (layer, &project.layers)
+        if (!restrictions_add(load->arena, &untrusted, *layer, settings, load->error))
+            return false;
     if (state == TRUST_HOLDS)
         project = subject.expanded;
     EACH (file, &project.linked_files)
@@ -146,7 +155,7 @@ static bool add_project(struct load *load, const char *folder)
         keep_denials(&project);
     if (state != TRUST_HOLDS) {
         struct strings left_out = {0};
-        if (!add_untrusted(load, &project, &left_out))
+        if (!add_untrusted(load, &project, &untrusted, &left_out))
             return false;
         report_left_out(load, &project, state, &left_out);
         return true;
@@ -269,8 +278,8 @@ static void copy_values(struct arena *arena, const struct value *values, struct 
     settings->lxc_name = values[KEY_LXC_NAME].text;
     settings->lxc_path = values[KEY_LXC_PATH].text;
     settings->allow_paths = values[KEY_ALLOW_PATHS].items;
-    settings->read_paths = values[KEY_READ_PATHS].items;
-    settings->deny_paths = values[KEY_DENY_PATHS].items;
+    layer_add_items(arena, &settings->read_paths, &values[KEY_READ_PATHS].items);
+    layer_add_items(arena, &settings->deny_paths, &values[KEY_DENY_PATHS].items);
     settings->unhide_paths = values[KEY_UNHIDE_PATHS].items;
     settings->vcs = (enum vcs_mode)values[KEY_VCS].number;
     settings->vcs_origin = values[KEY_VCS].origin;

@@ -49,7 +49,7 @@ struct strings preset_names(struct arena *arena)
 static bool read_list(struct arena *arena, const struct json *json, struct strings *list,
                       struct error *error)
 {
-    if (!json)
+    if (!json || json->type == JSON_NULL)
         return true;
     bool valid = json->type == JSON_ARRAY;
     JSON_EACH (item, json) {
@@ -75,7 +75,7 @@ static bool read_header(struct arena *arena, const struct json *header, struct p
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         const struct json *json = json_get(header, fields[i].key);
         *fields[i].text = json_text(json);
-        if (json && !*fields[i].text)
+        if (json && json->type != JSON_NULL && !*fields[i].text)
             return error_set(error, "line %u: preset.%s: expected a string", json->line,
                              fields[i].key);
     }
@@ -120,10 +120,9 @@ bool preset_load(struct arena *arena, const char *name, struct preset *preset, s
     *preset = (struct preset){.name = name,
                               .file = origin == path ? path : NULL,
                               .layer = layer_new(arena, RANK_DEFAULT, origin)};
-    const struct json *root = reader_parse(arena, text, length, preset->layer, error);
-    if (!root)
+    if (!reader_parse(arena, text, length, preset->layer, error))
         return false;
-    return (read_header(arena, json_get(root, "preset"), preset, error) &&
+    return (read_header(arena, json_get(preset->layer->document, "preset"), preset, error) &&
             check_keys(preset->layer, error)) ||
            error_wrap(error, "%s", origin);
 }

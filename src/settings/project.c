@@ -44,7 +44,7 @@ static bool read_layer(struct arena *arena, struct project *project, const char 
         return true;
     struct layer *layer = layer_new(arena, rank, path);
     PUSH(arena, &project->layers, layer);
-    return reader_parse(arena, content.bytes, content.length, layer, error) != NULL;
+    return reader_parse(arena, content.bytes, content.length, layer, error);
 }
 
 bool project_read(struct arena *arena, const struct settings *settings, const char *folder,

@@ -13,7 +13,8 @@ struct reader {
     struct arena *arena;
     struct layer *layer;
     struct error *error;
-    struct strings seen; /* the keys of ours so far */
+    const struct expansion *expansion; /* NULL: variables wait for trust */
+    struct strings seen;               /* the keys of ours so far */
     unsigned warnings;
 };
 
@@ -37,28 +38,68 @@ static bool repeated(struct reader *reader, const struct json *json, const char 
     return locate(reader, json, name);
 }
 
+/* `*text` is NULL where the value says nothing. A path's variables expand later, with its base. */
+static bool expand(struct reader *reader, const struct json *json, enum key_id id, const char *name,
+                   const char **text)
+{
+    const struct key *key = &keys[id];
+    *text = json->text;
+    if (strlen(*text) != json->length)
+        return error_set(reader->error, "line %u: %s: the value holds a NUL", json->line, name);
+    if (key->is_literal || !strchr(*text, '$'))
+        return true;
+    const char *chosen = expand_defaults(reader->arena, *text);
+    if (*chosen && (key->type == TYPE_PATH || key->type == TYPE_GLOB))
+        return true;
+    *text = NULL;
+    if (strchr(chosen, '$') && !reader->expansion)
+        reader->layer->withheld[id] = name;
+    else if (*chosen)
+        return (*text = expand_text(reader->arena, reader->expansion, chosen, reader->error)) ||
+               locate(reader, json, name);
+    return true;
+}
+
+static bool put(struct reader *reader, const struct json *json, enum key_id id, const char *name,
+                const char *text)
+{
+    struct layer *layer = reader->layer;
+    if (!layer->values[id].is_set)
+        layer->values[id] = (struct value){.spelling = name, .line = json->line};
+    if (layer_put(reader->arena, layer, id, text, layer->origin, reader->error))
+        return true;
+    /* The message would repeat the variable's value. */
+    if (json->type == JSON_STRING && !keys[id].is_literal && strchr(json->text, '$') &&
+        !text_equal(text, json->text))
+        error_set(reader->error, "\"%.80s\" expands to a value that this key does not take",
+                  json->text);
+    return locate(reader, json, name);
+}
+
 static bool read_scalar(struct reader *reader, const struct json *json, enum key_id id,
                         const char *name)
 {
     enum key_type type = keys[id].type;
     bool is_numeric = type >= TYPE_FIRST_NUMERIC;
-    const char *text = json->text;
-    if (type == TYPE_SWITCH && json->type != JSON_BOOL)
-        return wrong_type(reader, json, name, "true or false");
-    if (type == TYPE_SWITCH || (type == TYPE_ASSIGNMENT && json->type == JSON_BOOL))
+    const char *text = NULL;
+    if (json->type == JSON_STRING) {
+        if (!expand(reader, json, id, name, &text))
+            return false;
+    } else if (json->type == JSON_BOOL && (type == TYPE_SWITCH || type == TYPE_ASSIGNMENT)) {
         text = json->truth ? "true" : "false";
-    else if (json->type != JSON_STRING &&
-             !(json->type == JSON_NUMBER && (is_numeric || type == TYPE_ASSIGNMENT)))
-        return wrong_type(reader, json, name, is_numeric ? "a number or a string" : "a string");
-    else if (strlen(text) != json->length)
-        return error_set(reader->error, "line %u: %s: the value holds a NUL", json->line, name);
-    if (is_numeric && json->type == JSON_NUMBER && text_ends_with(text, ".0"))
-        text = arena_copy_bytes(reader->arena, text, json->length - strlen(".0"));
-    if (type == TYPE_ASSIGNMENT)
+    } else if (json->type == JSON_NUMBER && (is_numeric || type == TYPE_ASSIGNMENT)) {
+        text = json->text;
+        if (is_numeric && text_ends_with(text, ".0"))
+            text = arena_copy_bytes(reader->arena, text, json->length - strlen(".0"));
+    } else if (json->type != JSON_NULL) {
+        return wrong_type(reader, json, name,
+                          type == TYPE_SWITCH ? "true or false"
+                          : is_numeric        ? "a number or a string"
+                                              : "a string");
+    }
+    if (text && type == TYPE_ASSIGNMENT)
         text = arena_format(reader->arena, "%s=%s", strchr(json->key, '=') ? "" : json->key, text);
-    return layer_put(reader->arena, reader->layer, id, text, reader->layer->origin,
-                     reader->error) ||
-           locate(reader, json, name);
+    return !text || put(reader, json, id, name, text);
 }
 
 static int compare_members(const void *a, const void *b)
@@ -89,10 +130,10 @@ static bool check_members_differ(struct reader *reader, const struct json *objec
 static bool read_value(struct reader *reader, const struct json *json, enum key_id id,
                        const char *name)
 {
-    reader->layer->values[id] = (struct value){
-        .is_set = true, .origin = reader->layer->origin, .spelling = name, .line = json->line};
     if (keys[id].shape == SHAPE_SINGLE)
         return read_scalar(reader, json, id, name);
+    reader->layer->values[id] = (struct value){
+        .is_set = true, .origin = reader->layer->origin, .spelling = name, .line = json->line};
     bool is_map = keys[id].type == TYPE_ASSIGNMENT;
     if (json->type != (is_map ? JSON_OBJECT : JSON_ARRAY))
         return wrong_type(reader, json, name, is_map ? "an object" : "a list");
@@ -109,10 +150,15 @@ static bool read_short_form(struct reader *reader, const struct json *json)
     if (json->type != JSON_STRING)
         return wrong_type(reader, json, READER_SANDBOX_KEY,
                           "true, false, a backend's name or an object");
-    struct json on = {.type = JSON_BOOL, .truth = true, .line = json->line};
-    if (!read_value(reader, json, KEY_COMMAND, READER_SANDBOX_KEY))
-        return error_hint(reader->error, "or write true or false, without quotes");
-    return read_value(reader, &on, KEY_ENABLED, READER_SANDBOX_KEY);
+    const char *text;
+    if (!expand(reader, json, KEY_ENABLED, READER_SANDBOX_KEY, &text))
+        return false;
+    if (!text)
+        return true;
+    const char *state = layer_switch_word(reader->arena, text);
+    if (!state && !put(reader, json, KEY_COMMAND, READER_SANDBOX_KEY, text))
+        return error_hint(reader->error, "or write true or false");
+    return put(reader, json, KEY_ENABLED, READER_SANDBOX_KEY, state ? state : "true");
 }
 
 /* `prefix` is "" or ends in a dot. */
@@ -164,6 +210,8 @@ static bool read_member(struct reader *reader, const struct json *json, const ch
     if (strings_contain(&reader->seen, name))
         return repeated(reader, json, name);
     strings_add(reader->arena, &reader->seen, name);
+    if (json->type == JSON_NULL)
+        return true;
     EACH_KEY (id)
         if (text_equal(keys[id].name, name))
             return read_value(reader, json, id, name);
@@ -208,27 +256,41 @@ static void unify_spellings(struct arena *arena, struct value *values)
     fold(&values[KEY_NETWORK], access);
 }
 
-static bool read_document(struct reader *reader, const char *bytes, size_t length,
-                          struct json_document *document)
+static bool read_document(struct reader *reader)
 {
-    if (!json_lenient_parse(reader->arena, bytes, length, document, reader->error))
-        return error_hint(reader->error, "mend the JSON");
-    if (document->root->type != JSON_OBJECT)
-        return wrong_type(reader, document->root, "the top level", "an object");
-    return read_object(reader, document->root, "");
+    struct layer *layer = reader->layer;
+    bool is_read = layer->document->type == JSON_OBJECT
+                       ? read_object(reader, layer->document, "")
+                       : wrong_type(reader, layer->document, "the top level", "an object");
+    unify_spellings(reader->arena, layer->values);
+    return is_read || error_wrap(reader->error, "%s", layer->origin);
 }
 
-const struct json *reader_parse(struct arena *arena, const char *bytes, size_t length,
-                                struct layer *layer, struct error *error)
+bool reader_parse(struct arena *arena, const char *bytes, size_t length, struct layer *layer,
+                  struct error *error)
 {
-    struct reader reader = {.arena = arena, .layer = layer, .error = error};
+    static const struct expansion freely = {0};
+    bool is_projects = layer->rank == RANK_PROJECT || layer->rank == RANK_LOCAL;
     struct json_document document;
-    if (!read_document(&reader, bytes, length, &document)) {
-        error_wrap(error, "%s", layer->origin);
-        return NULL;
+    if (!json_lenient_parse(arena, bytes, length, &document, error)) {
+        error_hint(error, "mend the JSON");
+        return error_wrap(error, "%s", layer->origin);
     }
-    unify_spellings(arena, layer->values);
-    return document.root;
+    layer->document = document.root;
+    return read_document(&(struct reader){
+        .arena = arena, .layer = layer, .error = error, .expansion = is_projects ? NULL : &freely});
+}
+
+struct layer *reader_expand(struct arena *arena, const struct layer *layer,
+                            const struct expansion *expansion, struct error *error)
+{
+    struct reader reader = {.arena = arena,
+                            .layer = layer_new(arena, layer->rank, layer->origin),
+                            .error = error,
+                            .expansion = expansion,
+                            .warnings = MAX_WARNINGS}; /* they were given the first time */
+    reader.layer->document = layer->document;
+    return read_document(&reader) ? reader.layer : NULL;
 }
 
 bool reader_is_missing(void)

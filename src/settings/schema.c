@@ -5,9 +5,12 @@
 #include <string.h>
 
 #define DECIMAL "([0-9]+(\\.[0-9]+)?|\\.[0-9]+)"
+#define SWITCH "[Tt]rue|TRUE|[Ff]alse|FALSE"
+#define EXPANDED ".*\\$.*"
 
 /* What a string must look like; the reader has the last word on ranges. */
 static const char *const patterns[] = {
+    [TYPE_SWITCH] = SWITCH,
     [TYPE_NAME] = "[A-Za-z0-9][A-Za-z0-9_.-]*",
     [TYPE_URL] = "https?://\\S+",
     [TYPE_VARIABLE] = "[A-Za-z0-9_.-]+",
@@ -23,44 +26,46 @@ static struct json *typed(struct arena *arena, const char *types)
 {
     struct json *schema = json_new(arena, JSON_OBJECT);
     struct strings list = text_split(arena, types, " ");
-    json_put(schema, "type",
-             list.count == 1 ? json_new_text(arena, types) : json_new_strings(arena, &list));
+    strings_add(arena, &list, "null");
+    json_put(schema, "type", json_new_strings(arena, &list));
     return schema;
 }
 
-static struct json *choices(struct arena *arena, const struct key *key)
+/* One of the key's choices, or else a string that fits `others`, or what is no string. */
+static void put_choices(struct arena *arena, struct json *schema, const struct key *key,
+                        const char *others)
 {
-    struct json *schema = json_new(arena, JSON_OBJECT);
-    struct json *list = json_put_array(arena, schema, "enum");
+    struct json *forms = json_put_array(arena, schema, "anyOf");
+    struct json *list = json_put_array(arena, json_put_object(arena, forms, NULL), "enum");
+    json_put_text(arena, json_put_object(arena, forms, NULL), "pattern",
+                  arena_format(arena, "^(%s)$", others));
     for (const char *const *choice = key->choices; *choice; choice++)
         json_put_text(arena, list, NULL, *choice);
     if (key->type == TYPE_BACKEND)
         for (const struct foreign_backend *each = keys_foreign_backends; each->name; each++)
             json_put_text(arena, list, NULL, each->name);
-    return schema;
 }
 
 static struct json *scalar(struct arena *arena, const struct key *key)
 {
-    if (key->choices)
-        return choices(arena, key);
-    if (key->type == TYPE_SWITCH)
-        return typed(arena, "boolean");
     if (key->type == TYPE_ASSIGNMENT)
         return typed(arena, "string number boolean");
     bool is_numeric = key->type >= TYPE_FIRST_NUMERIC;
     bool has_fraction = key->type == TYPE_CPUS || key->type == TYPE_TIME;
     const char *numeric = has_fraction ? "number string" : "integer string";
-    struct json *schema = typed(arena, is_numeric ? numeric : "string");
+    const char *plain = key->type == TYPE_SWITCH ? "boolean string" : "string";
+    struct json *schema = typed(arena, is_numeric ? numeric : plain);
+    if (key->choices)
+        put_choices(arena, schema, key, EXPANDED);
     if (is_numeric)
         json_put_integer(arena, schema, "exclusiveMinimum", 0);
     if (key->type == TYPE_PORT || key->type == TYPE_PORT_PAIR)
         json_put_integer(arena, schema, "maximum", UINT16_MAX);
     if (patterns[key->type])
-        json_put_text(
-            arena, schema, "pattern",
-            arena_format(arena, "^(%s%s)$", patterns[key->type], key->is_limit ? "|none" : ""));
-    else
+        json_put_text(arena, schema, "pattern",
+                      arena_format(arena, "^(%s%s|" EXPANDED ")$", patterns[key->type],
+                                   key->is_limit ? "|none" : ""));
+    else if (!key->choices)
         json_put_integer(arena, schema, "minLength", 1);
     return schema;
 }
@@ -96,10 +101,8 @@ static struct json *descend(struct arena *arena, struct json *properties, const 
     bool has_short_forms = text_equal(name, READER_SANDBOX_KEY);
     object = typed(arena, has_short_forms ? "boolean string object" : "object");
     json_put(properties, last_part, object);
-    if (has_short_forms) {
-        json_put(object, "if", typed(arena, "string"));
-        json_put(object, "then", choices(arena, &keys[KEY_COMMAND]));
-    }
+    if (has_short_forms)
+        put_choices(arena, object, &keys[KEY_COMMAND], SWITCH "|0|1|" EXPANDED);
     if (text_starts_with(name, "qodersbx"))
         json_put_bool(arena, object, "additionalProperties", false);
     return json_put_object(arena, object, "properties");

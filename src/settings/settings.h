@@ -113,7 +113,8 @@ struct settings {
     /* Absolute and expanded, but not resolved: they may be links, or missing. */
     struct setting_list allow_paths;
     struct setting_list read_paths;
-    struct setting_list deny_paths; /* glob(7) patterns: a backslash quotes what follows */
+    struct setting_list deny_paths;    /* glob(7) patterns: a backslash quotes what follows */
+    struct setting_list protect_paths; /* such patterns, of what is to be read-only */
     struct setting_list unhide_paths;
     VECTOR(struct extra_mount) extra_mounts;
     VECTOR(struct login_folder) logins;
@@ -122,8 +123,9 @@ struct settings {
     enum vcs_mode vcs;
     const char *vcs_origin;
 
-    struct setting_list pass_env; /* NAME */
-    struct setting_list set_env;  /* NAME=VALUE; the last one wins */
+    struct setting_list pass_env;  /* NAME */
+    struct setting_list set_env;   /* NAME=VALUE; the last one wins */
+    struct setting_list block_env; /* NAME, in any letter case; the two above win */
 
     struct network_settings network;
     struct limits limits;

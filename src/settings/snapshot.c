@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { SNAPSHOT_VERSION = 1 };
+enum { SNAPSHOT_VERSION = 2 };
 
 /* One walk over the fields serves both ways: it writes if there is an `out`, and else reads. */
 struct walk {
@@ -153,11 +153,17 @@ static void pass_all(struct walk *walk, struct settings *settings)
     const uint32_t ours[] = {SNAPSHOT_VERSION, sizeof *settings};
     uint32_t head[] = {ours[0], ours[1]};
     PASS(walk, &head);
-    walk->broken |= memcmp(head, ours, sizeof ours) != 0;
+    /* An agent that the first release started may still be running. */
+    bool is_first = head[0] == 1;
+    walk->broken |= !is_first && memcmp(head, ours, sizeof ours) != 0;
     pass_places(walk, settings);
     pass_backend(walk, settings);
     pass_network(walk, &settings->network);
     pass_commands(walk, settings);
+    if (is_first)
+        return;
+    pass_settings(walk, &settings->protect_paths);
+    pass_settings(walk, &settings->block_env);
 }
 
 void snapshot_write(const struct settings *settings, struct buffer *out)

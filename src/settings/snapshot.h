@@ -5,6 +5,6 @@
 #include "util/buffer.h"
 
 void snapshot_write(const struct settings *settings, struct buffer *out);
-/* False unless a build with the same fields wrote the bytes. */
+/* False unless a build with the same fields, or the first release, wrote the bytes. */
 bool snapshot_read(struct arena *arena, const char *bytes, size_t length,
                    struct settings *settings);

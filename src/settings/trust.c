@@ -46,18 +46,30 @@ static void hash_layer(struct arena *arena, struct sha256 *hash, const struct la
     }
 }
 
-static bool examine_content(struct arena *arena, const struct project *project,
-                            struct trust_subject *subject, struct error *error)
+static bool start_subject(struct arena *arena, const struct project *project,
+                          struct trust_subject *subject, struct error *error)
 {
     *subject = (struct trust_subject){.expanded = *project};
-    if (!project_read_recipe(arena, &subject->expanded, &subject->recipe, error))
-        return false;
+    memset(&subject->expanded.layers, 0, sizeof subject->expanded.layers);
+    return project_read_recipe(arena, &subject->expanded, &subject->recipe, error);
+}
+
+/* Values count as their variables make them, and paths as they were written. */
+static bool examine_content(struct arena *arena, const struct expansion *expansion,
+                            const struct project *project, struct trust_subject *subject,
+                            struct error *error)
+{
     struct sha256 hash;
     sha256_start(&hash);
     sha256_add_field(&hash, subject->recipe ? "recipe" : "no recipe");
     sha256_add_field(&hash, subject->recipe);
-    EACH (layer, &project->layers)
-        hash_layer(arena, &hash, *layer);
+    EACH (layer, &project->layers) {
+        struct layer *whole = reader_expand(arena, *layer, expansion, error);
+        if (!whole)
+            return false;
+        hash_layer(arena, &hash, whole);
+        PUSH(arena, &subject->expanded.layers, whole);
+    }
     subject->content = sha256_finish_hex(&hash);
     return true;
 }
@@ -89,21 +101,15 @@ static void follow_paths(struct arena *arena, struct sha256 *hash, const char *w
     }
 }
 
-static bool examine_paths(struct arena *arena, const struct settings *settings,
-                          const struct project *project, struct trust_subject *subject,
-                          struct error *error)
+static bool examine_paths(struct arena *arena, const struct expansion *expansion,
+                          struct trust_subject *subject, struct error *error)
 {
-    struct expansion expansion = {.base = project->folder, .home = settings->home};
     struct sha256 hash;
     sha256_start(&hash);
-    memset(&subject->expanded.layers, 0, sizeof subject->expanded.layers);
-    EACH (layer, &project->layers) {
-        struct layer *copy = arena_alloc(arena, sizeof *copy);
-        *copy = **layer;
-        if (!expand_layer(arena, &expansion, copy, NULL, error))
+    EACH (layer, &subject->expanded.layers) {
+        if (!expand_layer(arena, expansion, *layer, NULL, error))
             return false;
-        follow_paths(arena, &hash, project->folder, copy);
-        PUSH(arena, &subject->expanded.layers, copy);
+        follow_paths(arena, &hash, subject->expanded.folder, *layer);
     }
     subject->paths = sha256_finish_hex(&hash);
     return true;
@@ -113,8 +119,11 @@ bool trust_examine(struct arena *arena, const struct settings *settings,
                    const struct project *project, struct trust_subject *subject,
                    struct error *error)
 {
-    return examine_content(arena, project, subject, error) &&
-           examine_paths(arena, settings, project, subject, error);
+    struct expansion expansion = {
+        .base = project->folder, .home = settings->home, .refuses_secrets = true};
+    return start_subject(arena, project, subject, error) &&
+           examine_content(arena, &expansion, project, subject, error) &&
+           examine_paths(arena, &expansion, subject, error);
 }
 
 /* One that is damaged, or of a later version, is no trust. */
@@ -140,11 +149,14 @@ bool trust_check(struct arena *arena, const struct settings *settings,
     if (!record)
         return true;
     *state = TRUST_CONTENT_CHANGED;
-    if (!examine_content(arena, project, subject, error))
+    struct expansion expansion = {.base = project->folder, .home = settings->home};
+    if (!start_subject(arena, project, subject, error))
         return false;
-    if (!text_equal(json_text(json_get(record, "content")), subject->content.text))
+    /* A variable that no longer expands is a change too; `trust` names it. */
+    if (!examine_content(arena, &expansion, project, subject, error) ||
+        !text_equal(json_text(json_get(record, "content")), subject->content.text))
         return true;
-    if (!examine_paths(arena, settings, project, subject, error))
+    if (!examine_paths(arena, &expansion, subject, error))
         return false;
     bool same = text_equal(json_text(json_get(record, "paths")), subject->paths.text);
     *state = same ? TRUST_HOLDS : TRUST_PATHS_CHANGED;

@@ -33,13 +33,11 @@ static bool read_switch(struct arena *arena, struct layer *layer, struct error *
     const char *text = trimmed(arena, name);
     if (!text)
         return true;
-    text = layer_fold(arena, text);
-    bool off = text_equal(text, "0") || text_equal(text, "false");
-    bool on = text_equal(text, "1") || text_equal(text, "true");
-    if (!on && !off && !layer_put(arena, layer, KEY_BACKEND, text, name, error))
+    const char *state = layer_switch_word(arena, text);
+    if (!state && !layer_put(arena, layer, KEY_BACKEND, text, name, error))
         return error_set(error, "%s: \"%.80s\" is not known; choose true, 1, false, 0, %s", name,
                          text, keys_choices(arena, &keys[KEY_BACKEND]));
-    return layer_put(arena, layer, KEY_ENABLED, off ? "false" : "true", name, error);
+    return layer_put(arena, layer, KEY_ENABLED, state ? state : "true", name, error);
 }
 
 bool variables_read_image(struct arena *arena, struct layer *layer, const char *name,
@@ -67,9 +65,14 @@ static bool read_mount(struct arena *arena, const char *text, struct layer *laye
     char *rest = arena_copy(arena, text);
     const char *from = strsep(&rest, ":");
     const char *to = rest ? strsep(&rest, ":") : "";
-    bool writable = text_equal(rest, "rw");
-    if (!*from || (*to && *to != '/') || (rest && *rest && !writable && !text_equal(rest, "ro")))
-        return error_set(error, "expected FROM[:TO[:ro|rw]], with an absolute TO");
+    const char *mode = rest;
+    if (!mode && *to != '/') {
+        mode = to;
+        to = "";
+    }
+    bool writable = text_equal(mode, "rw");
+    if (!*from || (*to && *to != '/') || (mode && *mode && !writable && !text_equal(mode, "ro")))
+        return error_set(error, "expected FROM[:TO][:ro|rw], with an absolute TO");
     if (!strchr("/~$", *from))
         return error_set(error, "the path must be absolute");
     struct expansion expansion = {.base = settings->folder, .home = settings->home};

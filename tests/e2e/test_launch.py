@@ -109,7 +109,7 @@ def test_an_unknown_or_foreign_backend_is_refused(box, name, word):
     "settings, word",
     [
         ('{"tools": {"sandbox": tr', "settings.json"),
-        ('{"tools": {"sandbox": {"networkAccess": "false"}}}', "networkAccess"),
+        ('{"tools": {"sandbox": {"networkAccess": "never"}}}', "networkAccess"),
     ],
     ids=["cut-short", "wrong-type"],
 )

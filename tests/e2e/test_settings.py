@@ -138,7 +138,7 @@ def test_files_as_people_save_them(box, encoding):
     [
         ('{"tools": {\n"sandbox": tr', ["line 2"]),
         ("[]", ["line 1", "expected an object"]),
-        ('{"tools": {"sandbox": {\n\n"networkAccess": "false"}}}', ["line 3", ".networkAccess"]),
+        ('{"tools": {"sandbox": {\n\n"networkAccess": "never"}}}', ["line 3", ".networkAccess"]),
         ('{"tools": {"sandbox": true,\n"sandbox": false}}', ["line 2: tools.sandbox", "repeated"]),
         ('{"qodersbx": {},\n"qodersbx": {}}', ["line 2: qodersbx", "repeated"]),
         ('{"qodersbx": {"setEnv": {"A": "", "A": ""}}}', ["qodersbx.setEnv.A", "repeated"]),

@@ -76,6 +76,9 @@ def test_a_deny_entry_cannot_spell_out_a_secret(box):
     plan = Plan(box)
     assert plan.access(cached) == "hidden" and "hush" not in plan.out + plan.err
     assert "qodersbx.denyPaths" in plan.err
+    assert "hush" not in box.cli("trust").refused("MY_TOKEN", "secret").err
+    project(box, ours(denyPaths=["probe/$MY_WORD"]))
+    box.env["MY_WORD"] = "hush"
     box.cli("trust").ok()
     assert Plan(box).access(probe) == "hidden"
 
