@@ -18,6 +18,7 @@ struct invocation {
     bool dry_run;
     bool yes;
     bool escalate;
+    bool here; /* the command runs in the current folder, or not at all */
 };
 
 enum options_trait {
