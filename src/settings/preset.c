@@ -79,7 +79,10 @@ static bool read_header(struct arena *arena, const struct json *header, struct p
             return error_set(error, "line %u: preset.%s: expected a string", json->line,
                              fields[i].key);
     }
-    preset->ignores_shell = json_is_true(json_get(header, "ignoresShell"));
+    const struct json *ignores = json_get(header, "ignoresShell");
+    preset->ignores_shell =
+        json_is_true(ignores) ||
+        (json_text(ignores) && text_equal(layer_switch_word(arena, ignores->text), "true"));
     return read_list(arena, json_get(header, "loginVariables"), &preset->login_variables, error) &&
            read_list(arena, json_get(header, "arguments"), &preset->arguments, error);
 }

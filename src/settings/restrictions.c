@@ -3,6 +3,7 @@
 #include "util/json.h"
 #include "util/say.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 
@@ -11,24 +12,35 @@ static bool read_texts(struct arena *arena, const struct json *list, struct stri
                        struct error *error)
 {
     if (json_text(list))
-        strings_add(arena, texts, json_text(list));
+        strings_add(arena, texts, text_trim(arena, json_text(list)));
     JSON_EACH (item, list)
         if (json_text(item))
-            strings_add(arena, texts, json_text(item));
+            strings_add(arena, texts, text_trim(arena, json_text(item)));
     return texts->count <= LAYER_MAX_PATHS ||
            error_set(error, "line %u: %s: more than %d entries; shorten the list", list->line,
                      list->key, LAYER_MAX_PATHS);
 }
 
-/* The PATTERN of TOOL(PATTERN). NULL if the rule is another tool's, or about the tool as a whole.
- */
-static char *pattern_of(struct arena *arena, const char *rule, const char *opening)
+/* Of Read(PATTERN), Edit(PATTERN) or Write(PATTERN). NULL if the rule is about another tool, or
+ * about a tool as a whole. */
+static char *pattern_of(struct arena *arena, const struct layer *layer, const char *rule)
 {
-    const char *start = text_after(text_trim(arena, rule), opening);
-    if (!start || !text_ends_with(start, ")"))
-        return NULL;
-    char *pattern = text_trim(arena, arena_copy_bytes(arena, start, strlen(start) - 1));
-    return *pattern && !text_equal(pattern, "*") ? pattern : NULL;
+    static const char *const openings[] = {"Read(", "Edit(", "Write("};
+    for (size_t i = 0; i < COUNT_OF(openings); i++) {
+        size_t name = strlen(openings[i]) - 1;
+        if (strncasecmp(rule, openings[i], name) != 0 ||
+            rule[name + strspn(rule + name, " ")] != '(')
+            continue;
+        const char *start = text_after(rule, openings[i]);
+        if (!start || !text_ends_with(start, ")")) {
+            say_warning("%s: permissions.deny: %.200s denies nothing; write it as %sPATH)",
+                        layer->origin, rule, openings[i]);
+            return NULL;
+        }
+        char *pattern = text_trim(arena, arena_copy_bytes(arena, start, strlen(start) - 1));
+        return *pattern && !text_equal(pattern, "*") ? pattern : NULL;
+    }
+    return NULL;
 }
 
 /* "//" is the root, and "/" the project, or in the user's own file the home folder. As in
@@ -71,14 +83,13 @@ static bool add_rule(struct arena *arena, const struct expansion *expansion,
                      const struct layer *layer, const char *rule, struct settings *settings,
                      struct error *error)
 {
-    const char *read = pattern_of(arena, rule, "Read(");
-    const char *edit = pattern_of(arena, rule, "Edit(");
-    const char *pattern = read ? read : edit ? edit : pattern_of(arena, rule, "Write(");
+    bool hides = text_starts_with(rule, "Read");
+    const char *pattern = pattern_of(arena, layer, rule);
     if (!pattern)
         return true;
     pattern = anchor(arena, layer->rank, quote_unset(arena, expand_defaults(arena, pattern)));
     const char *glob = expand_path(arena, expansion, pattern, TYPE_GLOB, error);
-    if (glob && read)
+    if (glob && hides)
         PUSH(arena, &settings->deny_paths, (struct setting){glob, layer->origin});
     else if (glob)
         add_edit_rule(arena, (struct setting){glob, layer->origin}, settings);
@@ -89,6 +100,18 @@ static bool add_rule(struct arena *arena, const struct expansion *expansion,
     else
         return error_wrap(error, "permissions.deny: %.200s", rule);
     return true;
+}
+
+static void add_blocked(struct arena *arena, struct setting name, struct settings *settings)
+{
+    const char *end = name.value;
+    while (isalnum((unsigned char)*end) || *end == '_' || (*end && end[1] && strchr(".-", *end)))
+        end++;
+    if (*end)
+        say_warning("%s: environmentVariableRedaction.blocked: \"%.80s\" is no plain name, and "
+                    "blocks only a variable of that very name; list each name in full",
+                    name.origin, name.value);
+    PUSH(arena, &settings->block_env, name);
 }
 
 static bool add_all(struct arena *arena, const struct expansion *expansion,
@@ -103,7 +126,7 @@ static bool add_all(struct arena *arena, const struct expansion *expansion,
         !read_texts(arena, json_get(permissions, "deny"), &rules, error))
         return false;
     EACH (name, &names)
-        PUSH(arena, &settings->block_env, (struct setting){text_trim(arena, *name), layer->origin});
+        add_blocked(arena, (struct setting){*name, layer->origin}, settings);
     EACH (rule, &rules)
         if (!add_rule(arena, expansion, layer, *rule, settings, error))
             return false;
