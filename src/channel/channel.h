@@ -23,6 +23,7 @@ enum message_type {
     MESSAGE_ACCEPTED,   /* from init: a connection to the port in `id` */
     MESSAGE_DIAL,       /* to init: connect to the loopback port in the payload */
     MESSAGE_DIALLED,    /* from init: the same `id`, with the socket if that worked */
+    MESSAGE_TRACE,      /* to init: two ports in `id`; back: the command that connects them, or 0 */
     MESSAGE_PING,       /* to init, which sends it back */
     MESSAGE_HELLO,      /* to a keeper: a client wants to run a command */
     MESSAGE_SAY,        /* from a keeper: a line for the user */

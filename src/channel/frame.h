@@ -16,6 +16,7 @@ enum {
     FRAME_DATA = 0x80,
     FRAME_CREDIT, /* this many bytes were written out, so as many more may come */
     FRAME_END,    /* no more data follows */
+    FRAME_RESET,  /* the same, since the connection was reset */
     FRAME_REFUSE, /* nobody reads any more */
 };
 

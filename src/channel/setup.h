@@ -27,6 +27,9 @@ struct setup {
     struct strings scratch;            /* tmpfs folders that may have taken on an image's mode */
     struct strings writable;           /* if any are named, Landlock allows writing only there */
     VECTOR(struct setup_check) checks; /* the mounts that init finds must be the ones planned */
+    /* Where an engine builds the sandbox: all that it may mount, and where its own settings are. */
+    struct strings mount_points;
+    const char *engine_settings;
 };
 
 void setup_write(const struct setup *setup, struct buffer *payload);

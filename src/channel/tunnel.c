@@ -1,5 +1,7 @@
 #include "channel/tunnel.h"
 
+#include "util/reset.h"
+
 #include <endian.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -29,6 +31,12 @@ struct tunnel {
     bool end_received;
     struct buffer pending;
     uint32_t uncredited;
+    /* Of a socket. */
+    bool is_socket;
+    bool met_reset;      /* the other side hears of it after the last data */
+    bool reset_received; /* it is passed on once the peer has the last data */
+    unsigned reset_waited_ms;
+    struct timer reset_check;
 };
 
 static struct tunnel *find(const struct tunnels *tunnels, uint32_t id)
@@ -47,15 +55,41 @@ static void destroy(struct tunnels *tunnels, struct tunnel *tunnel)
     *link = tunnel->next;
     tunnels->count--;
     loop_watch(tunnels->outbox->loop, &tunnel->watch, 0);
+    loop_stop_timer(tunnels->outbox->loop, &tunnel->reset_check);
+    if (tunnel->is_socket && tunnel->writing)
+        reset_send(tunnel->watch.fd); /* its stream is not whole */
     fd_close(&tunnel->watch.fd);
     buffer_free(&tunnel->pending);
     free(tunnel);
+}
+
+static void tell(struct tunnels *tunnels, uint8_t type, uint32_t id)
+{
+    outbox_add(tunnels->outbox, &(struct frame){.type = type, .id = id}, NULL);
+}
+
+static void reset_when_taken(void *context)
+{
+    struct tunnel *tunnel = context;
+    tunnel->reset_waited_ms += RESET_CHECK_MS;
+    if (reset_must_wait(tunnel->watch.fd) && tunnel->reset_waited_ms < RESET_PATIENCE_MS) {
+        loop_start_timer(tunnel->owner->outbox->loop, &tunnel->reset_check, RESET_CHECK_MS);
+        return;
+    }
+    tell(tunnel->owner, FRAME_END, tunnel->id);
+    destroy(tunnel->owner, tunnel);
 }
 
 /* Waits for whatever the tunnel can do next, or ends it. */
 static void settle(struct tunnel *tunnel)
 {
     struct outbox *outbox = tunnel->owner->outbox;
+    if (tunnel->reset_received && !tunnel->pending.length) {
+        loop_watch(outbox->loop, &tunnel->watch, 0);
+        if (!tunnel->reset_check.running)
+            reset_when_taken(tunnel);
+        return;
+    }
     if (tunnel->writing && tunnel->end_received && !tunnel->pending.length) {
         tunnel->writing = false;
         shutdown(tunnel->watch.fd, SHUT_WR);
@@ -70,11 +104,6 @@ static void settle(struct tunnel *tunnel)
     if (tunnel->writing)
         events |= tunnel->pending.length ? LOOP_WRITE : LOOP_HANGUP;
     loop_watch(outbox->loop, &tunnel->watch, events);
-}
-
-static void tell(struct tunnels *tunnels, uint8_t type, uint32_t id)
-{
-    outbox_add(tunnels->outbox, &(struct frame){.type = type, .id = id}, NULL);
 }
 
 /* Once a stream proves to be bulk, its pipe takes a whole window, and little waits in `pending`. */
@@ -92,6 +121,11 @@ static void refuse(struct tunnel *tunnel)
     tell(tunnel->owner, FRAME_REFUSE, tunnel->id);
 }
 
+static void note_reset(struct tunnel *tunnel, int cause)
+{
+    tunnel->met_reset |= tunnel->is_socket && reset_was_met(tunnel->watch.fd, cause);
+}
+
 static void read_some(struct tunnel *tunnel)
 {
     struct outbox *outbox = tunnel->owner->outbox;
@@ -107,7 +141,8 @@ static void read_some(struct tunnel *tunnel)
         count_moved(tunnel, frame.length);
     } else if (got == 0 || (errno != EAGAIN && errno != EINTR)) {
         tunnel->reading = false;
-        tell(tunnel->owner, FRAME_END, tunnel->id);
+        note_reset(tunnel, got ? errno : 0);
+        tell(tunnel->owner, tunnel->met_reset ? FRAME_RESET : FRAME_END, tunnel->id);
     }
 }
 
@@ -116,8 +151,10 @@ static size_t write_some(struct tunnel *tunnel, const char *bytes, size_t length
 {
     ssize_t written = write(tunnel->watch.fd, bytes, length);
     if (written < 0) {
-        if (errno != EAGAIN && errno != EINTR)
+        if (errno != EAGAIN && errno != EINTR) {
+            note_reset(tunnel, errno);
             refuse(tunnel);
+        }
         return 0;
     }
     count_moved(tunnel, (size_t)written);
@@ -156,7 +193,9 @@ static void add(struct tunnels *tunnels, uint32_t id, int fd, bool reading, bool
                               .id = id,
                               .reading = reading,
                               .credit = WINDOW,
-                              .writing = writing};
+                              .writing = writing,
+                              .is_socket = reading && writing,
+                              .reset_check = {.expired = reset_when_taken, .context = tunnel}};
     tunnels->first = tunnel;
     tunnels->count++;
     fcntl(fd, F_SETFL, O_NONBLOCK);
@@ -224,6 +263,8 @@ bool tunnel_receive(struct tunnels *tunnels, const struct frame *frame, const ch
         valid = take_credit(tunnel, payload, frame->length);
     else if (frame->type == FRAME_END)
         tunnel->end_received = true;
+    else if (frame->type == FRAME_RESET)
+        tunnel->end_received = tunnel->reset_received = true;
     else
         tunnel->reading = false;
     settle(tunnel);

@@ -4,6 +4,7 @@
 #include "init/jobs.h"
 #include "init/prepare.h"
 #include "init/relay.h"
+#include "init/trace.h"
 #include "util/file.h"
 #include "util/process.h"
 
@@ -46,6 +47,7 @@ static bool on_setup(void *context, struct message *message)
         !jobs_start(init->loop, init->channel, &init->setup, &error))
         init_fail(&error);
     relay_start(init->loop, init->channel);
+    trace_start(init->channel, &init->setup);
     channel_on(init->channel, MESSAGE_SETUP, NULL, NULL);
     channel_send(init->channel, MESSAGE_READY, 0, NULL);
     return true;

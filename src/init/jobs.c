@@ -38,6 +38,12 @@ static struct job *find_running(pid_t session)
     return job;
 }
 
+uint32_t jobs_id_of(pid_t session)
+{
+    const struct job *job = find_running(session);
+    return job ? job->id : 0;
+}
+
 static void reap(UNUSED void *context, UNUSED unsigned events)
 {
     struct signalfd_siginfo ignored;

@@ -1,5 +1,6 @@
 #include "init/prepare.h"
 
+#include "confine/extras.h"
 #include "confine/harden.h"
 #include "confine/interfaces.h"
 #include "confine/landlock.h"
@@ -40,6 +41,12 @@ static bool check_kernel(const struct setup *setup, struct error *error)
     is_gvisor = klogctl(READ_WHOLE_LOG, log, sizeof log - 1) > 0 && strstr(log, "Starting gVisor");
     return is_gvisor || error_set(error, "the runtime named runsc is not gVisor; mend its "
                                          "\"path\" in Docker's daemon.json");
+}
+
+static bool check_engine(const struct setup *setup, struct error *error)
+{
+    return !setup->mount_points.count ||
+           extras_check(&setup->mount_points, is_gvisor, setup->engine_settings, error);
 }
 
 static bool is_as_planned(const struct setup_check *check, struct error *error)
@@ -139,7 +146,7 @@ bool prepare_make_pipe(int ends[2])
 bool prepare_init(const struct setup *setup, struct error *error)
 {
     command_uid = setup->uid;
-    if (!check_kernel(setup, error) || !check_mounts(setup, error) ||
+    if (!check_kernel(setup, error) || !check_engine(setup, error) || !check_mounts(setup, error) ||
         !open_up_scratch(setup, error) || (setup->links_down && !interfaces_lower_others(error)) ||
         !harden_keyring(error) ||
         (setup->writable.count && !landlock_restrict(&setup->writable, error)) ||
