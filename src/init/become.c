@@ -5,7 +5,9 @@
 #include "util/say.h"
 
 #include <grp.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -18,11 +20,12 @@
 
 void become_fail(int status, const char *format, ...)
 {
-    struct arena arena = {0};
+    char line[PIPE_BUF]; /* the heap may be init's, and would keep it for good */
     va_list arguments;
     va_start(arguments, format);
-    say_warning("%s", arena_vformat(&arena, format, arguments));
+    vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
+    say_warning("%s", line);
     _exit(status);
 }
 
