@@ -17,7 +17,7 @@ enum { INIT_WITHIN_MS = 20000 };
 
 struct child {
     pid_t process;
-    pid_t init;
+    pid_t init; /* as we see it; 0 until it has answered, -1 if it failed */
     int groups; /* the lifeline of its control groups, or -1 */
     struct counters counters;
 };
@@ -35,10 +35,10 @@ unsigned child_enforces(struct arena *arena, const struct settings *settings, bo
     return cgroup_enforceable(arena, &settings->limits) | (by_rlimit ? ENFORCES_PIDS : 0);
 }
 
-void child_adopt(struct instance *instance, int link, pid_t child, pid_t init)
+void child_adopt(struct instance *instance, int link, pid_t child)
 {
     struct child *state = arena_alloc(instance->arena, sizeof *state);
-    *state = (struct child){.process = child, .init = init, .groups = -1};
+    *state = (struct child){.process = child, .groups = -1};
     instance->state = state;
     instance->link = (struct link){.input = link, .output = link, .passes_descriptors = true};
 }
@@ -67,7 +67,7 @@ bool child_start_program(struct instance *instance, const struct process_options
     fd_close(&link[1]);
     fd_close(&errors[1]);
     instance->errors_fd = errors[0];
-    child_adopt(instance, link[0], child, 0);
+    child_adopt(instance, link[0], child);
     if (child < 0)
         child_abandon(instance);
     return child >= 0;
@@ -127,13 +127,16 @@ bool child_finish(struct instance *instance, struct error *error)
         instance->setup.process_limit = limits->pids + 1; /* init is one more */
         wanted &= ~(unsigned)ENFORCES_PIDS;
     }
-    if (!wanted)
-        return true;
     if (!child_await_init(instance) || child->init < 0) {
         /* No command may start without its limits. The session will say what went wrong. */
         shutdown(instance->link.output, SHUT_WR);
         return true;
     }
+    /* Its mounts are built by now, and until the setup it lets us look. */
+    instance->mounts_fd =
+        open(arena_format(instance->arena, "/proc/%d/ns/mnt", child->init), O_RDONLY | O_CLOEXEC);
+    if (!wanted)
+        return true;
     child->groups =
         cgroup_confine(instance->arena, instance->name, child->init, limits, wanted, error);
     counters_note_groups(instance->arena, &child->counters, child->init);
@@ -147,6 +150,7 @@ void child_abandon(struct instance *instance)
 {
     fd_close(&instance->link.input);
     fd_close(&instance->errors_fd);
+    fd_close(&instance->mounts_fd);
     child_stop(instance);
 }
 

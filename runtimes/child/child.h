@@ -8,8 +8,8 @@
 /* The ENFORCES_ bits for a probe. `has_own_users` if the sandbox gets a user namespace. */
 unsigned child_enforces(struct arena *arena, const struct settings *settings, bool has_own_users);
 
-/* Takes over our end of the link. `init` is its id as we see it, or 0 where only init can tell. */
-void child_adopt(struct instance *instance, int link, pid_t child, pid_t init);
+/* Takes over our end of the link. */
+void child_adopt(struct instance *instance, int link, pid_t child);
 /* Starts and adopts a program that gets the link as its standard input and output. The
  * descriptors in `options` follow its standard error. */
 bool child_start_program(struct instance *instance, const struct process_options *options,

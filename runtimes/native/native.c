@@ -68,7 +68,7 @@ static bool native_start(const struct probe *probe, struct instance *instance, s
         native_begin(instance->arena, instance->plan->settings, &begun);
     struct head_start *start = begun.found;
     start->is_used = true;
-    child_adopt(instance, start->link, start->init, start->init);
+    child_adopt(instance, start->link, start->init);
     if (start->init < 0) {
         child_abandon(instance);
         errno = start->failure;

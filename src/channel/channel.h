@@ -26,8 +26,11 @@ enum message_type {
     MESSAGE_TRACE,      /* to init: two ports in `id`; back: the command that connects them, or 0 */
     MESSAGE_PING,       /* to init, which sends it back */
     MESSAGE_HELLO,      /* to a keeper: a client wants to run a command */
+    MESSAGE_SCAN,       /* to a keeper, which answers with what its scan of the workspace found */
     MESSAGE_SAY,        /* from a keeper: a line for the user */
     MESSAGE_DISCARD,    /* to a keeper: pipes that a background job still writes to */
+    MESSAGE_INTAKE,     /* to init, which answers with the command's struct intake */
+    MESSAGE_TERMINATE,  /* to init: SIGTERM for all; it answers once they have ended */
     MESSAGE_TYPE_COUNT,
 };
 

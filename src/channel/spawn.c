@@ -62,6 +62,7 @@ void spawn_write_outcome(const struct outcome *outcome, struct buffer *payload)
     wire_put_u32(payload, outcome->signalled);
     wire_put_u32(payload, outcome->timed_out);
     wire_put_u32(payload, outcome->limits_hit);
+    wire_put_u32(payload, outcome->leaves_processes);
     for (size_t i = 0; i < COUNT_OF(outcome->totals); i++)
         wire_put_u64(payload, outcome->totals[i]);
 }
@@ -72,6 +73,7 @@ bool spawn_read_outcome(struct wire *payload, struct outcome *outcome)
     outcome->signalled = wire_get_u32(payload);
     outcome->timed_out = wire_get_u32(payload);
     outcome->limits_hit = wire_get_u32(payload);
+    outcome->leaves_processes = wire_get_u32(payload);
     for (size_t i = 0; i < COUNT_OF(outcome->totals); i++)
         outcome->totals[i] = wire_get_u64(payload);
     return wire_is_whole(payload) && outcome->status <= UINT8_MAX;

@@ -9,6 +9,9 @@
 /* With a terminal, the message's first two descriptors carry its keys and its screen. */
 enum { SPAWN_KEYS, SPAWN_SCREEN, SPAWN_ROUTE_TERMINAL = MESSAGE_MAX_DESCRIPTORS };
 
+/* Between SIGTERM and SIGKILL, for what is left running. */
+enum { SPAWN_GRACE_MS = 10000 };
+
 struct spawn {
     const char *script;   /* for "bash -c" or "sh -c"; NULL runs the words */
     struct strings words; /* none, and no script: a shell */
@@ -33,6 +36,7 @@ struct outcome {
     bool signalled;
     bool timed_out;
     uint32_t limits_hit;
+    bool leaves_processes; /* something other than init still runs in the sandbox */
     /* For each descriptor, the least that must be read to have all of the command's output. */
     uint64_t totals[MESSAGE_MAX_DESCRIPTORS];
 };

@@ -51,6 +51,7 @@ static void report_when_flushed(void *context)
         return;
     for (size_t i = 0; i < COUNT_OF(job->tunnels); i++)
         job->outcome.totals[i] = channel_tunnel_total(job->channel, job->tunnels[i]);
+    job->outcome.leaves_processes = sessions_remain();
     AUTO_BUFFER struct buffer payload = {0};
     spawn_write_outcome(&job->outcome, &payload);
     channel_send(job->channel, MESSAGE_EXIT, job->id, &payload);

@@ -20,6 +20,7 @@ static struct {
     struct watch children;
     struct job *first;
     bool has_children;
+    bool is_terminating;
 } jobs;
 
 static struct job *find_by_id(uint32_t id)
@@ -44,6 +45,13 @@ uint32_t jobs_id_of(pid_t session)
     return job ? job->id : 0;
 }
 
+static void on_last_child_gone(void)
+{
+    jobs.has_children = false;
+    if (jobs.is_terminating)
+        channel_send(jobs.channel, MESSAGE_TERMINATE, 0, NULL);
+}
+
 static void reap(UNUSED void *context, UNUSED unsigned events)
 {
     struct signalfd_siginfo ignored;
@@ -52,11 +60,11 @@ static void reap(UNUSED void *context, UNUSED unsigned events)
         int status = 0;
         pid_t child = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL);
         if (child < 0 && errno == ECHILD)
-            jobs.has_children = false;
+            on_last_child_gone();
         if (child <= 0)
             return;
         struct job *job = find_running(child);
-        if (job)
+        if (job && !jobs.is_terminating)
             job_take_status(job, status);
     }
     /* Orphans may die without pause; come back after the channel has had its turn. */
@@ -95,7 +103,7 @@ static bool on_spawn(UNUSED void *context, struct message *message)
     struct spawn spawn;
     if (!spawn_read(&scratch, message, &spawn))
         return false;
-    for (int try = 1; !try_start(&scratch, &spawn, message); try++) {
+    for (int try = 1; !jobs.is_terminating && !try_start(&scratch, &spawn, message); try++) {
         if (errno != EAGAIN || try == FORK_TRIES) {
             const char *cause =
                 errno == EAGAIN ? "the sandbox is at its --pids limit" : strerror(errno);
@@ -139,6 +147,16 @@ static bool on_kill(UNUSED void *context, struct message *message)
     return true;
 }
 
+/* The host keeps the time, and closes the channel when it is up. */
+static bool on_terminate(UNUSED void *context, UNUSED struct message *message)
+{
+    jobs.is_terminating = true;
+    kill(-1, SIGTERM);
+    kill(-1, SIGCONT);
+    reap(NULL, LOOP_READ);
+    return true;
+}
+
 void jobs_sweep(void)
 {
     for (struct job **link = &jobs.first; *link;) {
@@ -173,5 +191,6 @@ bool jobs_start(struct loop *loop, struct channel *channel, const struct setup *
     channel_on(channel, MESSAGE_SIGNAL, on_signal, NULL);
     channel_on(channel, MESSAGE_RESIZE, on_resize, NULL);
     channel_on(channel, MESSAGE_KILL, on_kill, NULL);
+    channel_on(channel, MESSAGE_TERMINATE, on_terminate, NULL);
     return true;
 }

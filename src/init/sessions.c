@@ -35,6 +35,12 @@ void sessions_kill(bool (*matches)(pid_t session, const void *context), const vo
     sessions_signal(SIGKILL, matches, context);
 }
 
+bool sessions_remain(void)
+{
+    siginfo_t child;
+    return waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+}
+
 size_t sessions_count_tasks(void)
 {
     DIR *listing = opendir("/proc");

@@ -10,6 +10,8 @@ void sessions_signal(int number, bool (*matches)(pid_t session, const void *cont
                      const void *context);
 /* The same with SIGKILL, in a way that forking does not outrun. */
 void sessions_kill(bool (*matches)(pid_t session, const void *context), const void *context);
+/* Whether init has a child, as it does while anything else is in the sandbox. */
+bool sessions_remain(void);
 /* The processes and threads in the sandbox, init among them. */
 size_t sessions_count_tasks(void);
 /* Ends every process but init, and waits until they are gone. */

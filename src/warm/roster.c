@@ -1,5 +1,6 @@
 #include "warm/roster.h"
 
+#include "channel/spawn.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/json.h"
@@ -13,7 +14,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RECORD_VERSION = 1, RECORD_LIMIT = 64 * 1024, STOP_MS = 5000, LOOK_EVERY_MS = 5 };
+enum { RECORD_VERSION = 1, RECORD_LIMIT = 64 * 1024 };
+enum { STOP_MS = SPAWN_GRACE_MS + 5000, LOOK_EVERY_MS = 5 };
 
 static const char *record_name(struct arena *arena, const char *name)
 {
