@@ -1,44 +1,8 @@
 #include "util/json_lenient.h"
 
+#include "util/unicode.h"
+
 #include <string.h>
-
-static void add_utf8(struct buffer *out, uint32_t point)
-{
-    static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
-    int followers = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-    buffer_add_char(out, (char)(leads[followers] | point >> (6 * followers)));
-    while (followers--)
-        buffer_add_char(out, (char)(0x80 | (point >> (6 * followers) & 0x3f)));
-}
-
-static uint32_t unit_at(const unsigned char *bytes, bool big_endian)
-{
-    return (uint32_t)bytes[!big_endian] << 8 | bytes[big_endian];
-}
-
-static bool decode_utf16(const unsigned char *bytes, size_t length, struct buffer *out)
-{
-    bool big_endian = bytes[0] == 0xfe || bytes[0] == 0;
-    for (size_t at = 0; at + 1 < length; at += 2) {
-        uint32_t point = unit_at(bytes + at, big_endian);
-        if (point >> 11 == 0xd800 >> 11) {
-            at += 2;
-            uint32_t low = at + 1 < length ? unit_at(bytes + at, big_endian) : 0;
-            if (point >= 0xdc00 || low >> 10 != 0xdc00 >> 10)
-                return false;
-            point = 0x10000 + ((point & 0x3ff) << 10 | (low & 0x3ff));
-        }
-        add_utf8(out, point);
-    }
-    return length % 2 == 0;
-}
-
-/* With no mark it shows all the same, since JSON starts with an ASCII character. */
-static bool is_utf16(const char *bytes, size_t length)
-{
-    return length >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0 ||
-                           !bytes[0] != !bytes[1]);
-}
 
 static unsigned line_at(const char *text, const char *place)
 {
@@ -99,9 +63,9 @@ bool json_lenient_parse(struct arena *arena, const char *bytes, size_t length,
                         struct json_document *document, struct error *error)
 {
     *document = (struct json_document){.text = bytes, .length = length};
-    if (is_utf16(bytes, length)) {
+    if (unicode_is_utf16(bytes, length)) {
         AUTO_BUFFER struct buffer decoded = {0};
-        bool whole = decode_utf16((const unsigned char *)bytes, length, &decoded);
+        bool whole = unicode_from_utf16(bytes, length, &decoded);
         bytes = buffer_copy(arena, &decoded);
         length = decoded.length;
         if (!whole)

@@ -1,32 +1,47 @@
 #include "util/json.h"
 
+#include "util/unicode.h"
+
 #include <stdio.h>
 #include <string.h>
 #include <yajl/yajl_gen.h>
 
+static void add_escape(struct buffer *out, uint32_t point)
+{
+    if (point > 0xffff) {
+        buffer_format(out, "\\u%04x", UNICODE_HIGH_SURROGATE + ((point - 0x10000) >> 10));
+        point = UNICODE_LOW_SURROGATE + (point & 0x3ff);
+    }
+    buffer_format(out, "\\u%04x", point);
+}
+
+/* yajl escapes only the controls below the space, and hands on each run between them whole. */
 static void append(void *out, const char *bytes, size_t length)
 {
-    buffer_add(out, bytes, length);
+    size_t copied = 0;
+    for (size_t at = 0; at < length;) {
+        if ((unsigned char)bytes[at] < 0x7f) {
+            at++;
+            continue;
+        }
+        size_t step = text_utf8_length(bytes + at, length - at);
+        uint32_t point = step ? unicode_decode(bytes + at, step) : 0;
+        if (step && !unicode_needs_escape(point, 0)) {
+            at += step;
+            continue;
+        }
+        buffer_add(out, bytes + copied, at - copied);
+        if (step)
+            add_escape(out, point);
+        else
+            buffer_add_text(out, "\xef\xbf\xbd");
+        copied = at += LARGER(step, 1);
+    }
+    buffer_add(out, bytes + copied, length - copied);
 }
 
 static void write_string(yajl_gen generator, const char *text, size_t length)
 {
-    AUTO_BUFFER struct buffer valid = {0};
-    size_t copied = 0;
-    for (size_t at = 0; at < length;) {
-        size_t step = text_utf8_length(text + at, length - at);
-        if (!step) {
-            buffer_add(&valid, text + copied, at - copied);
-            buffer_add_text(&valid, "\xef\xbf\xbd");
-            copied = ++at;
-        }
-        at += step;
-    }
-    if (copied) {
-        buffer_add(&valid, text + copied, length - copied);
-        text = valid.bytes;
-        length = valid.length;
-    }
     yajl_gen_string(generator, (const unsigned char *)text, length);
 }
 

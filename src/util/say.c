@@ -3,6 +3,7 @@
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/text.h"
+#include "util/unicode.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -17,18 +18,21 @@ static atomic_bool progress_shown;
 
 static void add_printable(struct buffer *out, const char *text, const char *line_break)
 {
+    uint32_t previous = 0;
     for (size_t left = strlen(text); left;) {
-        unsigned char first = (unsigned char)*text;
         size_t length = text_utf8_length(text, left);
-        bool c1_control = length == 2 && first == 0xc2 && (unsigned char)text[1] < 0xa0;
-        if (first == '\n') {
+        uint32_t point = length ? unicode_decode(text, length) : 0;
+        if (point == '\n') {
             buffer_add_text(out, line_break);
-        } else if (!length || first < ' ' || first == 0x7f || c1_control) {
-            buffer_format(out, "\\x%02x", first);
+        } else if (!unicode_needs_escape(point, previous)) {
+            buffer_add(out, text, length);
+        } else if (point < 0xa0) {
+            buffer_format(out, "\\x%02x", (unsigned char)*text);
             length = 1;
         } else {
-            buffer_add(out, text, length);
+            buffer_format(out, point > 0xffff ? "\\U%08x" : "\\u%04x", point);
         }
+        previous = point;
         text += length;
         left -= length;
     }

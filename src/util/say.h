@@ -1,5 +1,5 @@
-/* Our own lines: on standard error, behind "qodersbx: ". Control characters are shown escaped,
- * since names in the workspace are hostile. Safe to call from any thread. */
+/* Our own lines: on standard error, behind "qodersbx: ". Control and invisible characters are
+ * shown escaped, since names in the workspace are hostile. Safe to call from any thread. */
 #pragma once
 
 #include "util/error.h"
@@ -18,7 +18,7 @@ bool say_is_quiet(void);
 void say_redirect(void (*sink)(bool warning, const char *line));
 /* Whether `fd` is a terminal on which colour is wanted. */
 bool say_uses_colour(int fd);
-/* The text with its control characters escaped, for tables on standard output. */
+/* The text with those characters escaped, for tables on standard output. */
 char *say_printable(struct arena *arena, const char *text);
 
 /* One self-overwriting line, on a terminal only. A `total` of 0 shows the label with no bar. */
