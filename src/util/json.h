@@ -25,7 +25,7 @@ struct json {
 #define JSON_EACH(member, parent) \
     for (struct json *member = json_first(parent); member; member = member->next)
 
-/* Strict JSON. NULL on an error, which reads "line N: ...". */
+/* Strict JSON, with no unpaired surrogate. NULL on an error, which reads "line N: ...". */
 struct json *json_parse(struct arena *arena, const char *text, size_t length, struct error *error);
 
 struct json *json_first(const struct json *parent);
@@ -55,7 +55,8 @@ void json_remove(struct json *parent, const struct json *member);
 
 enum json_style { JSON_ONE_LINE, JSON_INDENTED };
 
-/* Appends the value and a newline. Bytes that are not UTF-8 become U+FFFD. */
+/* Appends the value and a newline. Bytes that are not UTF-8 become U+FFFD, and characters that
+ * cannot be seen are escaped. */
 void json_write(const struct json *value, enum json_style style, struct buffer *out);
 /* The same, to standard output. */
 void json_print(const struct json *value, enum json_style style);

@@ -1,5 +1,9 @@
 #include "util/json.h"
 
+#include "util/json_slip.h"
+#include "util/unicode.h"
+
+#include <stdlib.h>
 #include <string.h>
 #include <yajl/yajl_parse.h>
 
@@ -110,9 +114,49 @@ static void describe(struct reader *reader, size_t offset, struct error *error)
     const char *cause = said ? (const char *)said : "not JSON";
     const char *colon = strstr(cause, "error: ");
     cause = reader->refusal ? reader->refusal : colon ? colon + strlen("error: ") : cause;
-    count_lines(reader, offset ? offset - 1 : 0);
-    error_set(error, "line %u: %.*s", reader->line, (int)strcspn(cause, ".\n"), cause);
+    cause = arena_copy_bytes(reader->arena, cause, strcspn(cause, ".\n"));
     yajl_free_error(reader->parser, said);
+    count_lines(reader, offset ? offset - 1 : 0);
+
+    const char *text = arena_copy_bytes(reader->arena, reader->text, reader->length);
+    const char *place;
+    const char *slip = json_slip_find(reader->arena, text, &place);
+    struct reader counter = {.text = text, .length = reader->length, .line = 1};
+    count_lines(&counter, slip ? (size_t)(place - text) : 0);
+    /* A slip further on is not what stopped the parser, unless it stopped before any value. */
+    if (slip && !reader->refusal && (counter.line <= reader->line || !reader->root))
+        error_set(error, "line %u: %s", counter.line, slip);
+    else
+        error_set(error, "line %u: %s", reader->line, cause);
+}
+
+/* The first of the 1,024 surrogates that an escape at `at` is among, if it is one. */
+static unsigned long surrogate_kind(const char *at, const char *end)
+{
+    char digits[5] = {0};
+    if (end - at >= 6 && at[0] == '\\' && at[1] == 'u')
+        memcpy(digits, at + 2, 4);
+    return strtoul(digits, NULL, 16) & ~0x3ffUL;
+}
+
+/* yajl would merge half a pair with the escape after it, which another reader still sees. */
+static bool check_surrogates(struct reader *reader, struct error *error)
+{
+    const char *end = reader->text + reader->length;
+    for (const char *at = reader->text; at < end && (at = memchr(at, '\\', (size_t)(end - at)));) {
+        unsigned long kind = surrogate_kind(at, end);
+        if (kind == UNICODE_HIGH_SURROGATE &&
+            surrogate_kind(at + 6, end) == UNICODE_LOW_SURROGATE) {
+            at += 12;
+        } else if (kind == UNICODE_HIGH_SURROGATE || kind == UNICODE_LOW_SURROGATE) {
+            count_lines(reader, (size_t)(at - reader->text));
+            return error_set(error, "line %u: %.6s is half of a surrogate pair, and no character",
+                             reader->line, at);
+        } else {
+            at += SMALLER(end - at, 2);
+        }
+    }
+    return true;
 }
 
 struct json *json_parse(struct arena *arena, const char *text, size_t length, struct error *error)
@@ -129,6 +173,8 @@ struct json *json_parse(struct arena *arena, const char *text, size_t length, st
         .yajl_end_array = on_end,
     };
     struct reader reader = {.arena = arena, .text = text, .length = length, .line = 1};
+    if (!check_surrogates(&reader, error))
+        return NULL;
     reader.parser = yajl_alloc(&callbacks, NULL, &reader);
     struct json *root = NULL;
     if (yajl_parse(reader.parser, (const unsigned char *)text, length) != yajl_status_ok)
