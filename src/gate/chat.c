@@ -1,18 +1,29 @@
 #include "gate/chat.h"
 
 #include "util/libcurl.h"
+#include "util/say.h"
 
 #include <poll.h>
 #include <string.h>
 
-enum { TIMEOUT_MS = 10000, RETRIES = 3, FIRST_PAUSE_MS = 200, LARGEST_RESPONSE = 1 << 20 };
+enum {
+    TIMEOUT_MS = 10000,
+    RETRIES = 3,
+    FIRST_PAUSE_MS = 200,
+    MOST_WAITED_SECONDS = 30,
+    LARGEST_RESPONSE = 1 << 20,
+};
+
+/* Some models refuse these, and answer well without them. */
+static const char *const optional_keys[] = {"temperature", "response_format"};
 
 struct exchange {
     const char *url;
     const char *authorization; /* a whole header, or NULL */
     struct buffer *request;
     struct buffer *response;
-    long status; /* 0 until the server answers */
+    long status;            /* 0 until the server answers */
+    curl_off_t retry_after; /* seconds, or 0 */
 };
 
 static void add_message(struct arena *arena, struct json *messages, const char *role,
@@ -23,8 +34,8 @@ static void add_message(struct arena *arena, struct json *messages, const char *
     json_put_text(arena, message, "content", content);
 }
 
-static void write_request(struct arena *arena, const char *model, const char *instructions,
-                          const char *question, struct buffer *out)
+static struct json *make_request(struct arena *arena, const char *model, const char *instructions,
+                                 const char *question)
 {
     struct json *body = json_new(arena, JSON_OBJECT);
     if (model)
@@ -34,7 +45,7 @@ static void write_request(struct arena *arena, const char *model, const char *in
     struct json *messages = json_put_array(arena, body, "messages");
     add_message(arena, messages, "system", instructions);
     add_message(arena, messages, "user", question);
-    json_write(body, JSON_ONE_LINE, out);
+    return body;
 }
 
 static size_t collect(char *bytes, size_t size, size_t count, void *context)
@@ -46,9 +57,12 @@ static size_t collect(char *bytes, size_t size, size_t count, void *context)
     return size * count;
 }
 
-static bool post(struct exchange *exchange, struct error *error)
+static bool post(struct exchange *exchange, const struct json *body, struct error *error)
 {
     exchange->status = 0;
+    exchange->retry_after = 0;
+    buffer_truncate(exchange->request, 0);
+    json_write(body, JSON_ONE_LINE, exchange->request);
     buffer_truncate(exchange->response, 0);
     CURL *curl = libcurl.easy_init();
     if (!curl)
@@ -66,8 +80,10 @@ static bool post(struct exchange *exchange, struct error *error)
     libcurl.easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)TIMEOUT_MS);
     libcurl.easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     CURLcode code = libcurl.easy_perform(curl);
-    if (code == CURLE_OK)
+    if (code == CURLE_OK) {
         libcurl.easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &exchange->status);
+        libcurl.easy_getinfo(curl, CURLINFO_RETRY_AFTER, &exchange->retry_after);
+    }
     libcurl.easy_cleanup(curl);
     libcurl.slist_free_all(headers);
     return code == CURLE_OK || error_set(error, "%s", libcurl.easy_strerror(code));
@@ -97,6 +113,22 @@ static bool may_pass(long status)
     return status < 300 || status == 408 || status == 429 || status >= 500;
 }
 
+/* False if the server asks for more patience than is left. */
+static bool pause_before(int retry, curl_off_t asked, curl_off_t *patience, struct error *error)
+{
+    if (asked <= 0) {
+        poll(NULL, 0, FIRST_PAUSE_MS << retry);
+        return true;
+    }
+    if (asked > *patience)
+        return error_hint(error, "it asks for a wait of %lld s, and %d s in all is the most",
+                          (long long)asked, MOST_WAITED_SECONDS);
+    *patience -= asked;
+    say_notice("the review's server is busy; waiting %d s, as it asks", (int)asked);
+    poll(NULL, 0, (int)asked * 1000);
+    return true;
+}
+
 static bool prepare(struct arena *arena, const struct review_settings *api,
                     struct exchange *exchange, struct error *error)
 {
@@ -122,13 +154,18 @@ bool chat_ask(struct arena *arena, const struct review_settings *api, const char
     struct exchange exchange = {.request = &request, .response = &response};
     if (!prepare(arena, api, &exchange, error) || !libcurl_load(error))
         return false;
-    write_request(arena, api->model, instructions, question, &request);
-    for (int retry = 0;; retry++) {
-        const char *reply = post(&exchange, error) ? read_reply(arena, &exchange, error) : NULL;
+    struct json *body = make_request(arena, api->model, instructions, question);
+    curl_off_t patience = MOST_WAITED_SECONDS;
+    size_t dropped = 0;
+    for (int retry = 0;;) {
+        const char *reply =
+            post(&exchange, body, error) ? read_reply(arena, &exchange, error) : NULL;
         if (reply && reader(arena, reply, result, error))
             return true;
-        if (retry == RETRIES || !may_pass(exchange.status))
+        if ((exchange.status == 400 || exchange.status == 422) && dropped < COUNT_OF(optional_keys))
+            json_remove(body, json_get(body, optional_keys[dropped++]));
+        else if (retry == RETRIES || !may_pass(exchange.status) ||
+                 !pause_before(retry++, exchange.retry_after, &patience, error))
             return false;
-        poll(NULL, 0, FIRST_PAUSE_MS << retry);
     }
 }

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -22,6 +23,9 @@ class Handler(BaseHTTPRequestHandler):
             reply = 404
         if self.headers["Authorization"] != f"Bearer {KEY}":
             reply = 401
+        if api.unsupported & set(body):
+            reply = 400
+        api.times.append(time.monotonic())
         if reply is SILENCE:
             self.rfile.read(1)  # until the client gives up
         elif isinstance(reply, int):
@@ -36,6 +40,8 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(content)))
+        if self.server.retry_after:
+            self.send_header("Retry-After", self.server.retry_after)
         self.end_headers()
         self.wfile.write(content)
 
@@ -48,6 +54,7 @@ def api(box, isolated):
     """Gives `replies` in turn, and the last one from then on."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.replies = [], [SAFE]
+        server.times, server.unsupported, server.retry_after = [], set(), None
         server.facts = lambda: json.loads(server.requests[-1]["messages"][-1]["content"])
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/v1"
@@ -130,6 +137,27 @@ def test_passing_failures_are_retried(box, api):
     assert len(api.requests) == 4
 
 
+@pytest.mark.parametrize("key", ["temperature", "response_format"])
+def test_an_option_that_the_model_refuses_is_left_out(box, api, key):
+    api.unsupported = {key}
+    flagged(box).ok()
+    assert ran(box) and key in api.requests[0] and key not in api.requests[-1]
+
+
+@pytest.mark.parametrize("status, seconds", [(429, 2), (503, 1)])
+def test_a_busy_server_is_waited_for(box, api, status, seconds):
+    api.replies, api.retry_after = [status, SAFE], str(seconds)
+    assert f"waiting {seconds} s" in flagged(box).ok().err
+    assert ran(box) and api.times[1] - api.times[0] >= seconds
+
+
+@pytest.mark.parametrize("until", ["3600", "Fri, 01 Jan 2100 00:00:00 GMT"])
+def test_a_long_wait_is_refused_at_once(box, api, until):
+    api.replies, api.retry_after = [429, SAFE], until
+    flagged(box).refused("429", "asks for a wait")
+    assert not ran(box) and len(api.requests) == 1
+
+
 @pytest.mark.heavy
 def test_a_silent_server_is_given_up_on(box, api):
     api.replies = [SILENCE, SAFE]
@@ -137,7 +165,7 @@ def test_a_silent_server_is_given_up_on(box, api):
     assert len(api.requests) == 2
 
 
-@pytest.mark.parametrize("reply, tries", [(500, 4), ('{"safe": true}', 4), (403, 1)])
+@pytest.mark.parametrize("reply, tries", [(500, 4), ('{"safe": true}', 4), (403, 1), (400, 3)])
 def test_an_unreadable_review_blocks(box, api, reply, tries):
     api.replies = [reply]
     result = flagged(box, "--yes").refused("review", "failed")
