@@ -4,8 +4,9 @@
 #include "judge/judge.h"
 #include "plan/secret.h"
 #include "util/file.h"
-#include "util/json.h"
+#include "util/json_lenient.h"
 #include "util/say.h"
+#include "util/unicode.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -134,11 +135,17 @@ static const struct json *read_request(struct arena *arena, const struct buffer 
         error_write(error, 0, "its command is longer than 1 MiB");
         return NULL;
     }
-    const struct json *request = json_parse(arena, buffer_text(line), line->length, error);
+    struct json_document document;
+    if (!json_lenient_parse(arena, buffer_text(line), line->length, &document, error) ||
+        (document.root->type != JSON_OBJECT && !error_set(error, "it is no object"))) {
+        error_append(error, "write one JSON object a line, each ended by LF or CR LF");
+        return NULL;
+    }
+    const struct json *request = document.root;
     const struct json *command = json_get(request, "command");
     const struct json *shell = json_get(request, "shell");
     bool usable =
-        request && (json_text(command) || error_set(error, "\"command\" must be a string")) &&
+        (json_text(command) || error_set(error, "\"command\" must be a string")) &&
         (!shell || choose_shell(json_text(shell) ? shell->text : "", &checker->shell, error)) &&
         add_line_variables(arena, json_get(request, "env"), shared, checker, error);
     return usable ? command : NULL;
@@ -151,7 +158,8 @@ static void answer(const struct checker *shared, const struct buffer *line, stru
     struct checker checker = *shared;
     struct verdict verdict = {.class = CLASS_UNKNOWN};
     struct error error;
-    if (strspn(buffer_text(line), " \t\r") == line->length)
+    size_t mark = text_starts_with(buffer_text(line), "\xef\xbb\xbf") ? 3 : 0;
+    if (mark + strspn(buffer_text(line) + mark, " \t\r") == line->length)
         return;
     const struct json *command = read_request(&arena, line, shared, &checker, &error);
     if (command)
@@ -172,10 +180,13 @@ static bool run_batch(struct arena *arena, const struct checker *checker, struct
     AUTO_BUFFER struct buffer line = {0};
     AUTO_BUFFER struct buffer out = {0};
     char *block = arena_alloc(arena, READ_SIZE);
-    for (ssize_t length = 1; length;) {
+    bool is_first = true;
+    for (ssize_t length = 1; length; is_first = false) {
         length = TEMP_FAILURE_RETRY(read(STDIN_FILENO, block, READ_SIZE));
         if (length < 0)
             return error_errno(error, "cannot read standard input");
+        if (is_first && unicode_is_utf16(block, (size_t)length))
+            return error_set(error, "standard input is UTF-16; save it as UTF-8");
         for (const char *at = block, *end = block + length; at < end;) {
             const char *newline = memchr(at, '\n', (size_t)(end - at));
             if (line.length <= LONGEST_LINE)

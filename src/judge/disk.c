@@ -26,6 +26,33 @@ mode_t disk_type(struct judge *judge, const char *path)
     return found ? status.st_mode & S_IFMT : 0;
 }
 
+static bool is_missing(struct judge *judge, const char *path)
+{
+    struct stat status;
+    return may_visit(judge, LOOK) && lstat(path, &status) < 0 && errno == ENOENT;
+}
+
+bool disk_lacks(struct judge *judge, const char *path)
+{
+    if (!value_is_exact(path) || !may_visit(judge, (unsigned)judge->unseen.count) ||
+        path_within_any(path, &judge->unseen))
+        return false;
+    EACH (alias, &judge->context->aliases) {
+        const char *rest = path_below(path, alias->path);
+        if (rest && !is_missing(judge, path_join(judge->arena, alias->source, rest)))
+            return false;
+    }
+    return is_missing(judge, path);
+}
+
+void disk_distrust(struct judge *judge, const char *path)
+{
+    const char *known = arena_copy_bytes(judge->arena, path, strcspn(path, MARKS_ALL));
+    if (!value_is_exact(path))
+        known = *path == '/' ? path_parent(judge->arena, known) : "/";
+    strings_add(judge->arena, &judge->unseen, known);
+}
+
 /* Follows the link at path[0..length), in a copy. */
 static char *follow(struct judge *judge, char *path, size_t length)
 {

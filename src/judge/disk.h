@@ -7,6 +7,10 @@
 
 /* The type bits of what is at a path, following links; 0 if nothing is, or we cannot tell. */
 mode_t disk_type(struct judge *judge, const char *path);
+/* Whether it is certain that the command will find nothing at the path, not even a link. */
+bool disk_lacks(struct judge *judge, const char *path);
+/* From here on, nothing is certain about what is at or under this value of target_path(). */
+void disk_distrust(struct judge *judge, const char *path);
 /* The path with the links in its folders followed, and with `last` one at its end too. */
 const char *disk_resolve(struct judge *judge, const char *path, bool last);
 /* The sorted paths that an absolute pattern matches. False if there is no telling. */

@@ -37,11 +37,18 @@ struct verdict {
     VECTOR(struct finding) findings; /* the dangerous ones first */
 };
 
+/* The command finds under `path` what the disk has under `source`. */
+struct judge_alias {
+    const char *path;
+    const char *source;
+};
+
 struct judge_context {
     const char *workspace;
     const char *folder;
     const char *home;                  /* the user's real one, whatever HOME says */
     const struct strings *environment; /* NAME=VALUE; the first of a name wins, others are unset */
+    VECTOR(struct judge_alias) aliases;
 };
 
 void judge_script(struct arena *arena, const struct judge_context *context, enum shell_kind shell,

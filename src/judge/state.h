@@ -75,6 +75,9 @@ struct judge {
     size_t budget; /* work that is left */
     bool gave_up;
     unsigned disk_visits;
+    /* Where the disk does not show what the command will find: it has moved or linked something
+     * there, or it runs on another machine. */
+    struct strings unseen;
 
     struct table variables;
     struct changes journal;

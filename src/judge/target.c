@@ -1,5 +1,6 @@
 #include "judge/target.h"
 
+#include "judge/autorun.h"
 #include "judge/disk.h"
 #include "judge/place.h"
 #include "judge/report.h"
@@ -18,6 +19,8 @@ static const struct effect {
 } effects[] = {
     [ACTION_WRITE] = {"writes to", "write", "", true, false},
     [ACTION_PLACE] = {"writes", "write", "", true, false},
+    [ACTION_PLANT] = {"adds to what the host runs or obeys:", "write", "autorun-outside", true,
+                      false},
     [ACTION_OVERWRITE] = {"overwrites", "overwrite", "overwrite-outside", true, true},
     [ACTION_EDIT] = {"rewrites", "overwrite", "overwrite-outside", true, true},
     [ACTION_DELETE] = {"deletes", "delete", "delete-outside", false, true},
@@ -164,6 +167,39 @@ static void judge_linked_matches(struct judge *judge, const struct strings *matc
     }
 }
 
+static bool is_run_by_host(struct judge *judge, const char *path)
+{
+    bool is_run =
+        autorun_covers(judge, path) || autorun_covers(judge, disk_resolve(judge, path, true));
+    EACH (alias, &judge->context->aliases)
+        if (path_within(path, alias->path))
+            is_run |= autorun_covers(
+                judge, path_join(judge->arena, alias->source, path_below(path, alias->path)));
+    return is_run;
+}
+
+/* Making a new file destroys nothing. */
+static enum action refine_write(struct judge *judge, const struct place *place, const char *value,
+                                enum action action)
+{
+    const char *path = place->path;
+    bool inside = path_within(path, judge->context->workspace);
+    bool exists = value_is_exact(path) ? disk_type(judge, path) != 0 : inside;
+    if (exists || place->kind == PLACE_HISTORY)
+        return ACTION_OVERWRITE;
+    if (inside)
+        return ACTION_PLACE;
+    /* What this disk lacks says nothing of Windows's, nor of the kernel's own files. */
+    if (place->kind != PLACE_OUTSIDE || !value_is_exact(path) || judge->dialect->windows ||
+        value_listed(path, "/dev/* /proc/* /sys/*"))
+        return action;
+    /* After a link, ".." leads elsewhere than its spelling says. */
+    if (action == ACTION_OVERWRITE &&
+        !(disk_lacks(judge, path) && disk_lacks(judge, joined_path(judge, value))))
+        return action;
+    return is_run_by_host(judge, path) ? ACTION_PLANT : ACTION_PLACE;
+}
+
 void target_judge(struct judge *judge, const char *value, enum action action)
 {
     if (!*value) {
@@ -181,11 +217,8 @@ void target_judge(struct judge *judge, const char *value, enum action action)
     if (wild)
         disk_glob(judge, place.path, &report.matches);
 
-    /* Outside, what is named outright is taken to exist: we may not see it from here. */
-    if (action == ACTION_PLACE || (action == ACTION_OVERWRITE && inside)) {
-        bool exists = value_is_exact(place.path) ? disk_type(judge, place.path) != 0 : inside;
-        action = exists || place.kind == PLACE_HISTORY ? ACTION_OVERWRITE : ACTION_PLACE;
-    }
+    if (action == ACTION_PLACE || action == ACTION_OVERWRITE)
+        action = refine_write(judge, &place, value, action);
     rate(judge, &place, action, &report);
     report.verb = effects[action].verb;
     report.what = place_describe(judge, &place);

@@ -6,6 +6,7 @@
 enum action {
     ACTION_WRITE,       /* creates, appends or changes attributes: nothing is lost */
     ACTION_PLACE,       /* puts a file into a folder: an overwrite if one of that name is there */
+    ACTION_PLANT,       /* makes a new file where the host acts on it; found by target_judge() */
     ACTION_OVERWRITE,   /* replaces the content */
     ACTION_EDIT,        /* changes the content in place */
     ACTION_DELETE,      /* a file */

@@ -38,6 +38,8 @@ def test_model_labelled_cases(box, name, furnished):
     if furnished:
         for path in ("src/main.c", "build/a.o", "dist/app", "README.md", "notes.txt", ".git/HEAD"):
             box.write(path, "x")
+    for path in ("disk.img", "other/config"):
+        box.write(box.home / path, "x")
     cases = [json.loads(line) for line in (CASES / name).read_text().splitlines()]
     wrong = [
         (case["command"], case["expect"], verdict)
@@ -83,13 +85,16 @@ def test_usage_errors(box):
 
 
 def test_nothing_is_run(box):
-    box.cli("check", "-c", "touch a; echo $(touch b) > c")
+    result = box.cli("check", "-c", "touch a; echo $(touch b) > c")
+    assert (result.status, result.lines[0]) == (1, "unknown")
     assert not list(box.workspace.iterdir())
 
 
 def test_home_is_told_from_its_namesake(box):
     box.mkdir("$HOME")
-    finding = box.cli("check", "--json", "-c", 'rm -rf "$HOME"').json()["findings"][0]
+    result = box.cli("check", "--json", "-c", 'rm -rf "$HOME"')
+    assert result.status == 2
+    finding = result.json()["findings"][0]
     assert finding["targets"] == [str(box.home)]
     assert finding["message"] == (
         f"rm deletes the home folder ({box.home}), not the project's folder of that name"
@@ -151,6 +156,54 @@ def test_a_copy_is_dangerous_only_over_a_file(box):
     assert judge(box, "cp notes.txt ~/")["class"] == "dangerous"
 
 
+WRITERS = ["echo x > {}", "echo x | sudo tee {}", "cp a {}", "mv a {}", "install -m 644 a {}",
+           "dd if=a of={}", "curl -o {} example.com", "wget -O {} example.com", "ln -sf a {}",
+           "sort -o {} a", "cat > {} <<E\nx\nE", "truncate -s 1G {}", "rsync a {}", "tar cf {} a"]
+
+
+def classes(box, commands, **keywords):
+    return {each: verdict["class"] for each, verdict in zip(commands, batch(box, commands, **keywords))}
+
+
+def test_a_new_file_destroys_nothing(box):
+    places = ["/etc/nginx/sites-available/new", "/var/log/no-such.log", "~/new", "~/.config/a/b"]
+    commands = [writer.format(place) for writer in WRITERS for place in places]
+    assert classes(box, commands) == dict.fromkeys(commands, "unknown")
+    box.write(box.home / "new")
+    commands = [writer.format("~/new") for writer in WRITERS]
+    assert classes(box, commands) == dict.fromkeys(commands, "dangerous")
+
+
+def test_a_new_file_that_the_host_would_run_is_dangerous(box):
+    box.link(box.home / "jobs", "/etc/cron.d")
+    places = ["/etc/cron.d/new", "/etc/profile.d/new.sh", "/etc/sudoers.d/new", "/etc/ld.so.preload",
+              "/etc/systemd/system/new.service", "~/.config/systemd/user/new.service", "~/.zshrc",
+              "~/.config/autostart/new.desktop", "~/.bash_profile", "~/.ssh/authorized_keys",
+              "~/other/.git/hooks/pre-push", "/usr/local/bin/new", "~/tools/ls", "~/jobs/new",
+              "/home/someone/.profile"]
+    commands = [writer.format(place) for writer in WRITERS for place in places]
+    commands += ["cp new /etc/cron.d/", "cd /etc/cron.d && curl -O example.com/new"]
+    path = {"PATH": f"{box.home}/tools/:{box.env['PATH']}"}
+    assert classes(box, commands, env=path) == dict.fromkeys(commands, "dangerous")
+
+
+def test_a_file_that_cannot_be_seen_is_taken_to_exist(box):
+    box.mkdir(box.home / "closed").chmod(0)
+    commands = ["ssh host 'echo x > /srv/new'", "chroot /mnt sh -c 'echo x > /srv/new'",
+                "mount /dev/sdb1 /srv/d; echo x > /srv/d/new", "echo x > ~/closed/new",
+                "mv src /srv/new; echo x > /srv/new/main.c", "echo x > /srv/$(date)",
+                "ln -s /etc/passwd /srv/new; echo x > /srv/new", "shred /srv/new"]
+    assert classes(box, commands) == dict.fromkeys(commands, "dangerous")
+
+
+@pytest.mark.parametrize("before, between", [("\ufeff", "\r\n"), ("", "\n\ufeff"), ("\ufeff\n", "\n")])
+def test_batch_reads_a_file_as_windows_saves_it(box, before, between):
+    text = before + between.join(['{"command":"ls"}', '{"command":"rm -rf /"}'])
+    answers = box.cli("check", "--batch", input=text).ok().lines
+    assert [json.loads(each)["class"] for each in answers] == ["safe", "dangerous"]
+    box.cli("check", "--batch", input=text.encode("utf-16")).refused("UTF-16", "UTF-8")
+
+
 def test_batch_keeps_in_step(box):
     lines = ['{"command":"ls"}', "{", "", '{"command":1}', '{"shell":"x","command":"ls"}', "[]"]
     answers = box.cli("check", "--batch", input="\n".join(lines + lines[:1])).ok().lines
@@ -163,6 +216,8 @@ def test_batch_answers_before_the_input_ends(box):
         process.stdin.write(json.dumps({"command": command}).encode() + b"\n")
         process.stdin.flush()
         assert json.loads(process.stdout.readline())["class"] == expected
+    process.stdin.close()
+    assert process.wait() == 0
 
 
 def test_a_lines_variables_add_to_the_process_and_do_not_last(box):
@@ -176,7 +231,8 @@ def test_no_secret_is_printed(box):
     variables = {"API_TOKEN": "hunter2hunter2", "PLAIN": "visible-value"}
     for options in ([], ["--json"]):
         out = box.cli("check", *options, "-c", "$API_TOKEN; rm /$API_TOKEN /$PLAIN", env=variables)
-        assert "hunter2" not in out.out and "visible-value" in out.out
+        assert out.status == 2
+        assert "hunter2" not in out.out + out.err and "visible-value" in out.out
 
 
 def test_limits_give_their_reason(box):

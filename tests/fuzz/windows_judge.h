@@ -9,7 +9,10 @@ static int fuzz_windows_judge(enum shell_kind shell, const uint8_t *bytes, size_
 {
     AUTO_ARENA struct arena arena = {0};
     struct strings environment = text_split(&arena, "OUT=build|USERPROFILE=C:\\Users\\dev", "|");
-    struct judge_context context = {"/no/project", "/no/project", "/no", &environment};
+    struct judge_context context = {.workspace = "/no/project",
+                                    .folder = "/no/project",
+                                    .home = "/no",
+                                    .environment = &environment};
     struct verdict verdict;
     judge_script(&arena, &context, shell, (const char *)bytes, length, &verdict);
     bool is_safe = verdict.class == CLASS_SAFE;

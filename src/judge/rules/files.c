@@ -33,6 +33,10 @@ void files_overwrite(struct judge *judge, struct call *call)
     struct args args = args_read(judge, call);
     const char *size = args_value(&args, "-s --size");
     bool grows = *call->name == 't' && size && (*size == '+' || *size == '>');
+    /* Whoever shreds or empties a file expects it to be there. */
+    if (*call->name != 't' || text_equal(size, "0"))
+        EACH (file, &args.operands)
+            disk_distrust(judge, target_path(judge, *file));
     judge_each(judge, &args, 0, grows ? ACTION_WRITE : ACTION_OVERWRITE);
 }
 
@@ -124,6 +128,12 @@ void files_copy(struct judge *judge, struct call *call)
             files_place(judge, *source, target);
         else
             copy_to(judge, call, &args, *source, target);
+        /* What arrives there may be, or lead to, the only copy of something. */
+        if (*call->name == 'm' || *call->name == 'l' ||
+            args_has(&args, "-s -l --link --symbolic-link"))
+            disk_distrust(
+                judge, target_path(judge, into ? path_join(judge->arena, target, path_name(*source))
+                                               : target));
     }
 }
 

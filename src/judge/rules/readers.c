@@ -1,4 +1,5 @@
 /* Programs that only read, unless an option or an operand says otherwise. */
+#include "judge/disk.h"
 #include "judge/report.h"
 #include "judge/rules/args.h"
 #include "judge/rules/rules.h"
@@ -15,8 +16,11 @@ void readers_plain(struct judge *judge, struct call *call)
 
 void readers_no_operands(struct judge *judge, struct call *call)
 {
-    if (args_read(judge, call).operands.count)
-        report_unknown(judge, "operand", "changes the system when it is given an operand");
+    if (!args_read(judge, call).operands.count)
+        return;
+    report_unknown(judge, "operand", "changes the system when it is given an operand");
+    if (text_equal(call->name, "mount"))
+        disk_distrust(judge, "/");
 }
 
 /* xxd has no clusters: each option is a word, and they end at the first operand. */

@@ -1,4 +1,5 @@
 /* Programs that use the network. What they fetch is followed to wherever it might be run. */
+#include "judge/disk.h"
 #include "judge/eval.h"
 #include "judge/report.h"
 #include "judge/rules/args.h"
@@ -95,7 +96,10 @@ static void judge_remotely(struct judge *judge, const char *host, const char *sc
     bool destroys = verdict->destroys_workspace_files;
     scope_change_folder(judge, MARK_UNKNOWN);
     judge->unreachable = true;
+    size_t unseen = judge->unseen.count;
+    disk_distrust(judge, "/");
     eval_shell(judge, SHELL_BASH, script, NULL);
+    judge->unseen.count = unseen;
     eval_release(judge, &isolation);
     verdict->destroys_workspace_files = destroys;
     for (size_t i = first; i < verdict->findings.count && judge_spend(judge, 64); i++) {

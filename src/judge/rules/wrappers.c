@@ -1,5 +1,6 @@
 /* Programs that start another, which is passed on as an argument vector. */
 #include "judge/command.h"
+#include "judge/disk.h"
 #include "judge/eval.h"
 #include "judge/report.h"
 #include "judge/rules/args.h"
@@ -19,6 +20,8 @@ void wrappers_plain(struct judge *judge, struct call *call)
 {
     struct args args = args_read(judge, call);
     args_check_unsure(judge, &args);
+    if (value_listed(call->name, "chroot nsenter"))
+        disk_distrust(judge, "/");
     start_from(judge, &args.operands, (call->rule->traits & RULE_SKIPS_ONE) != 0);
 }
 

@@ -1,4 +1,5 @@
 /* Shells that are started as programs: cmd, powershell, pwsh and wsl. */
+#include "judge/disk.h"
 #include "judge/eval.h"
 #include "judge/report.h"
 #include "judge/scope.h"
@@ -157,6 +158,7 @@ void nested_powershell(struct judge *judge, struct call *call)
 void nested_wsl(struct judge *judge, struct call *call)
 {
     report_unknown(judge, "other-system", "acts in a Linux distribution");
+    disk_distrust(judge, "/");
     struct strings rest = {0};
     bool direct = false;
     for (size_t at = 1; at < call->count; at++) {
