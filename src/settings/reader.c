@@ -89,7 +89,10 @@ static bool read_scalar(struct reader *reader, const struct json *json, enum key
         text = json->truth ? "true" : "false";
     } else if (json->type == JSON_NUMBER && (is_numeric || type == TYPE_ASSIGNMENT)) {
         text = json->text;
-        if (is_numeric && text_ends_with(text, ".0"))
+        /* Other spellings, such as 1.50, stay as they are in trust's digests. */
+        if (is_numeric && strpbrk(text, "eE"))
+            text = arena_format(reader->arena, "%.15g", json_number(json, 0));
+        else if (is_numeric && text_ends_with(text, ".0"))
             text = arena_copy_bytes(reader->arena, text, json->length - strlen(".0"));
     } else if (json->type != JSON_NULL) {
         return wrong_type(reader, json, name,
