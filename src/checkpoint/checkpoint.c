@@ -40,7 +40,7 @@ static bool take(struct arena *arena, const struct plan *plan, const char *reaso
     AUTO_SURVEY struct survey survey = {0};
     const struct listing none = {0};
     struct manifest newest;
-    struct save save = {.reason = arena_format(&scratch, "%.1000s", reason)};
+    struct save save = {.reason = arena_format(&scratch, "%.1000s", reason), .by_hand = by_hand};
     if (!site || !save_load_newest(&scratch, site, &newest, error) ||
         !survey_workspace(site, &newest.listing, &none, &survey, error) ||
         !save_survey(site, &newest, &survey, save_match(site, &newest, &survey), &save, error))
@@ -79,19 +79,6 @@ bool checkpoint_covers(const struct plan *plan, const struct checkpoint_taken *t
     return true;
 }
 
-static size_t count_deleted(const struct listing *saved, const struct listing *present)
-{
-    size_t deleted = 0;
-    size_t position = 0;
-    for (size_t i = 0; i < saved->count;) {
-        const struct item *old = saved->items[i];
-        const struct item *item = listing_follow(present, &position, old->path);
-        deleted += !old->omission && !S_ISDIR(old->mode) && (!item || S_ISDIR(item->mode));
-        i = item && item->omission && S_ISDIR(item->mode) ? listing_skip(saved, i) : i + 1;
-    }
-    return deleted;
-}
-
 void checkpoint_report_deleted(struct arena *arena, const struct plan *plan,
                                const struct checkpoint_taken *taken)
 {
@@ -109,7 +96,8 @@ void checkpoint_report_deleted(struct arena *arena, const struct plan *plan,
         say_notice("cannot tell whether files were deleted: %s", error.text);
         return;
     }
-    size_t deleted = count_deleted(&saved.listing, &survey.listing);
+    const char *first;
+    size_t deleted = save_count_deleted(&saved.listing, &survey.listing, &first);
     bool is_default = number == store_newest(&site->store) && !store_undoing(&site->store).target;
     if (deleted)
         say_notice("%zu file%s deleted; `qodersbx undo%s` brings %s back", deleted,

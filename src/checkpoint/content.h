@@ -8,7 +8,7 @@
 ssize_t content_read_at(int fd, char *bytes, size_t length, uint64_t offset);
 /* Whether the workspace's file `present` has the bytes that were saved as `saved`. */
 bool content_same(struct site *site, const struct item *saved, const struct item *present);
-/* Checks the saved bytes against their checksum, on their way to `fd` (or -1) and `copy` (or
- * NULL). */
+/* Checks the saved bytes against their checksum, on their way to `copy` (or NULL) and to `fd` (or
+ * -1), an empty file, in which holes stay holes. */
 bool content_fetch(struct site *site, const struct item *saved, int fd, struct buffer *copy,
                    struct error *error);

@@ -93,9 +93,28 @@ bool listing_has_content(const struct item *item)
     return S_ISREG(item->mode) && !item->omission;
 }
 
+bool listing_is_untouched(const struct item *saved, const struct item *present)
+{
+    /* No program can set the change time, so it shows an edit that puts the other time back. */
+    return !saved->recent && saved->size == present->size && saved->inode == present->inode &&
+           saved->ctime_ns == present->ctime_ns && saved->mtime_ns == present->mtime_ns;
+}
+
+bool listing_same_attributes(const struct item *a, const struct item *b)
+{
+    return a->attributes_length == b->attributes_length &&
+           (!a->attributes_length ||
+            memcmp(a->attributes, b->attributes, a->attributes_length) == 0);
+}
+
+uint64_t listing_held(const struct item *item)
+{
+    return item->spans ? item->spans->bytes : item->size;
+}
+
 uint64_t listing_cost(const struct item *item)
 {
-    return TAR_BLOCK + (item->size + TAR_BLOCK - 1) / TAR_BLOCK * TAR_BLOCK;
+    return TAR_BLOCK + (listing_held(item) + TAR_BLOCK - 1) / TAR_BLOCK * TAR_BLOCK;
 }
 
 const char *listing_name(const struct item *item)

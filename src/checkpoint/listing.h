@@ -5,7 +5,7 @@
 
 #include <sys/stat.h>
 
-enum { LISTING_MAX_PATH = 16 * 1024 };
+enum { LISTING_MAX_PATH = 16 * 1024, LISTING_MAX_DEPTH = 1024 };
 
 /* Why an item's content is not saved. The numbers are stored. */
 enum omission {
@@ -14,12 +14,14 @@ enum omission {
     OMIT_VCS = 2,
     OMIT_GENERATED = 3,
     OMIT_SPECIAL = 4, /* a socket or a device */
-    /* From here on it is work that goes unprotected, and the user is told. */
+    /* From here on the user is told. */
     OMIT_TOO_LARGE = 5,
     OMIT_OVER_TOTAL = 6,
     OMIT_UNREADABLE = 7,
     OMIT_TOO_DEEP = 8,
-    OMIT_LAST = OMIT_TOO_DEEP,
+    OMIT_NO_ROOM = 9,
+    OMIT_DEAD_MOUNT = 10, /* nothing in it can be harmed either; never touch its path */
+    OMIT_LAST = OMIT_DEAD_MOUNT,
 };
 
 /* Where a file's bytes are stored. */
@@ -29,19 +31,37 @@ struct extent {
     uint64_t checksum;
 };
 
+struct span {
+    uint64_t start;
+    uint64_t length;
+};
+
+/* Where a sparse file has data, in ascending order. The archive holds these end to end. */
+struct spans {
+    struct span *items;
+    size_t count;
+    size_t capacity;
+    uint64_t bytes;
+};
+
 struct item {
     const char *path;   /* below the workspace, which is "" */
     const char *target; /* of a link */
-    /* These five are zero but for regular files. */
+    /* These six are zero but for regular files. */
     uint64_t size;
     uint64_t inode;
     int64_t mtime_ns;
     int64_t ctime_ns;
     struct extent extent;
+    struct spans *spans; /* NULL unless it has holes */
+    /* By name: the name, a NUL, the value's length in 4 bytes, little-endian, and the value. */
+    const char *attributes;
+    uint32_t attributes_length;
     uint32_t mode;
     uint32_t uid;
     uint32_t gid;
-    uint8_t omission; /* an omitted folder has no items under it */
+    uint8_t omission;        /* an omitted folder has no items under it */
+    bool attributes_unknown; /* format 1 did not record them */
     bool hard_linked;
     bool recent; /* written so shortly before it was seen that a further edit may keep its times */
     /* Not stored. */
@@ -73,7 +93,12 @@ size_t listing_skip(const struct listing *listing, size_t index);
 void listing_describe(struct item *item, const struct stat *status);
 /* Whether it is a regular file whose bytes belong in an archive. */
 bool listing_has_content(const struct item *item);
-/* About how much room it takes there. */
+/* Whether the file's status proves that nothing of it has changed since it was `saved`. */
+bool listing_is_untouched(const struct item *saved, const struct item *present);
+bool listing_same_attributes(const struct item *a, const struct item *b);
+/* Its size without its holes. */
+uint64_t listing_held(const struct item *item);
+/* About how much room it takes in an archive. */
 uint64_t listing_cost(const struct item *item);
 /* Its path for a message. */
 const char *listing_name(const struct item *item);

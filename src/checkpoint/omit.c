@@ -2,6 +2,7 @@
 
 #include "checkpoint/content.h"
 #include "util/path.h"
+#include "util/stalled.h"
 #include "util/state.h"
 
 #include <fcntl.h>
@@ -45,6 +46,9 @@ struct omit_rules omit_rules(struct arena *arena, const struct site *site,
         else if (mount->access == ACCESS_HIDDEN || mount->content)
             guard(arena, &rules, path, OMIT_HIDDEN);
     }
+    struct stalled_mounts stalled = stalled_under(arena, settings->workspace);
+    EACH (mount, &stalled)
+        strings_add(arena, &rules.stalled, path_below(mount->path, settings->workspace));
     if (rules.guarded.count)
         qsort(rules.guarded.items, rules.guarded.count, sizeof(struct item *), listing_order_items);
     return rules;
@@ -94,15 +98,20 @@ static enum omission of_folder(const struct omit_rules *rules, const struct item
         if (strcmp(path_name(item->path), generated_names[i]) == 0 &&
             may_be_generated(rules, item->path))
             return OMIT_GENERATED;
-    return strlen(item->path) >= LISTING_MAX_PATH ? OMIT_TOO_DEEP : OMIT_NOTHING;
+    size_t depth = 1;
+    for (const char *at = item->path; (at = strchr(at, '/')); at++)
+        depth++;
+    bool too_deep = strlen(item->path) >= LISTING_MAX_PATH ||
+                    (depth > LISTING_MAX_DEPTH && !saved_in(rules->compared, item->path));
+    return too_deep ? OMIT_TOO_DEEP : OMIT_NOTHING;
 }
 
 static enum omission of_file(const struct omit_rules *rules, int parent, const struct item *item)
 {
     uint64_t limit = rules->limits->max_file_bytes;
-    if (limit && item->size > limit) {
+    if (limit && listing_held(item) > limit) {
         const struct item *saved = saved_in(rules->compared, item->path);
-        if (!saved || item->size > saved->size)
+        if (!saved || listing_held(item) > listing_held(saved))
             return OMIT_TOO_LARGE;
     }
     /* Another's file that we cannot read shows when it is opened. */
@@ -132,17 +141,17 @@ void omit_item(const struct omit_rules *rules, int parent, struct item *item)
 
 static int largest_first(const void *a, const void *b)
 {
-    uint64_t first = (*(struct item *const *)a)->size;
-    uint64_t second = (*(struct item *const *)b)->size;
+    uint64_t first = listing_held(*(struct item *const *)a);
+    uint64_t second = listing_held(*(struct item *const *)b);
     return first == second ? listing_order_items(b, a) : first < second ? 1 : -1;
 }
 
 void omit_over_total(const struct omit_rules *rules, const struct listing *listing)
 {
     uint64_t limit = rules->limits->max_total_bytes;
-    unsigned __int128 total = 0; /* sparse files can add up to anything */
+    unsigned __int128 total = 0; /* a file system can claim any sizes */
     EACH (item, listing)
-        total += listing_has_content(*item) ? (*item)->size : 0;
+        total += listing_has_content(*item) ? listing_held(*item) : 0;
     if (!limit || total <= limit)
         return;
     AUTO_ARENA struct arena arena = {0};
@@ -153,15 +162,23 @@ void omit_over_total(const struct omit_rules *rules, const struct listing *listi
         struct item *item = by_size[i];
         if (!listing_has_content(item))
             continue;
-        total -= item->size;
-        if (item->size && !saved_in(rules->compared, item->path))
+        total -= listing_held(item);
+        if (listing_held(item) && !saved_in(rules->compared, item->path))
             item->omission = OMIT_OVER_TOTAL;
     }
 }
 
 bool omit_is_a_loss(const struct item *item)
 {
-    return item->omission >= OMIT_TOO_LARGE;
+    return item->omission >= OMIT_TOO_LARGE && item->omission != OMIT_DEAD_MOUNT;
+}
+
+bool omit_has_changed(const struct item *saved, const struct item *present)
+{
+    if (!present || (saved->mode & S_IFMT) != (present->mode & S_IFMT))
+        return true;
+    /* Only files have these, and not in format 1. */
+    return saved->inode && (saved->size != present->size || saved->mtime_ns != present->mtime_ns);
 }
 
 const char *omit_explain(const struct item *item)
@@ -174,7 +191,9 @@ const char *omit_explain(const struct item *item)
         [OMIT_TOO_LARGE] = "is larger than qodersbx.checkpointLimits.fileSize",
         [OMIT_OVER_TOTAL] = "does not fit in qodersbx.checkpointLimits.totalSize",
         [OMIT_UNREADABLE] = "cannot be read",
-        [OMIT_TOO_DEEP] = "has a path of over 16 KiB",
+        [OMIT_TOO_DEEP] = "lies over 1,024 folders deep, or has a path of over 16 KiB",
+        [OMIT_NO_ROOM] = "did not fit on the disk",
+        [OMIT_DEAD_MOUNT] = "is a mount that is disconnected or does not answer",
     };
     return texts[item->omission];
 }

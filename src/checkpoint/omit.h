@@ -6,6 +6,7 @@
 struct omit_rules {
     const struct checkpoint_settings *limits;
     struct listing guarded; /* what the plan keeps commands from harming */
+    struct strings stalled; /* mounts that must not be touched */
     /* The newest checkpoint. A folder with files there does not become generated because a marker
      * has appeared in it. */
     const struct listing *newest;
@@ -26,5 +27,7 @@ bool omit_marks_generated(const struct omit_rules *rules, int folder, const stru
 void omit_over_total(const struct omit_rules *rules, const struct listing *listing);
 /* Whether the item is work that is left unprotected. */
 bool omit_is_a_loss(const struct item *item);
+/* Whether such an item is gone, or is known to have other bytes. `present` may be NULL. */
+bool omit_has_changed(const struct item *saved, const struct item *present);
 /* Why it was left out, to follow its name. */
 const char *omit_explain(const struct item *item);

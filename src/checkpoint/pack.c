@@ -1,7 +1,9 @@
 #include "checkpoint/pack.h"
 
+#include "checkpoint/attributes.h"
 #include "checkpoint/checksum.h"
 #include "checkpoint/content.h"
+#include "checkpoint/holes.h"
 #include "util/file.h"
 #include "util/libarchive.h"
 
@@ -11,7 +13,7 @@ enum { FLUSH_AT = 256 * 1024, WRITE_BACK_AT = 8 * 1024 * 1024 };
 
 struct packer {
     struct site *site;
-    const struct survey *survey;
+    struct survey *survey;
     uint64_t number;
     struct archive *archive;
     struct archive_entry *entry;
@@ -52,15 +54,72 @@ static bool write_header(struct packer *packer, const struct item *item)
 {
     struct archive_entry *entry = packer->entry;
     int64_t time_ns = S_ISREG(item->mode) ? item->mtime_ns : packer->survey->started_ns;
-    libarchive.entry_copy_pathname(entry, listing_name(item));
+    /* Under its own name, tar would extract a wrong file. */
+    libarchive.entry_copy_pathname(
+        entry, item->spans ? arena_format(packer->survey->arenas, "%s.without-holes", item->path)
+                           : listing_name(item));
     libarchive.entry_copy_symlink(entry, item->target);
     libarchive.entry_set_mode(entry, item->mode);
     libarchive.entry_set_uid(entry, item->uid);
     libarchive.entry_set_gid(entry, item->gid);
-    libarchive.entry_set_size(entry, (la_int64_t)item->size);
+    libarchive.entry_set_size(entry, (la_int64_t)listing_held(item));
     /* The header has room for 33 bits; the listing keeps the true time. */
     libarchive.entry_set_mtime(entry, SMALLER(LARGER(time_ns / 1000000000, 0), 077777777777), 0);
     return libarchive.write_header(packer->archive, entry) >= ARCHIVE_WARN;
+}
+
+/* The file ended at `end`, sooner than it did a moment ago. libarchive pads the rest. */
+static void cut_short(struct item *item, size_t index, uint64_t end)
+{
+    struct spans *spans = item->spans;
+    item->size = end;
+    if (!spans)
+        return;
+    spans->items[index].length = end - spans->items[index].start;
+    spans->count = index + (spans->items[index].length > 0);
+    spans->bytes = 0;
+    EACH (span, spans)
+        spans->bytes += span->length;
+}
+
+static bool write_span(struct packer *packer, int fd, struct item *item, size_t index)
+{
+    struct span span = holes_span(item, index);
+    char *piece = packer->site->pieces[0];
+    for (uint64_t at = 0; at < span.length; at += CHECKSUM_PIECE) {
+        size_t wanted = SMALLER(span.length - at, (uint64_t)CHECKSUM_PIECE);
+        ssize_t got = content_read_at(fd, piece, wanted, span.start + at);
+        if (got < 0)
+            item->omission = OMIT_UNREADABLE;
+        if (got > 0) {
+            item->extent.checksum = checksum_add(item->extent.checksum, piece, (size_t)got);
+            if (libarchive.write_data(packer->archive, piece, (size_t)got) != got)
+                return false;
+        }
+        if (got < (ssize_t)wanted) {
+            cut_short(item, index, span.start + at + (uint64_t)LARGER(got, 0));
+            break;
+        }
+    }
+    return true;
+}
+
+/* Brings the item up to date with the open file. */
+static enum omission describe_again(struct packer *packer, int fd, const struct stat *status,
+                                    struct item *item)
+{
+    struct arena *arena = packer->survey->arenas;
+    uint64_t limit = packer->site->plan->settings->checkpoint.max_file_bytes;
+    uint64_t expected = listing_held(item);
+    uint32_t mode = item->mode; /* an undo may have opened it up, to save it */
+    survey_describe(packer->survey, item, status);
+    item->mode = mode;
+    item->spans = NULL;
+    if (holes_suspected(status))
+        holes_read(arena, fd, item);
+    if (limit && listing_held(item) > LARGER(expected, limit))
+        return OMIT_TOO_LARGE;
+    return attributes_read(arena, fd, NULL, item) ? OMIT_NOTHING : OMIT_UNREADABLE;
 }
 
 /* A file that has gone is left with no mode. */
@@ -76,33 +135,17 @@ static bool write_file(struct packer *packer, struct item *item)
         item->mode = 0;
         return true;
     }
-    uint32_t mode = item->mode; /* an undo may have opened it up, to save it */
-    uint64_t limit = packer->site->plan->settings->checkpoint.max_file_bytes;
-    if (limit && (uint64_t)status.st_size > LARGER(item->size, limit)) {
-        item->omission = OMIT_TOO_LARGE;
+    item->omission = describe_again(packer, fd, &status, item);
+    if (item->omission)
         return true;
-    }
-    survey_describe(packer->survey, item, &status);
-    item->mode = mode;
     if (!write_header(packer, item))
         return false;
 
     item->extent = (struct extent){.archive = packer->number,
                                    .offset = packer->flushed + packer->pending.length};
-    char *piece = packer->site->pieces[0];
-    for (uint64_t at = 0; at < item->size; at += CHECKSUM_PIECE) {
-        size_t wanted = SMALLER(item->size - at, (uint64_t)CHECKSUM_PIECE);
-        ssize_t got = content_read_at(fd, piece, wanted, at);
-        if (got < 0)
-            item->omission = OMIT_UNREADABLE;
-        if (got < (ssize_t)wanted) /* libarchive pads the rest */
-            item->size = at + (uint64_t)LARGER(got, 0);
-        if (got <= 0)
-            break;
-        item->extent.checksum = checksum_add(item->extent.checksum, piece, (size_t)got);
-        if (libarchive.write_data(packer->archive, piece, (size_t)got) != got)
+    for (size_t index = 0; holes_span(item, index).length; index++)
+        if (!write_span(packer, fd, item, index))
             return false;
-    }
     return true;
 }
 
@@ -119,16 +162,16 @@ static bool write_items(struct packer *packer, struct listing *listing)
         libarchive.write_open(packer->archive, packer, NULL, take_bytes, NULL) != ARCHIVE_OK)
         return false;
     size_t kept = 0;
+    bool written = true;
     EACH (each, listing) {
         struct item *item = *each;
-        if (is_due(item) &&
-            !(S_ISREG(item->mode) ? write_file(packer, item) : write_header(packer, item)))
-            return false;
+        if (written && is_due(item))
+            written = S_ISREG(item->mode) ? write_file(packer, item) : write_header(packer, item);
         if (item->mode)
             listing->items[kept++] = item;
     }
     listing->count = kept;
-    if (libarchive.write_close(packer->archive) != ARCHIVE_OK || !flush(packer))
+    if (!written || libarchive.write_close(packer->archive) != ARCHIVE_OK || !flush(packer))
         return false;
     packer->code = fdatasync(packer->fd) < 0 ? errno : 0;
     return !packer->code;

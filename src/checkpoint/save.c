@@ -1,13 +1,14 @@
 #include "checkpoint/save.h"
 
 #include "checkpoint/content.h"
+#include "checkpoint/holes.h"
 #include "checkpoint/pack.h"
 #include "checkpoint/prune.h"
 #include "util/say.h"
 
 #include <time.h>
 
-enum { MANY_ARCHIVES = 100, SMALL_ARCHIVE = 1024 * 1024 };
+enum { MANY_ARCHIVES = 100, SMALL_ARCHIVE = 1024 * 1024, HOUR = 3600 };
 
 /* How much of an archive a listing uses. */
 struct usage {
@@ -61,12 +62,14 @@ bool save_load_newest(struct arena *arena, const struct site *site, struct manif
 }
 
 /* Gives `item` the bytes that were saved as `old`, if they are the same and are still there. */
-static bool adopt(struct site *site, const struct item *old, struct item *item,
-                  const struct usage *usage)
+static bool adopt(struct site *site, struct survey *survey, const struct item *old,
+                  struct item *item, const struct usage *usage)
 {
-    if (old->extent.offset + old->size > usage->size || !content_same(site, old, item))
+    if (old->extent.offset + listing_held(old) > usage->size || (item->spans && !old->spans) ||
+        !content_same(site, old, item))
         return false;
     item->extent = old->extent;
+    item->spans = holes_copy(survey->arenas, old->spans);
     return true;
 }
 
@@ -74,7 +77,7 @@ enum likeness save_match(struct site *site, const struct manifest *newest, struc
 {
     AUTO_ARENA struct arena arena = {0};
     struct usages usages = {0};
-    bool same = newest->listing.count == survey->listing.count;
+    bool same = newest->listing.count == survey->listing.count && !newest->is_foreign;
     bool same_times = true;
     size_t position = 0;
     EACH (each, &survey->listing) {
@@ -82,24 +85,26 @@ enum likeness save_match(struct site *site, const struct manifest *newest, struc
         const struct item *old = listing_follow(&newest->listing, &position, item->path);
         position += old != NULL;
         if (!old || old->omission || item->omission) {
-            same &= old && old->omission == item->omission;
+            same &= old && old->omission == item->omission &&
+                    !(omit_is_a_loss(old) && omit_has_changed(old, item));
             continue;
         }
         if (S_ISREG(old->mode) && S_ISREG(item->mode)) {
-            item->stored = adopt(site, old, item,
+            item->stored = adopt(site, survey, old, item,
                                  usage_of(&arena, &site->store, &usages, old->extent.archive));
             same_times &= old->ctime_ns == item->ctime_ns && old->inode == item->inode &&
                           old->recent == item->recent;
         } else {
             item->stored = old->mode == item->mode && text_equal(old->target, item->target);
         }
-        same &= item->stored && old->mode == item->mode;
+        same &= item->stored && old->mode == item->mode && listing_same_attributes(old, item);
+        same_times &= !old->attributes_unknown && old->uid == item->uid && old->gid == item->gid;
     }
     return !same ? UNLIKE : same_times ? LIKE_EXACTLY : LIKE_BUT_FOR_TIMES;
 }
 
 /* What an undo has just brought back is in the archives already. */
-static void adopt_restored(struct site *site, const struct listing *listing)
+static void adopt_restored(struct site *site, struct survey *survey)
 {
     AUTO_ARENA struct arena arena = {0};
     struct undoing undo = store_latest_undo(&site->store);
@@ -110,40 +115,57 @@ static void adopt_restored(struct site *site, const struct listing *listing)
         return;
     struct usages usages = {0};
     size_t position = 0;
-    EACH (each, listing) {
+    EACH (each, &survey->listing) {
         struct item *item = *each;
         const struct item *old = listing_follow(&target.listing, &position, item->path);
         /* With other times, the bytes are compared, so a damaged copy is not taken. */
         if (!item->stored && listing_has_content(item) && old && listing_has_content(old) &&
             old->ctime_ns != item->ctime_ns)
-            item->stored = adopt(site, old, item,
+            item->stored = adopt(site, survey, old, item,
                                  usage_of(&arena, &site->store, &usages, old->extent.archive));
     }
 }
 
 /* A few unchanged files would keep a large archive for ever. Once its own checkpoint is gone and
  * under a quarter of it is in use, they move to the new one. So do the files of small archives,
- * when those have piled up. */
+ * when those have piled up, or each checkpoint would cost more than the one before. */
 static void leave_stale_archives(const struct store *store, const struct listing *listing)
 {
     AUTO_ARENA struct arena arena = {0};
     struct usages usages = count_usages(&arena, store, listing);
+    size_t small = 0;
+    EACH (usage, &usages)
+        small += usage->size < SMALL_ARCHIVE;
     EACH (each, listing) {
         struct item *item = *each;
-        if (!item->stored || !listing_has_content(item) ||
-            item->extent.archive >= store->checkpoints.items[store->checkpoints.count - 1])
+        if (!item->stored || !listing_has_content(item))
             continue;
         const struct usage *usage = usage_of(&arena, store, &usages, item->extent.archive);
-        item->stored = usage->bytes >= usage->size / 4 &&
-                       (usages.count < MANY_ARCHIVES || usage->size >= SMALL_ARCHIVE);
+        bool is_orphan =
+            store_index(&store->checkpoints, usage->archive) == store->checkpoints.count;
+        item->stored = !(is_orphan && usage->bytes < usage->size / 4) &&
+                       !(small >= MANY_ARCHIVES && usage->size < SMALL_ARCHIVE);
     }
+}
+
+size_t save_count_deleted(const struct listing *saved, const struct listing *present,
+                          const char **first)
+{
+    size_t deleted = 0;
+    size_t position = 0;
+    for (size_t i = 0; i < saved->count;) {
+        const struct item *old = saved->items[i];
+        const struct item *item = listing_follow(present, &position, old->path);
+        if (!old->omission && !S_ISDIR(old->mode) && (!item || S_ISDIR(item->mode)) && !deleted++)
+            *first = old->path;
+        i = item && item->omission && S_ISDIR(item->mode) ? listing_skip(saved, i) : i + 1;
+    }
+    return deleted;
 }
 
 static bool add_checkpoint(struct site *site, struct manifest *manifest, struct survey *survey,
                            struct error *error)
 {
-    adopt_restored(site, &survey->listing);
-    leave_stale_archives(&site->store, &survey->listing);
     if (!pack_survey(site, survey, manifest->number, error))
         return false;
     AUTO_ARENA struct arena arena = {0};
@@ -164,9 +186,15 @@ static void refresh(struct site *site, const struct manifest *newest, const stru
     struct manifest manifest = *newest;
     struct error ignored;
     manifest.listing = survey->listing;
+    manifest.keeps_base = save->frugal;
+    manifest.folder = site->store.project;
+    manifest.opens_session |= save->opens_session;
+    manifest.last_used = save->by_hand ? newest->last_used : (uint64_t)time(NULL);
     /* A run may have saved what an interrupted undo left. */
     manifest.half_undone = save->half_undone && newest->number != store_undoing(&site->store).saved;
-    if ((likeness == LIKE_BUT_FOR_TIMES || manifest.half_undone != newest->half_undone) &&
+    if ((likeness == LIKE_BUT_FOR_TIMES || manifest.half_undone != newest->half_undone ||
+         manifest.opens_session != newest->opens_session ||
+         manifest.last_used > newest->last_used + HOUR) &&
         store_commit(&site->store, &manifest, &ignored))
         prune_store(&site->store, &site->plan->settings->checkpoint, save->spared);
 }
@@ -183,9 +211,18 @@ bool save_survey(struct site *site, const struct manifest *newest, struct survey
     struct manifest manifest = {.number = save->number,
                                 .time = (uint64_t)time(NULL),
                                 .half_undone = save->half_undone,
+                                .opens_session = save->opens_session,
                                 .reason = save->reason,
+                                .folder = site->store.project,
+                                .keeps_base = save->frugal,
                                 .base = newest->base,
                                 .base_listing = newest->base_listing};
+    manifest.last_used = save->by_hand ? 0 : manifest.time;
+    manifest.deleted =
+        save_count_deleted(&newest->listing, &survey->listing, &manifest.first_deleted);
+    adopt_restored(site, survey);
+    if (!save->frugal)
+        leave_stale_archives(&site->store, &survey->listing);
     if (add_checkpoint(site, &manifest, survey, error)) {
         prune_store(&site->store, &site->plan->settings->checkpoint, save->spared);
         return true;

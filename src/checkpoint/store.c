@@ -8,10 +8,12 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/vfs.h>
 
 #define DRAFT "draft"
 #define UNDOING "undoing"
@@ -19,6 +21,7 @@
 
 /* A checkpoint gets a new base once it spells out more than one item in this many. */
 enum { OUTGROWN = 8 };
+enum { USUAL_HEAD = 2048, BILLION = 1000000000 };
 
 struct store_name store_name(uint64_t number, const char *kind)
 {
@@ -67,6 +70,29 @@ bool store_list(struct arena *arena, const struct store *store, const char *kind
     return complete;
 }
 
+size_t store_index(const struct numbers *numbers, uint64_t number)
+{
+    if (!numbers->count)
+        return 0;
+    const uint64_t *found =
+        bsearch(&number, numbers->items, numbers->count, sizeof number, highest_first);
+    return found ? (size_t)(found - numbers->items) : numbers->count;
+}
+
+struct folder_id store_identify(const char *folder)
+{
+    struct statx status;
+    struct statfs system;
+    if (statx(AT_FDCWD, folder, 0, STATX_INO | STATX_BTIME, &status) < 0 ||
+        statfs(folder, &system) < 0)
+        return (struct folder_id){0};
+    struct folder_id id = {.inode = status.stx_ino};
+    /* On an overlay, a folder is born again at the first write to it. */
+    if ((status.stx_mask & STATX_BTIME) && system.f_type != OVERLAYFS_SUPER_MAGIC)
+        id.born_ns = (uint64_t)status.stx_btime.tv_sec * BILLION + status.stx_btime.tv_nsec;
+    return id;
+}
+
 static bool lock(int folder, int kind)
 {
     if (flock(folder, kind | LOCK_NB) == 0)
@@ -80,7 +106,7 @@ static bool lock(int folder, int kind)
 bool store_open(struct store *store, const char *workspace, enum store_access access,
                 struct error *error)
 {
-    *store = (struct store){.folder = -1};
+    *store = (struct store){.folder = -1, .project = store_identify(workspace)};
     struct arena *arena = &store->arena;
     store->path = path_join(arena, state_workspace_folder(arena, workspace), "checkpoints");
     if (access == STORE_WRITE && !state_make_folder(store->path, error))
@@ -127,7 +153,7 @@ bool store_find(const struct store *store, const char *id, uint64_t *number, str
                      id);
 }
 
-static bool read_file(const struct store *store, const char *name, struct buffer *bytes)
+bool store_read_file(const struct store *store, const char *name, struct buffer *bytes)
 {
     AUTO_CLOSE int fd = openat(store->folder, name, O_RDONLY | O_CLOEXEC);
     return fd >= 0 && file_read_fd(fd, SIZE_MAX / 4, bytes);
@@ -136,18 +162,49 @@ static bool read_file(const struct store *store, const char *name, struct buffer
 static bool read_manifest(struct arena *arena, const struct store *store, struct store_name name,
                           struct buffer *bytes, struct manifest *manifest, struct error *error)
 {
-    if (!read_file(store, name.text, bytes))
+    if (!store_read_file(store, name.text, bytes))
         return error_errno(error, "cannot read %s/%s", store->path, name.text);
     return manifest_read_head(arena, bytes, manifest, error) ||
            error_wrap(error, "cannot read %s/%s", store->path, name.text);
 }
 
+static void mark_foreign(const struct store *store, struct manifest *manifest)
+{
+    struct store_name name = store_name(manifest->number, "checkpoint");
+    struct stat status;
+    if (manifest->folder.inode)
+        manifest->is_foreign = manifest->folder.inode != store->project.inode ||
+                               manifest->folder.born_ns != store->project.born_ns;
+    /* Format 1 names no folder, but cannot be of one that is younger than itself. */
+    else if (fstatat(store->folder, name.text, &status, 0) == 0)
+        manifest->is_foreign =
+            (uint64_t)status.st_ctim.tv_sec * BILLION + (uint64_t)status.st_ctim.tv_nsec <
+            store->project.born_ns;
+}
+
 bool store_describe(struct arena *arena, const struct store *store, uint64_t number,
                     struct manifest *manifest, struct error *error)
 {
+    struct store_name name = store_name(number, "checkpoint");
     AUTO_BUFFER struct buffer bytes = {0};
+    AUTO_CLOSE int fd = openat(store->folder, name.text, O_RDONLY | O_CLOEXEC);
+    ssize_t got = read(fd, buffer_reserve(&bytes, USUAL_HEAD), USUAL_HEAD);
+    buffer_commit(&bytes, (size_t)LARGER(got, 0));
     *manifest = (struct manifest){.number = number};
-    return read_manifest(arena, store, store_name(number, "checkpoint"), &bytes, manifest, error);
+    if (!manifest_read_head(arena, &bytes, manifest, error)) {
+        buffer_truncate(&bytes, 0);
+        if (!read_manifest(arena, store, name, &bytes, manifest, error))
+            return false;
+    }
+    mark_foreign(store, manifest);
+    return true;
+}
+
+static bool read_listing(struct arena *arena, const struct store *store, struct store_name name,
+                         const struct buffer *bytes, struct manifest *manifest, struct error *error)
+{
+    return manifest_read_listing(arena, bytes, manifest, error) ||
+           error_wrap(error, "cannot read %s/%s", store->path, name.text);
 }
 
 static bool load_base(struct arena *arena, const struct store *store, struct manifest *manifest,
@@ -155,8 +212,9 @@ static bool load_base(struct arena *arena, const struct store *store, struct man
 {
     AUTO_BUFFER struct buffer bytes = {0};
     struct manifest base = {0};
-    if (!read_manifest(arena, store, store_name(manifest->base, "base"), &bytes, &base, error) ||
-        !manifest_read_listing(arena, &bytes, &base, error))
+    struct store_name name = store_name(manifest->base, "base");
+    if (!read_manifest(arena, store, name, &bytes, &base, error) ||
+        !read_listing(arena, store, name, &bytes, &base, error))
         return false;
     manifest->base_listing = base.listing;
     return true;
@@ -167,15 +225,17 @@ bool store_load(struct arena *arena, const struct store *store, uint64_t number,
 {
     AUTO_BUFFER struct buffer bytes = {0};
     *manifest = (struct manifest){.number = number};
-    if (read_manifest(arena, store, store_name(number, "checkpoint"), &bytes, manifest, error) &&
-        load_base(arena, store, manifest, error) &&
-        manifest_read_listing(arena, &bytes, manifest, error))
-        return true;
-    return error_wrap(error, "checkpoint %" PRIu64 " is unusable", number);
+    struct store_name name = store_name(number, "checkpoint");
+    if (!read_manifest(arena, store, name, &bytes, manifest, error) ||
+        !load_base(arena, store, manifest, error) ||
+        !read_listing(arena, store, name, &bytes, manifest, error))
+        return error_wrap(error, "checkpoint %" PRIu64 " is unusable", number);
+    mark_foreign(store, manifest);
+    return true;
 }
 
-static bool write_file(const struct store *store, const char *name, const struct buffer *bytes,
-                       struct error *error)
+bool store_write_file(const struct store *store, const char *name, const struct buffer *bytes,
+                      struct error *error)
 {
     AUTO_CLOSE int fd =
         openat(store->folder, DRAFT, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
@@ -202,14 +262,15 @@ static bool write_base(struct store *store, struct manifest *manifest, struct er
     manifest_write(&(struct manifest){.reason = "", .listing = manifest->listing}, &bytes);
     manifest->base = number;
     manifest->base_listing = manifest->listing;
-    return write_file(store, name.text, &bytes, error);
+    return store_write_file(store, name.text, &bytes, error);
 }
 
 bool store_commit(struct store *store, struct manifest *manifest, struct error *error)
 {
     AUTO_BUFFER struct buffer bytes = {0};
     bool rebase =
-        !manifest->base || manifest_write(manifest, &bytes) > manifest->listing.count / OUTGROWN;
+        !manifest->base || (manifest_write(manifest, &bytes) > manifest->listing.count / OUTGROWN &&
+                            !manifest->keeps_base);
     if (rebase) {
         if (!write_base(store, manifest, error))
             return false;
@@ -217,7 +278,7 @@ bool store_commit(struct store *store, struct manifest *manifest, struct error *
         manifest_write(manifest, &bytes);
     }
     struct store_name name = store_name(manifest->number, "checkpoint");
-    if (!write_file(store, name.text, &bytes, error)) {
+    if (!store_write_file(store, name.text, &bytes, error)) {
         if (rebase)
             store_remove(store, manifest->base, "base");
         return false;
@@ -233,7 +294,8 @@ struct undoing store_latest_undo(const struct store *store)
 {
     AUTO_BUFFER struct buffer bytes = {0};
     struct undoing undoing = {0};
-    if (!read_file(store, UNDOING, &bytes) || !text_starts_with(buffer_text(&bytes), UNDOING_MAGIC))
+    if (!store_read_file(store, UNDOING, &bytes) ||
+        !text_starts_with(buffer_text(&bytes), UNDOING_MAGIC))
         return undoing;
     char *at = bytes.bytes + strlen(UNDOING_MAGIC);
     undoing.target = strtoull(at, &at, 10);
@@ -247,9 +309,7 @@ struct undoing store_latest_undo(const struct store *store)
 struct undoing store_undoing(const struct store *store)
 {
     struct undoing undoing = store_latest_undo(store);
-    /* One more checkpoint can be the half-undone state. Two show that work has gone on from it. */
-    bool abandoned = store_newest(store) > undoing.last + 1;
-    return undoing.finished || abandoned ? (struct undoing){0} : undoing;
+    return undoing.finished ? (struct undoing){0} : undoing;
 }
 
 bool store_note_undo(struct store *store, const struct undoing *undoing, struct error *error)
@@ -258,7 +318,7 @@ bool store_note_undo(struct store *store, const struct undoing *undoing, struct 
     buffer_format(&bytes, UNDOING_MAGIC "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %d\n",
                   undoing->target, undoing->saved, undoing->last, undoing->paths,
                   undoing->finished);
-    return write_file(store, UNDOING, &bytes, error);
+    return store_write_file(store, UNDOING, &bytes, error);
 }
 
 void store_end_undo(struct store *store, struct undoing *undoing)

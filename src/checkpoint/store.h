@@ -18,6 +18,7 @@ struct store {
     const char *path;
     int folder;                 /* holds the lock; -1 if nothing is stored and we only read */
     struct numbers checkpoints; /* newest first */
+    struct folder_id project;   /* of the folder at the workspace's path now; zero if none is */
 };
 
 /* An undo that has begun. */
@@ -35,6 +36,9 @@ bool store_open(struct store *store, const char *workspace, enum store_access ac
 void store_unlock(struct store *store);
 void store_close(struct store *store);
 
+/* Zero if it is missing. */
+struct folder_id store_identify(const char *folder);
+
 /* 0 if there is none. */
 uint64_t store_newest(const struct store *store);
 /* The checkpoint that the user's `id` names. */
@@ -46,6 +50,11 @@ bool store_load(struct arena *arena, const struct store *store, uint64_t number,
                 struct manifest *manifest, struct error *error);
 /* Adds or replaces a checkpoint, at one stroke. Gives it a new base if it has outgrown its own. */
 bool store_commit(struct store *store, struct manifest *manifest, struct error *error);
+
+bool store_read_file(const struct store *store, const char *name, struct buffer *bytes);
+/* Adds or replaces it at one stroke, and puts it on the disk. */
+bool store_write_file(const struct store *store, const char *name, const struct buffer *bytes,
+                      struct error *error);
 
 struct undoing store_latest_undo(const struct store *store);
 /* The same, only if it is unfinished. */
@@ -62,6 +71,8 @@ struct store_name store_name(uint64_t number, const char *kind);
 /* The numbers of the files of that kind, highest first. */
 bool store_list(struct arena *arena, const struct store *store, const char *kind,
                 struct numbers *numbers, struct error *error);
+/* The index of `number` in such a list; its count if it is not there. */
+size_t store_index(const struct numbers *numbers, uint64_t number);
 /* 0 if it is missing. */
 uint64_t store_size(const struct store *store, uint64_t number, const char *kind);
 void store_remove(const struct store *store, uint64_t number, const char *kind);

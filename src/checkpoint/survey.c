@@ -1,5 +1,7 @@
 #include "checkpoint/survey.h"
 
+#include "checkpoint/attributes.h"
+#include "checkpoint/holes.h"
 #include "util/path.h"
 
 #include <dirent.h>
@@ -40,6 +42,7 @@ struct walker {
     pthread_t thread;
     struct buffer entries; /* of one folder, as the kernel gives them */
     struct buffer names;   /* pointers into those */
+    size_t position;       /* in the newest checkpoint, after the last file looked up */
 };
 
 void survey_describe(const struct survey *survey, struct item *item, const struct stat *status)
@@ -77,16 +80,66 @@ static bool read_names(struct walker *walker, int fd)
     return true;
 }
 
+/* The file as the newest checkpoint has it, if nothing of it has changed. */
+static const struct item *find_untouched(struct walker *walker, const struct item *item)
+{
+    const struct listing *newest = walker->walk->rules.newest;
+    size_t at = walker->position;
+    if (at >= newest->count || strcmp(newest->items[at]->path, item->path) != 0)
+        at = listing_seek(newest, item->path);
+    const struct item *old = listing_follow(newest, &at, item->path);
+    walker->position = at + (old != NULL);
+    return old && listing_has_content(old) && !old->attributes_unknown &&
+                   listing_is_untouched(old, item)
+               ? old
+               : NULL;
+}
+
+/* Decides whether the item is saved, and reads what its status does not tell. */
+static void look_closer(struct walker *walker, int parent, const struct stat *status,
+                        struct item *item)
+{
+    const struct omit_rules *rules = &walker->walk->rules;
+    const char *name = path_name(item->path);
+    const struct item *old = S_ISREG(item->mode) ? find_untouched(walker, item) : NULL;
+    if (old) {
+        item->spans = holes_copy(walker->arena, old->spans);
+        item->attributes_length = old->attributes_length;
+        if (old->attributes_length)
+            item->attributes =
+                arena_copy_bytes(walker->arena, old->attributes, old->attributes_length);
+    } else if (holes_suspected(status)) {
+        AUTO_CLOSE int fd =
+            openat(parent, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+        holes_read(walker->arena, fd, item);
+    }
+    omit_item(rules, parent, item);
+    /* With nothing to compare it with, a file's attributes can wait until it is opened anyway. */
+    bool due = S_ISFIFO(item->mode) ||
+               (S_ISREG(item->mode) && !old && (rules->newest->count || rules->compared->count));
+    if (due && !item->omission && !attributes_read(walker->arena, parent, name, item) &&
+        errno != ENOENT)
+        item->omission = OMIT_UNREADABLE;
+}
+
 static bool examine(struct walker *walker, int fd, const struct item *folder, const char *name,
                     struct item *item)
 {
-    struct stat status;
-    if (fstatat(fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
-        return false;
     *item = (struct item){.path = path_join(walker->arena, folder->path, name),
                           .secret = folder->secret};
+    struct stat status;
+    bool stalled = strings_contain(&walker->walk->rules.stalled, item->path);
+    if (stalled || fstatat(fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0) {
+        int code = stalled ? ENOTCONN : errno;
+        /* Another user's FUSE mount refuses even this, in a folder that is open to us. */
+        if (code == ENOENT || fstatat(fd, ".", &status, 0) < 0)
+            return false;
+        item->mode = S_IFDIR;
+        item->omission = code == ENOTCONN ? OMIT_DEAD_MOUNT : OMIT_UNREADABLE;
+        return true;
+    }
     survey_describe(walker->walk->survey, item, &status);
-    omit_item(&walker->walk->rules, fd, item);
+    look_closer(walker, fd, &status, item);
     if (!S_ISLNK(item->mode))
         return true;
     char target[PATH_MAX];
@@ -100,7 +153,8 @@ static bool list_folder(struct walker *walker, struct node *folder)
 {
     const struct walk *walk = walker->walk;
     AUTO_CLOSE int fd = reach_open(walk->site->reach.root, folder->item.path, O_DIRECTORY);
-    if (fd < 0 || !read_names(walker, fd))
+    if (fd < 0 || !read_names(walker, fd) ||
+        !attributes_read(walker->arena, fd, NULL, &folder->item))
         return reach_vanished();
     const char **names = (const char **)(void *)walker->names.bytes;
     size_t count = walker->names.length / sizeof *names;

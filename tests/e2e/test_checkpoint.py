@@ -285,7 +285,7 @@ def test_what_does_not_fit_is_named(box):
     said = box.cli("checkpoint").ok().err
     assert re.search("huge .*fileSize", said) and re.search("large .*totalSize", said)
     assert archived(box, 1) == ["./", "grows", "medium"]
-    shell(box, "rm huge medium; truncate -s 1M grows new")
+    shell(box, "rm huge medium; head -c 1M /dev/zero | tee grows > new")
     box.cli("undo").refused("huge is gone", "grows is left", "new is left", "--to 1")
     sizes = {path.name: path.stat().st_size // 1024 for path in box.workspace.iterdir()}
     assert sizes == {"large": 90, "medium": 80, "grows": 1024, "new": 1024}
