@@ -31,12 +31,21 @@ static struct judge_context make_context(struct arena *arena, const struct gate_
     bool for_host = gate_is_for_host(request);
     struct strings *environment = arena_alloc(arena, sizeof *environment);
     *environment = for_host ? strings_from_vector(arena, environ) : request->plan->environment;
-    return (struct judge_context){
+    struct judge_context context = {
         .workspace = settings->workspace,
         .folder = for_host ? settings->folder : request->plan->folder,
         .home = settings->home,
         .environment = environment,
     };
+    if (for_host)
+        return context;
+    /* The private home's links to grants are made only when the sandbox starts. */
+    PUSH(arena, &context.aliases, (struct judge_alias){PLAN_HOME, settings->home});
+    EACH (mount, &request->plan->mounts)
+        if (mount->kind == MOUNT_BIND && mount->access == ACCESS_READ_WRITE &&
+            !text_equal(mount->path, mount->source))
+            PUSH(arena, &context.aliases, (struct judge_alias){mount->path, mount->source});
+    return context;
 }
 
 static void judge_request(struct arena *arena, const struct gate_request *request,
