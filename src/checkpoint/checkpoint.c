@@ -1,5 +1,6 @@
 #include "checkpoint/checkpoint.h"
 
+#include "checkpoint/room.h"
 #include "checkpoint/save.h"
 #include "util/path.h"
 #include "util/say.h"
@@ -45,6 +46,7 @@ static bool take(struct arena *arena, const struct plan *plan, const char *reaso
         !survey_workspace(site, &newest.listing, &none, &survey, error) ||
         !save_survey(site, &newest, &survey, save_match(site, &newest, &survey), &save, error))
         return error_wrap(error, "cannot take a checkpoint");
+    room_reserve(&site->store);
     taken->id = arena_format(arena, "%" PRIu64, save.number);
     taken->is_new = save.is_new;
     name_omissions(arena, plan, &survey.listing, by_hand ? &none : &newest.listing,

@@ -316,12 +316,15 @@ bool gate_admit(struct arena *arena, const struct gate_request *request, struct 
     json_put_text(arena, pass->record, "decision", for_host ? "host" : "sandboxed");
     if (for_host || pass->verdict.class != CLASS_SAFE)
         record_start(arena, pass->record);
+    pass->activity = activity_begin(arena, request->settings->workspace);
     return true;
 }
 
 void gate_finish(struct arena *arena, const struct gate_request *request,
                  const struct gate_pass *pass, int status)
 {
+    struct activity activity = pass->activity;
+    activity_end(&activity);
     /* The backend that was admitted may have been passed over since. */
     if (request->plan)
         json_put_text(arena, pass->record, "backend", request->plan->target.backend);

@@ -2,6 +2,7 @@
  * it decides goes into the audit log. */
 #pragma once
 
+#include "checkpoint/activity.h"
 #include "checkpoint/checkpoint.h"
 #include "judge/judge.h"
 
@@ -23,6 +24,7 @@ struct gate_pass {
     struct checkpoint_taken checkpoint; /* no id if none was taken */
     const struct plan *saved;           /* the plan that the checkpoint follows */
     struct json *record;                /* for the audit log */
+    struct activity activity;
 };
 
 static inline bool gate_is_for_host(const struct gate_request *request)
