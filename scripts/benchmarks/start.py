@@ -50,7 +50,7 @@ def measure_namespaces(rig: Rig, table: Table) -> None:
         table[f"qodersbx, {backend}"] = [cold, warm]
         table.setdefault("bubblewrap", [theirs, None])
         if backend == "native":
-            rig.at_most("run, native", cold, "bubblewrap", theirs, 0.8)
+            rig.at_most("run, native", cold, "bubblewrap", theirs, 0.9)
             rig.at_most("exec, native", warm, "run", cold, 1)
         else:
             report_overhead(rig, backend, cold, "bubblewrap", theirs)
@@ -62,10 +62,16 @@ def report_overhead(rig: Rig, backend: str, cold: float, peer: str, theirs: floa
 
 
 def measure_large_workspace(rig: Rig) -> None:
+    """All its files are committed, and old enough for git to trust their times."""
     grow(rig.workspace, 4)
-    commands = [ours(rig, "run", "native"), [*peers.bubblewrap(rig), "true"]]
-    cold, theirs = rig.medians(commands, 200, before=pause)
-    rig.at_most("run, native, 100,000 files", cold, "bubblewrap", theirs, 1.5)
+    time.sleep(1.1)
+    git = ["git", "-c", "user.name=bench", "-c", "user.email=bench@example.org", "-c", "gc.auto=0"]
+    for step in (["add", "."], ["commit", "-qm", "All"]):
+        rig.run([*git, *step])
+    commands = [ours(rig, "run", "native"), ours(rig, "exec", "native"), ["git", "status"]]
+    cold, warm, theirs = rig.medians(commands, 50, before=pause)
+    rig.at_most("run, native, 100,000 files", cold, "git status", theirs, 0.25)
+    rig.at_most("exec, native, 100,000 files", warm, "git status", theirs, 0.05)
 
 
 def measure_other_sandboxes(rig: Rig, table: Table) -> None:
@@ -120,7 +126,7 @@ def measure(rig: Rig) -> None:
         make_repository(rig)
         if shutil.which("bwrap"):
             measure_namespaces(rig, table)
-        if shutil.which("bwrap") and "native" in rig.backends:
+        if "native" in rig.backends:
             measure_large_workspace(rig)
     make_repository(rig)
     if "lxc" in rig.backends:

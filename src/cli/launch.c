@@ -5,7 +5,9 @@
 #include "gate/gate.h"
 #include "session/command.h"
 #include "session/host.h"
+#include "session/nesting.h"
 #include "session/sandbox.h"
+#include "util/path.h"
 #include "util/say.h"
 #include "warm/client.h"
 
@@ -32,14 +34,31 @@ struct launch {
 
 enum attempt { ATTEMPT_STARTED, ATTEMPT_FAILED, ATTEMPT_TRY_ANOTHER };
 
+/* A command that was meant for another folder could do harm in the workspace. */
+static bool check_folder(const struct launch *launch, struct error *error)
+{
+    if (!launch->invocation->here)
+        return true;
+    const char *current = path_real(launch->arena, ".");
+    if (!current)
+        return error_errno(error, "the command was not run: cannot find the current folder");
+    return text_equal(current, launch->plan.folder) ||
+           error_set(error,
+                     "the command was not run: the sandbox does not show %s; run it in the "
+                     "workspace, %s, or start a new conversation in that folder",
+                     current, launch->settings->workspace);
+}
+
 static bool make_plan(struct launch *launch, const struct runtime *runtime, struct error *error)
 {
     if (launch->runtime == runtime)
         return true;
     struct plan_target target = runtime_target(launch->arena, runtime, launch->settings);
     launch->request.plan = &launch->plan;
-    launch->runtime =
-        plan_build(launch->arena, launch->settings, &target, &launch->plan, error) ? runtime : NULL;
+    bool is_made = plan_build_from(launch->arena, launch->settings, &target,
+                                   launch->client.findings, &launch->plan, error) &&
+                   check_folder(launch, error);
+    launch->runtime = is_made ? runtime : NULL;
     return launch->runtime;
 }
 
@@ -125,6 +144,9 @@ static bool reach_warm_sandbox(struct launch *launch, struct error *error)
         if (client_join(&launch->client))
             return admit_judged(launch, error);
     }
+    /* A keeper that does not fit may have scanned by other rules. */
+    launch->client.findings = NULL;
+    launch->runtime = NULL;
     if (!launch->request.checkpoint_reason)
         launch->request.checkpoint_reason = "warm sandbox";
     return start_on_first_that_works(launch, error);
@@ -136,6 +158,7 @@ static bool send_command(struct launch *launch, struct peer *peer, struct error 
     spawn.script = launch->invocation->script;
     spawn.words = launch->invocation->words;
     spawn.is_last = launch->kind == LAUNCH_FRESH;
+    plan_say_kept_lines(&launch->plan, "since the last command: ");
     return command_run(peer, &spawn, &launch->end, error);
 }
 
@@ -150,6 +173,7 @@ static bool run_in_sandbox(struct launch *launch, struct error *error)
         client_close(&launch->client);
     } else if ((started = start_on_first_that_works(launch, error))) {
         struct outcome *outcome = &launch->end.outcome;
+        monitor_stand_in_for_review(&launch->sandbox.monitor);
         ran = send_command(launch, &launch->sandbox.peer, error);
         if (outcome->status)
             outcome->limits_hit |= sandbox_limits_hit(&launch->sandbox);
@@ -157,7 +181,10 @@ static bool run_in_sandbox(struct launch *launch, struct error *error)
         sandbox_stop(&launch->sandbox);
     }
     loop_free(launch->loop);
-    if (started)
+    /* A keeper that lives to see the command's end has done the review. */
+    if (ran && launch->kind == LAUNCH_WARM)
+        plan_say_kept_lines(&launch->plan, "");
+    else if (started)
         plan_review(launch->arena, &launch->plan);
     return ran;
 }
@@ -187,24 +214,16 @@ static bool run_on_host(struct launch *launch, struct error *error)
 
 bool launch_starts_sandbox(struct arena *arena, const struct settings *settings)
 {
-    if (!settings->enabled || !text_from_environment("SANDBOX"))
-        return settings->enabled;
-    return settings->enforced ? access(PLAN_POLICY, F_OK) < 0 : !host_is_confined(arena);
+    return settings->enabled && !nesting_reason(arena, settings);
 }
 
 /* Why no sandbox is to be started, or NULL. */
 static const char *reason_for_none(struct arena *arena, const struct settings *settings)
 {
-    const char *outer = text_from_environment("SANDBOX");
     if (!settings->enabled)
         return arena_format(arena, "the sandbox is off (%s): the command runs on the host",
                             settings->enabled_origin);
-    if (!launch_starts_sandbox(arena, settings))
-        return "SANDBOX is set and this is a sandbox already: the command runs directly, and no "
-               "further limits apply";
-    if (outer && !settings->enforced)
-        say_notice("SANDBOX is set, but this is no sandbox: starting one");
-    return NULL;
+    return nesting_reason(arena, settings);
 }
 
 static const char *command_line(const struct launch *launch)

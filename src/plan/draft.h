@@ -44,7 +44,7 @@ struct plan_notes {
     VECTOR(struct record) records;
     VECTOR(struct withheld_variable) withheld;
     /* For plan_review(). */
-    struct sighting *sighting;
+    struct scan *scan;
     VECTOR(struct watch) watches;
     struct strings git_folders; /* writable ones */
     struct strings worktrees;   /* those that they had */
@@ -56,13 +56,14 @@ struct draft {
     struct plan *plan;
     struct plan_notes *notes;
     struct error *error;
-    struct strings changeable;          /* host folders in which a sandbox may have made a link */
-    struct strings toolchain_variables; /* NAME=VALUE */
-    struct strings configs;             /* files to be shown without their credentials */
-    struct strings pinned;              /* folders inside that must stay where they are */
-    struct strings git_folders;         /* those that are guarded */
-    struct strings unreachable;         /* paths to guard that lie behind a closed folder */
-    bool overflows;                     /* there are too many guards, and no more are added */
+    const struct plan_findings *findings; /* in place of a scan of our own, or NULL */
+    struct strings changeable;            /* host folders in which a sandbox may have made a link */
+    struct strings toolchain_variables;   /* NAME=VALUE */
+    struct strings configs;               /* files to be shown without their credentials */
+    struct strings pinned;                /* folders inside that must stay where they are */
+    struct strings git_folders;           /* those that are guarded */
+    struct strings unreachable;           /* paths to guard that lie behind a closed folder */
+    bool overflows;                       /* there are too many guards, and no more are added */
 };
 
 #define DRAFT_WARN(draft, ...) \

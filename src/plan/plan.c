@@ -1,4 +1,5 @@
 #include "plan/guard.h"
+#include "settings/workspace.h"
 #include "util/file.h"
 #include "util/path.h"
 #include "util/say.h"
@@ -29,10 +30,21 @@ static void choose_folder(struct draft *draft)
 bool plan_build(struct arena *arena, const struct settings *settings,
                 const struct plan_target *target, struct plan *plan, struct error *error)
 {
+    return plan_build_from(arena, settings, target, NULL, plan, error);
+}
+
+bool plan_build_from(struct arena *arena, const struct settings *settings,
+                     const struct plan_target *target, const struct plan_findings *findings,
+                     struct plan *plan, struct error *error)
+{
     *plan = (struct plan){
         .settings = settings, .target = *target, .notes = start_notes(arena, settings)};
-    struct draft draft = {
-        .arena = arena, .settings = settings, .plan = plan, .notes = plan->notes, .error = error};
+    struct draft draft = {.arena = arena,
+                          .settings = settings,
+                          .plan = plan,
+                          .notes = plan->notes,
+                          .error = error,
+                          .findings = findings};
     if (!grants_add(&draft))
         return false;
     system_add(&draft);
@@ -140,6 +152,7 @@ struct sha256_hex plan_fingerprint(const struct plan *plan)
     sha256_add_field(&hash, settings->lxc_name);
     sha256_add_field(&hash, settings->lxc_path);
     sha256_add_field(&hash, settings->workspace);
+    sha256_add_field(&hash, workspace_project_name());
     add_number(&hash, (uint64_t)plan->user.uid << 32 | plan->user.gid);
     add_number(&hash, plan->user.groups.count);
     EACH (group, &plan->user.groups)
@@ -150,8 +163,14 @@ struct sha256_hex plan_fingerprint(const struct plan *plan)
     EACH (mount, &plan->mounts) {
         sha256_add_field(&hash, mount->path);
         sha256_add_field(&hash, text_equal(mount->source, mount->path) ? NULL : mount->source);
-        add_number(&hash, (uint64_t)mount->device << 8 | mount->kind << 4 | mount->access);
-        add_number(&hash, mount->inode);
+        add_number(&hash, mount->kind << 4 | mount->access);
+        add_number(&hash, mount->is_guard ? 0 : mount->device);
+        add_number(&hash, mount->is_guard ? 0 : mount->inode);
+    }
+    /* The keeper reviews the workspace by its own plan. */
+    EACH (watch, &plan->notes->watches) {
+        sha256_add_field(&hash, watch->path);
+        sha256_add_field(&hash, watch->link);
     }
     return sha256_finish_hex(&hash);
 }

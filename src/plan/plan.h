@@ -81,13 +81,23 @@ struct plan {
 /* Reads the host and changes nothing. */
 bool plan_build(struct arena *arena, const struct settings *settings,
                 const struct plan_target *target, struct plan *plan, struct error *error);
+/* What a scan of the workspace found, as real paths. */
+struct plan_findings {
+    struct strings named;  /* entries whose names get a rule */
+    struct strings closed; /* folders that could not be read */
+};
+/* The same with findings that are fresh from a warm sandbox's keeper; NULL if there are none. */
+bool plan_build_from(struct arena *arena, const struct settings *settings,
+                     const struct plan_target *target, const struct plan_findings *findings,
+                     struct plan *plan, struct error *error);
 /* For a sandbox that serves another: it can write nothing of the host's, and has a fresh home, in
  * which the other cannot have left anything. */
 void plan_make_read_only(struct arena *arena, struct plan *plan);
 /* Writes what the mounts need in the state folder: the private home, and our own files. */
 bool plan_prepare(struct arena *arena, const struct plan *plan, struct error *error);
 /* Equal for two plans exactly when one sandbox can serve both. The environment, the folder and
- * the time-out belong to each command, and do not count. */
+ * the time-out belong to each command, and do not count. Nor does which file is under a guard,
+ * since a running sandbox keeps its guards on whatever is there. */
 struct sha256_hex plan_fingerprint(const struct plan *plan);
 
 /* The innermost mount that holds `path`, a clean path inside; NULL if there is none. */
@@ -118,5 +128,8 @@ const char *plan_access_name(enum access access);
 /* After each command: names protected files that appeared, and sets aside those that would
  * redirect git. */
 void plan_review(struct arena *arena, const struct plan *plan);
+/* Keeps a line for the next command that starts or ends in the workspace to say. */
+void plan_keep_line(const struct plan *plan, const char *line);
+void plan_say_kept_lines(const struct plan *plan, const char *preface);
 /* After a command that failed: says what was withheld, where that can help. */
 void plan_explain_failure(struct arena *arena, const struct plan *plan, const char *command_line);

@@ -36,35 +36,46 @@ static ino_t folder_inode(struct arena *arena, const char *path)
 static unsigned look(const void *names, UNUSED int fd, UNUSED const char *folder,
                      const struct dirent64 *entry)
 {
-    return SURVEY_ENTER | (strings_contain(names, entry->d_name) ? SURVEY_REPORT : 0);
+    return SURVEY_ENTER | (strings_search(names, entry->d_name) ? SURVEY_REPORT : 0);
 }
 
-/* Goes through the whole workspace, once for each move. */
+/* What a move leaves the same. */
+static const char *identity(struct arena *arena, unsigned long long folder, const char *path)
+{
+    return arena_format(arena, "%llu %s", folder, path_name(path));
+}
+
+static const char *identity_of_entry(const struct draft *draft, const char *entry)
+{
+    return identity(draft->arena, strtoull(entry, NULL, 10), path_of(draft, entry));
+}
+
+/* Goes through the whole workspace, dependency folders too, once after a move. */
 static void search(struct draft *draft, const struct strings *moved, struct recall *recall)
 {
     struct arena *arena = draft->arena;
     struct strings names = {0};
-    EACH (entry, moved)
-        strings_add_once(arena, &names, path_name(path_of(draft, *entry)));
+    struct strings wanted = {0};
+    struct strings met = {0};
+    EACH (entry, moved) {
+        strings_add(arena, &names, path_name(path_of(draft, *entry)));
+        strings_add(arena, &wanted, identity_of_entry(draft, *entry));
+    }
+    strings_sort(&names);
+    strings_sort(&wanted);
     struct survey_rules rules = {draft->settings->workspace, UINT_MAX, look, &names};
     struct survey survey = survey_take(arena, &rules, NULL);
-    bool is_incomplete = false;
-    EACH (entry, moved) {
-        const char *name = path_name(path_of(draft, *entry));
-        bool found = false;
-        EACH (path, &survey.found) {
-            if (text_equal(path_name(*path), name) &&
-                folder_inode(arena, *path) == strtoull(*entry, NULL, 10)) {
-                strings_add_once(arena, &recall->paths, *path);
-                found = true;
-            }
-        }
-        if (!found && survey.closed.count) {
-            strings_add(arena, &recall->lost, *entry);
-            is_incomplete = true;
-        }
+    EACH (path, &survey.found) {
+        const char *found = identity(arena, folder_inode(arena, *path), *path);
+        strings_add(arena, &met, found);
+        if (strings_search(&wanted, found))
+            strings_add(arena, &recall->paths, *path);
     }
-    for (size_t i = 0; is_incomplete && i < survey.closed.count; i++)
+    strings_sort(&met);
+    EACH (entry, moved)
+        if (survey.closed.count && !strings_search(&met, identity_of_entry(draft, *entry)))
+            strings_add(arena, &recall->lost, *entry);
+    for (size_t i = 0; recall->lost.count && i < survey.closed.count; i++)
         guard_hide_closed(draft, survey.closed.items[i]);
 }
 
@@ -80,7 +91,7 @@ bool recall_load(struct draft *draft, struct recall *recall)
     struct strings moved = {0};
     for (; entry && strchr(entry, ' '); entry += strlen(entry) + 1) {
         const char *path = path_of(draft, entry);
-        strings_add_once(draft->arena, &recall->paths, path);
+        strings_add(draft->arena, &recall->paths, path);
         if (folder_inode(draft->arena, path) != strtoull(entry, NULL, 10))
             strings_add(draft->arena, &moved, entry);
         if (entry + strlen(entry) == recall->stored + recall->stored_length)
@@ -93,12 +104,8 @@ bool recall_load(struct draft *draft, struct recall *recall)
                          file);
     if (moved.count)
         search(draft, &moved, recall);
+    strings_sort(&recall->paths);
     return true;
-}
-
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
 void recall_store(struct draft *draft, const struct recall *recall, struct strings *paths)
@@ -107,8 +114,7 @@ void recall_store(struct draft *draft, const struct recall *recall, struct strin
         return;
     AUTO_BUFFER struct buffer text = {0};
     buffer_add_text(&text, header);
-    if (paths->count)
-        qsort(paths->items, paths->count, sizeof *paths->items, compare_texts);
+    strings_sort(paths);
     EACH (path, paths) {
         buffer_format(&text, "%llu %s", (unsigned long long)folder_inode(draft->arena, *path),
                       path_below(*path, draft->settings->workspace));

@@ -5,7 +5,7 @@
 #include "plan/draft.h"
 
 struct recall {
-    struct strings paths; /* where they are now */
+    struct strings paths; /* where they are now; sorted */
     struct strings lost;  /* entries that may lie in a folder that cannot be searched */
     const char *stored;
     size_t stored_length;

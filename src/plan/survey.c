@@ -2,25 +2,28 @@
 
 #include "util/file.h"
 #include "util/path.h"
+#include "util/stalled.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/vfs.h>
 #include <time.h>
 
 enum {
-    FORMAT_VERSION = 1,
+    FORMAT_VERSION = 2,
     MAX_NOTES = 256 * 1024 * 1024,
-    MAX_PATH = PATH_MAX / 2,
     WORTH_STORING = 100, /* entries */
     ZFS_MAGIC = 0x2fc12fc1,
     SECOND = 1000 * 1000 * 1000,
     LONGEST_TICK = SECOND / 50,
 };
 
-/* In the notes this is followed by the folder's name, the reported names and the folders in it. */
+/* In the notes this is followed by the folder's name, the reported names and the folders in it,
+ * in the order of their names. */
 struct __attribute__((packed)) folder {
     uint64_t inode;
     int64_t changed; /* 0: not to be relied on */
@@ -39,6 +42,8 @@ struct walk {
     struct survey *result;
     struct buffer notes;
     int root;
+    int watcher; /* or -1 */
+    struct stalled_mounts stalled;
     bool is_local;
     dev_t device;
     int64_t now;
@@ -62,21 +67,13 @@ static const struct folder *after(const struct folder *folder)
     return (const struct folder *)((const char *)folder + folder->size);
 }
 
-/* Entries keep their order, so the search starts where the last one ended. */
+/* For names that come in order: the search starts where the last one ended. */
 static const struct folder *find_child(const struct folder *parent, const struct folder **cursor,
                                        const char *name)
 {
-    const struct folder *bounds[][2] = {{*cursor, after(parent)}, {first_child(parent), *cursor}};
-    for (size_t i = 0; i < COUNT_OF(bounds); i++) {
-        for (const struct folder *child = bounds[i][0]; child < bounds[i][1];
-             child = after(child)) {
-            if (strcmp(name_of(child), name) == 0) {
-                *cursor = after(child);
-                return child;
-            }
-        }
-    }
-    return NULL;
+    while (*cursor < after(parent) && strcmp(name_of(*cursor), name) < 0)
+        *cursor = after(*cursor);
+    return *cursor < after(parent) && strcmp(name_of(*cursor), name) == 0 ? *cursor : NULL;
 }
 
 static int64_t nanoseconds(struct timespec time)
@@ -104,6 +101,24 @@ static void add_path(struct walk *walk, struct strings *list, const char *name)
     strings_add(walk->arena, list, path_join(walk->arena, folder, name));
 }
 
+static bool is_stalled(const struct walk *walk)
+{
+    EACH (mount, &walk->stalled)
+        if (text_equal(path_below(mount->path, walk->rules->root), relative_path(walk)))
+            return true;
+    return false;
+}
+
+/* By its descriptor, since a command may be swapping links into the path. */
+static void watch_folder(struct walk *walk, int fd, const struct stat *status)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    walk->result->is_watched =
+        walk->result->is_watched && status->st_dev == walk->device &&
+        inotify_add_watch(walk->watcher, path, IN_CREATE | IN_DELETE | IN_MOVE | IN_ATTRIB) >= 0;
+}
+
 static bool is_unchanged(const struct walk *walk, const struct folder *old)
 {
     struct stat status;
@@ -124,14 +139,15 @@ static bool may_hold_anything(const struct walk *walk, int failure)
 /* Notes the reported names, and puts those of the folders to enter in `children`. False if the
  * folder is closed. */
 static bool read_folder(struct walk *walk, const char *name, bool enters, struct folder *folder,
-                        struct buffer *children)
+                        struct arena *scratch, struct strings *children)
 {
     AUTO_CLOSE int fd = file_open_no_links(walk->root, relative_path(walk), O_RDONLY | O_DIRECTORY);
     struct stat status;
     if (fd < 0)
         return !may_hold_anything(walk, errno);
-    if (walk->length > MAX_PATH || fstat(fd, &status) < 0 || listing_is_locked(&status))
+    if (walk->length > SURVEY_MAX_PATH || fstat(fd, &status) < 0 || listing_is_locked(&status))
         return false;
+    watch_folder(walk, fd, &status);
     size_t count = 0;
     listing_start(&walk->listing, fd);
     for (const struct dirent64 *entry; (entry = listing_next(&walk->listing)); count++) {
@@ -139,8 +155,9 @@ static bool read_folder(struct walk *walk, const char *name, bool enters, struct
         if (verdict & SURVEY_REPORT)
             buffer_add(&walk->notes, entry->d_name, strlen(entry->d_name) + 1);
         if ((verdict & SURVEY_ENTER) && enters && entry->d_type == DT_DIR)
-            buffer_add(children, entry->d_name, strlen(entry->d_name) + 1);
+            strings_add(scratch, children, arena_copy(scratch, entry->d_name));
     }
+    strings_sort(children);
     if (walk->listing.failed)
         return false;
     folder->inode = status.st_ino;
@@ -164,15 +181,19 @@ static void visit(struct walk *walk, const char *name, unsigned depth, const str
 {
     size_t start = walk->notes.length;
     struct folder folder = {0};
-    AUTO_BUFFER struct buffer children = {0};
-    bool unchanged = is_unchanged(walk, old);
+    AUTO_ARENA struct arena scratch = {0};
+    struct strings children = {0};
+    bool stalled = is_stalled(walk);
+    bool unchanged = !stalled && is_unchanged(walk, old);
+    walk->result->folder_count++;
     if (unchanged) {
         folder = *old;
         buffer_add(&walk->notes, old, sizeof *old + old->names_size);
     } else {
         buffer_add(&walk->notes, &folder, sizeof folder);
         buffer_add(&walk->notes, name, strlen(name) + 1);
-        if (!read_folder(walk, name, depth < walk->rules->depth, &folder, &children))
+        if (!stalled &&
+            !read_folder(walk, name, depth < walk->rules->depth, &folder, &scratch, &children))
             add_path(walk, &walk->result->closed, "");
         folder.names_size = (uint32_t)(walk->notes.length - start - sizeof folder);
     }
@@ -183,9 +204,8 @@ static void visit(struct walk *walk, const char *name, unsigned depth, const str
     const struct folder *cursor = old ? first_child(old) : NULL;
     for (; unchanged && cursor < after(old); cursor = after(cursor))
         enter(walk, name_of(cursor), depth + 1, cursor);
-    for (size_t at = 0; at < children.length; at += strlen(children.bytes + at) + 1)
-        enter(walk, children.bytes + at, depth + 1,
-              old ? find_child(old, &cursor, children.bytes + at) : NULL);
+    EACH (child, &children)
+        enter(walk, *child, depth + 1, old ? find_child(old, &cursor, *child) : NULL);
     folder.size = (uint32_t)(walk->notes.length - start);
     memcpy(walk->notes.bytes + start, &folder, sizeof folder);
 }
@@ -205,8 +225,8 @@ static bool keeps_change_times(int fd)
     return false;
 }
 
-struct survey survey_take(struct arena *arena, const struct survey_rules *rules,
-                          const struct survey *earlier)
+struct survey survey_take_watched(struct arena *arena, const struct survey_rules *rules,
+                                  const struct survey *earlier, int watcher)
 {
     struct survey result = {0};
     AUTO_CLOSE int root = file_open_no_links(AT_FDCWD, rules->root, O_PATH | O_DIRECTORY);
@@ -221,17 +241,24 @@ struct survey survey_take(struct arena *arena, const struct survey_rules *rules,
                         .rules = rules,
                         .result = &result,
                         .root = root,
+                        .watcher = watcher,
+                        .stalled = stalled_under(arena, rules->root),
                         .is_local = keeps_change_times(root),
                         .device = status.st_dev,
                         .now = nanoseconds(now)};
+    result.is_watched = watcher >= 0 && walk.is_local && !walk.stalled.count;
     const struct folder *old = earlier ? (const struct folder *)earlier->notes : NULL;
     visit(&walk, path_name(rules->root), 0, old);
-    bool same = old && earlier->notes_length == walk.notes.length &&
-                memcmp(old, walk.notes.bytes, walk.notes.length) == 0;
-    result.notes = same ? earlier->notes : buffer_copy(arena, &walk.notes);
+    result.notes = buffer_copy(arena, &walk.notes);
     result.notes_length = walk.notes.length;
     buffer_free(&walk.notes);
     return result;
+}
+
+struct survey survey_take(struct arena *arena, const struct survey_rules *rules,
+                          const struct survey *earlier)
+{
+    return survey_take_watched(arena, rules, earlier, -1);
 }
 
 /* Against a crash, and against notes that other rules made. No sandbox can write the file. */

@@ -6,6 +6,8 @@
 #include "plan/listing.h"
 
 enum { SURVEY_ENTER = 1, SURVEY_REPORT = 2 };
+/* A folder whose path from the root is longer counts as closed. */
+enum { SURVEY_MAX_PATH = 2048 };
 
 struct survey_rules {
     const char *root; /* a real path */
@@ -21,11 +23,17 @@ struct survey {
     const char *notes;
     size_t notes_length;
     size_t entries_noted; /* that had to be read, and need not be again */
+    size_t folder_count;
+    bool is_watched; /* any change to a folder's entries will reach the watcher */
 };
 
 /* `earlier`, which may be NULL, is a survey with the same rules. */
 struct survey survey_take(struct arena *arena, const struct survey_rules *rules,
                           const struct survey *earlier);
-/* The same with the notes kept in `file`, which are used only under the same `key`. */
+/* The same, and adds each folder that it reads to the inotify descriptor `watcher`. `earlier` is
+ * NULL, or was taken with the same watcher. */
+struct survey survey_take_watched(struct arena *arena, const struct survey_rules *rules,
+                                  const struct survey *earlier, int watcher);
+/* As survey_take(), with the notes kept in `file`, which are used only under the same `key`. */
 struct survey survey_take_cached(struct draft *draft, const struct survey_rules *rules,
                                  const char *file, const char *key);

@@ -2,9 +2,8 @@
 #include "plan/guard.h"
 #include "plan/names.h"
 #include "plan/recall.h"
-#include "plan/sighting.h"
+#include "plan/scan.h"
 #include "plan/vcs.h"
-#include "util/embedded.h"
 #include "util/file.h"
 #include "util/path.h"
 
@@ -17,7 +16,9 @@ struct sweep {
     struct draft *draft;
     struct checkouts checkouts;
     struct strings unhidden;
-    struct strings held; /* what later runs must recall */
+    struct strings recalled;       /* secrets that earlier runs hid; sorted */
+    VECTOR(struct place) suspects; /* secrets, unless git tracks them */
+    struct strings held;           /* what later runs must recall */
 };
 
 static bool holds_one_of(struct arena *arena, const char *path, const char *texts)
@@ -73,22 +74,37 @@ static bool stands_for_secret(struct draft *draft, const struct place *place)
            path_within_any(place->real, &draft->notes->granted);
 }
 
-static void judge_secret(struct sweep *sweep, const char *path, const char *texts)
+/* Adds it to the suspects, unless it is no secret whatever git says. */
+static void examine_secret(struct sweep *sweep, const char *path, const char *texts)
 {
     struct draft *draft = sweep->draft;
     struct place place;
     if (draft->overflows || is_vendored(draft, path) || !place_find(draft->arena, path, &place) ||
         !S_ISREG(place.status.st_mode) || (place.links.count && !stands_for_secret(draft, &place)))
         return;
-    if (is_unhidden(sweep, &place) || strings_contain(&sweep->held, place.real) ||
+    if (is_unhidden(sweep, &place) || strings_search(&sweep->recalled, place.real) ||
         (texts && !holds_one_of(draft->arena, place.real, texts)))
         return;
-    bool is_inside = path_within(place.real, draft->settings->workspace);
-    bool is_tracked = is_inside && vcs_tracks(draft, &sweep->checkouts, place.real);
-    if (!is_tracked || draft->settings->vcs == VCS_HIDDEN)
+    if (path_within(place.real, draft->settings->workspace))
+        PUSH(draft->arena, &sweep->suspects, place);
+    else
         hide_secret(sweep, &place);
-    if (is_inside && !is_tracked)
-        strings_add(draft->arena, &sweep->held, place.real);
+}
+
+/* All at once, since each question costs a pass over git's index. */
+static void hide_untracked(struct sweep *sweep)
+{
+    struct draft *draft = sweep->draft;
+    struct strings paths = {0};
+    EACH (place, &sweep->suspects)
+        strings_add(draft->arena, &paths, place->real);
+    const bool *tracked = vcs_find_tracked(draft, &sweep->checkouts, &paths);
+    for (size_t i = 0; i < paths.count; i++) {
+        if (!tracked[i] || draft->settings->vcs == VCS_HIDDEN)
+            hide_secret(sweep, &sweep->suspects.items[i]);
+        if (!tracked[i])
+            strings_add(draft->arena, &sweep->held, paths.items[i]);
+    }
 }
 
 static void protect(struct draft *draft, const char *path)
@@ -109,18 +125,19 @@ static void guard_vcs(struct sweep *sweep, const char *path)
         strings_add(draft->arena, &sweep->held, path);
 }
 
-static void guard_recalled(struct sweep *sweep, const char *path, const struct survey *survey)
+static void guard_recalled(struct sweep *sweep, const char *path, const struct strings *found)
 {
     struct arena *arena = sweep->draft->arena;
     struct place place;
     if (!place_find(arena, path, &place) || place.links.count)
         return;
     if (names_find_path(arena, path).kind == NAME_VCS) {
-        if (!strings_contain(&survey->found, path))
+        if (!strings_search(found, path))
             guard_vcs(sweep, path);
     } else if (S_ISREG(place.status.st_mode)) {
         hide_secret(sweep, &place);
         strings_add(arena, &sweep->held, path);
+        strings_add(arena, &sweep->recalled, path);
     }
 }
 
@@ -143,17 +160,15 @@ static void find_unhidden(struct sweep *sweep)
     }
 }
 
-static struct sighting *look_through(struct draft *draft)
+static void hide_closed(struct draft *draft, const char *path)
 {
-    struct arena *arena = draft->arena;
-    struct survey_rules rules = sighting_rules(draft->settings->workspace);
-    struct sighting *sighting = arena_alloc(arena, sizeof *sighting);
-    sighting->survey =
-        survey_take_cached(draft, &rules, path_join(arena, draft->notes->workspace_state, "survey"),
-                           embedded_find(NAMES_TABLE)->bytes);
-    EACH (path, &sighting->survey.found)
-        strings_add(arena, &sighting->marks, sighting_mark(arena, *path));
-    return sighting;
+    const char *below = path_below(path, draft->settings->workspace);
+    guard_hide_closed(draft, path);
+    if (strlen(below) >= SURVEY_MAX_PATH)
+        DRAFT_WARN(draft,
+                   "the folders under %.60s... nest too deeply to be searched for secrets, and are "
+                   "hidden past %d bytes of path; remove or move them on the host",
+                   below, SURVEY_MAX_PATH);
 }
 
 bool workspace_guard(struct draft *draft)
@@ -161,8 +176,12 @@ bool workspace_guard(struct draft *draft)
     struct arena *arena = draft->arena;
     struct sweep sweep = {.draft = draft};
     struct recall recall;
-    draft->notes->sighting = look_through(draft);
-    const struct survey *survey = &draft->notes->sighting->survey;
+    draft->notes->scan = scan_for_plan(draft);
+    const struct survey *survey = &draft->notes->scan->survey;
+    struct strings found = {0};
+    EACH (path, &survey->found)
+        strings_add(arena, &found, *path);
+    strings_sort(&found);
     if (strings_contain(&survey->closed, draft->settings->workspace))
         return error_set(draft->error, "cannot read the workspace %s; check its permissions",
                          draft->settings->workspace);
@@ -170,7 +189,7 @@ bool workspace_guard(struct draft *draft)
         return false;
     find_unhidden(&sweep);
     EACH (path, &survey->closed)
-        guard_hide_closed(draft, *path);
+        hide_closed(draft, *path);
 
     /* Version control first, since it says which files are no secret. */
     EACH (path, &survey->found) {
@@ -181,12 +200,13 @@ bool workspace_guard(struct draft *draft)
             protect(draft, *path);
     }
     EACH (path, &recall.paths)
-        guard_recalled(&sweep, *path, survey);
+        guard_recalled(&sweep, *path, &found);
     EACH (path, &survey->found) {
         struct name_rule rule = names_find_path(arena, *path);
         if (rule.kind == NAME_SECRET)
-            judge_secret(&sweep, *path, rule.detail);
+            examine_secret(&sweep, *path, rule.detail);
     }
+    hide_untracked(&sweep);
     recall_store(draft, &recall, &sweep.held);
     return true;
 }

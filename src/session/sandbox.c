@@ -127,6 +127,7 @@ static void connect_to_init(struct sandbox *sandbox)
     AUTO_BUFFER struct buffer payload = {0};
     setup_write(&instance->setup, &payload);
     channel_send(peer->channel, MESSAGE_SETUP, 0, &payload);
+    channel_flush(peer->channel);
 }
 
 bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime *runtime,
@@ -143,7 +144,8 @@ bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime 
                                              .errors_fd = -1,
                                              .mounts_fd = -1}};
     process_raise_file_limit();
-    if (!plan_prepare(arena, plan, error)) {
+    AUTO_GUARDED struct guarded guarded = {0};
+    if (!plan_prepare(arena, plan, error) || !guarded_hold(plan, &guarded, error)) {
         sandbox->instance.failure_is_final = true;
         return false;
     }
@@ -152,8 +154,11 @@ bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime 
         return false;
     }
     connect_to_init(sandbox);
+    monitor_start(&sandbox->monitor, &sandbox->peer, &guarded, sandbox->instance.mounts_fd);
+    fd_close(&sandbox->instance.mounts_fd);
     while (!sandbox->ready && !sandbox->peer.lost)
         loop_turn(loop);
+    sandbox->instance.failure_is_final |= sandbox->monitor.has_failed;
     if (sandbox->peer.lost)
         *error = sandbox->peer.fault;
     else if (network_start(sandbox, probe, error))
@@ -172,10 +177,10 @@ void sandbox_stop(struct sandbox *sandbox)
     loop_stop_timer(peer->loop, &sandbox->heartbeat);
     loop_watch(peer->loop, &sandbox->errors, 0);
     fd_close(&sandbox->errors.fd);
-    fd_close(&sandbox->instance.mounts_fd);
     channel_free(peer->channel);
     peer->channel = NULL;
     sandbox->runtime->stop(&sandbox->instance);
+    monitor_stop(&sandbox->monitor);
     buffer_free(&sandbox->instance.errors);
 }
 
@@ -191,6 +196,7 @@ unsigned sandbox_limits_hit(struct sandbox *sandbox)
 bool sandbox_is_current(struct sandbox *sandbox)
 {
     const struct runtime *runtime = sandbox->runtime;
+    monitor_catch_up(&sandbox->monitor);
     return !sandbox->peer.lost && !network_has_failed(sandbox->network) &&
            (!runtime->is_current || runtime->is_current(&sandbox->instance));
 }

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "runtimes/runtime.h"
-#include "session/peer.h"
+#include "session/monitor.h"
 
 struct sandbox {
     struct peer peer;
     const struct runtime *runtime;
     struct instance instance;
     struct network *network;
+    struct monitor monitor;
     bool ready;
     struct watch errors;
     struct timer heartbeat;
@@ -23,5 +24,6 @@ bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime 
 void sandbox_stop(struct sandbox *sandbox);
 /* The ENFORCES_ bits of the limits that were hit since this was last asked. */
 unsigned sandbox_limits_hit(struct sandbox *sandbox);
-/* Whether it is whole, and a fresh sandbox would get the same image and engine. */
+/* Whether it is whole, with every guard in place, and a fresh sandbox would get the same image and
+ * engine. */
 bool sandbox_is_current(struct sandbox *sandbox);

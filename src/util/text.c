@@ -25,6 +25,30 @@ bool strings_contain(const struct strings *list, const char *text)
     return false;
 }
 
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void strings_sort(struct strings *list)
+{
+    if (!list->count)
+        return;
+    qsort((void *)list->items, list->count, sizeof *list->items, compare_texts);
+    size_t kept = 1;
+    for (size_t i = 1; i < list->count; i++)
+        if (strcmp(list->items[i], list->items[kept - 1]) != 0)
+            list->items[kept++] = list->items[i];
+    while (list->count > kept)
+        list->items[--list->count] = NULL;
+}
+
+bool strings_search(const struct strings *sorted, const char *text)
+{
+    return sorted->count && bsearch((const void *)&text, (const void *)sorted->items, sorted->count,
+                                    sizeof text, compare_texts);
+}
+
 char *strings_join(struct arena *arena, const struct strings *list, const char *separator)
 {
     AUTO_BUFFER struct buffer joined = {0};

@@ -14,6 +14,10 @@ struct strings {
 void strings_add(struct arena *arena, struct strings *list, const char *text);
 void strings_add_once(struct arena *arena, struct strings *list, const char *text);
 bool strings_contain(const struct strings *list, const char *text);
+/* Orders the list as strcmp() does, and drops repeats. */
+void strings_sort(struct strings *list);
+/* strings_contain() for a sorted list. */
+bool strings_search(const struct strings *sorted, const char *text);
 char *strings_join(struct arena *arena, const struct strings *list, const char *separator);
 /* The words as a POSIX shell would read them back. */
 char *strings_quote(struct arena *arena, const struct strings *words);

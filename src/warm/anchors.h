@@ -1,20 +1,21 @@
-/* The host's files under a warm sandbox's guards, held open. Removing such a file removes the mount
- * on it, and the plan cannot tell: the next file of that name often gets the same inode number. */
+/* Our own folders that a warm sandbox shows, such as the private home, held open. The plan cannot
+ * tell that one was removed and made again. */
 #pragma once
 
 #include "plan/plan.h"
 
 struct anchor {
-    const char *descriptor; /* its link in /proc; NULL if nothing is held */
     const char *path;
+    int fd; /* keeps the inode's number from going to another folder */
 };
 
 struct anchors {
-    struct anchor *items; /* beside the plan's mounts */
+    struct anchor *items;
     size_t count;
+    size_t capacity;
 };
 
-/* Holds, for as long as this process lives, those that exist and are not held yet. */
-void anchors_take(struct arena *arena, const struct plan *plan, struct anchors *anchors);
-/* Whether each still has the name that it had. */
+/* Holds them for as long as this process lives. */
+struct anchors anchors_take(struct arena *arena, const struct plan *plan);
+/* Whether each is still at its path. */
 bool anchors_hold(const struct anchors *anchors);

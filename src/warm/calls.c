@@ -1,5 +1,6 @@
 #include "warm/calls.h"
 
+#include "channel/frame.h"
 #include "channel/pump.h"
 #include "channel/spawn.h"
 #include "session/network.h"
@@ -18,6 +19,7 @@ struct call {
     struct calls *owner;
     struct channel *channel;
     uint32_t id; /* of its command, towards init */
+    bool is_examining;
     bool has_asked;
     bool init_answered;
     bool is_welcome;
@@ -53,6 +55,22 @@ static void pass_lines_on(void *context, UNUSED unsigned events)
                 channel_send_text(call->channel, MESSAGE_SAY, (uint32_t)packet[0], packet + 1);
 }
 
+static bool any_is_running(const struct calls *calls)
+{
+    const struct call *call = calls->first;
+    while (call && !call->is_running)
+        call = call->next;
+    return call;
+}
+
+bool calls_are_served(const struct calls *calls)
+{
+    const struct call *call = calls->first;
+    while (call && !call->is_welcome)
+        call = call->next;
+    return call;
+}
+
 static void forward(struct channel *channel, uint32_t id, struct message *message)
 {
     struct descriptor descriptors[MESSAGE_MAX_DESCRIPTORS];
@@ -76,20 +94,32 @@ static void note_limits(struct calls *calls)
     calls->is_stale |= hit != 0;
 }
 
-static bool forward_exit(struct calls *calls, struct call *call, struct message *message)
+static void forward_exit(struct calls *calls, struct call *call, struct outcome *outcome)
 {
-    struct outcome outcome;
-    if (!spawn_read_outcome(&message->payload, &outcome))
-        return false;
-    if (outcome.status) {
+    if (outcome->status) {
         note_limits(calls);
-        outcome.limits_hit |= call->limits_hit;
+        outcome->limits_hit |= call->limits_hit;
     }
-    calls->is_stale |= outcome.limits_hit & ENFORCES_PIDS;
+    calls->is_stale |= outcome->limits_hit & ENFORCES_PIDS;
+    call->is_running = false;
     pass_lines_on(calls, LOOP_READ);
     AUTO_BUFFER struct buffer payload = {0};
-    spawn_write_outcome(&outcome, &payload);
+    spawn_write_outcome(outcome, &payload);
     channel_send(call->channel, MESSAGE_EXIT, 0, &payload);
+}
+
+/* The review is due even if the client is gone. */
+static bool on_init_exit(void *context, struct message *message)
+{
+    struct calls *calls = context;
+    struct call *call = find_call(calls, message->id);
+    struct outcome outcome;
+    if (message->descriptor_count || !spawn_read_outcome(&message->payload, &outcome))
+        return false;
+    scanner_review(calls->scanner);
+    if (call && call->is_running)
+        forward_exit(calls, call, &outcome);
+    calls->may_have_written = outcome.leaves_processes || any_is_running(calls);
     return true;
 }
 
@@ -101,9 +131,7 @@ static bool on_init_message(void *context, struct message *message)
         return false;
     if (!call || !call->is_running)
         return true; /* its client is gone */
-    call->is_running = message->type != MESSAGE_EXIT && message->type != MESSAGE_FAILED;
-    if (message->type == MESSAGE_EXIT)
-        return forward_exit(calls, call, message);
+    call->is_running = message->type != MESSAGE_FAILED;
     if (!call->is_running || channel_backlog(call->channel) < MAX_UNREAD)
         forward(call->channel, 0, message);
     return true;
@@ -113,7 +141,7 @@ static bool on_client_message(void *context, struct message *message)
 {
     struct call *call = context;
     if (message->type == MESSAGE_SPAWN) {
-        call->is_running = true;
+        call->is_running = call->owner->may_have_written = true;
         network_refresh(call->owner->sandbox->network);
         channel_on(call->channel, MESSAGE_SPAWN, NULL, NULL);
     }
@@ -152,6 +180,7 @@ static void welcome(struct call *call)
     channel_on(call->channel, MESSAGE_SPAWN, on_client_message, call);
     channel_on(call->channel, MESSAGE_SIGNAL, on_client_message, call);
     channel_on(call->channel, MESSAGE_RESIZE, on_client_message, call);
+    channel_on(call->channel, MESSAGE_INTAKE, on_client_message, call);
     channel_on(call->channel, MESSAGE_DISCARD, on_discard, call);
     AUTO_BUFFER struct buffer payload = {0};
     wire_put_text(&payload, peer->name);
@@ -174,18 +203,57 @@ static void on_client_gone(void *context, UNUSED const char *fault)
 
 static void answer_when_sure(struct call *call)
 {
-    if (!call->has_asked || !call->init_answered || call->is_welcome)
+    /* Of a sandbox that is lost, the client hears from calls_fail_all(). */
+    if (!call->has_asked || !call->init_answered || call->is_welcome ||
+        call->owner->sandbox->peer.lost)
         return;
-    if (call->owner->is_stale)
-        on_client_gone(call, NULL);
-    else
+    /* If this sandbox can end now, the client waits for that: a database may be shutting down. */
+    if (!call->owner->is_stale)
         welcome(call);
+    else if (calls_are_served(call->owner))
+        on_client_gone(call, NULL);
+}
+
+/* Meanwhile the client works out its plan. An engine may keep a dead sandbox's channel open for a
+ * while, so init itself is asked. */
+static void examine_sandbox(struct calls *calls, struct call *call)
+{
+    struct sandbox *sandbox = calls->sandbox;
+    if (call->is_examining)
+        return;
+    call->is_examining = true;
+    channel_send(sandbox->peer.channel, MESSAGE_PING, call->id, NULL);
+    channel_flush(sandbox->peer.channel);
+    note_limits(calls);
+    calls->is_stale |= !anchors_hold(&calls->anchors) || !sandbox_is_current(sandbox);
+    call->init_answered = calls->is_stale;
+}
+
+static bool on_scan(void *context, UNUSED struct message *message)
+{
+    struct call *call = context;
+    struct calls *calls = call->owner;
+    /* What a background job has left must not get into the client's plan unseen. */
+    if (calls->may_have_written && !any_is_running(calls))
+        scanner_review(calls->scanner);
+    struct plan_findings findings = scanner_findings(calls->scanner);
+    if (!calls->may_have_written)
+        scanner_accept(calls->scanner);
+    AUTO_BUFFER struct buffer payload = {0};
+    wire_put_strings(&payload, &findings.named);
+    wire_put_strings(&payload, &findings.closed);
+    channel_send(call->channel, MESSAGE_SCAN, 0,
+                 payload.length <= FRAME_MAX_PAYLOAD ? &payload : NULL);
+    channel_flush(call->channel);
+    examine_sandbox(calls, call);
+    return true;
 }
 
 static bool on_hello(void *context, struct message *message)
 {
     struct call *call = context;
     AUTO_ARENA struct arena scratch = {0};
+    examine_sandbox(call->owner, call);
     if (!text_equal(wire_get_text(&message->payload, &scratch), call->owner->key.text))
         call->owner->is_stale = true;
     call->has_asked = true;
@@ -205,18 +273,6 @@ static bool on_init_answer(void *context, struct message *message)
     return true;
 }
 
-/* Meanwhile the client works out its plan. An engine may keep a dead sandbox's channel open for a
- * while, so init itself is asked. */
-static void examine_sandbox(struct calls *calls, struct call *call)
-{
-    struct sandbox *sandbox = calls->sandbox;
-    channel_send(sandbox->peer.channel, MESSAGE_PING, call->id, NULL);
-    channel_flush(sandbox->peer.channel);
-    note_limits(calls);
-    calls->is_stale |= !anchors_hold(calls->anchors) || !sandbox_is_current(sandbox);
-    call->init_answered = calls->is_stale;
-}
-
 void calls_add(struct calls *calls, int fd, bool is_welcome)
 {
     struct call *call = memory_new(sizeof *call);
@@ -228,15 +284,16 @@ void calls_add(struct calls *calls, int fd, bool is_welcome)
     calls->first = call;
     channel_on_end(call->channel, on_client_gone, call);
     channel_on(call->channel, MESSAGE_HELLO, on_hello, call);
+    channel_on(call->channel, MESSAGE_SCAN, on_scan, call);
     if (is_welcome)
         welcome(call);
-    else
-        examine_sandbox(calls, call);
 }
 
 void calls_fail_all(struct calls *calls, const char *reason)
 {
     uint32_t failure = calls->sandbox->peer.out_of_memory ? KEEPER_OUT_OF_MEMORY : KEEPER_FAILED;
+    if (calls->sandbox->monitor.has_failed && !any_is_running(calls))
+        plan_keep_line(calls->sandbox->instance.plan, reason);
     for (struct call *call = calls->first, *next; call; call = next) {
         next = call->next;
         channel_send_text(call->channel, MESSAGE_FAILED, failure, reason);
@@ -244,12 +301,22 @@ void calls_fail_all(struct calls *calls, const char *reason)
     }
 }
 
-bool calls_start(struct calls *calls, struct sandbox *sandbox, const struct sha256_hex *key,
-                 const struct anchors *anchors, struct error *error)
+void calls_review_last(struct calls *calls)
 {
-    static const enum message_type from_init[] = {MESSAGE_EXIT, MESSAGE_FAILED, MESSAGE_STOPPED,
-                                                  MESSAGE_WANTS_KEYS};
-    *calls = (struct calls){.sandbox = sandbox, .key = *key, .anchors = anchors};
+    if (calls->may_have_written)
+        scanner_review(calls->scanner);
+}
+
+bool calls_start(struct calls *calls, struct sandbox *sandbox, const struct sha256_hex *key,
+                 struct error *error)
+{
+    static const enum message_type from_init[] = {MESSAGE_FAILED, MESSAGE_STOPPED,
+                                                  MESSAGE_WANTS_KEYS, MESSAGE_INTAKE};
+    const struct instance *instance = &sandbox->instance;
+    *calls = (struct calls){.sandbox = sandbox,
+                            .key = *key,
+                            .anchors = anchors_take(instance->arena, instance->plan),
+                            .scanner = scanner_new(instance->arena, instance->plan)};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, calls->lines) < 0)
         return error_errno(error, "cannot create a socket pair");
     calls->lines_watch =
@@ -260,6 +327,7 @@ bool calls_start(struct calls *calls, struct sandbox *sandbox, const struct sha2
     say_redirect(queue_line);
     for (size_t i = 0; i < COUNT_OF(from_init); i++)
         channel_on(sandbox->peer.channel, from_init[i], on_init_message, calls);
+    channel_on(sandbox->peer.channel, MESSAGE_EXIT, on_init_exit, calls);
     channel_on(sandbox->peer.channel, MESSAGE_PING, on_init_answer, calls);
     return true;
 }

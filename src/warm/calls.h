@@ -2,14 +2,17 @@
  * along as descriptors, so a client that stops reading holds up only its own command. */
 #pragma once
 
+#include "plan/scanner.h"
 #include "session/sandbox.h"
 #include "warm/anchors.h"
 
 struct calls {
     struct sandbox *sandbox;
     struct sha256_hex key;
-    const struct anchors *anchors;
-    bool is_stale; /* no further client is let in */
+    struct anchors anchors;
+    struct scanner *scanner;
+    bool may_have_written; /* a process has lived in the sandbox since the last review */
+    bool is_stale;         /* no further client is let in */
     struct call *first;
     uint32_t last_id;
     int lines[2]; /* what other threads say, on its way to the clients */
@@ -18,8 +21,12 @@ struct calls {
 
 /* From now on, what this process says goes to its clients. */
 bool calls_start(struct calls *calls, struct sandbox *sandbox, const struct sha256_hex *key,
-                 const struct anchors *anchors, struct error *error);
+                 struct error *error);
 /* Takes over a connected socket. The client that started the sandbox is welcome without asking. */
 void calls_add(struct calls *calls, int fd, bool is_welcome);
+/* Whether any client has been let in. */
+bool calls_are_served(const struct calls *calls);
 /* Tells every client why the sandbox is gone. */
 void calls_fail_all(struct calls *calls, const char *reason);
+/* Once the sandbox has stopped. */
+void calls_review_last(struct calls *calls);

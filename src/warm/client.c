@@ -21,8 +21,20 @@ static bool on_ready(void *context, struct message *message)
     client->peer.name = wire_get_text(&message->payload, client->slot.arena);
     const char *image = wire_get_text(&message->payload, client->slot.arena);
     client->peer.image = *image ? image : NULL;
-    client->is_welcome = wire_is_whole(&message->payload);
-    return client->is_welcome;
+    client->is_answered = wire_is_whole(&message->payload);
+    return client->is_answered;
+}
+
+/* An empty answer says that they are too many to send. */
+static bool on_findings(void *context, struct message *message)
+{
+    struct client *client = context;
+    struct plan_findings *findings = arena_alloc(client->slot.arena, sizeof *findings);
+    findings->named = wire_get_strings(&message->payload, client->slot.arena);
+    findings->closed = wire_get_strings(&message->payload, client->slot.arena);
+    client->findings = wire_is_whole(&message->payload) ? findings : NULL;
+    client->is_answered = true;
+    return true;
 }
 
 static bool on_failed(void *context, struct message *message)
@@ -55,8 +67,8 @@ static void attach(struct client *client, int fd)
     struct link link = {.input = fd, .output = fd, .passes_descriptors = true};
     struct peer *peer = &client->peer;
     *peer = (struct peer){.loop = peer->loop, .channel = channel_new(peer->loop, &link)};
-    client->is_welcome = false;
     channel_on(peer->channel, MESSAGE_READY, on_ready, client);
+    channel_on(peer->channel, MESSAGE_SCAN, on_findings, client);
     channel_on(peer->channel, MESSAGE_FAILED, on_failed, client);
     channel_on(peer->channel, MESSAGE_SAY, on_say, NULL);
     channel_on_end(peer->channel, on_end, peer);
@@ -69,21 +81,33 @@ static void detach(struct client *client)
     client->peer.channel = NULL;
 }
 
-static bool await_welcome(struct client *client)
+static bool await_answer(struct client *client)
 {
-    while (!client->is_welcome && !client->peer.lost)
+    client->is_answered = false;
+    while (!client->is_answered && !client->peer.lost)
         loop_turn(client->peer.loop);
     if (client->peer.lost)
         detach(client);
     return !client->peer.lost;
 }
 
+static bool await_answer_for_a_while(struct client *client)
+{
+    struct timer patience = {.expired = on_no_answer, .context = &client->peer};
+    loop_start_timer(client->peer.loop, &patience, ANSWER_MS);
+    bool answered = await_answer(client);
+    loop_stop_timer(client->peer.loop, &patience);
+    return answered;
+}
+
 bool client_knock(struct client *client)
 {
     int fd = slot_connect(&client->slot);
-    if (fd >= 0)
-        attach(client, fd);
-    return fd >= 0;
+    if (fd < 0)
+        return false;
+    attach(client, fd);
+    channel_send(client->peer.channel, MESSAGE_SCAN, 0, NULL);
+    return await_answer_for_a_while(client);
 }
 
 void client_greet(struct client *client, const struct plan *plan)
@@ -95,11 +119,7 @@ void client_greet(struct client *client, const struct plan *plan)
 
 bool client_join(struct client *client)
 {
-    struct timer patience = {.expired = on_no_answer, .context = &client->peer};
-    loop_start_timer(client->peer.loop, &patience, ANSWER_MS);
-    bool joined = await_welcome(client);
-    loop_stop_timer(client->peer.loop, &patience);
-    return joined;
+    return await_answer_for_a_while(client);
 }
 
 bool client_start(struct client *client, const struct runtime *runtime, const struct probe *probe,
@@ -120,7 +140,7 @@ bool client_start(struct client *client, const struct runtime *runtime, const st
     if (fd < 0)
         return false;
     attach(client, fd);
-    return await_welcome(client) || error_set(error, "%s", client->peer.fault.text);
+    return await_answer(client) || error_set(error, "%s", client->peer.fault.text);
 }
 
 void client_close(struct client *client)

@@ -8,13 +8,14 @@
 struct client {
     struct peer peer;
     struct slot slot;
-    bool is_welcome;
-    bool failure_is_final; /* no other backend is to be tried */
+    bool is_answered;
+    const struct plan_findings *findings; /* the keeper's, or NULL */
+    bool failure_is_final;                /* no other backend is to be tried */
 };
 
 bool client_open(struct arena *arena, struct loop *loop, const struct settings *settings,
                  struct client *client, struct error *error);
-/* Connects to the slot's keeper, if there is one, which starts to check its sandbox. */
+/* Connects to the slot's keeper, if there is one, and gets its findings in the workspace. */
 bool client_knock(struct client *client);
 /* After a knock: tells the keeper which sandbox the plan needs. */
 void client_greet(struct client *client, const struct plan *plan);

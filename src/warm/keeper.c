@@ -1,6 +1,7 @@
 #include "warm/keeper.h"
 
 #include "session/network.h"
+#include "session/terminate.h"
 #include "util/clock.h"
 #include "util/lazy.h"
 #include "util/process.h"
@@ -24,7 +25,6 @@ struct keeper {
     struct loop *loop;
     struct slot slot;
     struct sandbox sandbox;
-    struct anchors anchors;
     struct calls calls;
     struct watch listener;
     struct watch signals;
@@ -78,7 +78,6 @@ static bool open_for_clients(struct keeper *keeper, struct error *error)
                                  .workspace = order->plan->settings->workspace,
                                  .slot = order->slot_name,
                                  .started = clock_rfc3339(keeper->arena, time(NULL))};
-    anchors_take(keeper->arena, order->plan, &keeper->anchors); /* the folders that were made */
     sigset_t ending;
     sigemptyset(&ending);
     sigaddset(&ending, SIGTERM);
@@ -89,7 +88,7 @@ static bool open_for_clients(struct keeper *keeper, struct error *error)
     keeper->slot =
         (struct slot){keeper->arena, slot_open_folder(keeper->arena, error), order->slot_name};
     if (keeper->slot.folder < 0 ||
-        !calls_start(&keeper->calls, &keeper->sandbox, &order->key, &keeper->anchors, error))
+        !calls_start(&keeper->calls, &keeper->sandbox, &order->key, error))
         return false;
     keeper->listener = (struct watch){
         .fd = slot_listen(&keeper->slot, entry.backend), .ready = on_client, .context = keeper};
@@ -117,7 +116,7 @@ static void serve(struct keeper *keeper)
     keeper->idle = (struct timer){.expired = on_idle, .context = keeper};
     lazy_release_pages();
     calls_add(calls, FIRST_CLIENT, true);
-    while (!keeper->is_ending && !init->lost && (calls->first || !calls->is_stale)) {
+    while (!keeper->is_ending && !init->lost && (!calls->is_stale || calls_are_served(calls))) {
         if (calls->first)
             loop_stop_timer(keeper->loop, &keeper->idle);
         else if (!keeper->idle.running)
@@ -128,8 +127,13 @@ static void serve(struct keeper *keeper)
             stop_listening(keeper);
     }
     stop_listening(keeper);
+    calls->is_stale = true;
+    loop_watch(keeper->loop, &keeper->signals, 0); /* an unread one would keep the loop busy */
+    terminate_all(&keeper->sandbox.peer);
+    calls_review_last(calls); /* for a client that waits to start our successor */
     calls_fail_all(calls, init->lost ? init->fault.text : "the warm sandbox was stopped");
     sandbox_stop(&keeper->sandbox);
+    calls_review_last(calls);
     slot_clear(&keeper->slot);
     roster_leave(keeper->arena, keeper->slot.folder, init->name);
 }
@@ -164,7 +168,6 @@ static _Noreturn void keep(struct arena *arena, const struct keeper_order *order
     struct error error;
     die_with_first_client();
     process_raise_file_limit();
-    anchors_take(arena, order->plan, &keeper.anchors);
     if (!sandbox_start(arena, keeper.loop, order->runtime, order->probe, order->plan,
                        &keeper.sandbox, &error)) {
         refuse_first_client(&keeper, keeper.sandbox.instance.failure_is_final, &error);

@@ -18,8 +18,8 @@ def hidden(box, *options):
 def test_which_files_are_secrets(box):
     secrets = {".env": "A=1", "a/b/c/.env.local": "A=1", ".netrc": "x", "a/id_ed25519": KEY,
                ".npmrc": "//r/:_authToken=abc", "deploy.pem": KEY, ".ssh/work": KEY,
-               ".aws/credentials": "x", ".claude/.env": "A=1"}
-    others = {"a/b/c/d/.env": "A=1", ".env.example": "A=", "a/.npmrc": "//r/:_authToken=${T}",
+               ".aws/credentials": "x", ".claude/.env": "A=1", "a/b/c/d/.env": "A=1"}
+    others = {".env.example": "A=", "a/.npmrc": "//r/:_authToken=${T}",
               "a/b/.npmrc": "fund=false", "id_rsa.pub": "x", "ca.pem": "CERTIFICATE",
               "node_modules/x/.env": "A=1", "vendor/x/.env": "A=1", "b/.env/pyvenv.cfg": ""}
     for path, content in {**secrets, **others}.items():

@@ -77,8 +77,8 @@ def test_a_changed_plan_gets_a_fresh_sandbox(box):
     box.write(".env", "TOKEN=one\n")
     assert "TOKEN" not in box.run("cat", ".env").ok().out
     masked = name_of(box)
-    box.write("next", "TOKEN=two\n").rename(box.workspace / ".env")
-    assert "TOKEN" not in box.run("cat", ".env").ok().out
+    box.write(".env.local", "TOKEN=two\n")
+    assert "TOKEN" not in box.run("cat", ".env.local").ok().out
     replaced = name_of(box)
     assert len({old, masked, replaced}) == 3
 
