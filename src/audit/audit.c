@@ -85,7 +85,7 @@ void audit_write(struct arena *arena, const struct json *record)
         say_warning("this run is missing from the audit log: %s", error.text);
 }
 
-void audit_refused_host(const char *workspace, const char *host, unsigned port)
+void audit_refused_host(const char *workspace, const char *host, unsigned port, uint64_t count)
 {
     AUTO_ARENA struct arena arena = {0};
     struct json *record = audit_record(&arena, "refused-host", workspace);
@@ -98,6 +98,7 @@ void audit_refused_host(const char *workspace, const char *host, unsigned port)
     const char *shown = redact_text(&arena, NULL, host);
     json_put_text(&arena, record, "host", arena_format(&arena, "%.*s", LONGEST_HOST, shown));
     json_put_integer(&arena, record, "port", port);
+    json_put_integer(&arena, record, "count", (int64_t)count);
     audit_write(&arena, record);
 }
 

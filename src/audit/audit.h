@@ -14,8 +14,8 @@ enum {
 struct json *audit_record(struct arena *arena, const char *event, const char *workspace);
 /* The caller has redacted what the record holds. */
 void audit_write(struct arena *arena, const struct json *record);
-/* The proxy turned a connection down. */
-void audit_refused_host(const char *workspace, const char *host, unsigned port);
+/* The proxy turned `count` connections down. */
+void audit_refused_host(const char *workspace, const char *host, unsigned port, uint64_t count);
 
 struct audit_log {
     VECTOR(struct json *) records; /* oldest first */

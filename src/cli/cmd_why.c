@@ -89,8 +89,7 @@ static bool why_host(struct arena *arena, const struct plan *plan, const struct 
                      struct plan_answer *answer, struct error *error)
 {
     const struct network_settings *network = &plan->settings->network;
-    const char *remedy = arena_format(arena, "--allow-domain %s",
-                                      text_quote(arena, domain_format(domain, 443).text));
+    const char *remedy = rules_grant(arena, domain);
     const char *mode = with_origin(arena, settings_network_name(network->mode), network->origin);
     bool is_open = network->mode == NETWORK_FULL;
     *answer = (struct plan_answer){is_open, is_open ? "allowed" : "not allowed",

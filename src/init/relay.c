@@ -23,15 +23,17 @@ static struct {
     struct port *ports;
 } relay;
 
-static void send_socket(enum message_type type, uint32_t id, int fd)
+static void send_socket(enum message_type type, uint32_t id, const struct buffer *payload, int fd)
 {
     struct descriptor socket = {.fd = fd, .use = USE_SOCKET};
-    channel_send_descriptors(relay.channel, type, id, NULL, &socket, fd >= 0);
+    channel_send_descriptors(relay.channel, type, id, payload, &socket, fd >= 0);
 }
 
 static void on_accepted(struct listener *listener, int fd)
 {
-    send_socket(MESSAGE_ACCEPTED, listener->port, fd);
+    AUTO_BUFFER struct buffer client = {0};
+    wire_put_u32(&client, tcp_peer_port(fd));
+    send_socket(MESSAGE_ACCEPTED, listener->port, &client, fd);
 }
 
 static bool on_listen(UNUSED void *context, struct message *message)
@@ -66,7 +68,7 @@ static bool on_unlisten(UNUSED void *context, struct message *message)
 
 static void answer(struct call *call)
 {
-    send_socket(MESSAGE_DIALLED, call->ticket, call->watch.fd);
+    send_socket(MESSAGE_DIALLED, call->ticket, NULL, call->watch.fd);
     free(call);
 }
 

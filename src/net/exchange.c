@@ -84,9 +84,14 @@ static enum exchange_end pass_response(struct exchange *exchange, struct flow *u
     client_stays &= response->head.body.state != BODY_ENDLESS && upload->state == FLOW_DONE;
     response->head.keeps_alive = client_stays;
     AUTO_FLOW struct flow download = {
-        .from = &exchange->server, .to = exchange->client.fd, .body = response->head.body};
+        .from = &exchange->server, .to = &exchange->client, .body = response->head.body};
     http_write_response(&download.head, response);
     client_stays &= flow_finish(&download, upload, SERVER_IDLE_MS);
+    /* A body without a length would look whole if it simply ended. */
+    if (download.state != FLOW_DONE && (exchange->server.was_reset || !flow_is_over(&download)))
+        side_reset(&exchange->client);
+    if (download.state == FLOW_SINK_FAILED || exchange->client.was_reset)
+        side_reset(&exchange->server);
     if (!server_stays)
         side_close(&exchange->server);
     return client_stays ? EXCHANGE_GOES_ON : EXCHANGE_IS_LAST;
@@ -113,13 +118,15 @@ enum exchange_end exchange_run(struct exchange *exchange, struct http_request *r
         exchange->reached = *target;
     }
     AUTO_FLOW struct flow upload = {
-        .from = &exchange->client, .to = exchange->server.fd, .body = request->head.body};
+        .from = &exchange->client, .to = &exchange->server, .body = request->head.body};
     http_write_request(&upload.head, request, proxy_fields);
     flow_advance(&upload);
 
     AUTO_ARENA struct arena arena = {0};
     struct http_response response;
     if (!read_final_response(exchange, request, &arena, &upload, &response, fault)) {
+        if (exchange->client.was_reset)
+            side_reset(&exchange->server);
         /* The server closed an idle connection just now. A client that sees the same retries. */
         return is_reused && fault->status == 502 ? EXCHANGE_IS_LAST : EXCHANGE_FAILED;
     }

@@ -7,6 +7,7 @@
 struct exchange {
     struct routes *routes;
     struct side client;
+    uint16_t client_port;
     struct side server;    /* kept for the next request, where both sides allow */
     struct domain reached; /* what `server` leads to */
     int stall_ms;          /* how long the client may pause within a request's body */

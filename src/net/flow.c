@@ -1,6 +1,7 @@
 #include "net/flow.h"
 
 #include "net/worker.h"
+#include "util/reset.h"
 
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -15,11 +16,21 @@ enum {
 
 static atomic_int pipe_count;
 
+/* For every call on a side's socket, since only the first to meet a reset is told. */
+static ssize_t note_reset(struct side *side, ssize_t result)
+{
+    int cause = result < 0 ? errno : 0;
+    if (result <= 0 && cause != EAGAIN)
+        side->was_reset |= reset_was_met(side->fd, cause);
+    errno = cause;
+    return result;
+}
+
 ssize_t flow_receive(struct side *side)
 {
     ssize_t got = recv(side->fd, buffer_reserve(&side->held, READ_SIZE), READ_SIZE, 0);
     buffer_commit(&side->held, got > 0 ? (size_t)got : 0);
-    return got;
+    return note_reset(side, got);
 }
 
 static void take_pipe(struct flow *flow)
@@ -50,18 +61,18 @@ static bool write_some(struct flow *flow)
 {
     ssize_t sent;
     if (flow->head.length) {
-        sent = send(flow->to, flow->head.bytes, flow->head.length,
+        sent = send(flow->to->fd, flow->head.bytes, flow->head.length,
                     MSG_NOSIGNAL | (flow->cleared ? MSG_MORE : 0));
         buffer_consume(&flow->head, (size_t)LARGER(sent, 0));
     } else if (flow->cleared) {
-        sent = send(flow->to, flow->from->held.bytes, flow->cleared, MSG_NOSIGNAL);
+        sent = send(flow->to->fd, flow->from->held.bytes, flow->cleared, MSG_NOSIGNAL);
         buffer_consume(&flow->from->held, (size_t)LARGER(sent, 0));
         flow->cleared -= (size_t)LARGER(sent, 0);
     } else {
-        sent = splice(flow->pipe[0], NULL, flow->to, NULL, flow->piped, SPLICE_F_NONBLOCK);
+        sent = splice(flow->pipe[0], NULL, flow->to->fd, NULL, flow->piped, SPLICE_F_NONBLOCK);
         flow->piped -= (size_t)LARGER(sent, 0);
     }
-    if (sent < 0 && errno != EAGAIN)
+    if (note_reset(flow->to, sent) < 0 && errno != EAGAIN)
         flow->state = FLOW_SINK_FAILED;
     return sent > 0;
 }
@@ -72,6 +83,8 @@ static bool read_some(struct flow *flow)
     if (flow->has_pipe && opaque > READ_SIZE) {
         ssize_t moved = splice(flow->from->fd, NULL, flow->pipe[1], NULL,
                                (size_t)SMALLER(opaque, (uint64_t)PIPE_SIZE), SPLICE_F_NONBLOCK);
+        if (moved < 0 && errno != EINVAL && errno != ENOSYS)
+            note_reset(flow->from, moved);
         if (moved > 0) {
             flow->piped = (size_t)moved;
             body_skip(&flow->body, flow->piped);
@@ -80,11 +93,12 @@ static bool read_some(struct flow *flow)
         /* Only recv() tells the end from urgent data, at which splice() stops for good. */
     }
     ssize_t got = flow_receive(flow->from);
+    bool has_ended = got == 0 || (got < 0 && errno != EAGAIN);
     if (got == READ_SIZE && !flow->has_pipe)
         take_pipe(flow);
-    if (got == 0 && flow->body.state == BODY_ENDLESS)
+    if (has_ended && flow->body.state == BODY_ENDLESS && !flow->from->was_reset)
         flow->body.state = BODY_DONE;
-    else if (got == 0 || (got < 0 && errno != EAGAIN))
+    else if (has_ended)
         flow->body.state = BODY_BROKEN;
     else
         return got > 0;
@@ -123,7 +137,7 @@ struct pollfd flow_awaited(const struct flow *flow)
     if (!flow || flow_is_over(flow))
         return (struct pollfd){.fd = -1};
     if (flow->state == FLOW_WRITING)
-        return (struct pollfd){.fd = flow->to, .events = POLLOUT};
+        return (struct pollfd){.fd = flow->to->fd, .events = POLLOUT};
     return (struct pollfd){.fd = flow->from->fd, .events = POLLIN};
 }
 

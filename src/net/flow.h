@@ -10,20 +10,22 @@
 struct side {
     int fd;             /* non-blocking */
     struct buffer held; /* read, and not yet used */
+    bool was_reset;     /* by the peer */
+    bool is_shut;       /* the peer was sent our end */
 };
 
 enum flow_state {
     FLOW_READING,
     FLOW_WRITING,
     FLOW_DONE,
-    FLOW_SOURCE_FAILED, /* it ended early, or its framing is broken */
+    FLOW_SOURCE_FAILED, /* it was reset, it ended early, or its framing is broken */
     FLOW_SINK_FAILED,
 };
 
 /* Sends `head`, then as much of `from` as `body` says. */
 struct flow {
     struct side *from;
-    int to;
+    struct side *to;
     struct buffer head;
     struct body body;
     enum flow_state state;

@@ -15,6 +15,8 @@ enum {
 struct proxy {
     struct arena arena;
     struct routes routes;
+    report_sink *report;
+    void *report_context;
     int patience_ms;
 };
 
@@ -34,10 +36,9 @@ struct proxy *proxy_new(const struct proxy_options *options, struct error *error
     struct arena *arena = &proxy->arena;
     struct routes *routes = &proxy->routes;
     proxy->patience_ms = options->patience_ms ? options->patience_ms : PATIENCE_MS;
-    *routes = (struct routes){.reach_command = options->reach_command,
-                              .context = options->context,
-                              .report = {.lock = PTHREAD_MUTEX_INITIALIZER,
-                                         .workspace = arena_copy(arena, options->workspace)}};
+    proxy->report = options->report;
+    proxy->report_context = options->report_context;
+    *routes = (struct routes){.reach_command = options->reach_command, .context = options->context};
     struct network_settings network = *options->network;
     network.allow_domains = copy_list(arena, &network.allow_domains);
     network.deny_domains = copy_list(arena, &network.deny_domains);
@@ -49,19 +50,23 @@ struct proxy *proxy_new(const struct proxy_options *options, struct error *error
     return NULL;
 }
 
-void proxy_forget_reports(struct proxy *proxy)
-{
-    report_forget(&proxy->routes.report);
-}
-
 void proxy_free(struct proxy *proxy)
 {
-    report_free(&proxy->routes.report);
     arena_free(&proxy->arena);
     free(proxy);
 }
 
-static enum socks_reply open_for_socks(struct exchange *exchange, size_t length)
+static void report(const struct proxy *proxy, const struct exchange *exchange,
+                   struct route_fault *fault)
+{
+    fault->report.client_port = exchange->client_port;
+    fault->report.call = 0;
+    if (fault->report.kind != REPORT_NONE && proxy->report)
+        proxy->report(proxy->report_context, &fault->report);
+}
+
+static enum socks_reply open_for_socks(const struct proxy *proxy, struct exchange *exchange,
+                                       size_t length)
 {
     struct domain target;
     enum socks_reply reply = socks_parse_request(exchange->client.held.bytes, length, &target);
@@ -71,6 +76,7 @@ static enum socks_reply open_for_socks(struct exchange *exchange, size_t length)
         (route_admits(exchange->routes, &target, &fault) &&
          route_open(exchange->routes, &target, true, &exchange->server, &fault)))
         return reply;
+    report(proxy, exchange, &fault);
     return fault.status == 403 ? SOCKS_NOT_ALLOWED : SOCKS_UNREACHABLE;
 }
 
@@ -86,7 +92,7 @@ static void serve_socks(const struct proxy *proxy, struct exchange *exchange)
     if (!side_send(client, &answer) || !agreed ||
         side_await(client, socks_request_length, proxy->patience_ms, &length) != SIDE_OK)
         return;
-    enum socks_reply reply = open_for_socks(exchange, length);
+    enum socks_reply reply = open_for_socks(proxy, exchange, length);
     buffer_truncate(&answer, 0);
     socks_write_reply(&answer, reply);
     if (side_send(client, &answer) && reply == SOCKS_GRANTED)
@@ -164,8 +170,9 @@ static void serve_http(const struct proxy *proxy, struct exchange *exchange)
     while (end == EXCHANGE_GOES_ON && await_first_byte(&exchange->client, exchange->stall_ms));
     if (end != EXCHANGE_FAILED)
         return;
+    report(proxy, exchange, &fault);
     AUTO_BUFFER struct buffer answer = {0};
-    http_write_error(&answer, fault.status, fault.error.text);
+    http_write_error(&answer, fault.status, fault.report.line.text);
     side_send(&exchange->client, &answer);
 }
 
@@ -174,6 +181,7 @@ void proxy_serve(struct job *job)
     struct proxy *proxy = job->context;
     struct exchange exchange = {.routes = &proxy->routes,
                                 .client.fd = fd_take(&job->inside),
+                                .client_port = job->port,
                                 .server.fd = -1,
                                 .stall_ms = proxy->patience_ms * PAUSE_FACTOR};
     if (await_first_byte(&exchange.client, proxy->patience_ms))

@@ -1,24 +1,21 @@
-/* Tells the user of trouble with a host, once, however often a client tries. For any thread. */
+/* Trouble with a connection that the user must hear of. */
 #pragma once
 
 #include "net/domain.h"
-#include "util/text.h"
 
-#include <pthread.h>
-
-struct report {
-    pthread_mutex_t lock;
-    const char *workspace;
-    struct arena said_arena;
-    struct strings said; /* since report_forget() */
-    struct arena logged_arena;
-    struct strings logged;
+enum report_kind {
+    REPORT_NONE,
+    REPORT_REFUSED, /* by our rules */
+    REPORT_FAILED,  /* the next proxy is out of reach, or turned it down */
 };
 
-/* `subject` is what the line is about. */
-void report_once(struct report *report, const char *subject, const char *line);
-/* The same, and a record in the audit log. */
-void report_refusal(struct report *report, const struct domain *target, const char *line);
-/* Each line may be said again. */
-void report_forget(struct report *report);
-void report_free(struct report *report);
+struct report {
+    enum report_kind kind;
+    struct domain target;
+    char remedy[2 * sizeof(struct domain_text)]; /* the options that would allow it, or "" */
+    struct error line;
+    uint16_t client_port; /* inside the sandbox */
+    uint32_t call;        /* that it was traced to, or 0 */
+};
+
+typedef void report_sink(void *context, const struct report *report);

@@ -4,35 +4,45 @@
 #include "net/http.h"
 #include "net/kernel.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum { TUNNEL_TIMEOUT_MS = 60 * 1000 };
 
-static bool refuse(struct routes *routes, const struct domain *target, const struct ruling *ruling,
+static bool report(struct route_fault *fault, enum report_kind kind, const struct domain *target,
+                   const char *remedy)
+{
+    fault->report.kind = kind;
+    fault->report.target = *target;
+    snprintf(fault->report.remedy, sizeof fault->report.remedy, "%s", remedy);
+    return false;
+}
+
+static bool refuse(const struct domain *target, const struct ruling *ruling,
                    const struct address *address, struct route_fault *fault)
 {
+    AUTO_ARENA struct arena arena = {0};
     struct domain_text host = domain_format(target, 0);
+    const char *remedy = "";
     if (ruling->kind == RULING_UNLISTED) {
-        route_fail(fault, 403, "refused a connection to %s; --allow-domain %s allows it", host.text,
-                   target->name);
+        remedy = rules_grant(&arena, target);
+        route_fail(fault, 403, "refused a connection to %s; %s allows it", host.text, remedy);
     } else if (ruling->kind == RULING_DENIED) {
         route_fail(fault, 403, "refused a connection to %s: '%s' is denied by %s", host.text,
                    ruling->rule->value, ruling->rule->origin);
     } else {
-        struct address_text spelled = address_format(address);
-        route_fail(fault, 403,
-                   "refused a connection to %s: its address is %s; --allow-domain %s allows that",
-                   host.text, ruling->local_kind, spelled.text);
+        struct domain local = domain_from_address(address, target->port);
+        remedy = rules_grant(&arena, &local);
+        route_fail(fault, 403, "refused a connection to %s: its address is %s; %s allows that",
+                   host.text, ruling->local_kind, remedy);
     }
-    report_refusal(&routes->report, target, fault->error.text);
-    return false;
+    return report(fault, REPORT_REFUSED, target, remedy);
 }
 
 bool route_admits(struct routes *routes, const struct domain *target, struct route_fault *fault)
 {
     struct ruling ruling = rules_check(&routes->rules, target);
-    return ruling.kind == RULING_ALLOWED ||
-           refuse(routes, target, &ruling, &target->address, fault);
+    return ruling.kind == RULING_ALLOWED || refuse(target, &ruling, &target->address, fault);
 }
 
 static struct ruling rule_on(const struct rules *rules, const struct address *address,
@@ -56,7 +66,7 @@ static bool sift(struct routes *routes, const struct domain *target, struct addr
         if (ruling.kind == RULING_ALLOWED)
             addresses->items[kept++] = addresses->items[i];
         else if (needs_all || (!kept && i + 1 == addresses->count))
-            return refuse(routes, target, &ruling, &addresses->items[i], fault);
+            return refuse(target, &ruling, &addresses->items[i], fault);
     }
     addresses->count = kept;
     return true;
@@ -79,7 +89,7 @@ static bool open_directly(struct routes *routes, const struct domain *target, st
                       domain_format(target, 0).text, strerror(failure));
 }
 
-static bool reach_company(struct routes *routes, const struct company_proxy *proxy,
+static bool reach_company(const struct company_proxy *proxy, const struct domain *target,
                           struct side *server, struct route_fault *fault)
 {
     struct addresses addresses;
@@ -89,8 +99,7 @@ static bool reach_company(struct routes *routes, const struct company_proxy *pro
     cause = cause ? cause : strerror(errno);
     route_fail(fault, 502, "cannot reach the proxy that the host's %s names: %s", proxy->variable,
                cause);
-    report_once(&routes->report, proxy->variable, fault->error.text);
-    return false;
+    return report(fault, REPORT_FAILED, target, "");
 }
 
 const char *route_proxy_fields(const struct routes *routes, const struct domain *target,
@@ -110,9 +119,8 @@ bool route_turned_down(struct routes *routes, const struct domain *target, bool 
                proxy ? "the proxy in the host's " : "the proxy command",
                proxy ? proxy->variable : "", domain_format(target, 0).text, status);
     if (proxy && status == 407)
-        error_append(&fault->error, "check the USER:PASSWORD@ in that variable");
-    report_once(&routes->report, target->name, fault->error.text);
-    return false;
+        error_append(&fault->report.line, "check the USER:PASSWORD@ in that variable");
+    return report(fault, REPORT_FAILED, target, "");
 }
 
 static bool open_tunnel(struct routes *routes, const struct domain *target, struct side *server,
@@ -153,7 +161,7 @@ bool route_open(struct routes *routes, const struct domain *target, bool is_tunn
         !sift(routes, target, &addresses, true, fault))
         return false;
     const struct company_proxy *proxy = company_choose(&routes->company, target, is_tunnel);
-    if (proxy && !reach_company(routes, proxy, server, fault))
+    if (proxy && !reach_company(proxy, target, server, fault))
         return false;
     if (!proxy && (server->fd = routes->reach_command(routes->context)) < 0)
         return route_fail(fault, 502, "the proxy command is not running");

@@ -13,18 +13,18 @@ struct routes {
     /* With a proxy command: returns a new connection to it, or -1. */
     int (*reach_command)(void *context);
     void *context;
-    struct report report;
 };
 
 struct route_fault {
-    unsigned status; /* of HTTP */
-    struct error error;
+    unsigned status;      /* of HTTP */
+    struct report report; /* its line is for the client, and with a kind for the user too */
 };
 
-#define route_fail(fault, code, ...) \
-    ((fault)->status = (code), error_set(&(fault)->error, __VA_ARGS__))
+#define route_fail(fault, code, ...)                               \
+    ((fault)->status = (code), (fault)->report.kind = REPORT_NONE, \
+     error_set(&(fault)->report.line, __VA_ARGS__))
 
-/* The rules' word on the name. A refusal is reported. */
+/* The rules' word on the name. */
 bool route_admits(struct routes *routes, const struct domain *target, struct route_fault *fault);
 /* The header lines for the proxy that comes next; NULL if the connection is direct. */
 const char *route_proxy_fields(const struct routes *routes, const struct domain *target,
@@ -32,6 +32,6 @@ const char *route_proxy_fields(const struct routes *routes, const struct domain 
 /* Connects to a target that was admitted, or to the next proxy. A tunnel is opened through that. */
 bool route_open(struct routes *routes, const struct domain *target, bool is_tunnel,
                 struct side *server, struct route_fault *fault);
-/* The next proxy gave this status in place of the target's answer. Reports it; returns false. */
+/* The next proxy gave this status in place of the target's answer. Returns false. */
 bool route_turned_down(struct routes *routes, const struct domain *target, bool is_tunnel,
                        unsigned status, struct route_fault *fault);

@@ -63,3 +63,13 @@ struct ruling rules_check(const struct rules *rules, const struct domain *target
     }
     return (struct ruling){.kind = RULING_ALLOWED, .rule = rule};
 }
+
+const char *rules_grant(struct arena *arena, const struct domain *target)
+{
+    const char *grant =
+        arena_format(arena, "--allow-domain %s", text_quote(arena, domain_format(target, 0).text));
+    /* Other names are not resolved before they are allowed, so their address is not known. */
+    if (text_equal(target->name, "localhost") || text_ends_with(target->name, ".localhost"))
+        return arena_format(arena, "%s --allow-domain 127.0.0.1:%u", grant, target->port);
+    return grant;
+}

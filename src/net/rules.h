@@ -42,3 +42,5 @@ struct ruling rules_check(const struct rules *rules, const struct domain *target
  */
 struct ruling rules_check_address(const struct rules *rules, const struct address *address,
                                   uint16_t port, bool is_own);
+/* The narrowest options that allow this destination: its one port, as a shell takes it. */
+const char *rules_grant(struct arena *arena, const struct domain *target);

@@ -3,6 +3,7 @@
 #include "net/http.h"
 #include "net/worker.h"
 #include "util/clock.h"
+#include "util/reset.h"
 
 #include <sys/socket.h>
 
@@ -49,10 +50,10 @@ enum side_result side_await(struct side *side, side_measure *measure, int timeou
     return SIDE_OK;
 }
 
-bool side_send(const struct side *side, const struct buffer *bytes)
+bool side_send(struct side *side, const struct buffer *bytes)
 {
     struct side nothing = {.fd = -1};
-    AUTO_FLOW struct flow flow = {.from = &nothing, .to = side->fd};
+    AUTO_FLOW struct flow flow = {.from = &nothing, .to = side};
     buffer_add(&flow.head, bytes->bytes, bytes->length);
     return flow_finish(&flow, NULL, SEND_TIMEOUT_MS);
 }
@@ -65,6 +66,8 @@ bool side_is_quiet(const struct side *side)
 
 void side_linger(struct side *side)
 {
+    if (side->fd < 0)
+        return;
     shutdown(side->fd, SHUT_WR);
     uint64_t deadline = clock_ms() + LINGER_MS;
     while (clock_ms() < deadline && side_fill(side, NULL, LINGER_MS) == SIDE_OK)
@@ -75,33 +78,57 @@ void side_close(struct side *side)
 {
     fd_close(&side->fd);
     buffer_free(&side->held);
+    side->was_reset = side->is_shut = false;
 }
 
-/* Passes the end on, once. */
-static void close_if_over(struct flow *flow)
+void side_reset(struct side *side)
 {
-    if (flow_is_over(flow) && flow->to >= 0)
-        shutdown(fd_take(&flow->to), SHUT_WR);
+    for (int waited = 0; waited < RESET_PATIENCE_MS && reset_must_wait(side->fd);
+         waited += RESET_CHECK_MS)
+        poll(NULL, 0, RESET_CHECK_MS);
+    if (!side->is_shut)
+        reset_send(side->fd);
+    side_close(side);
+}
+
+static void pass_end_on(struct flow *flow)
+{
+    if (flow->state != FLOW_DONE || flow->to->is_shut)
+        return;
+    shutdown(flow->to->fd, SHUT_WR);
+    flow->to->is_shut = true;
+}
+
+/* Whether both directions came to their end. */
+static bool pass_both_ways(struct flow *out, struct flow *in)
+{
+    flow_advance(out);
+    flow_advance(in);
+    for (;;) {
+        pass_end_on(out);
+        pass_end_on(in);
+        if (out->state == FLOW_SOURCE_FAILED || in->state == FLOW_SOURCE_FAILED)
+            return false;
+        /* When the sandbox ends, what it has sent is still delivered, up to its end of input,
+         * which is sure to come. Nothing else is. */
+        bool stopping = worker_is_stopping();
+        if (flow_is_over(out) && (stopping || flow_is_over(in)))
+            return out->state == FLOW_DONE && (stopping || in->state == FLOW_DONE);
+        int idle_ms =
+            flow_is_over(out) || flow_is_over(in) ? HALF_CLOSED_IDLE_MS : WORKER_NO_TIMEOUT;
+        if (out->from->was_reset || in->from->was_reset)
+            idle_ms = RESET_PATIENCE_MS;
+        if (!flow_advance_either(out, stopping ? NULL : in, idle_ms) && !worker_is_stopping())
+            return false;
+    }
 }
 
 void side_join(struct side *inside, struct side *outside)
 {
-    AUTO_FLOW struct flow out = {.from = inside, .to = outside->fd, .body.state = BODY_ENDLESS};
-    AUTO_FLOW struct flow in = {.from = outside, .to = inside->fd, .body.state = BODY_ENDLESS};
-    flow_advance(&out);
-    flow_advance(&in);
-    for (;;) {
-        close_if_over(&out);
-        close_if_over(&in);
-        /* When the sandbox ends, what it has sent is still delivered, up to its end of input,
-         * which is sure to come. Nothing else is. */
-        bool stopping = worker_is_stopping();
-        if (flow_is_over(&out) && (stopping || flow_is_over(&in)))
-            return;
-        bool half_closed = flow_is_over(&out) || flow_is_over(&in);
-        if (!flow_advance_either(&out, stopping ? NULL : &in,
-                                 half_closed ? HALF_CLOSED_IDLE_MS : WORKER_NO_TIMEOUT) &&
-            !worker_is_stopping())
-            return;
-    }
+    AUTO_FLOW struct flow out = {.from = inside, .to = outside, .body.state = BODY_ENDLESS};
+    AUTO_FLOW struct flow in = {.from = outside, .to = inside, .body.state = BODY_ENDLESS};
+    if (pass_both_ways(&out, &in))
+        return;
+    side_reset(inside);
+    side_reset(outside);
 }

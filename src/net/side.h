@@ -14,12 +14,14 @@ enum side_result side_fill(struct side *side, struct flow *meanwhile, int idle_m
 /* Waits until a whole message is held, however slowly it trickles in. */
 enum side_result side_await(struct side *side, side_measure *measure, int timeout_ms,
                             size_t *length);
-bool side_send(const struct side *side, const struct buffer *bytes);
+bool side_send(struct side *side, const struct buffer *bytes);
 /* Whether an idle connection has neither closed nor sent anything. */
 bool side_is_quiet(const struct side *side);
 /* Lets the peer read what was sent: a close with unread input would reset the connection. */
 void side_linger(struct side *side);
-/* Passes bytes both ways, and each end of input, until both directions are over. */
+/* Closes with a reset, once the peer has what was sent. An end that was sent already stands. */
+void side_reset(struct side *side);
+/* Passes bytes both ways, and each end of input or reset, until both directions are over. */
 void side_join(struct side *inside, struct side *outside);
 void side_close(struct side *side);
 

@@ -54,6 +54,13 @@ int tcp_accept(int listener)
     return accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 }
 
+uint16_t tcp_peer_port(int fd)
+{
+    union address_socket peer = {0};
+    getpeername(fd, &peer.any, &(socklen_t){sizeof peer});
+    return ntohs(peer.any.sa_family == AF_INET ? peer.ipv4.sin_port : peer.ipv6.sin6_port);
+}
+
 int tcp_begin_connect(const struct address *address, uint16_t port)
 {
     union address_socket where;

@@ -8,6 +8,7 @@
 #include "net/tcp.h"
 #include "session/network_command.h"
 #include "session/network_mirror.h"
+#include "session/network_report.h"
 #include "util/clock.h"
 #include "util/say.h"
 
@@ -31,6 +32,7 @@ struct network {
     bool said_crowded;
     bool is_warm;
     struct proxy *proxy;
+    struct network_report *reports;
     struct network_command *command;
     struct network_mirror *mirror;
     struct network_dial dial;
@@ -54,6 +56,8 @@ static void join(struct job *job)
                                                      : fd_take(&job->outside)};
     if (outside.fd >= 0)
         side_join(&inside, &outside);
+    else
+        side_reset(&inside); /* the nearest thing to a refusal */
 }
 
 static void on_dialled(void *network, int inside, int outside)
@@ -72,12 +76,15 @@ static bool is_host_port(const struct network_settings *settings, uint32_t port)
 static bool on_accepted(void *context, struct message *message)
 {
     struct network *network = context;
-    if (message->descriptor_count != 1 || message->id > UINT16_MAX)
+    uint16_t client_port = (uint16_t)wire_get_u32(&message->payload);
+    if (!wire_is_whole(&message->payload) || message->descriptor_count != 1 ||
+        message->id > UINT16_MAX)
         return false;
     uint16_t port = (uint16_t)message->id;
     struct job job = {.run = join, .outside = -1, .port = port};
     if (network->proxy && port == PLAN_PROXY_PORT)
-        job = (struct job){.run = proxy_serve, .context = network->proxy, .outside = -1};
+        job = (struct job){
+            .run = proxy_serve, .context = network->proxy, .outside = -1, .port = client_port};
     else if (!is_host_port(network->settings, port) && !network_mirror_shows(network->mirror, port))
         return true; /* such as one whose service has just ended */
     if (!tcp_adopt(message->descriptors[0].fd))
@@ -152,9 +159,8 @@ static bool start_proxy(struct network *network, struct sandbox *sandbox, const 
 {
     AUTO_ARENA struct arena scratch = {0};
     struct strings environment = strings_from_vector(&scratch, environ);
-    struct proxy_options options = {.workspace = sandbox->instance.plan->settings->workspace,
-                                    .network = network->settings,
-                                    .environment = &environment};
+    struct proxy_options options = {
+        .network = network->settings, .environment = &environment, .report = network_report_post};
     /* Before any thread: a sandbox may be a copy of this process, locks and all. */
     if (network->settings->proxy_command) {
         network->command = network_command_new(on_dialled, network);
@@ -163,6 +169,10 @@ static bool start_proxy(struct network *network, struct sandbox *sandbox, const 
         options.reach_command = network_command_reach;
         options.context = network->command;
     }
+    network->reports = options.report_context =
+        network_report_new(network->peer, sandbox->instance.plan->settings->workspace);
+    if (!network->reports)
+        return error_errno(error, "cannot start the sandbox's proxy");
     network->proxy = proxy_new(&options, error);
     if (network->proxy)
         channel_send(network->peer->channel, MESSAGE_LISTEN, PLAN_PROXY_PORT, NULL);
@@ -226,16 +236,32 @@ bool network_start(struct sandbox *sandbox, const struct probe *probe, struct er
     return start_parts(network, sandbox, probe, error) && confirm_host_ports(network, error);
 }
 
-void network_refresh(struct network *network)
+void network_begin_call(struct network *network, uint32_t id, report_sink *sink, void *context)
 {
     if (!network)
         return;
     network->is_warm = true;
     network->said_crowded = false;
-    if (network->proxy)
-        proxy_forget_reports(network->proxy);
+    if (network->reports)
+        network_report_add_call(network->reports, id, sink, context);
     if (network->mirror)
         network_mirror_refresh(network->mirror);
+}
+
+static void say_report(UNUSED void *context, const struct report *report)
+{
+    say_notice("%s", report->line.text);
+}
+
+void network_refresh(struct network *network)
+{
+    network_begin_call(network, 0, say_report, NULL);
+}
+
+void network_end_call(struct network *network, uint32_t id)
+{
+    if (network && network->reports)
+        network_report_remove_call(network->reports, id);
 }
 
 void network_unpublish(struct network *network)
@@ -273,6 +299,8 @@ void network_stop(struct network *network)
     workers_stop(network->workers);
     drain(network);
     network_dial_stop(&network->dial);
+    if (network->reports)
+        network_report_stop(network->reports);
     if (network->mirror)
         network_mirror_free(network->mirror);
     if (network->command)
@@ -282,6 +310,8 @@ void network_stop(struct network *network)
         workers_free(network->workers);
         if (network->proxy)
             proxy_free(network->proxy);
+        if (network->reports)
+            network_report_free(network->reports);
         if (network->command)
             network_command_free(network->command);
     }

@@ -2,7 +2,7 @@
  * The sandbox itself has no route out; each connection comes over the channel. */
 #pragma once
 
-#include "util/error.h"
+#include "net/report.h"
 
 struct network;
 struct sandbox;
@@ -11,8 +11,11 @@ struct probe;
 /* Sets sandbox->network, which stays NULL if the settings ask for none of this. Call
  * network_stop() whatever the result. The other functions take that NULL too. */
 bool network_start(struct sandbox *sandbox, const struct probe *probe, struct error *error);
-/* Before each command in a warm sandbox. */
+/* Around each command in a warm sandbox. `id` is the command's, towards init. Meanwhile `sink` gets
+ * the reports of its connections, and of those that cannot be traced to a running command. */
+void network_begin_call(struct network *network, uint32_t id, report_sink *sink, void *context);
 void network_refresh(struct network *network);
+void network_end_call(struct network *network, uint32_t id);
 /* Frees the published ports for another sandbox. Open connections go on. */
 void network_unpublish(struct network *network);
 /* Whether its proxy command has ended. */

@@ -2,6 +2,7 @@
 
 #include "net/tcp.h"
 #include "net/worker.h"
+#include "util/reset.h"
 
 #include <stdlib.h>
 
@@ -16,6 +17,8 @@ static void remove_call(struct network_dial *dial, struct network_call **link)
     struct network_call *call = *link;
     *link = call->next;
     dial->call_count--;
+    if (call->outside >= 0)
+        reset_send(call->outside); /* the nearest thing to a refusal */
     fd_close(&call->outside);
     free(call);
 }

@@ -49,7 +49,7 @@ def test_only_an_allowed_domain_is_reached_and_only_through_the_proxy(box, site)
         result = box.sh(script, *places, options=options).ok()
         assert result.lines[0] == "hello" and result.lines[3:] == ["unreached"]
         assert result.out.count(f"refused a connection to {OTHER}") == 2
-        assert result.err.count(f"--allow-domain {OTHER} allows it") == 1
+        assert result.err.count(f"--allow-domain {OTHER}:{site.port} allows it") == 1
         assert len(site.requests) == 1
         site.requests.clear()
 
@@ -59,7 +59,7 @@ def test_a_refusal_names_the_flag_is_logged_and_asks_no_name_server(box, site):
     urls = [site.url(host=refused), site.url(host=allowed)]
     result = curl(box, "-w", "%{http_code}\n", *urls, options=["--allow-domain", allowed]).ok()
     line = f"qodersbx: refused a connection to {refused}:{site.port}; "
-    line += f"--allow-domain {refused} allows it"
+    line += f"--allow-domain {refused}:{site.port} allows it"
     assert result.lines == [line, "403", "hello", "200"]
     assert result.err == line + "\n"
     assert curl(box, "--noproxy", "*", urls[0], options=["--allow-domain", refused]).status == 6
@@ -88,7 +88,7 @@ def test_a_local_address_must_be_listed_itself(box, servers):
     for host, address in hosts.items():
         request = get(f"http://{host}:{port}/")
         refused = speak(box, request, ALLOW_ALL)
-        assert statuses(refused) == [403] and f"--allow-domain {address} " in refused.out
+        assert statuses(refused) == [403] and f"--allow-domain {address}:{port} " in refused.out
         assert statuses(speak(box, request, [*ALLOW_ALL, "--allow-domain", address])) == [200]
     for host in ("2130706433", "0x7f.1", "127.1"):
         assert statuses(speak(box, get(f"http://{host}:{port}/"), ALLOW_ALL)) == [400]

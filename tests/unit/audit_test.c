@@ -131,12 +131,12 @@ TEST(audit_keeps_only_the_newest_files)
 TEST(audit_reads_past_a_torn_record)
 {
     const char *folder = use_new_state(arena);
-    audit_refused_host("/w", "first.example", 443);
+    audit_refused_host("/w", "first.example", 443, 1);
     AUTO_CLOSE int fd =
         open(arena_format(arena, "%s/qodersbx/audit.jsonl", folder), O_WRONLY | O_APPEND);
     const char *damage = "{\"version\":2}\n{\"version\":1,\"eve";
     CHECK(file_write_all(fd, damage, strlen(damage)));
-    audit_refused_host("/w", "second.example", 80);
+    audit_refused_host("/w", "second.example", 80, 1);
     struct audit_log log = read_and_remove(arena, folder);
     CHECK(log.unreadable == 2 && log.records.count == 2);
     CHECK_TEXT(json_text(json_get(log.records.items[1], "host")), "second.example");

@@ -107,8 +107,7 @@ static const char *answer_to_stall(struct arena *arena, const char *sent)
     AUTO_CLOSE int server = -1;
     struct error error;
     struct proxy *proxy = proxy_new(
-        &(struct proxy_options){.workspace = "/",
-                                .network = &(struct network_settings){.proxy_command = "silent"},
+        &(struct proxy_options){.network = &(struct network_settings){.proxy_command = "silent"},
                                 .reach_command = reach_silent_command,
                                 .context = &server,
                                 .patience_ms = 10},
