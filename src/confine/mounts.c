@@ -148,7 +148,7 @@ bool mounts_begin(struct arena *arena, struct new_root *root, struct error *erro
     root->fd = create_own(root, "755", error);
     if (root->fd < 0)
         return false;
-    PUSH(arena, &root->to_seal, root->fd);
+    PUSH(arena, &root->to_seal, (struct unsealed){root->fd, "/"});
     return syscall(SYS_move_mount, root->fd, "", AT_FDCWD, "/", MOVE_MOUNT_F_EMPTY_PATH) == 0 ||
            error_errno(error, "cannot attach the new root");
 }
@@ -173,17 +173,34 @@ bool mounts_write(struct new_root *root, const char *path, const char *text, str
                          error);
 }
 
+/* Seals those that `path` does not lie in, since thousands of covers cannot all stay open. */
+static bool seal_all_but(struct new_root *root, const char *path, struct error *error)
+{
+    while (root->to_seal.count) {
+        struct unsealed *last = &root->to_seal.items[root->to_seal.count - 1];
+        if (path && path_within(path, last->path))
+            break;
+        if (!set_flags(last->fd, MOUNT_ATTR_RDONLY, 0))
+            return error_errno(error, "cannot make %s read-only", last->path);
+        fd_close(&last->fd);
+        root->to_seal.count--;
+    }
+    return true;
+}
+
 bool mounts_apply(struct new_root *root, const struct mount *mount, int tree, struct error *error)
 {
+    AUTO_CLOSE int owned = tree;
+    if (!seal_all_but(root, mount->path, error))
+        return false;
     if (mount->kind == MOUNT_LINK)
         return mounts_link(root, mount->path, mount->source, error);
-    AUTO_CLOSE int owned = tree;
     if (mount->kind != MOUNT_BIND)
         owned = create_own(root, mount->kind == MOUNT_SCRATCH ? "1777" : "755", error);
     if (!attach(root, owned, mount->path, shows_a_host_file(mount) ? NULL : mount, error))
         return false;
     if (mount->kind == MOUNT_COVER)
-        PUSH(root->arena, &root->to_seal, fd_take(&owned));
+        PUSH(root->arena, &root->to_seal, (struct unsealed){fd_take(&owned), mount->path});
     return true;
 }
 
@@ -191,11 +208,8 @@ bool mounts_enter(struct new_root *root, struct error *error)
 {
     if (fchdir(root->fd) < 0)
         return error_errno(error, "cannot enter the new root");
-    EACH (tree, &root->to_seal) {
-        if (!set_flags(*tree, MOUNT_ATTR_RDONLY, 0))
-            return error_errno(error, "cannot make the new root read-only");
-        fd_close(tree);
-    }
+    if (!seal_all_but(root, NULL, error))
+        return false;
     /* With both arguments the same, the old root lands on top of the new one, whence it is taken.
      */
     return (syscall(SYS_pivot_root, ".", ".") == 0 &&

@@ -4,12 +4,17 @@
 
 #include "plan/plan.h"
 
+struct unsealed {
+    int fd;
+    const char *path;
+};
+
 struct new_root {
     struct arena *arena;
     int fd;
     /* The file systems that we made. Only in these is a missing mount point created. */
     VECTOR(dev_t) own;
-    VECTOR(int) to_seal; /* they become read-only once all is in place */
+    VECTOR(struct unsealed) to_seal; /* each becomes read-only once all in it is in place */
 };
 
 /* A detached copy of a bind's source, with its flags set; -1 on an error. Fails if the source is
@@ -30,7 +35,7 @@ bool mounts_attach(struct new_root *root, int tree, const char *path, struct err
 bool mounts_link(struct new_root *root, const char *path, const char *target, struct error *error);
 /* Shows a read-only file with this text at `path`. */
 bool mounts_write(struct new_root *root, const char *path, const char *text, struct error *error);
-/* Carries out one mount of the plan. `tree` is a bind's copied source, and is closed. */
+/* Carries out the next mount of the plan. `tree` is a bind's copied source, and is closed. */
 bool mounts_apply(struct new_root *root, const struct mount *mount, int tree, struct error *error);
 /* Makes the root read-only, enters it and lets go of the old one. */
 bool mounts_enter(struct new_root *root, struct error *error);

@@ -6,14 +6,22 @@
 /* A mount of something in the denied folder would show that part again. */
 static void drop_mounts_of(struct draft *draft, const char *denied)
 {
+    struct strings names = mounts_names_of(draft->arena, draft->plan, denied);
     struct strings dropped = {0};
-    EACH (mount, &draft->plan->mounts)
-        if (mounts_shows_host(mount) && path_within(mount->source, denied) &&
-            !text_equal(mount->source, denied))
-            strings_add(draft->arena, &dropped, mount->path);
-    for (size_t i = draft->plan->mounts.count; i > 0; i--)
-        if (path_within_any(draft->plan->mounts.items[i - 1].path, &dropped))
-            mounts_remove(draft, i - 1);
+    EACH (name, &names) {
+        struct strings paths = mounts_under(draft, *name);
+        EACH (path, &paths) {
+            const struct mount *mount = plan_mount_of(draft->plan, *path);
+            if (mounts_shows_host(mount) && path_within(mount->source, denied) &&
+                !text_equal(mount->source, denied))
+                strings_add(draft->arena, &dropped, *path);
+        }
+    }
+    EACH (top, &dropped) {
+        struct strings paths = mounts_under(draft, *top);
+        EACH (path, &paths)
+            mounts_remove(draft, *path);
+    }
 }
 
 bool deny_guard(struct draft *draft)

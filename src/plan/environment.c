@@ -2,6 +2,7 @@
 #include "plan/guard.h"
 #include "plan/secret.h"
 #include "plan/table.h"
+#include "util/map.h"
 #include "util/path.h"
 #include "util/stalled.h"
 
@@ -10,6 +11,7 @@
 struct sieve {
     struct draft *draft;
     struct table host;
+    struct map decided; /* the names that have a value or were removed */
 };
 
 static const char *const proxy_names[] = {"HTTP_PROXY",  "http_proxy", "HTTPS_PROXY",
@@ -20,22 +22,25 @@ static const char *name_of(struct arena *arena, const char *entry)
     return arena_copy_bytes(arena, entry, strcspn(entry, "="));
 }
 
-/* The first value that a name gets is the one that it keeps. */
-static void offer(struct draft *draft, const char *name, const char *value)
+static void give(struct draft *draft, const char *name, const char *value)
 {
-    struct strings *environment = &draft->plan->environment;
-    if (strings_lookup(environment, name))
-        return;
     char *entry = arena_alloc(draft->arena, strlen(name) + strlen(value) + 2);
     stpcpy(stpcpy(stpcpy(entry, name), "="), value);
-    strings_add(draft->arena, environment, entry);
+    strings_add(draft->arena, &draft->plan->environment, entry);
 }
 
-static void offer_entry(struct draft *draft, const char *entry)
+/* The first value that a name gets is the one that it keeps. */
+static void offer(struct sieve *sieve, const char *name, const char *value)
+{
+    if (map_add(sieve->draft->arena, &sieve->decided, name))
+        give(sieve->draft, name, value);
+}
+
+static void offer_entry(struct sieve *sieve, const char *entry)
 {
     const char *equals = strchr(entry, '=');
     if (equals)
-        offer(draft, name_of(draft->arena, entry), equals + 1);
+        offer(sieve, name_of(sieve->draft->arena, entry), equals + 1);
 }
 
 static const struct mount *mount_of(struct draft *draft, const char *path)
@@ -139,70 +144,74 @@ static struct withheld_variable judge(const struct sieve *sieve, const char *kin
     return verdict;
 }
 
-static void sift(const struct sieve *sieve, const char *entry)
+static void sift(struct sieve *sieve, const char *entry)
 {
     struct draft *draft = sieve->draft;
     const char *name = name_of(draft->arena, entry);
     const char *value = entry + strlen(name);
-    if (!*name || !*value++ || strings_lookup(&draft->plan->environment, name))
+    if (!*name || !*value++ || !map_add(draft->arena, &sieve->decided, name))
         return;
     const struct row *row = find_host_row(sieve, name);
     if (row && text_equal(row->word[0], "writes") && !is_writable(draft, value)) {
-        offer(draft, name, path_join(draft->arena, PLAN_HOME, row->word[2]));
+        give(draft, name, path_join(draft->arena, PLAN_HOME, row->word[2]));
         return;
     }
     struct withheld_variable verdict = judge(sieve, row ? row->word[0] : NULL, name, value);
     if (verdict.reason) {
         PUSH(draft->arena, &draft->notes->withheld, verdict);
-        strings_add_once(draft->arena, &draft->plan->removed, name);
+        strings_add(draft->arena, &draft->plan->removed, name);
     } else {
         strings_add(draft->arena, &draft->plan->environment, entry);
     }
 }
 
-static void add_asked(struct draft *draft)
+static void add_asked(struct sieve *sieve)
 {
-    const struct settings *settings = draft->settings;
+    const struct settings *settings = sieve->draft->settings;
     for (size_t i = settings->set_env.count; i > 0; i--)
-        offer_entry(draft, settings->set_env.items[i - 1].value);
+        offer_entry(sieve, settings->set_env.items[i - 1].value);
+    struct map passed = {0};
     EACH (name, &settings->pass_env)
-        for (char **entry = environ; *entry; entry++)
-            if (text_equal(name_of(draft->arena, *entry), name->value))
-                offer_entry(draft, *entry);
+        map_add(sieve->draft->arena, &passed, name->value);
+    for (char **entry = environ; passed.count && *entry; entry++)
+        if (map_get_part(&passed, *entry, strcspn(*entry, "=")))
+            offer_entry(sieve, *entry);
 }
 
-static void add_proxy(struct draft *draft)
+static void add_proxy(struct sieve *sieve)
 {
-    const char *address = arena_format(draft->arena, "http://127.0.0.1:%d", PLAN_PROXY_PORT);
+    const char *address = arena_format(sieve->draft->arena, "http://127.0.0.1:%d", PLAN_PROXY_PORT);
     for (size_t i = 0; i < COUNT_OF(proxy_names); i++)
-        offer(draft, proxy_names[i], address);
-    offer(draft, "NO_PROXY", "localhost,127.0.0.1,::1");
-    offer(draft, "no_proxy", "localhost,127.0.0.1,::1");
-    offer(draft, "NODE_USE_ENV_PROXY", "1");
+        offer(sieve, proxy_names[i], address);
+    offer(sieve, "NO_PROXY", "localhost,127.0.0.1,::1");
+    offer(sieve, "no_proxy", "localhost,127.0.0.1,::1");
+    offer(sieve, "NODE_USE_ENV_PROXY", "1");
 }
 
-static void add_own(struct draft *draft)
+static void add_own(struct sieve *sieve)
 {
-    offer(draft, "HOME", PLAN_HOME);
-    offer(draft, "USER", draft->plan->user.name);
-    offer(draft, "LOGNAME", draft->plan->user.name);
-    offer(draft, "QODERSBX_POLICY", PLAN_POLICY);
-    offer(draft, "PWD", draft->plan->folder);
+    struct draft *draft = sieve->draft;
+    offer(sieve, "HOME", PLAN_HOME);
+    offer(sieve, "USER", draft->plan->user.name);
+    offer(sieve, "LOGNAME", draft->plan->user.name);
+    offer(sieve, "QODERSBX_POLICY", PLAN_POLICY);
+    offer(sieve, "PWD", draft->plan->folder);
     const char *temporary[] = {text_from_environment("TMPDIR"), "/tmp", "/var/tmp", PLAN_HOME};
     for (size_t i = 0; i < COUNT_OF(temporary); i++)
         if (temporary[i] && is_writable(draft, temporary[i]))
-            offer(draft, "TMPDIR", temporary[i]);
+            offer(sieve, "TMPDIR", temporary[i]);
     if (draft->settings->network.mode == NETWORK_PROXIED)
-        add_proxy(draft);
+        add_proxy(sieve);
     EACH (entry, &draft->toolchain_variables)
-        offer_entry(draft, *entry);
+        offer_entry(sieve, *entry);
 }
 
 void environment_add(struct draft *draft)
 {
-    struct sieve sieve = {draft, table_read(draft->arena, "config/host-variables.txt")};
-    add_asked(draft);
-    add_own(draft);
+    struct sieve sieve = {.draft = draft,
+                          .host = table_read(draft->arena, "config/host-variables.txt")};
+    add_asked(&sieve);
+    add_own(&sieve);
     for (char **entry = environ; *entry; entry++)
         sift(&sieve, *entry);
     guard_name_stalled(draft);

@@ -2,30 +2,45 @@
 
 #include "plan/listing.h"
 #include "plan/scrub.h"
+#include "plan/table.h"
 #include "util/file.h"
+#include "util/map.h"
 #include "util/path.h"
 #include "util/stalled.h"
 
-enum { MAX_CONFIG = 4 * 1024 * 1024, MAX_MOUNTS = 3000 };
+#include <stdlib.h>
+
+enum { MAX_CONFIG = 4 * 1024 * 1024, MOST_WHILE_BUILDING = 25000 };
+
+static size_t mount_limit(const struct plan *plan)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct table table = table_read(&arena, "config/mount-limits.txt");
+    EACH (row, &table)
+        if (text_equal(row->word[0], plan->target.backend))
+            return strtoul(row->word[1], NULL, 10);
+    return MOST_WHILE_BUILDING;
+}
+
+static bool shows_at(const struct mount *mount, const char *inside, const char *real)
+{
+    if (mounts_shows_host(mount))
+        return text_equal(path_below(real, mount->source), path_below(inside, mount->path));
+    return mount && text_equal(mount->copy_of, real) && text_equal(mount->path, inside);
+}
 
 /* The paths inside at which the host's file, or our copy of it, appears. */
 static struct strings find_views(struct draft *draft, const char *real)
 {
     struct strings views = {0};
-    draft->overflows |= draft->plan->mounts.count > MAX_MOUNTS;
+    /* Above each backend's limit, since a denied folder may yet take many guards away. */
+    draft->overflows |= draft->plan->mounts.count > MOST_WHILE_BUILDING;
     if (draft->overflows)
         return views;
-    EACH (mount, &draft->plan->mounts) {
-        const char *rest = mounts_shows_host(mount) ? path_below(real, mount->source) : NULL;
-        if (!rest)
-            continue;
-        const char *inside = path_join(draft->arena, mount->path, rest);
-        if (plan_mount_of(draft->plan, inside) == mount)
-            strings_add_once(draft->arena, &views, inside);
-    }
-    EACH (mount, &draft->plan->mounts)
-        if (mount->copy_of && text_equal(mount->copy_of, real))
-            strings_add_once(draft->arena, &views, mount->path);
+    struct strings names = mounts_names_of(draft->arena, draft->plan, real);
+    EACH (name, &names)
+        if (shows_at(plan_mount_of(draft->plan, *name), *name, real))
+            strings_add(draft->arena, &views, *name);
     return views;
 }
 
@@ -50,10 +65,12 @@ static void put(struct draft *draft, struct mount mount, const struct place *pla
         strings_add(draft->arena, &draft->pinned, path_parent(draft->arena, mount.path));
 }
 
-static bool is_granted_in(const struct draft *draft, const char *path, const char *folder)
+static bool is_granted_in(struct draft *draft, const char *path, const char *folder)
 {
-    EACH (mount, &draft->plan->mounts)
-        if (!mount->is_guard && path_within(path, mount->path) && !path_within(folder, mount->path))
+    for (const struct mount *mount;
+         (mount = plan_mount_of(draft->plan, path)) && !path_within(folder, mount->path);
+         path = path_parent(draft->arena, mount->path))
+        if (!mount->is_guard)
             return true;
     return false;
 }
@@ -61,12 +78,10 @@ static bool is_granted_in(const struct draft *draft, const char *path, const cha
 /* An earlier guard in the folder would show its part again. */
 static void drop_guards_in(struct draft *draft, const char *folder)
 {
-    for (size_t i = draft->plan->mounts.count; i > 0; i--) {
-        const struct mount *mount = &draft->plan->mounts.items[i - 1];
-        if (mount->is_guard && path_within(mount->path, folder) &&
-            !is_granted_in(draft, mount->path, folder))
-            mounts_remove(draft, i - 1);
-    }
+    struct strings paths = mounts_under(draft, folder);
+    EACH (path, &paths)
+        if (plan_mount_of(draft->plan, *path)->is_guard && !is_granted_in(draft, *path, folder))
+            mounts_remove(draft, *path);
 }
 
 void guard_hide(struct draft *draft, const struct place *place, const struct guard *guard)
@@ -180,22 +195,43 @@ static void pin_folder(struct draft *draft, const char *path)
     mounts_put(draft, mount);
 }
 
+/* The entry of the workspace that holds most of the mounts, or else the workspace. */
+static const char *find_crowded(struct draft *draft)
+{
+    const char *workspace = draft->settings->workspace;
+    struct strings folders = listing_paths(draft->arena, workspace, DT_DIR);
+    EACH (folder, &folders)
+        if (mounts_under(draft, *folder).count > draft->plan->mounts.count / 2)
+            return *folder;
+    return workspace;
+}
+
+static bool refuse_count(struct draft *draft)
+{
+    const char *backend = draft->plan->target.backend;
+    return error_set(draft->error,
+                     "%s takes at most %zu mounts, and more paths than that would each have to be "
+                     "hidden, made read-only or kept in place, as in %s; %s, show harmless secrets "
+                     "with --unhide, or use a smaller --workspace%s",
+                     backend, mount_limit(draft->plan), find_crowded(draft),
+                     draft->overflows ? "move some away" : "hide a whole folder with --deny-path",
+                     text_equal(backend, "native") ? "" : " or --backend native");
+}
+
 bool guard_finish(struct draft *draft)
 {
-    if (draft->overflows)
-        return error_set(
-            draft->error,
-            "more than %d paths in %s would each have to be hidden or made read-only; move some "
-            "away, deny whole folders in place of patterns, or use a smaller --workspace",
-            MAX_MOUNTS, draft->settings->workspace);
     /* Moved away, these would be writable in the next run. */
     EACH (mount, &draft->plan->mounts)
         if (mounts_shows_host(mount) && !mount->is_guard &&
             (mount->access == ACCESS_READ_ONLY ||
              text_equal(mount->path, draft->settings->workspace)))
             strings_add(draft->arena, &draft->pinned, path_parent(draft->arena, mount->path));
+    size_t limit = mount_limit(draft->plan) - 1; /* the policy's text is yet to come */
+    struct map done = {0};
     EACH (pinned, &draft->pinned)
-        for (const char *path = *pinned; path[1]; path = path_parent(draft->arena, path))
+        for (const char *path = *pinned;
+             path[1] && draft->plan->mounts.count <= limit && map_add(draft->arena, &done, path);
+             path = path_parent(draft->arena, path))
             pin_folder(draft, path);
-    return true;
+    return (!draft->overflows && draft->plan->mounts.count <= limit) || refuse_count(draft);
 }

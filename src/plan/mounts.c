@@ -6,35 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-const struct mount *plan_mount_of(const struct plan *plan, const char *path)
-{
-    const struct mount *innermost = NULL;
-    EACH (mount, &plan->mounts)
-        if (path_within(path, mount->path) &&
-            (!innermost || strlen(mount->path) > strlen(innermost->path)))
-            innermost = mount;
-    return innermost;
-}
-
-void mounts_put(struct draft *draft, struct mount mount)
-{
-    EACH (other, &draft->plan->mounts) {
-        if (strcmp(other->path, mount.path) == 0) {
-            *other = mount;
-            return;
-        }
-    }
-    PUSH(draft->arena, &draft->plan->mounts, mount);
-}
-
-void mounts_remove(struct draft *draft, size_t index)
-{
-    struct mount *mounts = draft->plan->mounts.items;
-    size_t last = --draft->plan->mounts.count;
-    mounts[index] = mounts[last];
-    mounts[last] = (struct mount){0};
-}
-
 struct mount mounts_bind(const struct place *place, enum access access, const char *reason)
 {
     return (struct mount){.kind = MOUNT_BIND,
@@ -138,16 +109,12 @@ static bool changes_nothing(const struct mount *mount, const struct mount *paren
 void mounts_finish(struct draft *draft)
 {
     struct plan *plan = draft->plan;
-    size_t count = plan->mounts.count;
-    qsort(plan->mounts.items, count, sizeof(struct mount), compare_paths);
-    plan->mounts.count = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct mount mount = plan->mounts.items[i];
-        /* The workspace stays a mount, so that nothing can move it or move a folder out of it. */
-        if (text_equal(mount.path, draft->settings->workspace) ||
-            !changes_nothing(&mount, plan_mount_of(plan, mount.path)))
-            plan->mounts.items[plan->mounts.count++] = mount;
-    }
-    memset(plan->mounts.items + plan->mounts.count, 0,
-           (count - plan->mounts.count) * sizeof(struct mount));
+    __typeof__(plan->mounts) all = plan->mounts;
+    mounts_clear(draft);
+    qsort(all.items, all.count, sizeof(struct mount), compare_paths);
+    /* The workspace stays a mount, so that nothing can move it or move a folder out of it. */
+    EACH (mount, &all)
+        if (text_equal(mount->path, draft->settings->workspace) ||
+            !changes_nothing(mount, plan_mount_of(plan, mount->path)))
+            mounts_put(draft, *mount);
 }

@@ -6,7 +6,15 @@
 
 /* Replaces the mount at the same path, if there is one. */
 void mounts_put(struct draft *draft, struct mount mount);
-void mounts_remove(struct draft *draft, size_t index);
+void mounts_remove(struct draft *draft, const char *path);
+/* Starts a new list, and leaves the old one's memory as it is. */
+void mounts_clear(struct draft *draft);
+/* The paths of the mounts at or under a folder inside. */
+struct strings mounts_under(struct draft *draft, const char *folder);
+/* The paths inside at which the host's real path, or a part of it, may appear. */
+struct strings mounts_names_of(struct arena *arena, const struct plan *plan, const char *real);
+/* False only if nothing at or under the real path is visible. */
+bool mounts_may_show(struct arena *arena, const struct plan *plan, const char *real);
 /* The place at its real path. */
 struct mount mounts_bind(const struct place *place, enum access access, const char *reason);
 /* A read-only file of ours. With no content, nobody can open it. */
