@@ -85,5 +85,6 @@ struct plan_target runtime_target(struct arena *arena, const struct runtime *run
     return (struct plan_target){
         .backend = runtime->name,
         .root = runtime->root,
+        .moves_lose_guards = runtime->moves_lose_guards,
         .image = runtime->root == ROOT_IMAGE ? image_reference(arena, settings) : NULL};
 }

@@ -39,7 +39,8 @@ struct instance {
 struct runtime {
     const char *name;
     enum root_kind root;
-    bool automatic; /* may be picked unasked */
+    bool automatic;         /* may be picked unasked */
+    bool moves_lose_guards; /* as in struct plan_target */
 
     /* Cheap, since every run calls it; what only a start can show is left to start(). */
     void (*probe)(struct arena *arena, const struct settings *settings, struct probe *probe);

@@ -27,6 +27,13 @@ static void choose_folder(struct draft *draft)
     draft->plan->folder = visible ? settings->folder : settings->workspace;
 }
 
+static void pin_every_guard(struct draft *draft)
+{
+    EACH (mount, &draft->plan->mounts)
+        if (mount->is_guard)
+            strings_add(draft->arena, &draft->pinned, path_parent(draft->arena, mount->path));
+}
+
 bool plan_build(struct arena *arena, const struct settings *settings,
                 const struct plan_target *target, struct plan *plan, struct error *error)
 {
@@ -57,7 +64,11 @@ bool plan_build_from(struct arena *arena, const struct settings *settings,
     if (!workspace_guard(&draft))
         return false;
     private_guard(&draft);
-    if (!deny_guard(&draft) || !guard_finish(&draft))
+    if (!deny_guard(&draft))
+        return false;
+    if (target->moves_lose_guards)
+        pin_every_guard(&draft);
+    if (!guard_finish(&draft))
         return false;
     choose_folder(&draft);
     ssh_add(&draft);

@@ -62,6 +62,9 @@ struct plan_target {
     const char *backend;
     enum root_kind root;
     const char *image; /* NULL unless ROOT_IMAGE */
+    /* A guard is lost when the host moves its folder. No command may then move one, so that a move
+     * is known to be the host's. */
+    bool moves_lose_guards;
 };
 
 struct plan {

@@ -48,18 +48,17 @@ static bool restore(struct watcher *watcher, struct error *error)
     watcher->looks += watcher->guarded->files.count + 1;
     if (!guarded_look(&scratch, watcher->guarded, &changes, error))
         return error_wrap(error, "the sandbox was stopped");
-    if (watcher->mounts_fd < 0)
-        return !changes.lost ||
-               error_set(
-                   error,
-                   "the sandbox was stopped: %s was replaced from outside, and %s cannot "
-                   "guard it again; run the command again, or use --backend native, which can",
-                   changes.lost, backend);
     const char *path = changes.lost ? changes.lost : changes.moved;
-    return !path || remount_guards(watcher->guarded, watcher->mounts_fd, error) ||
-           error_wrap(error,
-                      "the sandbox was stopped: %s was replaced from outside, and cannot be "
-                      "guarded again",
+    if (watcher->mounts_fd < 0
+            ? !changes.lost
+            : !path || remount_guards(watcher->guarded, watcher->mounts_fd, error))
+        return true;
+    if (watcher->mounts_fd < 0)
+        error_set(error, "%s cannot do that; run the command again, or use --backend native",
+                  backend);
+    return error_wrap(error,
+                      "the sandbox was stopped, since %s was replaced or moved from outside and "
+                      "has to be guarded again",
                       path);
 }
 
