@@ -46,6 +46,7 @@ struct plan_notes {
     /* For plan_review(). */
     struct scan *scan;
     VECTOR(struct watch) watches;
+    struct startup_watches *startup;
     struct strings git_folders; /* writable ones */
     struct strings worktrees;   /* those that they had */
 };

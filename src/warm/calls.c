@@ -71,6 +71,13 @@ bool calls_are_served(const struct calls *calls)
     return call;
 }
 
+static void on_report(void *context, const struct report *report)
+{
+    const struct call *call = context;
+    if (channel_backlog(call->channel) < MAX_UNREAD)
+        channel_send_text(call->channel, MESSAGE_SAY, 0, report->line.text);
+}
+
 static void forward(struct channel *channel, uint32_t id, struct message *message)
 {
     struct descriptor descriptors[MESSAGE_MAX_DESCRIPTORS];
@@ -102,6 +109,7 @@ static void forward_exit(struct calls *calls, struct call *call, struct outcome 
     }
     calls->is_stale |= outcome->limits_hit & ENFORCES_PIDS;
     call->is_running = false;
+    network_end_call(calls->sandbox->network, call->id);
     pass_lines_on(calls, LOOP_READ);
     AUTO_BUFFER struct buffer payload = {0};
     spawn_write_outcome(outcome, &payload);
@@ -142,7 +150,7 @@ static bool on_client_message(void *context, struct message *message)
     struct call *call = context;
     if (message->type == MESSAGE_SPAWN) {
         call->is_running = call->owner->may_have_written = true;
-        network_refresh(call->owner->sandbox->network);
+        network_begin_call(call->owner->sandbox->network, call->id, on_report, call);
         channel_on(call->channel, MESSAGE_SPAWN, NULL, NULL);
     }
     forward(call->owner->sandbox->peer.channel, call->id, message);
@@ -193,6 +201,7 @@ static void on_client_gone(void *context, UNUSED const char *fault)
     struct call *call = context;
     if (call->is_running)
         channel_send(call->owner->sandbox->peer.channel, MESSAGE_KILL, call->id, NULL);
+    network_end_call(call->owner->sandbox->network, call->id);
     struct call **link = &call->owner->first;
     while (*link != call)
         link = &(*link)->next;

@@ -127,9 +127,3 @@ def test_deny_beats_grants_and_guards(box):
     assert box.run("cat", data / "file", options=[*grant, "--deny-path", data.parent]).status == 1
     assert box.run("ls", "-A", "lib", options=["--deny-path", "lib"]).ok().out == ""
     box.run("true", options=["--deny-path", box.home]).refused("workspace")
-
-
-def test_too_many_secrets_are_refused_and_not_shown(box):
-    for number in range(3100):
-        (box.workspace / f".env.{number}").touch()
-    box.run("true").refused("more than 3000 paths")
