@@ -106,6 +106,7 @@ const char *gitconfig_include_condition(struct arena *arena, const struct gitcon
 
 const char *gitconfig_path(struct arena *arena, const char *folder, const char *value)
 {
+    value += text_starts_with(value, ":(optional)") ? strlen(":(optional)") : 0;
     const char *rest = text_after(value, "~/");
     return rest ? path_join(arena, state_home_folder(arena), rest)
                 : path_join(arena, folder, value);

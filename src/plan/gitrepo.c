@@ -5,6 +5,7 @@
 #include "plan/gitindex.h"
 #include "util/file.h"
 #include "util/path.h"
+#include "util/state.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -76,6 +77,59 @@ static bool leads_to(struct arena *arena, const char *path, const char *real)
     return path && text_equal(path_real(arena, path), real);
 }
 
+static const char *named_top(struct arena *arena, const char *folder)
+{
+    /* A sparse checkout moves the key to the first of these files. */
+    const char *top = config_value(arena, folder, "config.worktree", "core.worktree");
+    return top ? top : config_value(arena, folder, "config", "core.worktree");
+}
+
+struct recognition {
+    int top;
+    bool is_known;
+};
+
+/* No command can set the time of a change, and to move or link a file resets it. Only files at the
+ * top count, since one further down can be moved along with its folder. */
+static void recognise_entry(void *context, const struct gitindex_entry *entry)
+{
+    struct recognition *recognition = context;
+    struct stat status;
+    if (!recognition->is_known && !strchr(entry->name, '/') &&
+        fstatat(recognition->top, entry->name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+        recognition->is_known = S_ISREG(status.st_mode) && status.st_nlink == 1 &&
+                                (uint32_t)status.st_ino == entry->inode &&
+                                (uint32_t)status.st_ctim.tv_sec == entry->changed_seconds &&
+                                (uint32_t)status.st_ctim.tv_nsec == entry->changed_nanoseconds;
+}
+
+static bool index_knows_top(struct arena *arena, const struct gitrepo *repo)
+{
+    AUTO_CLOSE int top = file_open_no_links(AT_FDCWD, repo->top, O_PATH | O_DIRECTORY);
+    struct recognition recognition = {.top = top};
+    gitindex_walk(repo->git_folder, gitrepo_hash_size(arena, repo),
+                  &(struct gitindex_visitor){recognise_entry, &recognition, NULL});
+    return recognition.is_known;
+}
+
+/* It holds for one .git file, as that is now. */
+static bool has_note(struct arena *arena, const struct gitrepo *repo, struct gitrepo_note *note)
+{
+    struct stat status = {0};
+    (void)!lstat(path_join(arena, repo->top, ".git"), &status);
+    note->path = path_join(arena, state_workspace_folder(arena, repo->top), "git-folder");
+    note->text = arena_format(arena, "qodersbx git-folder 1\n%llu %lld.%09ld %s\n",
+                              (unsigned long long)status.st_ino, (long long)status.st_ctim.tv_sec,
+                              status.st_ctim.tv_nsec, repo->git_folder);
+    return text_equal(file_read(arena, note->path, 2 * (size_t)PATH_MAX, NULL), note->text);
+}
+
+bool gitrepo_note_due(struct arena *arena, const struct gitrepo *repo, struct gitrepo_note *note)
+{
+    return text_equal(repo->git_folder, repo->common) && !named_top(arena, repo->git_folder) &&
+           !has_note(arena, repo, note) && index_knows_top(arena, repo);
+}
+
 bool gitrepo_points_back(struct arena *arena, const struct gitrepo *repo)
 {
     const char *folder = repo->git_folder;
@@ -85,10 +139,11 @@ bool gitrepo_points_back(struct arena *arena, const struct gitrepo *repo)
     if (!text_equal(folder, repo->common))
         return leads_to(arena, gitrepo_read_pointer(arena, path_join(arena, folder, "gitdir"), ""),
                         own);
-    /* A sparse checkout moves the key to the first of these files. */
-    const char *top = config_value(arena, folder, "config.worktree", "core.worktree");
-    top = top ? top : config_value(arena, folder, "config", "core.worktree");
-    return top && leads_to(arena, path_join(arena, folder, top), repo->top);
+    const char *top = named_top(arena, folder);
+    if (top)
+        return leads_to(arena, path_join(arena, folder, top), repo->top);
+    struct gitrepo_note note;
+    return has_note(arena, repo, &note) || index_knows_top(arena, repo);
 }
 
 struct tracked_list {

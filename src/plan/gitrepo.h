@@ -17,6 +17,16 @@ bool gitrepo_open(struct arena *arena, const char *top, struct gitrepo *repo);
 bool gitrepo_find(struct arena *arena, const char *folder, struct gitrepo *repo);
 /* Whether the repository itself says that `top` is its checkout. */
 bool gitrepo_points_back(struct arena *arena, const struct gitrepo *repo);
+
+struct gitrepo_note {
+    const char *path; /* in the state of the workspace at `top` */
+    const char *text;
+};
+
+/* `git init --separate-git-dir` leaves no path back, but the index knows the checkout's files by
+ * their inodes. True if it does so now, and this note would keep that known once they change. */
+bool gitrepo_note_due(struct arena *arena, const struct gitrepo *repo, struct gitrepo_note *note);
+
 /* The path on a file's one line, after the prefix; a relative one starts at the file's folder. */
 const char *gitrepo_read_pointer(struct arena *arena, const char *file, const char *prefix);
 size_t gitrepo_hash_size(struct arena *arena, const struct gitrepo *repo);

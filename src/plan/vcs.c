@@ -1,94 +1,28 @@
 #include "plan/vcs.h"
 
-#include "plan/gitconfig.h"
+#include "plan/gitguard.h"
 #include "plan/guard.h"
 #include "plan/listing.h"
 #include "plan/names.h"
-#include "util/file.h"
 #include "util/path.h"
 
-#include <fcntl.h>
-#include <limits.h>
 #include <string.h>
 
-enum { MAX_INCLUDES = 16, MAX_MODULE_DEPTH = 16 };
+enum { MAX_MODULE_DEPTH = 16 };
 
 static const struct guard read_only = {.reason = "version control", .remedy = "--vcs writable"};
-static const struct guard runs_code = {.reason = "version control runs what it names on the host",
-                                       .remedy = "--allow-path",
-                                       .pins = true};
+static const struct guard git_file = {.reason = "version control runs what it names on the host",
+                                      .remedy = "--allow-path"};
 static const struct guard hidden = {.reason = "version control, which is set to be hidden",
                                     .remedy = "--vcs read-only",
                                     .stand_in = "# Hidden by qodersbx: --vcs hidden.\n"};
 
-static bool is_writable(struct draft *draft, const char *path)
-{
-    const struct mount *mount = plan_mount_of(draft->plan, path);
-    return mounts_shows_host(mount) && mount->access == ACCESS_READ_WRITE;
-}
-
-/* A grant of the folder itself lifts the rules for all that is in it. */
-static bool is_lifted(const struct draft *draft, const char *path)
-{
-    EACH (granted, &draft->notes->writable)
-        if (path_within(path, *granted) && names_find("", path_name(*granted)).kind == NAME_VCS)
-            return true;
-    return strings_contain(&draft->notes->writable, path);
-}
-
-/* For what decides which code runs: read-only if it is there, and watched if it cannot be. */
-static void fix(struct draft *draft, const char *path)
-{
-    if (!is_writable(draft, path) || is_lifted(draft, path))
-        return;
-    struct place place;
-    bool found = place_find(draft->arena, path, &place);
-    if (found)
-        guard_protect(draft, &place, &runs_code);
-    if (found && !place.links.count)
-        return;
-    if (place_find(draft->arena, path_parent(draft->arena, path), &place) &&
-        S_ISDIR(place.status.st_mode))
-        guard_pin(draft, place.real);
-    PUSH(draft->arena, &draft->notes->watches,
-         (struct watch){path, place_read_link(draft->arena, AT_FDCWD, path)});
-}
-
-/* Only in what the user shares: a hostile name must not have us copy a file of the system. */
-static bool find_shared(struct draft *draft, const char *path, const char *git_folder,
-                        struct place *place)
+/* Only in what the user shares: a link must not have us show a folder of the system. */
+static bool find_shared(struct draft *draft, const char *path, struct place *place)
 {
     return place_find(draft->arena, path, place) &&
-           (path_within(place->real, git_folder) ||
-            path_within(place->real, draft->settings->workspace) ||
+           (path_within(place->real, draft->settings->workspace) ||
             path_within_any(place->real, &draft->notes->granted));
-}
-
-static void guard_config(struct draft *draft, const char *path, const char *git_folder,
-                         const char *top)
-{
-    struct arena *arena = draft->arena;
-    struct strings files = {0};
-    fix(draft, path);
-    strings_add(arena, &files, path);
-    for (size_t i = 0; i < files.count && i < MAX_INCLUDES; i++) {
-        struct place place;
-        if (!find_shared(draft, files.items[i], git_folder, &place))
-            continue;
-        if (i > 0)
-            guard_protect(draft, &place, &runs_code);
-        const char *text = guard_scrub(draft, &place);
-        struct gitconfig config = gitconfig_parse(arena, text ? text : "");
-        EACH (entry, &config)
-            if (gitconfig_include_condition(arena, entry))
-                strings_add_once(
-                    arena, &files,
-                    gitconfig_path(arena, path_parent(arena, files.items[i]), entry->value));
-        const char *hooks = gitconfig_get(&config, "core.hookspath");
-        if (top && hooks && place_find(arena, gitconfig_path(arena, top, hooks), &place) &&
-            !text_equal(place.real, top))
-            guard_protect(draft, &place, &runs_code);
-    }
 }
 
 static bool holds(struct arena *arena, const char *folder, const char *name)
@@ -101,9 +35,10 @@ static void guard_worktree(struct draft *draft, const char *folder, const char *
 {
     struct arena *arena = draft->arena;
     strings_add(arena, &draft->notes->worktrees, folder);
-    fix(draft, path_join(arena, folder, "commondir"));
-    fix(draft, path_join(arena, folder, "gitdir"));
-    guard_config(draft, path_join(arena, folder, "config.worktree"), common, NULL);
+    gitguard_fix(draft, path_join(arena, folder, "commondir"));
+    gitguard_fix(draft, path_join(arena, folder, "gitdir"));
+    gitguard_config(draft, path_join(arena, folder, "config.worktree"), common,
+                    &(struct gitconfig){0});
 }
 
 static bool hide_if_locked(struct draft *draft, const char *path, const struct stat *status)
@@ -126,16 +61,17 @@ static struct strings open_subfolders(struct draft *draft, const char *folder)
     return open;
 }
 
-static void guard_git_folder(struct draft *draft, const char *folder, const char *top)
+/* Adds its configuration's entries to `config`. */
+static void guard_git_folder(struct draft *draft, const char *folder, struct gitconfig *config)
 {
     struct arena *arena = draft->arena;
-    guard_config(draft, path_join(arena, folder, "config"), folder, top);
+    gitguard_config(draft, path_join(arena, folder, "config"), folder, config);
+    gitguard_config(draft, path_join(arena, folder, "config.worktree"), folder, config);
     if (strings_contain(&draft->git_folders, folder))
         return;
     strings_add(arena, &draft->git_folders, folder);
-    guard_config(draft, path_join(arena, folder, "config.worktree"), folder, top);
-    if (is_writable(draft, folder) && !is_lifted(draft, folder)) {
-        fix(draft, path_join(arena, folder, "hooks"));
+    gitguard_hooks(draft, path_join(arena, folder, "hooks"));
+    if (gitguard_applies(draft, folder)) {
         /* Only a worktree's folder has one, so even one that a killed run left is set aside. */
         PUSH(arena, &draft->notes->watches,
              (struct watch){path_join(arena, folder, "commondir"), NULL});
@@ -160,7 +96,7 @@ static void guard_modules(struct draft *draft, const char *folder, bool is_repos
         bool is_bulky =
             text_equal(name, "objects") || text_equal(name, "refs") || text_equal(name, "logs");
         if (has_config)
-            guard_git_folder(draft, child, NULL);
+            guard_git_folder(draft, child, &(struct gitconfig){0});
         if (!is_repository || !is_bulky)
             guard_modules(draft, child, has_config, depth + 1);
     }
@@ -168,11 +104,26 @@ static void guard_modules(struct draft *draft, const char *folder, bool is_repos
 
 static bool may_follow(struct draft *draft, const struct gitrepo *repo)
 {
+    if (mounts_is_state(draft, repo->common) || mounts_is_reserved(repo->common))
+        return false;
+    /* To follow shows nothing more then, and the host's git obeys it either way. */
+    if (guard_is_visible(draft, repo->common) &&
+        !path_within(draft->settings->workspace, repo->common))
+        return true;
     /* A command that can write a worktree's folder can make that point back. */
     return gitrepo_points_back(draft->arena, repo) &&
            (!path_within_any(repo->git_folder, &draft->changeable) ||
-            path_within_any(repo->common, &draft->changeable)) &&
-           !mounts_is_state(draft, repo->common) && !mounts_is_reserved(repo->common);
+            path_within_any(repo->common, &draft->changeable));
+}
+
+/* A separate git folder is known by the workspace's files, which commands are about to change. */
+static void remember_git_folder(struct draft *draft, const struct gitrepo *repo)
+{
+    struct gitrepo_note note;
+    if (text_equal(repo->top, draft->settings->workspace) &&
+        gitrepo_note_due(draft->arena, repo, &note))
+        PUSH(draft->arena, &draft->notes->records,
+             (struct record){note.path, note.text, strlen(note.text), false});
 }
 
 /* A bare repository may have its other checkouts inside it. */
@@ -236,24 +187,68 @@ static bool follow_git_file(struct draft *draft, const char *file, struct gitrep
         if (text_equal(path_parent(arena, file), draft->settings->workspace) &&
             !guard_is_visible(draft, folder.real))
             DRAFT_WARN(draft,
-                       "%s is not followed, since %s does not point back; if git needs it, try "
-                       "`git worktree repair`, or --read-path",
-                       file, folder.real);
+                       "%s is not followed, since %s does not point back; if that is this "
+                       "project's repository, run `%s` on the host",
+                       file, folder.real,
+                       holds(arena, folder.real, "gitdir")
+                           ? "git worktree repair"
+                           : arena_format(arena, "git config core.worktree %s",
+                                          text_quote(arena, draft->settings->workspace)));
         return false;
     }
     if (draft->settings->vcs != VCS_HIDDEN && !guard_is_visible(draft, common.real) &&
         !path_within_any(common.real, &draft->changeable))
         show_common(draft, &folder, &common);
     guard_folder(draft, &common);
+    remember_git_folder(draft, repo);
     return true;
+}
+
+static void add_checkout(struct draft *draft, const struct gitrepo *repo,
+                         const struct gitconfig *config, struct checkouts *checkouts)
+{
+    gitguard_programs(draft, &checkouts->user_config, repo->top);
+    gitguard_programs(draft, config, repo->top);
+    PUSH(draft->arena, checkouts, (struct checkout){.repo = *repo});
+}
+
+static void guard_checkout(struct draft *draft, const struct gitrepo *repo,
+                           struct checkouts *checkouts)
+{
+    struct arena *arena = draft->arena;
+    struct gitconfig config = {0};
+    guard_git_folder(draft, repo->common, &config);
+    if (!text_equal(repo->git_folder, repo->common))
+        gitguard_config(draft, path_join(arena, repo->git_folder, "config.worktree"), repo->common,
+                        &config);
+    guard_modules(draft, path_join(arena, repo->common, "modules"), false, 0);
+    add_checkout(draft, repo, &config, checkouts);
+}
+
+void vcs_start(struct draft *draft, struct checkouts *checkouts)
+{
+    struct arena *arena = draft->arena;
+    const char *workspace = draft->settings->workspace;
+    gitguard_user_config(draft, &checkouts->user_config);
+    /* A workspace may be a part of a larger checkout. */
+    struct gitrepo repo;
+    if (holds(arena, workspace, ".git") || !gitrepo_find(arena, workspace, &repo) ||
+        !may_follow(draft, &repo))
+        return;
+    struct gitconfig config = {0};
+    if (!path_within_any(repo.common, &draft->notes->writable)) {
+        gitguard_config(draft, path_join(arena, repo.common, "config"), NULL, &config);
+        gitguard_config(draft, path_join(arena, repo.git_folder, "config.worktree"), NULL, &config);
+        gitguard_hooks(draft, path_join(arena, repo.common, "hooks"));
+    }
+    add_checkout(draft, &repo, &config, checkouts);
 }
 
 void vcs_guard(struct draft *draft, const char *path, struct checkouts *checkouts)
 {
     struct arena *arena = draft->arena;
     struct place place;
-    if (!find_shared(draft, path, path, &place) ||
-        path_within(draft->settings->workspace, place.real))
+    if (!find_shared(draft, path, &place) || path_within(draft->settings->workspace, place.real))
         return;
     bool is_git = text_equal(path_name(path), ".git");
     struct gitrepo repo = {
@@ -266,19 +261,16 @@ void vcs_guard(struct draft *draft, const char *path, struct checkouts *checkout
         if (draft->settings->vcs == VCS_HIDDEN)
             guard_hide(draft, &place, &hidden);
         else
-            guard_protect(draft, &place,
-                          &(struct guard){.reason = runs_code.reason, .remedy = runs_code.remedy});
+            guard_protect(draft, &place, &git_file);
         if (!is_git || !follow_git_file(draft, place.real, &repo))
             return;
     }
     const char *config = names_find("", path_name(path)).detail;
-    if (is_git) {
-        guard_git_folder(draft, repo.common, repo.top);
-        guard_modules(draft, path_join(arena, repo.common, "modules"), false, 0);
-        PUSH(arena, checkouts, (struct checkout){.repo = repo});
-    } else if (config) {
-        guard_config(draft, path_join(arena, place.real, config), place.real, NULL);
-    }
+    if (is_git)
+        guard_checkout(draft, &repo, checkouts);
+    else if (config)
+        gitguard_config(draft, path_join(arena, place.real, config), place.real,
+                        &(struct gitconfig){0});
 }
 
 static struct checkout *find_checkout(const struct checkouts *checkouts, const char *path)
@@ -291,22 +283,10 @@ static struct checkout *find_checkout(const struct checkouts *checkouts, const c
     return innermost;
 }
 
-/* A workspace may be a part of a larger checkout. */
-static void add_enclosing(struct draft *draft, struct checkouts *checkouts)
-{
-    const char *workspace = draft->settings->workspace;
-    struct gitrepo repo;
-    if (!find_checkout(checkouts, workspace) && gitrepo_find(draft->arena, workspace, &repo) &&
-        !text_equal(repo.top, workspace) && may_follow(draft, &repo))
-        PUSH(draft->arena, checkouts, (struct checkout){.repo = repo});
-}
-
 bool *vcs_find_tracked(struct draft *draft, struct checkouts *checkouts,
                        const struct strings *paths)
 {
     bool *tracked = arena_alloc(draft->arena, paths->count * sizeof *tracked);
-    if (paths->count)
-        add_enclosing(draft, checkouts);
     for (size_t i = 0; i < paths->count; i++) {
         struct checkout *checkout = find_checkout(checkouts, paths->items[i]);
         if (checkout)
@@ -320,9 +300,4 @@ bool *vcs_find_tracked(struct draft *draft, struct checkouts *checkouts,
         checkout->queries.count = 0;
     }
     return tracked;
-}
-
-bool vcs_tracks(struct draft *draft, struct checkouts *checkouts, const char *path)
-{
-    return *vcs_find_tracked(draft, checkouts, &(struct strings){&path, 1, 1});
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/draft.h"
+#include "plan/gitconfig.h"
 #include "plan/gitrepo.h"
 
 struct checkout {
@@ -13,12 +14,13 @@ struct checkouts {
     struct checkout *items;
     size_t count;
     size_t capacity;
+    struct gitconfig user_config; /* holds for them all */
 };
 
+/* Comes first: guards what git's configuration outside the workspace names in it. */
+void vcs_start(struct draft *draft, struct checkouts *checkouts);
 /* Guards a .git, .hg or the like, and adds a git checkout to the list. */
 void vcs_guard(struct draft *draft, const char *path, struct checkouts *checkouts);
 /* For each of these real paths, whether git tracks the file. Each call reads the indexes anew. */
 bool *vcs_find_tracked(struct draft *draft, struct checkouts *checkouts,
                        const struct strings *paths);
-/* Whether git tracks the file at this real path in the workspace. */
-bool vcs_tracks(struct draft *draft, struct checkouts *checkouts, const char *path);
