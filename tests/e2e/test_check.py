@@ -196,6 +196,16 @@ def test_a_file_that_cannot_be_seen_is_taken_to_exist(box):
     assert classes(box, commands) == dict.fromkeys(commands, "dangerous")
 
 
+def test_a_file_is_looked_for_where_the_sandbox_will_find_it(box):
+    kept = box.write(box.home / "data/kept", "only copy")
+    mounts = {"SANDBOX_MOUNTS": f"{kept.parent}:/moved:rw"}
+    box.sh("echo x > /moved/kept", env=mounts).refused("overwrites")
+    box.sh("echo x > ~/data/kept", options=["--allow-path", kept.parent]).refused("overwrites")
+    assert kept.read_text() == "only copy"
+    box.sh("echo x > /moved/new; echo x > ~/new", env=mounts, options=["--dangerous", "deny"]).ok()
+    assert (kept.parent / "new").exists()
+
+
 @pytest.mark.parametrize("before, between", [("\ufeff", "\r\n"), ("", "\n\ufeff"), ("\ufeff\n", "\n")])
 def test_batch_reads_a_file_as_windows_saves_it(box, before, between):
     text = before + between.join(['{"command":"ls"}', '{"command":"rm -rf /"}'])

@@ -66,6 +66,15 @@ def test_a_slip_in_the_settings_is_named(box, text, line, cause):
     box.cli("plan").refused(f"line {line}: ", cause)
 
 
+def test_numbers_may_have_exponents(box):
+    def plan(limits):
+        box.settings('{"qodersbx": {"limits": {%s}}}' % limits)
+        return box.cli("plan", "--backend", "native").ok().out
+
+    plain = plan('"cpus": 1.5, "memory": 1000000000, "pids": 200, "timeout": 0.25')
+    assert plan('"cpus": 1.5E+00, "memory": 1e9, "pids": 0.2e3, "timeout": 25e-2') == plain != plan("")
+
+
 @pytest.mark.parametrize("escapes", [r"\ud83d\u003b", r"\ud83d;", r"\ude00", r"\uD83D\uD83D", r"\ud83d"])
 def test_half_a_surrogate_pair_is_refused(box, escapes):
     def ask(text):

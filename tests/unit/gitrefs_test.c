@@ -1,0 +1,42 @@
+#include "check.h"
+#include "plan/gitrefs.h"
+#include "util/file.h"
+#include "util/path.h"
+#include "util/process.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+
+/* As `git for-each-ref` listed them. */
+static const char *list_refs(struct arena *arena, const char *top)
+{
+    struct gitrepo repo;
+    CHECK(gitrepo_open(arena, top, &repo));
+    struct gitrefs refs = gitrefs_read(arena, &repo);
+    CHECK_TEXT(gitrefs_get(&refs, "HEAD"), "ref: refs/heads/topic");
+    AUTO_BUFFER struct buffer text = {0};
+    EACH (ref, &refs)
+        if (!text_equal(ref->name, "HEAD"))
+            buffer_format(&text, "%s %s\n", ref->value, ref->name);
+    return buffer_copy(arena, &text);
+}
+
+TEST(gitrefs_agree_with_git)
+{
+    char made[] = "/tmp/gitrefs-XXXXXX";
+    CHECK(mkdtemp(made));
+    const char *folder = path_real(arena, made);
+    const char *data = path_real(arena, "tests/data/git-layouts.tar.gz.base64");
+    const char *unpack[] = {"/bin/sh", "-c", "base64 -d \"$1\" | tar -xzC \"$2\"", "sh", data,
+                            folder,    NULL};
+    AUTO_BUFFER struct buffer output = {0};
+    struct error error;
+    CHECK(data && process_capture(unpack, 60000, &output, &output, &error) == 0);
+    struct strings names = text_split(arena, "reftable-sha1 reftable-sha256 files", " ");
+    EACH (name, &names) {
+        const char *top = path_join(arena, folder, *name);
+        CHECK_TEXT(list_refs(arena, top),
+                   file_read(arena, arena_format(arena, "%s.refs", top), 1 << 20, NULL));
+    }
+    CHECK(file_remove_tree(AT_FDCWD, folder, &error));
+}
