@@ -14,6 +14,7 @@
 #include "util/say.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct agent {
@@ -122,17 +123,23 @@ static int confine_whole(struct agent *agent)
     return status;
 }
 
-/* Also finds out now, and not at the first command, that no backend is there. */
-static bool save_workspace(struct arena *arena, const struct settings *settings,
-                           struct error *error)
+/* Also finds out now, and not at the first command, that no backend is there. The agent starts
+ * where its commands can run. */
+static bool prepare_workspace(struct arena *arena, const struct settings *settings,
+                              struct error *error)
 {
     const struct runtime *runtime = runtime_guess(arena, settings, error);
-    if (!runtime || settings->checkpoint.mode == CHECKPOINT_NEVER)
-        return runtime;
+    if (!runtime)
+        return false;
     struct plan_target target = runtime_target(arena, runtime, settings);
     struct plan plan;
     struct checkpoint_taken taken = {0};
-    return plan_build(arena, settings, &target, &plan, error) &&
+    if (!plan_build(arena, settings, &target, &plan, error))
+        return false;
+    if (!text_equal(plan.folder, settings->folder) &&
+        (chdir(plan.folder) < 0 || setenv("PWD", plan.folder, 1) < 0))
+        return error_errno(error, "cannot enter %s", plan.folder);
+    return settings->checkpoint.mode == CHECKPOINT_NEVER ||
            checkpoint_take(arena, &plan, "agent", &taken, error);
 }
 
@@ -147,7 +154,7 @@ static bool run_with_shells(struct agent *agent, struct outcome *outcome, struct
     set_command(agent, interpreter ? interpreter : agent->path, &script);
     settings->enforced = true;
     command_prepare_process();
-    if (!save_workspace(arena, settings, error))
+    if (!prepare_workspace(arena, settings, error))
         return false;
     struct shells shells;
     bool ran = shells_make(arena, settings, &shells, error) &&
@@ -202,7 +209,7 @@ static int run(struct arena *arena, char **arguments)
 
 int cmd_agent_as_shell(struct arena *arena, char **arguments)
 {
-    struct invocation invocation = {0};
+    struct invocation invocation = {.here = true};
     struct error error;
     error_set(&error, SHELLS_FLAG " is only for the shells that `qodersbx agent` makes");
     if (!arguments[0] || !arguments[1] ||

@@ -15,7 +15,8 @@ static int run(struct arena *arena, char **arguments)
 {
     struct invocation invocation;
     struct error error;
-    if (!options_read_as(arena, copy_arguments(arena, arguments), NULL, OPTIONS_RUNS_TOOLS,
+    const struct own_option own[] = {{.name = "--here", .present = &invocation.here}, {0}};
+    if (!options_read_as(arena, copy_arguments(arena, arguments), own, OPTIONS_RUNS_TOOLS,
                          &invocation, &error))
         return say_error(&error);
     return launch_command(arena, &invocation, LAUNCH_WARM, NULL);
@@ -23,7 +24,8 @@ static int run(struct arena *arena, char **arguments)
 
 const struct subcommand cmd_exec = {
     .name = "exec",
-    .usage = "[OPTION...] [[--] COMMAND...]",
+    .usage = "[OPTION...] [--here] [[--] COMMAND...]",
     .summary = "The same as run, in the workspace's warm sandbox",
+    .details = "  --here  Refuse to run if the sandbox does not show the current folder\n",
     .run = run,
 };
