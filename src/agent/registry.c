@@ -12,13 +12,11 @@
 
 /* Agents carry on after any other status, such as that of a program that was removed. */
 #define OR_BLOCK " || exit 2"
-enum { MAX_SETTINGS_BYTES = 16 << 20 };
 
 struct edit {
     struct arena *arena;
     const struct protocol *protocol;
     const char *command; /* that is wanted, or NULL */
-    const char *matcher;
     struct json_document document;
     const struct json *hooks;
     const struct json *groups; /* of our event */
@@ -40,12 +38,57 @@ static bool parse(struct edit *edit, const char *text, size_t length, struct err
     return true;
 }
 
-static bool is_ours(const struct edit *edit, const char *command)
+bool registry_is_ours(struct arena *arena, const struct protocol *protocol, const char *command)
 {
-    const char *name = edit->protocol->name;
     return command &&
-           (text_ends_with(command, arena_format(edit->arena, "qodersbx hook %s", name)) ||
-            text_ends_with(command, arena_format(edit->arena, " hook %s" OR_BLOCK, name)));
+           (text_ends_with(command, arena_format(arena, "qodersbx hook %s", protocol->name)) ||
+            text_ends_with(command, arena_format(arena, " hook %s" OR_BLOCK, protocol->name)));
+}
+
+static const char *wanted_matcher(struct arena *arena, const struct protocol *protocol)
+{
+    return protocol->other_tool
+               ? arena_format(arena, "%s|%s", protocol->shell_tool, protocol->other_tool)
+               : protocol->shell_tool;
+}
+
+static bool is_sound_group(struct arena *arena, const struct protocol *protocol,
+                           const struct json *group)
+{
+    return text_equal(json_text(json_get(group, "matcher")), wanted_matcher(arena, protocol)) &&
+           !json_is_true(json_get(group, "async"));
+}
+
+/* Others, such as "if", "once" and "async", keep a hook from some commands. */
+static bool is_harmless_key(const char *key)
+{
+    static const char *const harmless[] = {"type", "command",     "onFailure",    "timeout",
+                                           "name", "description", "statusMessage"};
+    for (size_t i = 0; i < COUNT_OF(harmless); i++)
+        if (text_equal(key, harmless[i]))
+            return true;
+    return false;
+}
+
+const char *registry_find_flaw(struct arena *arena, const struct protocol *protocol,
+                               const struct json *group, const struct json *handler)
+{
+    if (!is_sound_group(arena, protocol, group))
+        return arena_format(arena, "its group must have the matcher %s, and not be async",
+                            wanted_matcher(arena, protocol));
+    if (!text_equal(json_text(json_get(handler, "type")), "command"))
+        return "its type is not \"command\"";
+    JSON_EACH (member, handler)
+        if (!is_harmless_key(member->key))
+            return arena_format(arena, "it has \"%s\"", member->key);
+    if (!text_ends_with(json_text(json_get(handler, "command")), OR_BLOCK))
+        return "it does not block when qodersbx is missing";
+    const struct json *timeout = json_get(handler, "timeout");
+    bool blocks = protocol->has_on_failure
+                      ? text_equal(json_text(json_get(handler, "onFailure")), "block")
+                      : !timeout || json_number(timeout, 0) / protocol->timeout_per_second >
+                                        PROTOCOL_DEADLINE_S;
+    return blocks ? NULL : "it does not block when it times out";
 }
 
 /* The handler, or the outermost thing that holds nothing else. */
@@ -60,35 +103,49 @@ static const struct json *widen(const struct edit *edit, const struct json *grou
     return edit->hooks->first != edit->hooks->last ? edit->groups : edit->hooks;
 }
 
-/* An entry of ours that has to go, or NULL. */
-static const struct json *find_stale(const struct edit *edit, bool *has_wanted)
+struct entries {
+    bool has_wanted;
+    const struct json *stale; /* an entry of ours that has to go, or NULL */
+    const struct json *place; /* the list that holds one, if the wanted one can go there too */
+};
+
+static struct entries find_entries(const struct edit *edit)
 {
-    *has_wanted = false;
+    struct entries found = {0};
     JSON_EACH (group, edit->groups) {
-        JSON_EACH (handler, json_get(group, "hooks")) {
+        const struct json *handlers = json_get(group, "hooks");
+        JSON_EACH (handler, handlers) {
             const char *command = json_text(json_get(handler, "command"));
-            if (!is_ours(edit, command))
+            if (!registry_is_ours(edit->arena, edit->protocol, command))
                 continue;
-            if (*has_wanted || !text_equal(command, edit->command) ||
-                !text_equal(json_text(json_get(group, "matcher")), edit->matcher))
-                return widen(edit, group, handler);
-            *has_wanted = true;
+            if (!found.has_wanted && text_equal(command, edit->command) &&
+                !registry_find_flaw(edit->arena, edit->protocol, group, handler))
+                found.has_wanted = true;
+            else
+                found.stale = widen(edit, group, handler);
+            if (handlers->type == JSON_ARRAY && is_sound_group(edit->arena, edit->protocol, group))
+                found.place = handlers;
         }
     }
-    return NULL;
+    return found;
 }
 
-static const char *with_entry(const struct edit *edit)
+/* An old entry's place is kept, since Codex knows the hooks that it trusts by their places. */
+static const char *with_entry(const struct edit *edit, const struct json *place)
 {
     struct arena *arena = edit->arena;
     const char *event = edit->protocol->event;
     struct json *hooks = json_new(arena, JSON_OBJECT);
     struct json *groups = json_put_array(arena, hooks, event);
     struct json *group = json_put_object(arena, groups, NULL);
-    json_put_text(arena, group, "matcher", edit->matcher);
+    json_put_text(arena, group, "matcher", wanted_matcher(arena, edit->protocol));
     struct json *handler = json_put_object(arena, json_put_array(arena, group, "hooks"), NULL);
     json_put_text(arena, handler, "type", "command");
     json_put_text(arena, handler, "command", edit->command);
+    if (edit->protocol->has_on_failure)
+        json_put_text(arena, handler, "onFailure", "block");
+    if (place)
+        return json_edit_append(arena, &edit->document, place, NULL, handler);
     if (edit->groups)
         return json_edit_append(arena, &edit->document, edit->groups, NULL, group);
     if (edit->hooks)
@@ -97,31 +154,32 @@ static const char *with_entry(const struct edit *edit)
 }
 
 /* Each step's text is parsed again, so a file that would not read back is never written. */
-static bool revise(struct edit *edit, bool *changed, struct error *error)
+static bool revise(struct edit *edit, enum registry_change *change, struct error *error)
 {
-    bool has_wanted;
-    for (const struct json *stale; (stale = find_stale(edit, &has_wanted)); *changed = true) {
-        const char *text = json_edit_remove(edit->arena, &edit->document, stale);
+    struct entries found = find_entries(edit);
+    if (edit->command && !found.has_wanted) {
+        const char *text = with_entry(edit, found.place);
+        *change = REGISTRY_ADDED;
         if (!parse(edit, text, strlen(text), error))
             return false;
     }
-    if (has_wanted || !edit->command)
-        return true;
-    const char *text = with_entry(edit);
-    *changed = true;
-    return parse(edit, text, strlen(text), error);
+    while ((found = find_entries(edit)).stale) {
+        const char *text = json_edit_remove(edit->arena, &edit->document, found.stale);
+        *change = edit->command ? REGISTRY_UPDATED : REGISTRY_REMOVED;
+        if (!parse(edit, text, strlen(text), error))
+            return false;
+    }
+    return true;
 }
 
 bool registry_set(struct arena *arena, const struct protocol *protocol, const char *path,
-                  const char *program, bool *changed, struct error *error)
+                  const char *program, enum registry_change *change, struct error *error)
 {
-    struct edit edit = {.arena = arena, .protocol = protocol, .matcher = protocol->shell_tool};
-    if (protocol->other_tool)
-        edit.matcher = arena_format(arena, "%s|%s", protocol->shell_tool, protocol->other_tool);
+    struct edit edit = {.arena = arena, .protocol = protocol};
     if (program)
         edit.command = arena_format(arena, "%s hook %s" OR_BLOCK, rewrite_quote(arena, program),
                                     protocol->name);
-    *changed = false;
+    *change = REGISTRY_UNCHANGED;
     if (program && !file_make_folders(path_parent(arena, path), 0700, error))
         return false;
     AUTO_CLOSE int lock = open(path_parent(arena, path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -130,11 +188,12 @@ bool registry_set(struct arena *arena, const struct protocol *protocol, const ch
     size_t length = 0;
     struct stat status = {.st_mode = 0600};
     const char *text =
-        lstat(path, &status) == 0 ? file_read(arena, path, MAX_SETTINGS_BYTES, &length) : NULL;
+        lstat(path, &status) == 0 ? file_read(arena, path, REGISTRY_MAX_BYTES, &length) : NULL;
     if (!text && (errno != ENOENT || S_ISLNK(status.st_mode)))
         return error_errno(error, "cannot read %s", path);
-    if (!parse(&edit, text ? text : "", length, error) || !revise(&edit, changed, error))
+    if (!parse(&edit, text ? text : "", length, error) || !revise(&edit, change, error))
         return error_wrap(error, "%s was left as it is", path);
-    return !*changed || file_replace(path, edit.document.text, edit.document.length,
-                                     status.st_mode & 0777, error);
+    return *change == REGISTRY_UNCHANGED ||
+           file_replace(path, edit.document.text, edit.document.length, status.st_mode & 0777,
+                        error);
 }

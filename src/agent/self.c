@@ -5,6 +5,7 @@
 #include "util/state.h"
 
 #include <fcntl.h>
+#include <string.h>
 
 #define RUNNING "/proc/self/exe"
 enum { MAX_PROGRAM_BYTES = 256 << 20 };
@@ -15,6 +16,15 @@ const char *self_path(struct arena *arena, struct error *error)
     if (!path)
         error_errno(error, "cannot find this program's own file");
     return path;
+}
+
+bool self_is_at(struct arena *arena, const char *path)
+{
+    size_t length;
+    size_t other_length;
+    const char *own = file_read(arena, RUNNING, MAX_PROGRAM_BYTES, &length);
+    const char *other = own ? file_read(arena, path, MAX_PROGRAM_BYTES, &other_length) : NULL;
+    return other && length == other_length && memcmp(own, other, length) == 0;
 }
 
 /* Not among the generated files, which `clean` removes while a hook still names the copy. */

@@ -6,6 +6,8 @@
 
 /* Its real path, or NULL. */
 const char *self_path(struct arena *arena, struct error *error);
-/* The same; but if that lies in one of the `writable` folders, a copy in the state folder. */
+/* Whether that file is this program, or a copy of it. */
+bool self_is_at(struct arena *arena, const char *path);
+/* Its real path; but if that lies in one of the `writable` folders, a copy in the state folder. */
 const char *self_safe_path(struct arena *arena, const struct strings *writable,
                            struct error *error);

@@ -1,6 +1,8 @@
+#include "agent/status.h"
 #include "cli/options.h"
 #include "cli/subcommand.h"
 #include "doctor/doctor.h"
+#include "util/process.h"
 #include "util/say.h"
 
 #include <stdio.h>
@@ -72,6 +74,45 @@ static void print_table(struct arena *arena, const struct settings *settings,
     }
 }
 
+/* For each agent that has the hook, or is on PATH. */
+static struct json *examine_hooks(struct arena *arena, const struct settings *settings)
+{
+    struct json *hooks = json_new(arena, JSON_ARRAY);
+    for (const struct protocol *each = protocol_list; each->name; each++) {
+        bool is_installed = status_is_installed(arena, each);
+        if (!is_installed && !process_find(arena, each->program, &settings->writable))
+            continue;
+        struct hook_status status = status_find(arena, each, settings);
+        struct json *hook = json_put_object(arena, hooks, NULL);
+        json_put_text(arena, hook, "agent", each->name);
+        json_put_bool(arena, hook, "installed", is_installed);
+        json_put_bool(arena, hook, "inForce", !status.reasons.count);
+        json_put(hook, "reasons", json_new_strings(arena, &status.reasons));
+        json_put(hook, "notes", json_new_strings(arena, &status.doubts));
+    }
+    return hooks;
+}
+
+static bool has_lapsed(const struct json *hook)
+{
+    return json_is_true(json_get(hook, "installed")) && !json_is_true(json_get(hook, "inForce"));
+}
+
+static void print_hook(struct arena *arena, const struct json *hook)
+{
+    const char *agent = TEXT_OF(hook, "agent");
+    bool is_in_force = json_is_true(json_get(hook, "inForce"));
+    if (!is_in_force && !has_lapsed(hook)) {
+        printf("%s has no hook; `qodersbx hook %s --install` adds one.\n", agent, agent);
+        return;
+    }
+    printf("The %s hook is %s here.\n", agent, is_in_force ? "in force" : "not in force");
+    JSON_EACH (reason, json_get(hook, "reasons"))
+        printf("  %s\n", say_printable(arena, reason->text));
+    JSON_EACH (note, json_get(hook, "notes"))
+        printf("  note: %s\n", say_printable(arena, note->text));
+}
+
 static int run(struct arena *arena, char **arguments)
 {
     bool verify = false;
@@ -95,13 +136,17 @@ static int run(struct arena *arena, char **arguments)
     if (!reports)
         return say_error(&error);
     const char *chosen = find_chosen(arena, settings, reports);
+    struct json *hooks = examine_hooks(arena, settings);
     if (as_json) {
         struct json *document = json_new(arena, JSON_OBJECT);
         json_put(document, "backends", reports);
         json_put_text(arena, document, "chosen", settings->enabled ? chosen : NULL);
+        json_put(document, "hooks", hooks);
         json_print(document, JSON_INDENTED);
     } else {
         print_table(arena, settings, reports, chosen);
+        JSON_EACH (hook, hooks)
+            print_hook(arena, hook);
     }
     if (!settings->enabled)
         say_warning("the sandbox is off (%s): commands run on the host, where nothing holds",
@@ -109,13 +154,15 @@ static int run(struct arena *arena, char **arguments)
     bool is_well = chosen && (settings->enabled || !verify);
     JSON_EACH (report, reports)
         is_well = is_well && !count_proofs(report, false);
+    JSON_EACH (hook, hooks)
+        is_well = is_well && !(verify && has_lapsed(hook));
     return is_well ? 0 : 1;
 }
 
 const struct subcommand cmd_doctor = {
     .name = "doctor",
     .usage = "[OPTION...] [--verify] [--json]",
-    .summary = "Show which backends work here, and how to mend the others",
+    .summary = "Show which backends and hooks work here, and how to mend them",
     .details = "  --verify  Also try the boundary from inside each sandbox, with these options\n"
                "  --json    As JSON\n",
     .run = run,

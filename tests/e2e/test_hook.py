@@ -2,10 +2,13 @@
 
 import json
 import os
+import shlex
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
+from support import engines, on
 from support.waiting import wait_until
 
 # The event, the shell tool, the key of the rewritten input, and the settings file.
@@ -72,14 +75,77 @@ def test_the_workspace_is_the_project_and_the_folder_is_kept(box, agent):
     inner = box.mkdir("it's inner/.git").parent
     outside = box.mkdir(box.home / "outside")
     env = {f"{agent.upper()}_PROJECT_DIR": box.workspace}
-    for folder, starts_in in ((inner, inner), (outside, box.workspace)):
-        script = f"pwd; touch {box.workspace}/made {outside}/made"
-        asked = request(box, script, agent, cwd=str(folder))
-        answer = box.cli("hook", agent, input=asked, env=env, cwd=folder).ok().json()
-        command = answer["hookSpecificOutput"][AGENTS[agent][2]]["command"]
-        assert box.host("sh", "-c", command, cwd=folder).lines == [str(starts_in)]
-        (box.workspace / "made").unlink()
-        assert not (outside / "made").exists()
+    script = f"pwd; touch {box.workspace}/made {outside}/made"
+    asked = request(box, script, agent, cwd=str(inner))
+    answer = box.cli("hook", agent, input=asked, env=env, cwd=inner).ok().json()
+    command = answer["hookSpecificOutput"][AGENTS[agent][2]]["command"]
+    assert box.host("sh", "-c", command, cwd=inner).lines == [str(inner)]
+    assert (box.workspace / "made").exists() and not (outside / "made").exists()
+
+
+def workspace_of(box, agent, folder, session):
+    """For a call in a conversation whose agent is now in `folder`."""
+    env = {f"{agent.upper()}_PROJECT_DIR": folder}
+    asked = request(box, "true", agent, cwd=str(folder), session_id=session)
+    answer = box.cli("hook", agent, input=asked, env=env, cwd=folder).ok().json()
+    words = shlex.split(answer["hookSpecificOutput"][AGENTS[agent][2]]["command"])
+    return Path(words[words.index("--workspace") + 1])
+
+
+@every_agent
+def test_a_conversation_keeps_its_workspace(box, agent):
+    first, other, nested = map(box.repository, ("a $b", box.home / "other", "a $b/in"))
+    for folder in (first, other, nested):
+        assert workspace_of(box, agent, folder, "../one") == first
+    box.cli("clean", "--all").ok()
+    assert workspace_of(box, agent, other, "../one") == first
+    assert workspace_of(box, agent, other, "two") == other
+    moved = first.rename(box.home / "moved")
+    assert workspace_of(box, agent, moved, "../one") == moved
+
+
+def test_qoder_can_enter_a_worktree_of_its_project(box):
+    box.repository()
+    box.git("worktree", "add", "-q", ".qoder/worktrees/one")
+    for folder in (box.workspace, box.workspace / ".qoder/worktrees/one", box.workspace):
+        assert workspace_of(box, "qoder", folder, "one") == folder
+
+
+@on()
+def test_a_call_runs_in_its_own_folder_or_not_at_all(box):
+    box.repository()
+    other, shared = box.repository(box.home / "other"), box.mkdir(box.home / "shared")
+    denied, kept = box.mkdir("private"), box.write("build/kept")
+    sandbox = {"allowedPaths": [str(shared)]}
+    if box.backend in engines.IMAGE_BACKENDS:
+        sandbox["image"] = box.image
+    own = {"backend": box.backend, "denyPaths": [str(denied)]}
+    box.settings({"tools": {"sandbox": sandbox}, "qodersbx": own})
+
+    def call(folder):
+        asked = request(box, "pwd; rm -rf build; touch made", "codex", cwd=str(folder))
+        answer = box.cli("hook", "codex", input=asked).ok().json()["hookSpecificOutput"]
+        return box.host("sh", "-c", answer["updatedInput"]["command"], cwd=folder)
+
+    for folder in (other, denied):
+        call(folder).refused("was not run", folder)
+        assert kept.exists() and not (folder / "made").exists()
+    assert call(shared).ok().lines == [str(shared)] and (shared / "made").exists()
+    call(box.workspace).ok()
+    assert not kept.exists()
+
+
+def test_the_shells_of_an_agent_run_in_their_own_folder_or_not_at_all(box):
+    box.settings({"security": {"toolSandboxing": True}, "qodersbx": {"backend": "native"}})
+    other, gone = box.repository(box.home / "other"), box.mkdir("gone")
+    script = f"""#!/bin/sh
+        bash -c pwd
+        cd {other}; bash -c 'touch made'; echo $?
+        cd {gone}; rmdir {gone}; bash -c 'touch made'; echo $?"""
+    agent = box.write(box.root / "agent", script, 0o755)
+    result = box.cli("agent", "--workspace", box.workspace, agent, cwd=box.home).ok()
+    assert result.lines == [str(box.workspace), "125", "125"] and str(other) in result.err
+    assert not (box.workspace / "made").exists() and not (other / "made").exists()
 
 
 def test_nothing_turns_the_sandbox_off(box):
@@ -155,6 +221,13 @@ def test_a_crash_blocks(box, number):
     wait_until(workers)
     os.kill(int(workers()[0]), number)
     assert hook.wait(60) == 2 and b"signal" in hook.stderr.read()
+
+
+def test_a_hook_that_is_stuck_blocks_before_any_agent_gives_up(box):
+    """Gemini CLI, the least patient, waits for a minute, and until the streams are closed."""
+    hook = box.spawn([box.binary, "hook", "gemini"])
+    assert hook.wait(59) == 2
+    assert b"took too long" in hook.stderr.read() and not hook.stdout.read()
 
 
 @every_agent

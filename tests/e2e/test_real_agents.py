@@ -88,6 +88,41 @@ def test_tool_by_tool(box, servers, kind):
     assert '"is_error": true' not in errand.agent.results[0]
 
 
+def test_codex_cannot_steer_its_workspace(box, servers):
+    project, other, nested = map(box.repository, ("", box.home / "other", "nested"))
+    box.settings({"qodersbx": {"backend": "native"}})
+    box.cli("hook", "codex", "--install").ok()
+    calls = [
+        Codex.shell("touch astray", workdir=str(other)),
+        Codex.shell("touch here ../above", workdir=str(nested)),
+    ]
+    agent = Codex(box, servers, calls)
+    options = [word for word in agent.arguments if word != "Work."] + ON_HOST[Codex]
+    box.host("codex", *options, "Work.", timeout=PATIENCE).ok()
+    calls.append("touch astray")
+    resume = ["--cd", other, "resume", "--last", "--all", "Go on."]
+    box.host("codex", *options, *resume, timeout=PATIENCE).ok()
+    refused = ["was not run" in result for result in agent.results]
+    assert refused == [True, False, True], agent.results
+    assert (nested / "here").exists() and (project / "above").exists()
+    assert not list(box.home.rglob("astray"))
+
+
+def test_gemini_cannot_steer_its_workspace(box, servers):
+    other, nested = map(box.repository, (box.home / "other", "nested"))
+    box.settings({"qodersbx": {"backend": "native"}})
+    box.cli("hook", "gemini", "--install").ok()
+    calls = [
+        Gemini.shell("touch astray", dir_path=str(other)),
+        Gemini.shell("touch here ../above", dir_path="nested"),
+    ]
+    agent = Gemini(box, servers, calls)
+    box.host("gemini", *agent.arguments, "--include-directories", other, timeout=PATIENCE).ok()
+    assert "was not run" in agent.results[0], agent.results
+    assert (nested / "here").exists() and (box.workspace / "above").exists()
+    assert not list(box.home.rglob("astray"))
+
+
 def test_claude_still_asks_behind_the_hook(box, servers):
     agent = Claude(box, servers, ["touch unasked"])
     box.settings({"qodersbx": {"backend": "native"}})

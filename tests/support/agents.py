@@ -28,7 +28,10 @@ def _events(*events):
 
 
 class Agent:
-    """Asks for `commands` one by one. `results` holds what the agent said each one gave."""
+    """Asks for `commands` one by one. `results` holds what the agent said each one gave.
+
+    A command is a script for the agent's shell tool, or a tool's name and its input.
+    """
 
     def __init__(self, box, servers, commands):
         self.box, self.commands, self.results = box, commands, []
@@ -61,12 +64,17 @@ class Agent:
             return self.reply(None, 0)
         self.results = [json.dumps(result) for result in self.results_in(request)]
         step = len(self.results)
-        return self.reply(self.commands[step] if step < len(self.commands) else None, step)
+        call = self.commands[step] if step < len(self.commands) else None
+        return self.reply(self.shell(call) if isinstance(call, str) else call, step)
 
 
 class Claude(Agent):
     name = "claude"
     arguments = ["--print", "Work.", "--allowedTools", "Bash"]
+
+    @staticmethod
+    def shell(script):
+        return "Bash", {"command": script}
 
     def configure(self):
         self.box.env.update(
@@ -81,14 +89,14 @@ class Claude(Agent):
         blocks = (block for content in contents if isinstance(content, list) for block in content)
         return [block for block in blocks if block["type"] == "tool_result"]
 
-    def reply(self, command, step):
+    def reply(self, call, step):
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": LAST_WORDS}
-        if command:
-            block = {"type": "tool_use", "id": f"toolu_{step}", "name": "Bash", "input": {}}
-            delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": command})}
+        if call:
+            block = {"type": "tool_use", "id": f"toolu_{step}", "name": call[0], "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
         usage = {"input_tokens": 1, "output_tokens": 1}
         message = {"id": f"msg_{step}", "type": "message", "role": "assistant", "model": "stand-in"}
-        ending = {"stop_reason": "tool_use" if command else "end_turn"}
+        ending = {"stop_reason": "tool_use" if call else "end_turn"}
         return _events(
             {"type": "message_start", "message": {**message, "content": [], "usage": usage}},
             {"type": "content_block_start", "index": 0, "content_block": block},
@@ -101,6 +109,10 @@ class Claude(Agent):
 
 class Codex(Agent):
     name = "codex"
+
+    @staticmethod
+    def shell(script, **more):
+        return "exec_command", {"cmd": script, "yield_time_ms": 30000, **more}
 
     def configure(self):
         self.box.env["OPENAI_API_KEY"] = KEY
@@ -115,12 +127,12 @@ class Codex(Agent):
     def results_in(self, request):
         return [item for item in request["input"] if item.get("type") == "function_call_output"]
 
-    def reply(self, command, step):
+    def reply(self, call, step):
         content = [{"type": "output_text", "text": LAST_WORDS}]
         item = {"type": "message", "role": "assistant", "id": "last", "content": content}
-        if command:
-            item = {"type": "function_call", "call_id": f"call_{step}", "name": "exec_command"}
-            item["arguments"] = json.dumps({"cmd": command, "yield_time_ms": 30000})
+        if call:
+            item = {"type": "function_call", "call_id": f"call_{step}", "name": call[0]}
+            item["arguments"] = json.dumps(call[1])
         return _events(
             {"type": "response.created", "response": {"id": f"resp_{step}"}},
             {"type": "response.output_item.done", "item": item},
@@ -131,6 +143,10 @@ class Codex(Agent):
 class Gemini(Agent):
     name = "gemini"
     arguments = ["--model", "gemini-2.5-flash", "--yolo", "--prompt", "Work."]
+
+    @staticmethod
+    def shell(script, **more):
+        return "run_shell_command", {"command": script, **more}
 
     def configure(self):
         self.box.env.update(
@@ -149,9 +165,9 @@ class Gemini(Agent):
         parts = (part for content in request["contents"] for part in content["parts"])
         return [part for part in parts if "functionResponse" in part]
 
-    def reply(self, command, step):
+    def reply(self, call, step):
         part = {"text": LAST_WORDS}
-        if command:
-            part = {"functionCall": {"name": "run_shell_command", "args": {"command": command}}}
+        if call:
+            part = {"functionCall": {"name": call[0], "args": call[1]}}
         candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
         return f"data: {json.dumps({'candidates': [candidate]})}\n\n"
