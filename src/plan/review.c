@@ -1,15 +1,8 @@
 #include "plan/review.h"
 
-#include "plan/place.h"
-#include "util/file.h"
+#include "plan/aside.h"
 #include "util/path.h"
 #include "util/say.h"
-
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/random.h>
 
 enum { MAX_NAMED = 8 };
 
@@ -22,68 +15,9 @@ static const char *short_name(const struct plan *plan, const char *path)
     return rest && *rest ? rest : path;
 }
 
-/* A command may have taken away our right to change the folder. */
-static void unlock(struct arena *arena, int folder)
-{
-    struct stat status;
-    if (fstat(folder, &status) == 0 && (status.st_mode & S_IRWXU) != S_IRWXU)
-        chmod(arena_format(arena, "/proc/self/fd/%d", folder), (status.st_mode & 07777) | S_IRWXU);
-}
-
-static void set_aside(struct review *review, const struct watch *watch)
-{
-    struct arena *arena = review->arena;
-    const char *name = path_name(watch->path);
-    const char *shown = short_name(review->plan, watch->path);
-    AUTO_CLOSE int folder =
-        file_open_no_links(AT_FDCWD, path_parent(arena, watch->path), O_PATH | O_DIRECTORY);
-    struct stat status;
-    if (folder < 0 ? errno == ENOENT || errno == ENOTDIR
-                   : fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0 && errno == ENOENT)
-        return;
-    if (folder < 0) {
-        ADD_LINE(review, "cannot check %s: %s; look at it before you use version control here",
-                 shown, strerror(errno));
-        return;
-    }
-    if (watch->link && text_equal(place_read_link(arena, folder, name), watch->link))
-        return;
-    unlock(arena, folder);
-    uint32_t tag = 0;
-    (void)!getrandom(&tag, sizeof tag, 0);
-    const char *aside = arena_format(arena, "%s.set-aside-%08x", name, tag);
-    if (renameat(folder, name, folder, aside) == 0)
-        ADD_LINE(review,
-                 "%s would redirect the repository's hooks or configuration, and was set aside "
-                 "as %s",
-                 shown, aside);
-    else if (errno != ENOENT)
-        ADD_LINE(review,
-                 "%s would redirect the repository's hooks or configuration, and cannot be set "
-                 "aside: %s; remove it before you use version control here",
-                 shown, strerror(errno));
-}
-
-static void review_new_worktrees(struct review *review, const char *common)
-{
-    struct arena *arena = review->arena;
-    struct strings worktrees = listing_paths(arena, path_join(arena, common, "worktrees"), DT_DIR);
-    EACH (folder, &worktrees) {
-        if (strings_contain(&review->plan->notes->worktrees, *folder))
-            continue;
-        const char *pointer = path_join(arena, *folder, "commondir");
-        if (!text_equal(file_read_no_links(arena, pointer, PATH_MAX, NULL), "../..\n"))
-            set_aside(review, &(struct watch){pointer, NULL});
-        set_aside(review, &(struct watch){path_join(arena, *folder, "config.worktree"), NULL});
-    }
-}
-
 void review_set_aside(struct review *review)
 {
-    EACH (watch, &review->plan->notes->watches)
-        set_aside(review, watch);
-    EACH (folder, &review->plan->notes->git_folders)
-        review_new_worktrees(review, *folder);
+    aside_review(review->arena, review->plan, &review->lines);
 }
 
 void review_compare(struct review *review, const struct scan_marks *before,

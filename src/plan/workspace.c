@@ -192,7 +192,8 @@ bool workspace_guard(struct draft *draft)
         hide_closed(draft, *path);
 
     /* Version control first, since it says which files are no secret. */
-    EACH (path, &survey->found) {
+    vcs_start(draft, &sweep.checkouts);
+    EACH (path, &found) {
         enum name_kind kind = names_find_path(arena, *path).kind;
         if (kind == NAME_VCS)
             guard_vcs(&sweep, *path);
@@ -201,7 +202,7 @@ bool workspace_guard(struct draft *draft)
     }
     EACH (path, &recall.paths)
         guard_recalled(&sweep, *path, &found);
-    EACH (path, &survey->found) {
+    EACH (path, &found) {
         struct name_rule rule = names_find_path(arena, *path);
         if (rule.kind == NAME_SECRET)
             examine_secret(&sweep, *path, rule.detail);
