@@ -2,6 +2,7 @@
 
 #include "runtimes/container/accounts.h"
 #include "runtimes/container/mounts.h"
+#include "util/path.h"
 
 static const char default_path[] =
     "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -37,14 +38,26 @@ bool container_prepare(struct store *store, struct instance *instance, struct co
         instance->image = image->reference;
 
     setup->switches_ids = true;
-    EACH (mount, &container->mounts)
+    EACH (mount, &container->mounts) {
+        strings_add(arena, &setup->mount_points, mount->path);
         if (mount->kind == MOUNT_SCRATCH)
             strings_add(arena, &setup->scratch, mount->path);
+    }
+    EACH (point, &container->submounts)
+        strings_add(arena, &setup->mount_points, *point);
     EACH (variable, &image->environment)
         strings_add(arena, &setup->environment, *variable);
     if (!strings_lookup(&setup->environment, "PATH"))
         strings_add(arena, &setup->environment, default_path);
     return true;
+}
+
+void container_allow_storage(struct instance *instance, const char *folder)
+{
+    struct arena *arena = instance->arena;
+    const char *real = folder && *folder == '/' ? path_resolve(arena, folder) : NULL;
+    if (real && plan_mount_of(instance->plan, real))
+        strings_add(arena, &instance->setup.mount_points, arena_format(arena, "%s/", real));
 }
 
 /* Docker refuses a limit above what the machine has. */

@@ -11,11 +11,14 @@ struct container {
     struct image image;
     /* Binds and scratch folders only, parents first. */
     VECTOR(struct mount) mounts;
+    struct strings submounts; /* where the host has mounts of its own inside the binds */
 };
 
 /* Gets the image, and completes the instance's setup. Its ids must be final. */
 bool container_prepare(struct store *store, struct instance *instance, struct container *container,
                        struct error *error);
+/* An engine mounts things in its own storage, which a grant may hold. `folder` may be NULL. */
+void container_allow_storage(struct instance *instance, const char *folder);
 /* Those that init starts with. */
 struct strings container_capabilities(struct arena *arena, const struct setup *setup);
 /* The limits as an engine is told them. */

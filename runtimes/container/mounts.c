@@ -1,15 +1,12 @@
 #include "runtimes/container/mounts.h"
 
 #include "util/file.h"
+#include "util/mount_table.h"
 #include "util/path.h"
 #include "util/state.h"
 
-#include <mntent.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-
-enum { MOUNT_LINE_LIMIT = 32 * 1024 };
 
 static bool check_name(const char *path, struct error *error)
 {
@@ -89,18 +86,15 @@ static bool add_cover(struct arena *arena, const struct plan *plan, const struct
 
 static bool read_mount_points(struct arena *arena, struct strings *points, struct error *error)
 {
-    FILE *table = setmntent("/proc/self/mounts", "re");
-    if (!table)
-        return error_errno(error, "cannot read /proc/self/mounts");
-    struct mntent entry;
-    char line[MOUNT_LINE_LIMIT];
-    while (getmntent_r(table, &entry, line, sizeof line))
-        strings_add_once(arena, points, arena_copy(arena, entry.mnt_dir));
-    endmntent(table);
+    struct mount_table table;
+    if (!mount_table_read(arena, &table, error))
+        return false;
+    EACH (mount, &table)
+        strings_add_once(arena, points, mount->point);
     return true;
 }
 
-/* Engines make only the top of a bind read-only, and leave what is mounted under it writable. */
+/* A bind brings along what is mounted under it. Engines make only its top read-only. */
 static bool add_submounts(struct arena *arena, const struct plan *plan, const struct mount *bind,
                           const struct strings *points, struct container *container,
                           struct error *error)
@@ -112,8 +106,9 @@ static bool add_submounts(struct arena *arena, const struct plan *plan, const st
         struct mount inner = *bind;
         inner.source = *point;
         inner.path = path_join(arena, bind->path, below);
+        strings_add(arena, &container->submounts, inner.path);
         /* A mount that a later one hides is still listed, and its path may now be a link. */
-        if (plan_mount_of(plan, inner.path) == bind &&
+        if (bind->access != ACCESS_READ_WRITE && plan_mount_of(plan, inner.path) == bind &&
             text_equal(path_real(arena, *point), *point) && !add(arena, container, inner, error))
             return false;
     }
@@ -129,8 +124,8 @@ bool mounts_from_plan(struct arena *arena, const struct plan *plan, struct conta
     EACH (mount, &plan->mounts) {
         bool added = mount->kind == MOUNT_COVER ? add_cover(arena, plan, mount, container, error)
                                                 : add(arena, container, *mount, error);
-        bool read_only = mount->kind == MOUNT_BIND && mount->access != ACCESS_READ_WRITE;
-        if (!added || (read_only && !add_submounts(arena, plan, mount, &points, container, error)))
+        if (!added || (mount->kind == MOUNT_BIND &&
+                       !add_submounts(arena, plan, mount, &points, container, error)))
             return false;
     }
     return true;

@@ -4,7 +4,7 @@
 #include "util/json.h"
 
 enum { API_QUICK_MS = 10 * 1000, API_SLOW_MS = 60 * 1000 };
-enum { API_NOT_FOUND = 404 };
+enum { API_NOT_FOUND = 404, API_CONFLICT = 409 };
 
 struct api {
     const char *socket;

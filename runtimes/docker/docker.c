@@ -7,6 +7,7 @@
 #include "runtimes/docker/isolation.h"
 #include "runtimes/docker/lease.h"
 #include "runtimes/docker/spec.h"
+#include "util/mount_table.h"
 #include "util/path.h"
 
 #include <string.h>
@@ -92,6 +93,7 @@ static bool fit_daemon(struct docker *docker, enum docker_kernel kernel, struct 
     struct setup *setup = &instance->setup;
     docker->choices.has_selinux = has_security_option(info, "name=selinux");
     docker->choices.remaps_users = has_security_option(info, "name=userns");
+    container_allow_storage(instance, json_text(json_get(info, "DockerRootDir")));
     /* There the container's root is the caller, and no other id is. */
     if (has_security_option(info, "name=rootless")) {
         setup->uid = 0;
@@ -117,10 +119,13 @@ static bool choose_network(struct docker *docker, struct instance *instance, str
     return docker->choices.network != NULL;
 }
 
-/* Docker cannot be told to ignore a VOLUME, and would make its mount point in the host's folder. */
-static bool check_volumes(const struct instance *instance, const struct image *image,
-                          struct error *error)
+/* Docker cannot be told to ignore a VOLUME, so each is made read-only, as the rest of the image is.
+ * One in a folder of the host's would leave its mount point there. */
+static bool seal_volumes(struct docker *docker, struct instance *instance, struct error *error)
 {
+    const struct image *image = &docker->container.image;
+    struct strings *sealed =
+        instance->setup.expects_gvisor ? &docker->choices.sealed_volumes : &docker->choices.sealed;
     EACH (volume, &image->volumes) {
         const struct mount *mount = plan_mount_of(instance->plan, *volume);
         if (mount && mount->kind == MOUNT_BIND && !text_equal(mount->path, *volume))
@@ -128,7 +133,24 @@ static bool check_volumes(const struct instance *instance, const struct image *i
                              "the image %s has a VOLUME at %s, which would cover a part of %s; "
                              "use another image, or --backend podman",
                              image->reference, *volume, mount->path);
+        strings_add(instance->arena, &instance->setup.mount_points, *volume);
+        if (!mount)
+            strings_add(instance->arena, sealed, *volume);
     }
+    return true;
+}
+
+/* A daemon that remaps users leaves these writable, though we opt out of the remapping, so a
+ * command that is root could raise its limits. Version 1 has a mount for each hierarchy, as on the
+ * host. */
+static bool seal_control_groups(struct docker *docker, struct arena *arena, struct error *error)
+{
+    struct mount_table table = {0};
+    if (docker->choices.remaps_users && !mount_table_read(arena, &table, error))
+        return false;
+    EACH (mount, &table)
+        if (path_within(mount->point, "/sys/fs/cgroup"))
+            strings_add_once(arena, &docker->choices.sealed, mount->point);
     return true;
 }
 
@@ -195,11 +217,13 @@ bool docker_start(const struct probe *probe, enum docker_kernel kernel, struct i
 {
     struct docker *docker = arena_alloc(instance->arena, sizeof *docker);
     instance->state = docker;
+    instance->setup.engine_settings = "Docker's daemon.json (default-runtime) and its plugins";
     if (!catalog_open(&docker->catalog, probe->found, error))
         return false;
     if (fit_daemon(docker, kernel, instance, error) &&
         container_prepare(&docker->catalog.store, instance, &docker->container, error) &&
-        check_volumes(instance, &docker->container.image, error) &&
+        seal_volumes(docker, instance, error) &&
+        seal_control_groups(docker, instance->arena, error) &&
         choose_network(docker, instance, error) && launch(docker, instance, error))
         return true;
     api_close(&docker->catalog.api);

@@ -37,26 +37,50 @@ static void await_removal(struct api *api, const char *name)
     api_call(api, &arena, &request, NULL, &error);
 }
 
+static void see_container_off(struct api *api, const char *name, char news)
+{
+    if (news == NEWS_CREATED)
+        await_removal(api, name);
+    uint64_t deadline = clock_ms() + KEEP_TRYING_MS;
+    while (!is_gone(remove_container(api, name), news == NEWS_CREATED) && clock_ms() < deadline &&
+           access(api->socket, F_OK) == 0)
+        poll(NULL, 0, PAUSE_MS);
+}
+
+static void remove_named_volumes(struct api *api, const struct json *spec)
+{
+    AUTO_ARENA struct arena arena = {0};
+    JSON_EACH (mount, json_get(json_get(spec, "HostConfig"), "Mounts")) {
+        if (!text_equal(json_text(json_get(mount, "Type")), "volume"))
+            continue;
+        struct api_request request = {
+            .method = "DELETE",
+            .path = arena_format(&arena, "/volumes/%s", json_text(json_get(mount, "Source")))};
+        struct api_reply reply;
+        struct error error;
+        /* The daemon lets go of it a moment after the container is gone. */
+        for (int waited = 0; !api_call(api, &arena, &request, &reply, &error) &&
+                             reply.status == API_CONFLICT && waited < KEEP_TRYING_MS;
+             waited += PAUSE_MS)
+            poll(NULL, 0, PAUSE_MS);
+    }
+}
+
 static void watch(void *context)
 {
     const struct lease *lease = context;
     struct api api = *lease->api;
     api.handle = NULL; /* its connection is the owner's */
     char news = watcher_await_owner();
-    if (news == NEWS_GONE)
-        return;
-    if (news == NEWS_CREATED)
-        await_removal(&api, lease->name);
-    uint64_t deadline = clock_ms() + KEEP_TRYING_MS;
-    while (!is_gone(remove_container(&api, lease->name), news == NEWS_CREATED) &&
-           clock_ms() < deadline && access(api.socket, F_OK) == 0)
-        poll(NULL, 0, PAUSE_MS);
+    if (news != NEWS_GONE)
+        see_container_off(&api, lease->name, news);
+    remove_named_volumes(&api, lease->spec);
 }
 
 bool lease_create(struct lease *lease, struct api *api, const char *name, const struct json *spec,
                   struct error *error)
 {
-    *lease = (struct lease){.api = api, .name = name};
+    *lease = (struct lease){.api = api, .name = name, .spec = spec};
     lease->lifeline = watcher_start(watch, lease, NULL, 0, error);
     if (lease->lifeline < 0)
         return false;

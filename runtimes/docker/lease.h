@@ -1,4 +1,4 @@
-/* A Docker container that goes when its owner lets go of it, or dies. */
+/* A Docker container that goes, with its volumes, when its owner lets go of it, or dies. */
 #pragma once
 
 #include "runtimes/docker/api.h"
@@ -6,7 +6,8 @@
 struct lease {
     struct api *api;
     const char *name;
-    int lifeline; /* to its watcher */
+    const struct json *spec; /* for the watcher, which has a copy of it */
+    int lifeline;            /* to its watcher */
 };
 
 /* On a failure there is nothing to end. */

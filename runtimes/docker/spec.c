@@ -7,9 +7,26 @@ static void put_one(struct arena *arena, struct json *parent, const char *key, c
     json_put_text(arena, json_put_array(arena, parent, key), NULL, text);
 }
 
-static void put_mounts(struct arena *arena, struct json *host, const struct container *container)
+/* Only one with a name can be read-only. It still starts as a copy of the image's folder. */
+static void put_volumes(const struct instance *instance, struct json *mounts,
+                        const struct strings *paths)
 {
+    struct arena *arena = instance->arena;
+    for (size_t i = 0; i < paths->count; i++) {
+        struct json *volume = json_put_object(arena, mounts, NULL);
+        json_put_text(arena, volume, "Type", "volume");
+        json_put_text(arena, volume, "Source", arena_format(arena, "%s-%zu", instance->name, i));
+        json_put_text(arena, volume, "Target", paths->items[i]);
+        json_put_bool(arena, volume, "ReadOnly", true);
+    }
+}
+
+static void put_mounts(const struct instance *instance, struct json *host,
+                       const struct container *container, const struct spec_choices *choices)
+{
+    struct arena *arena = instance->arena;
     struct json *binds = json_put_array(arena, host, "Mounts");
+    put_volumes(instance, binds, &choices->sealed_volumes);
     struct json *scratch = json_put_object(arena, host, "Tmpfs");
     EACH (mount, &container->mounts) {
         if (mount->kind == MOUNT_SCRATCH) {
@@ -38,6 +55,16 @@ static void put_limits(struct arena *arena, struct json *host, const struct inst
         json_put_integer(arena, host, "PidsLimit", container_pids(limits));
 }
 
+/* The list replaces the daemon's own. */
+static void put_sealed(struct arena *arena, struct json *host, const struct strings *sealed)
+{
+    struct strings paths =
+        text_split(arena, "/proc/bus /proc/fs /proc/irq /proc/sys /proc/sysrq-trigger", " ");
+    EACH (path, sealed)
+        strings_add(arena, &paths, *path);
+    json_put(host, "ReadonlyPaths", json_new_strings(arena, &paths));
+}
+
 static void put_confinement(struct arena *arena, struct json *host, const struct setup *setup,
                             const struct spec_choices *choices)
 {
@@ -46,6 +73,9 @@ static void put_confinement(struct arena *arena, struct json *host, const struct
     json_put(host, "CapAdd", json_new_strings(arena, &capabilities));
     json_put_bool(arena, host, "ReadonlyRootfs", true);
     json_put_text(arena, host, "IpcMode", "private");
+    json_put_text(arena, host, "CgroupnsMode", "private");
+    if (choices->sealed.count)
+        put_sealed(arena, host, &choices->sealed);
     struct json *security = json_put_array(arena, host, "SecurityOpt");
     json_put_text(arena, security, NULL, "no-new-privileges");
     /* The other way to make the workspace usable would be to relabel the user's files. */
@@ -103,7 +133,7 @@ struct json *spec_make(const struct instance *instance, const struct container *
     json_put_text(arena, json_put_object(arena, host, "LogConfig"), "Type", "none");
     put_confinement(arena, host, &instance->setup, choices);
     put_network(arena, host, instance, choices);
-    put_mounts(arena, host, container);
+    put_mounts(instance, host, container, choices);
     put_limits(arena, host, instance);
     return spec;
 }

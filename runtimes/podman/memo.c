@@ -105,14 +105,32 @@ static void write_memo(struct arena *arena, const char *path, const char *index,
         file_replace(path, text.bytes, text.length, 0600, &error);
 }
 
+static const char *path_of(struct arena *arena, const char *prefix, const char *reference)
+{
+    return arena_format(arena, "%s-%.16s.json", prefix,
+                        sha256_of(reference, strlen(reference)).text);
+}
+
+static const struct json *read_memo(struct arena *arena, const char *path)
+{
+    size_t length;
+    struct error error;
+    const char *text = file_read(arena, path, MEMO_LIMIT, &length);
+    return text ? json_parse(arena, text, length, &error) : NULL;
+}
+
+const char *memo_storage(const char *prefix, struct arena *arena, const char *reference)
+{
+    const struct json *memo = read_memo(arena, path_of(arena, prefix, reference));
+    const char *index = json_text(json_get(memo, "index"));
+    return index ? path_parent(arena, path_parent(arena, index)) : NULL;
+}
+
 bool memo_inspect(const struct tool *tool, const char *prefix, struct arena *arena,
                   const char *reference, const struct json **found, struct error *error)
 {
-    const char *path =
-        arena_format(arena, "%s-%.16s.json", prefix, sha256_of(reference, strlen(reference)).text);
-    size_t length;
-    const char *text = file_read(arena, path, MEMO_LIMIT, &length);
-    const struct json *memo = text ? json_parse(arena, text, length, error) : NULL;
+    const char *path = path_of(arena, prefix, reference);
+    const struct json *memo = read_memo(arena, path);
     const char *index = json_text(json_get(memo, "index"));
     const char *stamp = stamp_of(arena, index, INT64_MAX);
     *found = json_get(memo, "image");

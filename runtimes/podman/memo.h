@@ -10,3 +10,5 @@ const char *memo_prefix(struct arena *arena, const struct tool *tool);
 /* As a store's inspect(). */
 bool memo_inspect(const struct tool *tool, const char *prefix, struct arena *arena,
                   const char *reference, const struct json **found, struct error *error);
+/* The folder in which Podman keeps an image that was inspected, or NULL. */
+const char *memo_storage(const char *prefix, struct arena *arena, const char *reference);

@@ -1,6 +1,7 @@
 /* Podman, through its command, as root or rootless. */
 #include "runtimes/container/counters.h"
 #include "runtimes/container/watcher.h"
+#include "runtimes/podman/memo.h"
 #include "runtimes/podman/shelf.h"
 #include "runtimes/podman/words.h"
 #include "util/file.h"
@@ -71,6 +72,17 @@ static bool check_limits(const struct tool *tool, bool rootless, struct instance
         enforced |= ENFORCES_PIDS;
     }
     return container_check_limits(limits, enforced, "Podman", error);
+}
+
+/* On a host in FIPS mode Podman puts the image in that mode too, and no option stops it. */
+static void allow_fips_mounts(struct instance *instance)
+{
+    static const char *const points[] = {"/run/secrets", "/etc/crypto-policies/back-ends",
+                                         "/etc/crypto-policies/config"};
+    const char *mode = file_read(instance->arena, "/proc/sys/crypto/fips_enabled", 16, NULL);
+    bool is_fips = text_equal(mode, "1\n") || access("/etc/system-fips", F_OK) == 0;
+    for (size_t i = 0; is_fips && i < COUNT_OF(points); i++)
+        strings_add(instance->arena, &instance->setup.mount_points, points[i]);
 }
 
 static bool ends_cleanly(pid_t *child)
@@ -145,6 +157,11 @@ static bool start(const struct probe *probe, struct instance *instance, struct e
     if (!check_limits(&podman->shelf.tool, rootless, instance, error) ||
         !container_prepare(&podman->shelf.store, instance, &podman->container, error))
         return false;
+    allow_fips_mounts(instance);
+    container_allow_storage(instance, memo_storage(podman->shelf.memo_prefix, instance->arena,
+                                                   podman->container.image.reference));
+    instance->setup.engine_settings =
+        "Podman's containers.conf or containers.conf.d (volumes, mounts, devices)";
     podman->words = words_for_run(instance, &podman->container);
     return launch(podman, instance, error);
 }

@@ -110,12 +110,12 @@ static bool fetch(struct store *store, const char *id, struct store_file *files,
     struct reader reader = {.tool = tool_of(store), .name = store_reader_name(&arena)};
     AUTO_CLOSE int lifeline = watcher_start(watch_reader, &reader, NULL, 0, error);
     /* For a new mapping of ids, Podman may copy the whole image. Here it has the time for that. */
-    struct tool_call call = {.words =
-                                 TOOL_WORDS("create", "--name", reader.name, "--pull=never",
-                                            ("--label=" CONTAINER_LABEL "=1"), "--network=none",
-                                            "--http-proxy=false", "--image-volume=ignore",
-                                            "--entrypoint=none", words_for_ids(), id),
-                             .patience_ms = geteuid() ? COPY_MS : 0};
+    struct tool_call call = {
+        .words = TOOL_WORDS("create", "--name", reader.name, "--pull=never",
+                            ("--label=" CONTAINER_LABEL "=1"), "--network=none", "--ipc=private",
+                            "--cgroups=enabled", "--http-proxy=false", "--image-volume=ignore",
+                            "--entrypoint=none", words_for_ids(), id),
+        .patience_ms = geteuid() ? COPY_MS : 0};
     if (lifeline < 0)
         return false;
     bool good = tool_run(reader.tool, &call, error);

@@ -2,9 +2,12 @@
 
 #include <inttypes.h>
 
-/* Said in full, since containers.conf can change every default. */
+/* Said in full, since containers.conf can change every default. What no option takes back, such as
+ * its volumes and devices, init finds and refuses. */
 static const char *const always[] = {
     "run",
+    "--default-mounts-file=/dev/null",     /* in place of mounts.conf */
+    "--hooks-dir=/proc/qodersbx-no-hooks", /* nobody can make that folder */
     "--rm",
     "--interactive",
     "--pull=never",
@@ -15,12 +18,15 @@ static const char *const always[] = {
     "--read-only",
     "--read-only-tmpfs=false",
     "--image-volume=ignore",
+    "--privileged=false",
     "--cap-drop=all",
     "--security-opt=no-new-privileges",
     "--security-opt=label=disable", /* the other way would be to relabel the user's files */
     "--pid=private",
     "--ipc=private",
     "--uts=private",
+    "--cgroupns=private",
+    "--no-hosts=false",
     "--detach-keys=",     /* or two bytes of the channel would detach */
     "--http-proxy=false", /* or the host's proxy variables come in, passwords included */
     "--env-host=false",
@@ -73,6 +79,8 @@ static void add_limits(struct arena *arena, struct strings *words, const struct 
     /* Podman has a limit of its own unless it is given 0. */
     int64_t pids = limits->pids && !instance->setup.process_limit ? container_pids(limits) : 0;
     strings_add(arena, words, arena_format(arena, "--pids-limit=%" PRId64, pids));
+    if (limits->memory_bytes || cpus || pids)
+        strings_add(arena, words, "--cgroups=enabled");
 }
 
 const char *words_for_ids(void)
@@ -89,7 +97,9 @@ struct strings words_for_run(const struct instance *instance, const struct conta
     strings_add(arena, &words, arena_format(arena, "--name=%s", instance->name));
     strings_add(arena, &words, arena_format(arena, "--hostname=%s", instance->name));
     strings_add(arena, &words, words_for_ids());
-    if (instance->plan->settings->network.mode != NETWORK_FULL) {
+    if (instance->plan->settings->network.mode == NETWORK_FULL) {
+        strings_add(arena, &words, "--network=private");
+    } else {
         strings_add(arena, &words, "--network=none");
         /* As Docker does. Nothing in the sandbox has the capability to listen on port 80. */
         strings_add(arena, &words, "--sysctl=net.ipv4.ip_unprivileged_port_start=0");

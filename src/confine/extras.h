@@ -5,7 +5,8 @@
 #include "util/error.h"
 #include "util/text.h"
 
-/* Fails on a mount that is not among `points`, on a device beyond the usual ones, and on kernel
- * settings that can be written. `source` says where such things are configured. */
+/* Fails on a mount that is neither among `points` nor under one that ends in a slash, on a device
+ * beyond the usual ones, and on kernel settings that can be written. `source` says where such
+ * things are configured. Call it with the file-system ids of the command. */
 bool extras_check(const struct strings *points, bool is_gvisor, const char *source,
                   struct error *error);

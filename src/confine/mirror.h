@@ -4,5 +4,6 @@
 #include "confine/mounts.h"
 
 /* Leaves out the `taken` paths. A folder on the way to one is rebuilt entry by entry, and any other
- * is bound whole. */
+ * is bound whole. Leaves out mounts too, but for those of programs and /etc: a container's config
+ * can mount any folder of the host, and no plan shows that. */
 bool mirror_root(struct new_root *root, const struct strings *taken, struct error *error);

@@ -140,17 +140,18 @@ static bool on_traced(void *context, struct message *message)
     return true;
 }
 
-static void remove_recipient(struct network_report *reports, uint32_t id)
+static bool remove_recipient(struct network_report *reports, uint32_t id)
 {
     struct recipient **link = &reports->recipients;
     while (*link && (*link)->id != id)
         link = &(*link)->next;
     struct recipient *recipient = *link;
     if (!recipient)
-        return;
+        return false;
     *link = recipient->next;
     arena_free(&recipient->arena);
     free(recipient);
+    return true;
 }
 
 void network_report_add_call(struct network_report *reports, uint32_t id, report_sink *sink,
@@ -165,8 +166,8 @@ void network_report_add_call(struct network_report *reports, uint32_t id, report
 
 void network_report_remove_call(struct network_report *reports, uint32_t id)
 {
-    remove_recipient(reports, id);
-    refusals_flush(&reports->refusals, clock_ms());
+    if (remove_recipient(reports, id))
+        refusals_flush(&reports->refusals, clock_ms());
 }
 
 static void say_line(UNUSED void *context, const struct report *report)

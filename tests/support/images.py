@@ -89,7 +89,7 @@ def _answers(path):
 
 
 @contextlib.contextmanager
-def _own_docker(box, runtimes):
+def _own_docker(box, runtimes, settings):
     folder = box.mkdir(box.root / "d")
     config = {
         "data-root": f"{folder}/data",
@@ -100,6 +100,7 @@ def _own_docker(box, runtimes):
         "iptables": False,
         "shutdown-timeout": 1,
         "runtimes": runtimes,
+        **settings,
     }
     (folder / "daemon.json").write_text(json.dumps(config))
     with open(folder / "log", "w") as log:
@@ -141,7 +142,9 @@ def _own_podman(box):
         subprocess.run(["umount", "--lazy", "--quiet", folder / "data/overlay"], check=False)
 
 
-def own_engine(box, runtimes=None):
+def own_engine(box, runtimes=None, settings=None):
     """Points a root box at an engine that has no images and no registry in reach."""
     assert box.user.uid == os.geteuid() == 0
-    return _own_podman(box) if box.backend == "podman" else _own_docker(box, runtimes or {})
+    if box.backend == "podman":
+        return _own_podman(box)
+    return _own_docker(box, runtimes or {}, settings or {})
