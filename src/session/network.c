@@ -248,16 +248,6 @@ void network_begin_call(struct network *network, uint32_t id, report_sink *sink,
         network_mirror_refresh(network->mirror);
 }
 
-static void say_report(UNUSED void *context, const struct report *report)
-{
-    say_notice("%s", report->line.text);
-}
-
-void network_refresh(struct network *network)
-{
-    network_begin_call(network, 0, say_report, NULL);
-}
-
 void network_end_call(struct network *network, uint32_t id)
 {
     if (network && network->reports)

@@ -14,7 +14,6 @@ bool network_start(struct sandbox *sandbox, const struct probe *probe, struct er
 /* Around each command in a warm sandbox. `id` is the command's, towards init. Meanwhile `sink` gets
  * the reports of its connections, and of those that cannot be traced to a running command. */
 void network_begin_call(struct network *network, uint32_t id, report_sink *sink, void *context);
-void network_refresh(struct network *network);
 void network_end_call(struct network *network, uint32_t id);
 /* Frees the published ports for another sandbox. Open connections go on. */
 void network_unpublish(struct network *network);
