@@ -50,8 +50,7 @@ struct activity activity_begin(struct arena *arena, const char *workspace)
     AUTO_CLOSE int store =
         open(path_join(arena, folder, "checkpoints"), O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (store >= 0 && store_undoing(&(struct store){.folder = store}).target)
-        say_warning("an undo is unfinished, so the workspace may be half restored; "
-                    "`qodersbx undo` finishes it");
+        say_warning(ACTIVITY_UNFINISHED);
     return record_in(arena, folder);
 }
 

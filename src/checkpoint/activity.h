@@ -8,6 +8,10 @@
 
 #include <sys/types.h>
 
+#define ACTIVITY_UNFINISHED                                                                       \
+    "an undo is unfinished, so the workspace may be half restored; run the same `qodersbx undo` " \
+    "again to finish it"
+
 /* In nanoseconds, as file times are. */
 struct period {
     int64_t start;

@@ -1,11 +1,10 @@
 #include "checkpoint/compare.h"
 
-#include "checkpoint/checksum.h"
+#include "checkpoint/attributes.h"
 #include "checkpoint/content.h"
-#include "plan/gitindex.h"
-#include "util/file.h"
 #include "util/path.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 const struct item *compare_item(const struct difference *difference)
@@ -23,7 +22,7 @@ bool compare_is_shown(const struct differences *differences, const struct differ
     const struct difference *next = difference + 1;
     if (difference->saved && difference->present)
         return true;
-    if (difference->obstacle && difference->obstacle != difference->present)
+    if (difference->exception == EXCEPT_UNSAVED && difference->cause != difference->present)
         return false;
     return next == differences->items + differences->count ||
            !listing_is_under(compare_item(next)->path, compare_item(difference)->path);
@@ -45,13 +44,82 @@ bool compare_is_chosen(const struct comparison *comparison, const char *path)
     return !comparison->paths.count;
 }
 
+size_t compare_seek(const struct comparison *comparison, const char *path)
+{
+    size_t low = 0;
+    for (size_t high = comparison->differences.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (listing_order(compare_item(&comparison->differences.items[middle])->path, path) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct difference *compare_find(const struct comparison *comparison, const char *path)
+{
+    size_t index = compare_seek(comparison, path);
+    if (index == comparison->differences.count)
+        return NULL;
+    struct difference *difference = &comparison->differences.items[index];
+    return text_equal(compare_item(difference)->path, path) ? difference : NULL;
+}
+
+static bool is_folder(const struct item *item)
+{
+    return item && S_ISDIR(item->mode);
+}
+
+static void except_under(struct comparison *comparison, const char *folder,
+                         enum exception exception, const struct item *cause)
+{
+    for (size_t i = compare_seek(comparison, folder); i < comparison->differences.count; i++) {
+        struct difference *each = &comparison->differences.items[i];
+        const char *path = compare_item(each)->path;
+        if (!text_equal(path, folder) && !listing_is_under(path, folder))
+            break;
+        each->exception = exception;
+        each->cause = cause;
+    }
+}
+
+void compare_except(struct comparison *comparison, struct difference *difference,
+                    enum exception exception, const struct item *cause)
+{
+    const char *path = compare_item(difference)->path;
+    difference->exception = exception;
+    difference->cause = cause;
+    if (is_folder(difference->saved) && !is_folder(difference->present))
+        except_under(comparison, path, exception, cause);
+    AUTO_ARENA struct arena arena = {0};
+    while (difference->present && strchr(path, '/')) {
+        struct difference *outer = compare_find(comparison, path = path_parent(&arena, path));
+        if (!outer || outer->exception || is_folder(outer->saved))
+            break;
+        outer->exception = outer->saved ? EXCEPT_IN_THE_WAY : exception;
+        outer->cause = cause;
+    }
+}
+
+void compare_except_tree(struct comparison *comparison, const struct item *top,
+                         enum exception exception)
+{
+    struct difference *difference = compare_find(comparison, top->path);
+    except_under(comparison, top->path, exception, top);
+    if (difference)
+        compare_except(comparison, difference,
+                       difference->saved && !is_folder(difference->saved) ? EXCEPT_IN_THE_WAY
+                                                                          : exception,
+                       top);
+}
+
 static bool is_selected(const struct comparison *comparison, const struct difference *difference)
 {
     const char *path = compare_item(difference)->path;
     const struct item *present = difference->present;
-    /* A folder on the way to a chosen path matters only if it cannot be entered, or if an
-     * interrupted undo may have left it with the wrong mode. */
-    if (!present || !S_ISDIR(present->mode) || present->omission || comparison->resumes)
+    /* A folder on the way to a chosen path matters only if it cannot be entered. */
+    if (!is_folder(present) || present->omission)
         EACH (chosen, &comparison->paths)
             if (listing_is_under(*chosen, path) &&
                 listing_find(&comparison->checkpoint.listing, *chosen))
@@ -61,9 +129,13 @@ static bool is_selected(const struct comparison *comparison, const struct differ
 
 static bool differs(struct site *site, const struct item *saved, const struct item *present)
 {
+    if (present && present->omission == OMIT_DEAD_MOUNT)
+        return false;
     if (!saved)
         return !present->omission || omit_is_a_loss(present);
-    if (!present || saved->mode != present->mode)
+    if (saved->omission)
+        return omit_is_a_loss(saved) && omit_has_changed(saved, present);
+    if (!present || !attributes_same(saved, present))
         return true;
     if (present->omission == OMIT_UNREADABLE) /* no more can be known */
         return saved->size != present->size;
@@ -72,12 +144,12 @@ static bool differs(struct site *site, const struct item *saved, const struct it
     return !text_equal(saved->target, present->target);
 }
 
-/* For the present item at `index`. */
-static const struct item *find_obstacle(const struct listing *listing, size_t index,
-                                        const struct item *saved)
+/* What a checkpoint would leave out of the present item at `index`, and undo would destroy. */
+static const struct item *find_unsaved(const struct listing *listing, size_t index,
+                                       const struct item *saved)
 {
     const struct item *present = listing->items[index];
-    if (saved && S_ISDIR(saved->mode) && S_ISDIR(present->mode))
+    if (is_folder(saved) && is_folder(present))
         return present->omission == OMIT_UNREADABLE ? present : NULL;
     if (present->omission == OMIT_SPECIAL) /* nothing is lost when a saved file takes its place */
         return NULL;
@@ -85,6 +157,34 @@ static const struct item *find_obstacle(const struct listing *listing, size_t in
         if (listing->items[index]->omission)
             return listing->items[index];
     return NULL;
+}
+
+/* `index` is that of the present item. */
+static void add_difference(struct comparison *comparison, struct difference difference,
+                           size_t index)
+{
+    if (difference.saved && difference.saved->omission) {
+        difference.exception = EXCEPT_LOST;
+        difference.cause = difference.saved;
+    } else if (difference.present) {
+        difference.cause = find_unsaved(&comparison->survey.listing, index, difference.saved);
+        difference.exception = difference.cause ? EXCEPT_UNSAVED : EXCEPT_NOTHING;
+    }
+    PUSH(&comparison->arena, &comparison->differences, difference);
+}
+
+/* Containers that run as root leave such folders. They must not keep all else from coming back. */
+static void except_forbidden(struct site *site, struct comparison *comparison)
+{
+    uid_t user = geteuid();
+    EACH (each, &comparison->survey.listing) {
+        const struct item *folder = *each;
+        if (!is_folder(folder) || folder->uid == user || folder->omission)
+            continue;
+        int parent = reach_parent(&site->reach, folder->path);
+        if (faccessat(parent, *folder->path ? path_name(folder->path) : ".", W_OK, 0) < 0)
+            compare_except_tree(comparison, folder, EXCEPT_FORBIDDEN);
+    }
 }
 
 void compare_again(struct site *site, struct comparison *comparison)
@@ -99,106 +199,17 @@ void compare_again(struct site *site, struct comparison *comparison)
         const struct item *saved = order <= 0 ? old->items[i] : NULL;
         struct item *present = order >= 0 ? new->items[j] : NULL;
         struct difference difference = {.saved = saved, .present = present};
-        bool left_out = saved && saved->omission;
-        if (!left_out && is_selected(comparison, &difference) && differs(site, saved, present)) {
-            difference.obstacle = present ? find_obstacle(new, j, saved) : NULL;
-            PUSH(&comparison->arena, &comparison->differences, difference);
-        }
+        if (is_selected(comparison, &difference) && differs(site, saved, present))
+            add_difference(comparison, difference, j);
         /* Where one side is left out, nothing is known of what lies under it. */
-        bool closed =
-            left_out || (present && present->omission && present->omission != OMIT_SPECIAL);
+        bool closed = (saved && saved->omission) ||
+                      (present && present->omission && present->omission != OMIT_SPECIAL);
         if (saved)
             i = closed ? listing_skip(old, i) : i + 1;
         if (present)
             j = closed ? listing_skip(new, j) : j + 1;
     }
-}
-
-bool compare_with(struct site *site, const struct manifest *newest, uint64_t number,
-                  struct comparison *comparison, struct error *error)
-{
-    compare_free(comparison);
-    comparison->resumes = compare_undoing(site, comparison).target == number;
-    if (number == newest->number)
-        comparison->checkpoint = *newest;
-    else if (!store_load(&comparison->arena, &site->store, number, &comparison->checkpoint, error))
-        return false;
-    if (!survey_workspace(site, &newest->listing, &comparison->checkpoint.listing,
-                          &comparison->survey, error))
-        return false;
-    compare_again(site, comparison);
-    return true;
-}
-
-struct undoing compare_undoing(const struct site *site, const struct comparison *comparison)
-{
-    uint64_t paths = 0;
-    EACH (path, &comparison->paths)
-        paths += checksum_add(0, *path, strlen(*path));
-    struct undoing undoing = store_undoing(&site->store);
-    return undoing.paths == paths ? undoing : (struct undoing){.paths = paths};
-}
-
-/* Even `git status` writes the index anew. */
-static bool is_refreshed_index(struct site *site, const struct difference *difference)
-{
-    const struct item *saved = difference->saved;
-    if (!saved || !difference->present || !S_ISREG(saved->mode) ||
-        !text_equal(path_name(saved->path), "index") || !strstr(saved->path, ".git/"))
-        return false;
-    AUTO_BUFFER struct buffer before = {0};
-    AUTO_BUFFER struct buffer now = {0};
-    AUTO_CLOSE int fd = reach_file(&site->reach, saved->path);
-    struct error error;
-    return fd >= 0 && file_read_fd(fd, 2 * saved->size, &now) &&
-           content_fetch(site, saved, -1, &before, &error) &&
-           gitindex_stage_the_same(&before, &now);
-}
-
-/* A new file that undo must leave would otherwise make every checkpoint differ for good. */
-static bool has_a_way_back(struct site *site, const struct comparison *comparison)
-{
-    EACH (difference, &comparison->differences)
-        if (difference->saved ? !is_refreshed_index(site, difference)
-                              : !difference->obstacle || compare_can_unlock(difference))
-            return true;
-    return false;
-}
-
-/* Someone who restores one path after another means the same checkpoint each time, not the one that
- * the last undo saved. Returns that checkpoint, or 0. */
-static uint64_t continued_target(const struct site *site, const struct comparison *comparison)
-{
-    struct undoing latest = store_latest_undo(&site->store);
-    bool continues = comparison->paths.count && latest.last == store_newest(&site->store) &&
-                     latest.paths != compare_undoing(site, comparison).paths;
-    return continues ? latest.target : 0;
-}
-
-bool compare_choose(struct site *site, const struct manifest *newest, const char *id,
-                    struct comparison *comparison, struct error *error)
-{
-    const struct store *store = &site->store;
-    if (!store->checkpoints.count)
-        return error_set(error, "%s has no checkpoint; `qodersbx checkpoint` takes one",
-                         site->plan->settings->workspace);
-    uint64_t number = compare_undoing(site, comparison).target;
-    if (id && !store_find(store, id, &number, error))
-        return false;
-    if (number)
-        return compare_with(site, newest, number, comparison, error);
-    number = continued_target(site, comparison);
-    if (number && compare_with(site, newest, number, comparison, error) &&
-        has_a_way_back(site, comparison))
-        return true;
-    EACH (candidate, &store->checkpoints) {
-        if (!compare_with(site, newest, *candidate, comparison, error))
-            return error_hint(error, "name another one from `qodersbx checkpoint --list`");
-        if (!comparison->checkpoint.half_undone && has_a_way_back(site, comparison))
-            return true;
-    }
-    return store->checkpoints.count == 1 ||
-           compare_with(site, newest, store_newest(store), comparison, error);
+    except_forbidden(site, comparison);
 }
 
 void compare_free(struct comparison *comparison)

@@ -1,14 +1,30 @@
-/* How the workspace differs from a checkpoint. */
+/* How the workspace differs from a checkpoint, and which of that undo must leave as it is. */
 #pragma once
 
+#include "checkpoint/apply.h"
 #include "checkpoint/survey.h"
+
+/* Why undo leaves a difference. */
+enum exception {
+    EXCEPT_NOTHING,
+    EXCEPT_HISTORY,    /* git's objects, logs and new branches */
+    EXCEPT_REPOSITORY, /* a repository or checkout that the checkpoint does not have */
+    EXCEPT_LATER_WORK, /* the user wants it kept */
+    EXCEPT_OUTPUT,     /* undo's own output goes there */
+    /* From here on, a saved path that is not back is a failure. */
+    EXCEPT_UNSAVED,     /* what is there now cannot be saved first */
+    EXCEPT_LOST,        /* the checkpoint left it out */
+    EXCEPT_FORBIDDEN,   /* it is in another user's folder */
+    EXCEPT_OTHER_STORE, /* a history in a format that we cannot add to */
+    EXCEPT_IN_THE_WAY,  /* a folder that holds something that stays */
+};
 
 /* One of the two is NULL if the path was added or deleted. */
 struct difference {
     const struct item *saved;
     struct item *present;
-    /* What keeps undo from it: `present` or something in it, which a checkpoint leaves out. */
-    const struct item *obstacle;
+    enum exception exception;
+    const struct item *cause; /* of the exception: this item, or one above or below it */
 };
 
 /* In the order of a listing. */
@@ -18,30 +34,40 @@ struct differences {
     size_t capacity;
 };
 
+/* What undo does to a branch, a tag or a HEAD. Values are as in struct gitref. */
+struct ref_move {
+    const char *git_folder;
+    const char *name;
+    const char *from; /* NULL: it comes back */
+    const char *to;   /* NULL: it stays where it is */
+};
+
 struct comparison {
     struct strings paths; /* below the workspace; none means all */
     struct manifest checkpoint;
     bool resumes; /* an undo of these paths to that checkpoint is unfinished */
     struct survey survey;
     struct differences differences;
+    /* From history_protect(). */
+    struct changes rewrites; /* files that get a text of their own, in place of the saved one */
+    VECTOR(struct ref_move) moves;
     struct arena arena;
 };
 
-/* Loads a checkpoint into `comparison`, surveys the workspace and compares the two. `newest` is as
- * save_load_newest() gives it. */
-bool compare_with(struct site *site, const struct manifest *newest, uint64_t number,
-                  struct comparison *comparison, struct error *error);
-/* The same with the checkpoint `id`. With no id: the one that an unfinished undo was heading for,
- * or that other paths have just come from; else the newest that differs in these paths; else the
- * newest. */
-bool compare_choose(struct site *site, const struct manifest *newest, const char *id,
-                    struct comparison *comparison, struct error *error);
-/* Compares again, after the survey has changed. */
+/* Compares the checkpoint with the survey, anew. */
 void compare_again(struct site *site, struct comparison *comparison);
-/* The unfinished undo of these same paths, if there is one. */
-struct undoing compare_undoing(const struct site *site, const struct comparison *comparison);
 bool compare_is_chosen(const struct comparison *comparison, const char *path);
 void compare_free(struct comparison *comparison);
+
+/* The index of the first difference that does not come before `path`. */
+size_t compare_seek(const struct comparison *comparison, const char *path);
+struct difference *compare_find(const struct comparison *comparison, const char *path);
+/* Leaves the difference as it is, with the folders around it and what would go inside it. */
+void compare_except(struct comparison *comparison, struct difference *difference,
+                    enum exception exception, const struct item *cause);
+/* The same for all at and under the item's path. */
+void compare_except_tree(struct comparison *comparison, const struct item *top,
+                         enum exception exception);
 
 /* The present item, or else the saved one. */
 const struct item *compare_item(const struct difference *difference);

@@ -203,6 +203,8 @@ static bool print_difference(const struct patch_printer *printer,
     const struct item *item = compare_item(difference);
     AUTO_SIDE struct side old = {.item = patchable(difference->saved)};
     AUTO_SIDE struct side new = {.item = patchable(difference->present)};
+    if (difference->exception == EXCEPT_LOST)
+        return print_comment(difference, "not in the checkpoint");
     if (item->secret)
         return print_comment(difference, "hidden");
     if (listing_in_vcs(item->path))
@@ -219,7 +221,8 @@ static bool print_difference(const struct patch_printer *printer,
     bool in_place = old.item && new.item &&S_ISREG(old.item->mode) && S_ISREG(new.item->mode);
     if (in_place && same_text(&old, &new)) {
         if (git_mode(old.item) == git_mode(new.item))
-            return print_comment(difference, "mode");
+            return print_comment(difference,
+                                 old.item->mode == new.item->mode ? "attributes" : "mode");
     } else if (is_binary(&old) || is_binary(&new)) {
         return print_comment(difference, "binary");
     }

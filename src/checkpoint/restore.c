@@ -1,66 +1,17 @@
 #include "checkpoint/restore.h"
 
+#include "checkpoint/attributes.h"
 #include "checkpoint/content.h"
+#include "checkpoint/journal.h"
+#include "checkpoint/room.h"
 #include "util/path.h"
-#include "util/say.h"
 
-#include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/statvfs.h>
 
-struct restorer {
-    struct site *site;
-    const char *draft;
-    struct arena arena;
-    struct listing loosened; /* read-only folders that we made writable, with their own modes */
-    /* The saved files that had several names, by inode, and whether each is in place by now. */
-    struct listing linked;
-    bool *in_place;
-    size_t done;
-    size_t total;
-    size_t failures;
-    struct error *error; /* the first failure */
-};
-
-/* Makes the folder that holds `path` writable, if its mode is what stands in the way. */
-static bool loosen_parent(struct restorer *restorer, int parent, const char *path)
+static const char *journal_file(struct site *site)
 {
-    int code = errno;
-    struct stat status;
-    if (code != EACCES || fstat(parent, &status) < 0 || (status.st_mode & S_IRWXU) == S_IRWXU) {
-        errno = code;
-        return false;
-    }
-    struct item *folder = arena_alloc(&restorer->arena, sizeof *folder);
-    folder->path = strchr(path, '/') ? path_parent(&restorer->arena, path) : "";
-    folder->mode = status.st_mode;
-    if (!reach_set_mode(&restorer->site->reach, folder->path, status.st_mode | S_IRWXU)) {
-        errno = code;
-        return false;
-    }
-    PUSH(&restorer->arena, &restorer->loosened, folder);
-    return true;
-}
-
-/* A file is renamed over, unless a folder is to take its place. */
-static bool must_go_first(const struct difference *difference)
-{
-    return difference->present && (!difference->saved || S_ISDIR(difference->saved->mode) !=
-                                                             S_ISDIR(difference->present->mode));
-}
-
-/* Never recursive: what has appeared in a folder since it was saved is not ours to delete. */
-static bool remove_item(struct restorer *restorer, const struct item *item, struct error *error)
-{
-    int parent = reach_parent(&restorer->site->reach, item->path);
-    const char *name = path_name(item->path);
-    int flags = S_ISDIR(item->mode) ? AT_REMOVEDIR : 0;
-    if (parent >= 0 &&
-        (unlinkat(parent, name, flags) == 0 ||
-         (loosen_parent(restorer, parent, item->path) && unlinkat(parent, name, flags) == 0)))
-        return true;
-    return errno == ENOENT || error_errno(error, "cannot remove %s", item->path);
+    return path_join(&site->store.arena, site->store.path, "journal");
 }
 
 static int by_inode(const void *a, const void *b)
@@ -70,191 +21,161 @@ static int by_inode(const void *a, const void *b)
     return first == second ? listing_order_items(a, b) : first < second ? -1 : 1;
 }
 
-/* The index in `linked` of the first item that does not come before `item`. */
-static size_t seek_linked(const struct restorer *restorer, const struct item *item)
+static bool are_twins(const struct item *a, const struct item *b)
 {
-    size_t low = 0;
-    for (size_t high = restorer->linked.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (by_inode(&restorer->linked.items[middle], &item) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return a->inode == b->inode && a->ctime_ns == b->ctime_ns &&
+           a->extent.checksum == b->extent.checksum;
 }
 
-static void gather_links(struct restorer *restorer, const struct comparison *comparison)
+static bool is_in_place(struct site *site, const struct comparison *comparison,
+                        const struct item *saved)
 {
-    struct listing *linked = &restorer->linked;
+    const struct item *present = listing_find(&comparison->survey.listing, saved->path);
+    return present && attributes_same(saved, present) && content_same(site, saved, present);
+}
+
+/* Files that had one inode get one again: that of a name still in place, or else of the first. */
+static void link_twins(struct site *site, const struct comparison *comparison,
+                       struct change *const *changes)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct listing linked = {0};
     EACH (item, &comparison->checkpoint.listing)
         if (listing_has_content(*item) && (*item)->hard_linked)
-            PUSH(&restorer->arena, linked, *item);
-    restorer->in_place = arena_alloc(&restorer->arena, linked->count + 1);
-    if (linked->count)
-        qsort(linked->items, linked->count, sizeof(struct item *), by_inode);
-    for (size_t i = 0; i < linked->count; i++) {
-        const struct item *saved = linked->items[i];
-        const struct item *present = listing_find(&comparison->survey.listing, saved->path);
-        restorer->in_place[i] =
-            present && present->mode == saved->mode && content_same(restorer->site, saved, present);
+            PUSH(&arena, &linked, *item);
+    if (linked.count)
+        qsort(linked.items, linked.count, sizeof(struct item *), by_inode);
+    for (size_t start = 0, end = 0; start < linked.count; start = end) {
+        const char *first = NULL;
+        for (; end < linked.count && are_twins(linked.items[start], linked.items[end]); end++)
+            if (!first && is_in_place(site, comparison, linked.items[end]))
+                first = linked.items[end]->path;
+        for (size_t i = start; i < end; i++) {
+            const struct difference *own = compare_find(comparison, linked.items[i]->path);
+            struct change *change = own ? changes[own - comparison->differences.items] : NULL;
+            if (change)
+                change->same_as = first;
+            if (change && !first)
+                first = linked.items[i]->path;
+        }
     }
 }
 
-/* Makes the draft a further name of a file that shared its inode with `item`. */
-static bool link_to_twin(struct restorer *restorer, int parent, const struct item *item)
-{
-    const struct listing *linked = &restorer->linked;
-    for (size_t i = seek_linked(restorer, &(struct item){.path = "", .inode = item->inode});
-         i < linked->count && linked->items[i]->inode == item->inode; i++) {
-        const struct item *twin = linked->items[i];
-        if (!restorer->in_place[i] || twin->ctime_ns != item->ctime_ns ||
-            twin->extent.checksum != item->extent.checksum)
-            continue;
-        const char *name = path_name(twin->path);
-        const char *folder_path =
-            name == twin->path ? "" : path_parent(&restorer->arena, twin->path);
-        AUTO_CLOSE int folder =
-            reach_open(restorer->site->reach.root, folder_path, O_PATH | O_DIRECTORY);
-        return folder >= 0 && linkat(folder, name, parent, restorer->draft, 0) == 0;
-    }
-    return false;
-}
-
-/* `*fd` is set if there is a file to fill. */
-static bool create_draft(struct restorer *restorer, int parent, const struct item *item, int *fd)
-{
-    if (S_ISLNK(item->mode))
-        return symlinkat(item->target, parent, restorer->draft) == 0;
-    if (S_ISFIFO(item->mode)) {
-        if (mkfifoat(parent, restorer->draft, 0600) < 0)
-            return false;
-        *fd = openat(parent, restorer->draft, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
-        return *fd >= 0;
-    }
-    if (item->hard_linked && link_to_twin(restorer, parent, item))
-        return true;
-    *fd = openat(parent, restorer->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    return *fd >= 0;
-}
-
-/* Only root can give a file away. False if it stays with another owner or group than it had. */
-static bool give_back(int parent, const char *name, const struct item *item)
-{
-    return fchownat(parent, name, item->uid, item->gid, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) == 0;
-}
-
-static bool finish_file(int fd, const struct difference *difference)
-{
-    const struct item *item = difference->saved;
-    mode_t allowed = give_back(fd, "", item) ? ALLPERMS : ALLPERMS & ~(S_ISUID | S_ISGID);
-    if (fchmod(fd, item->mode & allowed) < 0)
-        return false;
-    /* A file that replaces another keeps the present time: with an older one, a build tool would
-     * go on using what it made from the other. */
-    if (difference->present || !S_ISREG(item->mode))
-        return true;
-    int64_t fraction = (item->mtime_ns % 1000000000 + 1000000000) % 1000000000;
-    const struct timespec times[2] = {
-        {.tv_nsec = UTIME_OMIT},
-        {.tv_sec = (item->mtime_ns - fraction) / 1000000000, .tv_nsec = fraction}};
-    return futimens(fd, times) == 0;
-}
-
-static bool place_item(struct restorer *restorer, int parent, const struct difference *difference,
-                       struct error *error)
-{
-    const struct item *item = difference->saved;
-    AUTO_CLOSE int fd = -1;
-    bool created = create_draft(restorer, parent, item, &fd);
-    /* A draft that an interrupted undo left, or a read-only folder, or both. */
-    for (int tries = 2; !created && tries; tries--)
-        if ((errno == EEXIST && unlinkat(parent, restorer->draft, 0) == 0) ||
-            loosen_parent(restorer, parent, item->path))
-            created = create_draft(restorer, parent, item, &fd);
-    if (!created)
-        return error_errno(error, "cannot restore %s", item->path);
-    if (S_ISLNK(item->mode))
-        give_back(parent, restorer->draft, item);
-    if (fd >= 0 && S_ISREG(item->mode) && !content_fetch(restorer->site, item, fd, NULL, error))
-        return false;
-    if ((fd >= 0 && !finish_file(fd, difference)) ||
-        renameat(parent, restorer->draft, parent, path_name(item->path)) < 0)
-        return error_errno(error, "cannot restore %s", item->path);
-    if (item->hard_linked)
-        restorer->in_place[seek_linked(restorer, item)] = true;
-    return true;
-}
-
-static bool make_folder(struct restorer *restorer, int parent, const struct item *item)
-{
-    const char *name = path_name(item->path);
-    if (mkdirat(parent, name, S_IRWXU) < 0 &&
-        !(loosen_parent(restorer, parent, item->path) && mkdirat(parent, name, S_IRWXU) == 0))
-        return errno == EEXIST;
-    give_back(parent, name, item);
-    return true;
-}
-
-static bool bring_back(struct restorer *restorer, const struct difference *difference,
-                       struct error *error)
-{
-    const struct item *item = difference->saved;
-    if (S_ISDIR(item->mode) && difference->present && S_ISDIR(difference->present->mode))
-        return true;
-    int parent = reach_parent(&restorer->site->reach, item->path);
-    if (parent < 0 || (S_ISDIR(item->mode) && !make_folder(restorer, parent, item)))
-        return error_errno(error, "cannot restore %s", item->path);
-    if (S_ISDIR(item->mode) || place_item(restorer, parent, difference, error))
-        return true;
-    unlinkat(parent, restorer->draft, 0);
-    return false;
-}
-
-static bool set_folder_mode(struct restorer *restorer, const struct item *item, struct error *error)
-{
-    return reach_set_mode(&restorer->site->reach, item->path, item->mode) || reach_vanished() ||
-           error_errno(error, "cannot set the mode of %s", listing_name(item));
-}
-
-/* One path that fails does not keep the others from coming back. */
-static void note(struct restorer *restorer, bool succeeded, const struct error *error)
-{
-    if (!succeeded && !restorer->failures++)
-        *restorer->error = *error;
-    site_progress(restorer->site, "restoring", ++restorer->done, restorer->total);
-}
-
-bool restore_differences(struct site *site, const struct comparison *comparison, const char *draft,
-                         struct error *error)
+struct changes restore_list(struct arena *arena, struct site *site,
+                            const struct comparison *comparison)
 {
     const struct differences *differences = &comparison->differences;
-    struct restorer restorer = {.site = site, .draft = draft, .error = error};
-    struct error failure;
-    gather_links(&restorer, comparison);
-    EACH (each, differences)
-        restorer.total += (size_t)must_go_first(each) + (each->saved != NULL);
-
-    for (size_t i = differences->count; i--;) {
-        const struct difference *each = &differences->items[i];
-        if (!each->obstacle && must_go_first(each))
-            note(&restorer, remove_item(&restorer, each->present, &failure), &failure);
+    size_t most = differences->count + comparison->rewrites.count + 1;
+    struct changes changes = {.items = arena_alloc(arena, most * sizeof(struct change)),
+                              .capacity = most};
+    struct change **by_difference = arena_alloc(arena, most * sizeof(struct change *));
+    EACH (each, differences) {
+        if (each->exception)
+            continue;
+        by_difference[each - differences->items] = &changes.items[changes.count];
+        /* A file that replaces another gets the present time: with an older one, a build tool
+         * would go on using what it made from the other. */
+        changes.items[changes.count++] = (struct change){
+            .wanted = each->saved, .present = each->present, .keeps_time = !each->present};
     }
+    link_twins(site, comparison, by_difference);
+    EACH (rewrite, &comparison->rewrites)
+        changes.items[changes.count++] = *rewrite;
+    return changes;
+}
+
+uint64_t restore_size(const struct changes *changes)
+{
+    uint64_t bytes = 0;
+    EACH (change, changes)
+        bytes += change->wanted && !change->same_as ? listing_held(change->wanted) : 0;
+    return bytes;
+}
+
+static bool fill(void *site, const struct item *item, int fd, struct error *error)
+{
+    return content_fetch(site, item, fd, NULL, error) ||
+           (!error->code && error_hint(error, "name the other paths to restore them, or another "
+                                              "checkpoint with --to"));
+}
+
+static void show_progress(void *site, size_t done, size_t total)
+{
+    site_progress(site, "restoring", done, total);
+}
+
+static enum apply_result apply(struct site *site, const struct changes *changes,
+                               struct error *error)
+{
+    const struct apply_source source = {.context = site, .fill = fill, .progress = show_progress};
+    return apply_changes(site->reach.root, changes, &source, journal_file(site), error);
+}
+
+/* For when the result fits, but not beside the files that it replaces. Those are saved, so they
+ * can go first. */
+static enum apply_result apply_in_two_steps(struct site *site, const struct changes *changes,
+                                            struct error *error)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct changes removals = {0};
+    struct statvfs disk;
+    uint64_t room = fstatvfs(site->reach.root, &disk) == 0 ? disk.f_bavail * disk.f_frsize : 0;
+    EACH (change, changes) {
+        const struct item *present = change->present;
+        if (present && S_ISREG(present->mode) && present->size && !present->hard_linked &&
+            !change->text) {
+            PUSH(&arena, &removals, (struct change){.present = present});
+            room += listing_held(present) + disk.f_frsize - 1;
+        }
+    }
+    if (!removals.count || room < restore_size(changes))
+        return APPLY_NOTHING_CHANGED;
+    EACH (change, changes)
+        if (change->wanted && listing_has_content(change->wanted) && !change->text &&
+            !fill(site, change->wanted, -1, error))
+            return APPLY_NOTHING_CHANGED;
+    enum apply_result result = apply(site, &removals, error);
+    if (result != APPLY_DONE)
+        return result;
+    struct changes rest = {0};
+    const struct change *removed = removals.items;
+    EACH (change, changes) {
+        struct change copy = *change;
+        if (copy.present && copy.present == removed->present) {
+            copy.present = NULL;
+            removed++;
+        }
+        if (copy.present || copy.wanted)
+            PUSH(&arena, &rest, copy);
+    }
+    if (apply(site, &rest, error) != APPLY_DONE)
+        return APPLY_UNFINISHED;
+    const struct change *done = rest.items;
+    EACH (change, changes)
+        if (change->wanted) {
+            while (done->wanted != change->wanted)
+                done++;
+            change->shortfall = done->shortfall;
+        }
+    return APPLY_DONE;
+}
+
+enum apply_result restore_apply(struct site *site, const struct changes *changes,
+                                struct error *error)
+{
+    enum apply_result result = apply(site, changes, error);
+    if (result == APPLY_NOTHING_CHANGED && room_is_lacking(error) && room_release(&site->store))
+        result = apply(site, changes, error);
+    if (result == APPLY_NOTHING_CHANGED && room_is_lacking(error))
+        result = apply_in_two_steps(site, changes, error);
     reach_forget(&site->reach);
-    EACH (each, differences)
-        if (!each->obstacle && each->saved)
-            note(&restorer, bring_back(&restorer, each, &failure), &failure);
+    return result;
+}
 
-    /* Modes last, and from the inside out, since a mode can shut us out. */
-    EACH (folder, &restorer.loosened)
-        note(&restorer, set_folder_mode(&restorer, *folder, &failure), &failure);
-    for (size_t i = differences->count; i--;) {
-        const struct difference *each = &differences->items[i];
-        if (!each->obstacle && each->saved && S_ISDIR(each->saved->mode))
-            note(&restorer, set_folder_mode(&restorer, each->saved, &failure), &failure);
-    }
-    arena_free(&restorer.arena);
-    if (restorer.failures > 1)
-        error_append(error, "%zu more failed", restorer.failures - 1);
-    return !restorer.failures;
+bool restore_recover(struct site *site, struct error *error)
+{
+    bool found;
+    if (!journal_recover(site->reach.root, journal_file(site), &found, error))
+        return error_wrap(error, "cannot take back the unfinished undo");
+    return !found || site_plan_again(site, error);
 }

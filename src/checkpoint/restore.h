@@ -1,9 +1,15 @@
-/* Changing the workspace. */
+/* A comparison as a set of changes, with the checkpoint as their source. */
 #pragma once
 
 #include "checkpoint/compare.h"
 
-/* Undoes each difference that has no obstacle. The present state must have been saved, and the
- * saved bytes checked. `draft` is a name under which a file is made before it takes its place. */
-bool restore_differences(struct site *site, const struct comparison *comparison, const char *draft,
-                         struct error *error);
+/* What undo does: the differences that have no exception, and the rewrites. */
+struct changes restore_list(struct arena *arena, struct site *site,
+                            const struct comparison *comparison);
+/* The room that their files need. */
+uint64_t restore_size(const struct changes *changes);
+/* The present state must have been saved. */
+enum apply_result restore_apply(struct site *site, const struct changes *changes,
+                                struct error *error);
+/* Takes back what a killed undo had done, if that is anything. */
+bool restore_recover(struct site *site, struct error *error);

@@ -7,3 +7,8 @@
 void room_reserve(const struct store *store);
 /* False if there was none to give up. */
 bool room_release(const struct store *store);
+
+static inline bool room_is_lacking(const struct error *error)
+{
+    return error->code == ENOSPC || error->code == EDQUOT;
+}

@@ -1,10 +1,16 @@
 #include "checkpoint/undo.h"
 
+#include "checkpoint/activity.h"
+#include "checkpoint/choose.h"
 #include "checkpoint/content.h"
+#include "checkpoint/history.h"
 #include "checkpoint/restore.h"
+#include "checkpoint/room.h"
 #include "checkpoint/save.h"
+#include "checkpoint/writers.h"
 
 #include <inttypes.h>
+#include <sys/statvfs.h>
 
 /* After `chmod -R 0`, the present state can be saved only by opening it up, a level at a time.
  * `locked` gets what was opened, with the modes that it had, and so does the survey. */
@@ -52,96 +58,152 @@ static void lock_again(const struct site *site, const struct listing *locked,
     }
 }
 
-static bool has_work(const struct comparison *comparison)
+static bool is_our_output(struct site *site, const struct item *item, const struct stat *output)
 {
-    EACH (difference, &comparison->differences)
-        if (!difference->obstacle)
-            return true;
-    return false;
+    struct stat status;
+    if (!item || !S_ISREG(item->mode) || item->inode != output->st_ino)
+        return false;
+    AUTO_CLOSE int fd = reach_file(&site->reach, item->path);
+    return fstat(fd, &status) == 0 && status.st_dev == output->st_dev;
 }
 
-static bool check_needed_copies(struct site *site, const struct differences *differences,
-                                struct error *error)
+void undo_protect(struct site *site, struct comparison *comparison, const struct undo *undo)
 {
-    size_t damaged = 0;
-    struct error later;
-    EACH (each, differences) {
-        site_progress(site, "checking the archives", (uint64_t)(each - differences->items),
-                      differences->count);
-        if (!each->obstacle && each->saved && listing_has_content(each->saved))
-            damaged += !content_fetch(site, each->saved, -1, NULL, damaged ? &later : error);
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+        struct stat output;
+        if (fstat(fd, &output) == 0 && S_ISREG(output.st_mode))
+            EACH (each, &comparison->differences)
+                if (is_our_output(site, each->present, &output))
+                    compare_except(comparison, each, EXCEPT_OUTPUT, each->present);
     }
-    if (damaged > 1)
-        error_append(error, "so are %zu more", damaged - 1);
-    return !damaged || error_hint(error, "nothing was changed; name the other paths to restore "
-                                         "them, or another checkpoint with --to");
+    EACH (path, &undo->kept) {
+        struct difference *difference = compare_find(comparison, *path);
+        if (difference)
+            compare_except(comparison, difference, EXCEPT_LATER_WORK, compare_item(difference));
+    }
+    history_protect(site, comparison);
 }
 
-static bool save_present(struct site *site, const struct manifest *newest,
-                         struct comparison *comparison, struct save *save, struct error *error)
+bool undo_check(struct arena *arena, struct site *site, const struct comparison *comparison,
+                struct undo *undo, struct error *error)
 {
-    enum likeness likeness = save_match(site, newest, &comparison->survey);
+    undo->changes = restore_list(arena, site, comparison);
+    return writers_check(&site->reach, &comparison->survey.listing, &undo->changes,
+                         undo->has_unseen, error) ||
+           error_hint(error, "nothing was changed; end it first (`qodersbx stop` ends what runs "
+                             "in a warm sandbox), or name other paths to undo");
+}
+
+/* Whether the state folder's disk can take all that is new, and the restored files too. */
+static bool has_plenty_of_room(const struct site *site, const struct listing *present,
+                               const struct changes *changes)
+{
+    uint64_t bytes = restore_size(changes);
+    EACH (item, present)
+        bytes += (*item)->stored || (*item)->omission ? 0 : listing_cost(*item);
+    struct statvfs disk;
+    return fstatvfs(site->store.folder, &disk) < 0 || bytes < disk.f_bavail * disk.f_frsize / 2;
+}
+
+/* Leaves out the new files that undo will not touch. */
+static void save_only_what_changes(const struct listing *present, const struct changes *changes)
+{
+    EACH (item, present)
+        if (!(*item)->stored && listing_has_content(*item))
+            (*item)->omission = OMIT_NO_ROOM;
+    EACH (change, changes)
+        if (change->present && change->present->omission == OMIT_NO_ROOM)
+            listing_find(present, change->present->path)->omission = OMIT_NOTHING;
+}
+
+static bool save_present(struct site *site, const struct manifest *newest, struct survey *survey,
+                         const struct changes *changes, struct save *save, struct error *error)
+{
+    enum likeness likeness = save_match(site, newest, survey);
     /* What is about to be overwritten must not rest on a damaged copy. */
-    EACH (each, &comparison->differences) {
-        struct item *item = each->present;
+    EACH (change, changes) {
+        const struct item *item = change->present;
         if (item && item->stored && listing_has_content(item) &&
             !content_fetch(site, item, -1, NULL, error)) {
-            item->stored = false;
+            listing_find(&survey->listing, item->path)->stored = false;
             likeness = UNLIKE;
         }
     }
-    if (!save_survey(site, newest, &comparison->survey, likeness, save, error))
-        return error_wrap(error, "nothing was changed, since the present state cannot be saved");
-    compare_again(site, comparison); /* saving may have found more that it cannot read */
-    return true;
+    if (has_plenty_of_room(site, &survey->listing, changes)) {
+        if (save_survey(site, newest, survey, likeness, save, error))
+            return true;
+        if (!room_is_lacking(error))
+            return false;
+    }
+    room_release(&site->store);
+    save_only_what_changes(&survey->listing, changes);
+    save->frugal = true;
+    return save_survey(site, newest, survey, likeness, save, error);
 }
 
 /* All that comes before the first change. */
 static bool prepare(struct arena *arena, struct site *site, const struct manifest *newest,
-                    struct comparison *comparison, struct undoing *undoing, struct error *error)
+                    struct comparison *comparison, struct undo *undo, struct undoing *undoing,
+                    struct error *error)
 {
     uint64_t target = comparison->checkpoint.number;
-    bool resumed = comparison->resumes;
-    struct save save = {.reason = arena_format(arena, "%s undo to %" PRIu64,
-                                               resumed ? "in the middle of" : "before", target),
-                        .half_undone = resumed,
+    struct save save = {.reason = arena_format(arena, "before undo to %" PRIu64, target),
                         .spared = target};
-    if (!check_needed_copies(site, &comparison->differences, error) ||
-        !save_present(site, newest, comparison, &save, error))
-        return false;
+    if (!save_present(site, newest, &comparison->survey, &undo->changes, &save, error))
+        return error_wrap(error, "nothing was changed, since what undo would replace or remove "
+                                 "cannot be saved first");
+    compare_again(site, comparison); /* saving may have found more that it cannot read */
+    undo_protect(site, comparison, undo);
+    undo->changes = restore_list(arena, site, comparison);
+    undo->saved = save.number;
     undoing->target = target;
-    undoing->saved = resumed ? undoing->saved : save.number;
+    undoing->saved = undo->saved_first ? undo->saved_first : save.number;
     undoing->last = save.number;
-    return store_note_undo(&site->store, undoing, error);
+    return store_note_undo(&site->store, undoing, error) ||
+           (room_release(&site->store) && store_note_undo(&site->store, undoing, error));
 }
 
-bool undo_comparison(struct site *site, const struct manifest *newest,
-                     struct comparison *comparison, uint64_t *saved, struct error *error)
+static bool finish(struct site *site, enum apply_result result, const struct undo *undo,
+                   struct undoing *undoing, struct error *error)
 {
-    AUTO_ARENA struct arena arena = {0};
-    struct undoing undoing = compare_undoing(site, comparison);
+    if (result == APPLY_DONE || (result == APPLY_NOTHING_CHANGED && !undo->saved_first))
+        store_end_undo(&site->store, undoing);
+    if (result == APPLY_NOTHING_CHANGED)
+        return error_hint(error, "nothing was changed; mend that and run undo again");
+    return result == APPLY_DONE ||
+           error_hint(error,
+                      "mend that and run the same undo again to finish; checkpoint %" PRIu64
+                      " holds the state before it",
+                      undo->saved);
+}
+
+bool undo_comparison(struct arena *arena, struct site *site, const struct manifest *newest,
+                     struct comparison *comparison, struct undo *undo, struct error *error)
+{
+    struct undoing unfinished = choose_unfinished(site);
+    struct undoing undoing = {.paths = choose_undoing(site, comparison).paths};
     struct listing locked = {0};
-    bool ready = unlock(&arena, site, newest, comparison, &locked, error);
-    bool needed = ready && has_work(comparison);
-    if (!needed || !prepare(&arena, site, newest, comparison, &undoing, error)) {
+    undo->saved_first = unfinished.saved;
+    bool ready = unlock(arena, site, newest, comparison, &locked, error);
+    if (ready && locked.count) {
+        compare_again(site, comparison);
+        undo_protect(site, comparison, undo);
+    }
+    ready = ready && undo_check(arena, site, comparison, undo, error);
+    if (!ready || !undo->changes.count ||
+        !prepare(arena, site, newest, comparison, undo, &undoing, error)) {
         lock_again(site, &locked, NULL);
-        if (!ready || needed)
+        if (!ready || undo->changes.count)
             return false;
         /* An undo that was killed at its very end has nothing left to do. */
-        *saved = comparison->resumes ? undoing.saved : 0;
-        if (*saved)
-            store_end_undo(&site->store, &undoing);
+        undo->saved = comparison->resumes ? unfinished.last : 0;
+        if (unfinished.target)
+            store_end_undo(&site->store, &unfinished);
         return true;
     }
-    const char *draft = arena_format(&arena, ".qodersbx-undo-%" PRIu64, undoing.saved);
-    bool restored = restore_differences(site, comparison, draft, error);
-    lock_again(site, &locked, &comparison->checkpoint.listing);
-    if (!restored)
-        return error_hint(error,
-                          "mend that and run the same undo again to finish; checkpoint %" PRIu64
-                          " holds the state before it",
-                          undoing.saved);
-    store_end_undo(&site->store, &undoing);
-    *saved = undoing.saved;
-    return true;
+    struct activity activity = activity_record(arena, site->plan->settings->workspace);
+    enum apply_result result = restore_apply(site, &undo->changes, error);
+    lock_again(site, &locked, result == APPLY_DONE ? &comparison->checkpoint.listing : NULL);
+    activity_end(&activity);
+    return finish(site, result, undo, &undoing, error);
 }

@@ -1,5 +1,7 @@
 #include "cli/changes.h"
 
+#include "checkpoint/activity.h"
+#include "checkpoint/choose.h"
 #include "checkpoint/save.h"
 #include "util/path.h"
 #include "util/say.h"
@@ -74,7 +76,8 @@ static bool check_path(const struct comparison *comparison, const char *path, st
     if (!item)
         return error_set(error, "%s is neither in the workspace nor in checkpoint %" PRIu64, path,
                          comparison->checkpoint.number);
-    if (item->omission && (saved || !omit_is_a_loss(item)))
+    const struct difference *difference = compare_find(comparison, item->path);
+    if (item->omission && !difference && (saved || !omit_is_a_loss(item)))
         return error_set(error, "%s is not in checkpoint %" PRIu64 ": %s %s", path,
                          comparison->checkpoint.number,
                          text_equal(item->path, path) ? "it" : item->path, omit_explain(item));
@@ -94,13 +97,19 @@ bool changes_find(struct arena *arena, struct site *site, const struct strings *
         strings_add(arena, &comparison->paths, path);
     }
     if (!save_load_newest(arena, site, newest, error) ||
-        !compare_choose(site, newest, id, comparison, error))
+        !choose_checkpoint(site, newest, id, comparison, error))
         return false;
     say_progress_end();
     EACH (path, &comparison->paths)
         if (!check_path(comparison, *path, error))
             return false;
     return true;
+}
+
+void changes_warn_if_unfinished(const struct site *site)
+{
+    if (choose_unfinished(site).target)
+        say_warning(ACTIVITY_UNFINISHED);
 }
 
 const char *changes_age(struct arena *arena, uint64_t moment)
@@ -136,6 +145,7 @@ void changes_print(const char *word, const struct difference *difference)
     const char *tint = !difference->saved    ? "\033[32m"
                        : difference->present ? "\033[33m"
                                              : "\033[31m";
-    printf("%s%-8s%s  %s%s\n", colour ? tint : "", word, colour ? "\033[0m" : "",
-           say_printable(&arena, listing_name(item)), S_ISDIR(item->mode) ? "/" : "");
+    printf("%s%-8s%s  %s%s%s\n", colour ? tint : "", word, colour ? "\033[0m" : "",
+           say_printable(&arena, listing_name(item)), S_ISDIR(item->mode) ? "/" : "",
+           difference->exception == EXCEPT_LOST ? "  (not in the checkpoint)" : "");
 }

@@ -14,6 +14,7 @@ bool changes_plan(struct arena *arena, const struct settings *settings, struct p
 bool changes_find(struct arena *arena, struct site *site, const struct strings *words,
                   const char *id, struct manifest *newest, struct comparison *comparison,
                   struct error *error);
+void changes_warn_if_unfinished(const struct site *site);
 /* "checkpoint 3 (manual, 5 minutes ago)" */
 const char *changes_title(struct arena *arena, const struct manifest *checkpoint);
 const char *changes_age(struct arena *arena, uint64_t moment);

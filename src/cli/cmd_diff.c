@@ -22,6 +22,8 @@ static void print_json(struct arena *arena, const struct differences *difference
         json_put_text(arena, object, "change", compare_word(difference));
         if (S_ISDIR(item->mode))
             json_put_bool(arena, object, "folder", true);
+        if (difference->exception == EXCEPT_LOST)
+            json_put_bool(arena, object, "leftOut", true);
     }
     json_print(all, JSON_INDENTED);
 }
@@ -52,6 +54,7 @@ static bool diff(struct arena *arena, const struct invocation *invocation,
     if (!site ||
         !changes_find(arena, site, &invocation->words, options->since, &newest, &comparison, error))
         return false;
+    changes_warn_if_unfinished(site);
     store_unlock(&site->store); /* a pager must not hold up the next checkpoint */
     if (options->patch)
         return patch_print(site, &comparison.differences, error);

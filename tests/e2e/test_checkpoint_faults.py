@@ -3,22 +3,13 @@
 import base64
 import itertools
 import os
-import signal
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
 from support import on
-from support.trees import Editor, changes, listed, snapshot, store_of, take
-
-
-def killed_at(box, call, count, *arguments):
-    """Sends SIGKILL as the program enters that system call. False if it ended before that."""
-    inject = f"inject={call}:signal=KILL:when={count}"
-    result = box.host("strace", "-o", "/dev/null", "-e", call, "-e", inject, box.binary, *arguments)
-    assert result.status in (0, -signal.SIGKILL), str(result)
-    return result.status != 0
+from support.trees import Editor, changes, killed_at, listed, snapshot, store_of, take
 
 
 def two_states(box, seed):
@@ -50,7 +41,7 @@ def test_a_killed_checkpoint_harms_no_other(box, call):
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("call", ["write", "renameat", "unlinkat", "mkdirat", "fchmod", "chmod"])
+@pytest.mark.parametrize("call", ["write", "renameat2", "rename", "unlinkat", "mkdirat", "chmod"])
 def test_a_killed_undo_is_finished_by_the_next(box, call):
     editor, _, _ = two_states(box, 2)
     box.write("folder/file", "file").parent.chmod(0o555)
@@ -80,7 +71,7 @@ def test_a_killed_undo_of_one_path_is_finished_too(box):
     before = snapshot(box.workspace)
     take(box)
     box.host("rm", "-r", "src").ok()
-    assert killed_at(box, "fchmod", 1, "undo", "src/a")
+    assert killed_at(box, "renameat2", 2, "undo", "src/a")
     box.cli("undo", "src/a").ok()
     assert snapshot(box.workspace) == before
 
@@ -114,32 +105,66 @@ def test_a_full_state_folder(box, small_disk):
     take(box)
     stored = snapshot(store_of(box))
     box.write("a", os.urandom(9000))
-    new = snapshot(box.workspace)
     for pages in range(5):  # room for a part of the archive, then for it, then for its base
         filler = fill(disk, pages * 4096)
         box.cli("checkpoint").refused("No space left", "free some space")
-        box.cli("undo").refused("No space left", "nothing was changed")
-        assert snapshot(store_of(box)) == stored and snapshot(box.workspace) == new
+        assert snapshot(store_of(box)) == stored
         filler.unlink()
-    box.cli("undo").ok()
-    assert snapshot(box.workspace) == old
-
-
-def test_a_full_workspace(box, small_disk):
-    small_disk(box, box.workspace)
-    for name in "abc":
-        box.write(name, os.urandom(200000))
-    cache = box.mkdir("node_modules")
-    old = snapshot(box.workspace)
-    take(box)
-    box.host("sh", "-c", "rm a b; echo edited > c").ok()
-    filler = fill(cache, 300000)
-    box.cli("undo").refused("No space left", "again")
-    assert sorted(os.listdir(box.workspace)) == ["a", "c", "node_modules"]
-    assert (box.workspace / "c").read_text() == "edited\n"
+    box.write("a", os.urandom(300000))
+    new = snapshot(box.workspace)
+    filler = fill(disk, 0)
+    box.cli("undo").refused("No space left", "nothing was changed")
+    assert snapshot(store_of(box)) == stored and snapshot(box.workspace) == new
     filler.unlink()
     box.cli("undo").ok()
     assert snapshot(box.workspace) == old
+
+
+def test_a_full_workspace_is_left_as_it_was(box, small_disk):
+    small_disk(box, box.workspace)
+    for name in "abc":
+        box.write(name, os.urandom(200000))
+    box.write(".env", "TOKEN=1")
+    old = snapshot(box.workspace)
+    take(box)
+    box.host("sh", "-c", "rm a b; echo edited > c").ok()
+    fill(box.workspace, 300000).rename(box.workspace / ".env")
+    new = snapshot(box.workspace)
+    box.cli("undo").refused("No space left", "nothing was changed", "again")
+    assert snapshot(box.workspace) == new
+    assert "unfinished" not in box.run("true").ok().err
+    box.write(".env", "TOKEN=1")
+    box.cli("undo").ok()
+    assert snapshot(box.workspace) == old
+
+
+def test_a_result_that_fits_only_in_place_of_the_present(box, small_disk):
+    small_disk(box, box.workspace)
+    box.write("one/filler", os.urandom(300000))
+    old = snapshot(box.workspace)
+    take(box)
+    box.write("one/filler")
+    fill(box.workspace / "one", 0)
+    new = snapshot(box.workspace)
+    box.cli("undo", "one/filler").ok()
+    assert snapshot(box.workspace) == old
+    box.cli("undo").ok()
+    assert snapshot(box.workspace) == new
+
+
+@pytest.mark.parametrize("damage", ["rm one/file", "echo junk > one/file"])
+def test_one_file_comes_back_on_a_disk_that_the_state_shares(box, small_disk, damage):
+    small_disk(box, box.home)
+    file = box.write("one/file", "work")
+    take(box)
+    box.host("sh", "-c", damage).ok()
+    damaged = snapshot(file.parent)
+    filler = fill(box.workspace, 0)
+    size = filler.stat().st_size
+    box.cli("undo", "one/file").ok()
+    assert file.read_text() == "work" and filler.stat().st_size == size
+    box.cli("undo", "--to", "2").ok()
+    assert snapshot(file.parent) == damaged and filler.stat().st_size == size
 
 
 def flip(path):
@@ -269,7 +294,7 @@ def test_a_store_of_format_1_still_opens(box):
 
 def test_a_later_format_is_left_alone(box):
     take(box)
-    (store_of(box) / "1.checkpoint").write_bytes(b"qodersbx checkpoint 2\n")
+    (store_of(box) / "1.checkpoint").write_bytes(b"qodersbx checkpoint 3\n")
     stored = snapshot(store_of(box))
     box.cli("checkpoint").refused("upgrade qodersbx")
     assert snapshot(store_of(box)) == stored

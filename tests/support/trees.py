@@ -2,7 +2,10 @@
 
 import os
 import random
+import re
+import shlex
 import shutil
+import signal
 import stat
 
 NAMES = [
@@ -41,9 +44,9 @@ def is_folder(path):
 class Editor:
     """Changes a box's workspace at random. Links lead nowhere, or stay inside."""
 
-    def __init__(self, box, seed):
+    def __init__(self, box, seed, root=None):
         self.box, self.random = box, random.Random(seed)
-        self.root = os.fsencode(box.workspace)
+        self.root = os.fsencode(root or box.workspace)
 
     def content(self):
         size = self.random.choice([0, 1, 20, 511, 512, 513, 5000, 5000, 262144, 300000])
@@ -122,3 +125,17 @@ def listed(box):
 def changes(box, *options):
     found = box.cli("diff", "--json", *options).ok().json()
     return {each["path"]: each["change"] for each in found}
+
+
+def killed_at(box, call, count, *arguments, sent=signal.SIGKILL):
+    """Sends a signal as the program enters that system call. False if it ended before that."""
+    inject = f"inject={call}:signal={sent.name}:when={count}"
+    result = box.host("strace", "-o", "/dev/null", "-e", call, "-e", inject, box.binary, *arguments)
+    assert result.status in (0, -sent), str(result)
+    return result.status != 0
+
+
+def follow_hint(box, text, after):
+    """Runs the command that a line of ours gives after these words."""
+    (command,) = re.findall(f"{after}: qodersbx (.*)", text)
+    return box.cli(*shlex.split(command))

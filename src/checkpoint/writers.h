@@ -1,0 +1,12 @@
+/* Whether a live process, on the host or in any sandbox, is working on files that are to change. */
+#pragma once
+
+#include "checkpoint/apply.h"
+#include "checkpoint/reach.h"
+
+/* False, with an error that names the file and if possible the process, if one is. `present` lists
+ * the whole folder. `has_unseen` says that a sandbox runs whose processes /proc does not show. */
+bool writers_check(struct reach *reach, const struct listing *present,
+                   const struct changes *changes, bool has_unseen, struct error *error);
+/* "process 12 (vim)" */
+const char *writers_describe(struct arena *arena, pid_t process);
