@@ -9,7 +9,6 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -165,12 +164,6 @@ static void list_entry(void *context, const struct gitindex_entry *entry)
         strings_add(list->arena, list->paths, arena_copy(list->arena, entry->name));
 }
 
-/* For anything that starts with a string. */
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 bool gitrepo_list_tracked(struct arena *arena, const struct gitrepo *repo, const char *folder,
                           struct strings *paths)
 {
@@ -180,38 +173,6 @@ bool gitrepo_list_tracked(struct arena *arena, const struct gitrepo *repo, const
     struct gitindex_visitor visitor = {list_entry, &list,
                                        *folder ? arena_format(arena, "%s0", folder) : NULL};
     bool is_read = gitindex_walk(repo->git_folder, gitrepo_hash_size(arena, repo), &visitor);
-    if (paths->count)
-        qsort(paths->items, paths->count, sizeof *paths->items, compare_names);
+    strings_sort(paths);
     return is_read && list.bytes <= MAX_LISTED_BYTES;
-}
-
-struct query_cursor {
-    const struct gitrepo_query *first;
-    const struct gitrepo_query *next;
-    const struct gitrepo_query *end;
-};
-
-/* Both lists are sorted, so the cursor seldom has far to go. */
-static void answer_entry(void *context, const struct gitindex_entry *entry)
-{
-    struct query_cursor *cursor = context;
-    while (cursor->next > cursor->first && strcmp(cursor->next[-1].name, entry->name) >= 0)
-        cursor->next--;
-    for (int order;
-         cursor->next < cursor->end && (order = strcmp(cursor->next->name, entry->name)) <= 0;
-         cursor->next++)
-        *cursor->next->is_tracked |= order == 0 && entry->has_content;
-}
-
-void gitrepo_answer(struct arena *arena, const struct gitrepo *repo, struct gitrepo_query *queries,
-                    size_t count)
-{
-    if (!count)
-        return;
-    qsort(queries, count, sizeof *queries, compare_names);
-    struct query_cursor cursor = {queries, queries, queries + count};
-    struct gitindex_visitor visitor = {answer_entry, &cursor, queries[count - 1].name};
-    if (!gitindex_walk(repo->git_folder, gitrepo_hash_size(arena, repo), &visitor))
-        for (size_t i = 0; i < count; i++)
-            *queries[i].is_tracked = false;
 }

@@ -35,12 +35,3 @@ size_t gitrepo_hash_size(struct arena *arena, const struct gitrepo *repo);
  * sorted. One that ends in a slash stands for all in it. False if the index does not read. */
 bool gitrepo_list_tracked(struct arena *arena, const struct gitrepo *repo, const char *folder,
                           struct strings *paths);
-
-struct gitrepo_query {
-    const char *name; /* from the top */
-    bool *is_tracked;
-};
-
-/* Answers them all in one pass over the index, and reorders them. In doubt, the answer is no. */
-void gitrepo_answer(struct arena *arena, const struct gitrepo *repo, struct gitrepo_query *queries,
-                    size_t count);

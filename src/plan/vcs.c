@@ -291,12 +291,12 @@ bool *vcs_find_tracked(struct draft *draft, struct checkouts *checkouts,
         struct checkout *checkout = find_checkout(checkouts, paths->items[i]);
         if (checkout)
             PUSH(draft->arena, &checkout->queries,
-                 (struct gitrepo_query){path_below(paths->items[i], checkout->repo.top),
-                                        &tracked[i]});
+                 (struct gittracked_query){path_below(paths->items[i], checkout->repo.top),
+                                           &tracked[i]});
     }
     EACH (checkout, checkouts) {
-        gitrepo_answer(draft->arena, &checkout->repo, checkout->queries.items,
-                       checkout->queries.count);
+        gittracked_answer(draft->arena, &checkout->repo, draft->notes->workspace_state,
+                          checkout->queries.items, checkout->queries.count);
         checkout->queries.count = 0;
     }
     return tracked;

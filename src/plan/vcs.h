@@ -3,11 +3,11 @@
 
 #include "plan/draft.h"
 #include "plan/gitconfig.h"
-#include "plan/gitrepo.h"
+#include "plan/gittracked.h"
 
 struct checkout {
     struct gitrepo repo;
-    VECTOR(struct gitrepo_query) queries;
+    VECTOR(struct gittracked_query) queries;
 };
 
 struct checkouts {
@@ -21,6 +21,6 @@ struct checkouts {
 void vcs_start(struct draft *draft, struct checkouts *checkouts);
 /* Guards a .git, .hg or the like, and adds a git checkout to the list. */
 void vcs_guard(struct draft *draft, const char *path, struct checkouts *checkouts);
-/* For each of these real paths, whether git tracks the file. Each call reads the indexes anew. */
+/* For each of these real paths, whether git tracks the file. */
 bool *vcs_find_tracked(struct draft *draft, struct checkouts *checkouts,
                        const struct strings *paths);

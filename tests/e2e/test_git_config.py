@@ -26,6 +26,7 @@ def test_a_missing_target_is_set_aside(box):
     result = plant(box, "hook .githooks/pre-commit && printf '[a]\\nb = c\\n' > x").ok()
     assert result.err.count("was set aside") == 2 and "rename it back" in result.err
     assert not is_obeyed(box) and box.host("git", "config", "a.b").status == 1
+    box.cli("stop").ok()  # gVisor keeps the hook open for writing, and then it cannot be run
     next(box.workspace.glob(".githooks.set-aside-*")).rename(box.workspace / ".githooks")
     assert is_obeyed(box)
     plant(box, "! hook .githooks/pre-push").ok()

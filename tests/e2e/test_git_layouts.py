@@ -124,3 +124,8 @@ def test_the_plan_agrees_with_git_on_what_is_tracked(box, version, hashes, split
         box.git("add", "--intent-to-add", *intended)
     hidden = box.sh('grep -l "Hidden by" "$@"', *secrets).ok().lines
     assert set(hidden) == untracked and 50 < len(untracked) < 200
+    # The answers are kept by now, and must not outlive the index that gave them.
+    assert box.sh('grep -l "Hidden by" "$@"', *secrets).ok().lines == hidden
+    dropped = min(set(secrets) - untracked)
+    box.git("rm", "-qf", "--cached", dropped)
+    assert "Hidden by" in box.run("cat", dropped).ok().out
