@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 enum { MAX_CONFIG = 4 * 1024 * 1024, MAX_ADDED = 1000 };
 
@@ -44,13 +45,15 @@ static bool is_absent(int failure)
 static bool hold(const struct guarded *guarded, struct guarded_file *file, struct error *error)
 {
     const struct guarded_view *view = &guarded->views.items[file->view];
-    struct stat status;
+    struct statx status;
     file->fd = file_open_no_links(view->fd, file->path, O_PATH | O_NOFOLLOW);
-    if (file->fd < 0 || fstat(file->fd, &status) < 0)
+    /* Its server is not asked, since it may be a stalled mount. */
+    if (file->fd < 0 ||
+        statx(file->fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO, &status) < 0)
         return is_absent(errno) ||
                error_errno(error, "cannot keep watch on %s/%s", view->name, file->path);
-    file->device = status.st_dev;
-    file->inode = status.st_ino;
+    file->device = makedev(status.stx_dev_major, status.stx_dev_minor);
+    file->inode = status.stx_ino;
     return true;
 }
 

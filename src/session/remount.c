@@ -58,7 +58,8 @@ static bool ensure_guard(const struct namespaces *namespaces, const struct guard
     const char *path = guarded_inside(&scratch, guarded, file);
     AUTO_CLOSE int point = file_open_no_links(AT_FDCWD, path, O_PATH | O_NOFOLLOW);
     struct statx status;
-    if (point < 0 || statx(point, "", AT_EMPTY_PATH, STATX_TYPE | STATX_INO, &status) < 0)
+    if (point < 0 ||
+        statx(point, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &status) < 0)
         return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ||
                error_errno(error, "cannot open %s", path);
     /* If it has been replaced once more, here or below, the next look finds that. */
