@@ -1,41 +1,15 @@
 #include "session/host.h"
 
 #include "init/become.h"
-#include "plan/plan.h"
 #include "session/descendants.h"
 #include "util/clock.h"
-#include "util/file.h"
 #include "util/process.h"
 
 #include <signal.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
 enum { GRACE_MS = 2000, LOOK_MS = 20 };
-
-static const char *const marks[] = {
-    PLAN_OWN_FOLDER, "/.dockerenv",       "/run/.containerenv", "/.flatpak-info",
-    "/dev/.lxc",     "/dev/.lxc-boot-id", "/dev/lxd",           "/run/systemd/container"};
-
-static bool file_holds(struct arena *arena, const char *path, const char *text)
-{
-    const char *content = file_read(arena, path, (size_t)64 * 1024, NULL);
-    return content && strstr(content, text);
-}
-
-bool host_is_confined(struct arena *arena)
-{
-    for (size_t i = 0; i < COUNT_OF(marks); i++)
-        if (access(marks[i], F_OK) == 0)
-            return true;
-    const char *id_map = file_read(arena, "/proc/self/uid_map", (size_t)64 * 1024, NULL);
-    return (id_map && !strstr(id_map, " 4294967295")) || text_from_environment("container") ||
-           text_from_environment("KUBERNETES_SERVICE_HOST") ||
-           file_holds(arena, "/proc/self/status", "\nSeccomp:\t2") ||
-           file_holds(arena, "/proc/self/cgroup", "/lxc.payload") ||
-           file_holds(arena, "/proc/self/cgroup", "/docker/");
-}
 
 static bool next_signal(const sigset_t *signals, uint64_t deadline, siginfo_t *received)
 {
