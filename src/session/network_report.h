@@ -10,7 +10,7 @@
 struct network_report *network_report_new(struct peer *peer, const char *workspace);
 /* The proxy's report_sink. It waits until the line is out, so that the client is still there to be
  * traced, and its command cannot end first. */
-void network_report_post(void *reports, const struct report *report);
+void network_report_post(void *context, const struct report *report);
 void network_report_add_call(struct network_report *reports, uint32_t id, report_sink *sink,
                              void *context);
 void network_report_remove_call(struct network_report *reports, uint32_t id);

@@ -96,7 +96,7 @@ def test_a_grant_may_hold_the_engines_own_storage(box):
     with images.own_engine(box):
         box.engine("import", images.busybox_tar(), box.image).ok()
         shown = box.run("cat", "/proc/mounts", options=["--allow-path", box.root / "p"]).ok()
-    assert f"{box.root}/p/data/" in [line.split()[1].partition("overlay")[0] for line in shown.lines]
+    assert any(line.split()[1].startswith(f"{box.root}/p/data/") for line in shown.lines)
 
 
 @on("docker", "runsc", "podman", users=["root"])
@@ -142,8 +142,9 @@ def test_a_daemon_that_remaps_users_lets_root_raise_no_limit(box, probe):
         assert on_the_engine(box, script, *control).lines == ["max"]
         options = ["--pids", "40", "--network", "none"]
         assert box.sh(script, options=options).ok().lines == ["41"]
-        writable = "find /sys/fs/cgroup /proc/sys -maxdepth 2 -type f -exec ./probe writable {} ; -print"
-        assert not box.run(*writable.split(), options=options).out
+        places = [box.write("control"), "/sys/fs/cgroup", "/proc/sys"]
+        writable = "-maxdepth 2 -type f -exec ./probe writable {} ; -print".split()
+        assert box.run("find", *places, *writable, options=options).lines == [str(places[0])]
 
 
 @on("lxc", users=["root"])
@@ -155,7 +156,8 @@ def test_what_an_lxc_containers_config_mounts_stays_out(box):
     subprocess.run(["cp", "-a", engines.FOLDER / "rootfs", root], check=True)
     places = ["/shared", "/home/me/shared", str(box.workspace.parents[2])]
     lines = [f"lxc.rootfs.path = dir:{root}", "lxc.init.cmd = /bin/sleep 600"]
-    lines += ["lxc.mount.auto = proc", "lxc.net.0.type = empty", "lxc.apparmor.profile = unconfined"]
+    lines += ["lxc.mount.auto = proc", "lxc.net.0.type = empty"]
+    lines += ["lxc.apparmor.profile = unconfined"]
     for place in [*places, "/usr/tools"]:
         lines.append(f"lxc.mount.entry = {folder} {place[1:]} none bind,create=dir 0 0")
     box.write(path / name / "config", "\n".join([*lines, ""]))

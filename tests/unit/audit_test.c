@@ -1,5 +1,6 @@
 #include "audit/audit.h"
 #include "audit/redact.h"
+#include "audit/refusals.h"
 #include "check.h"
 #include "util/file.h"
 
@@ -140,4 +141,31 @@ TEST(audit_reads_past_a_torn_record)
     struct audit_log log = read_and_remove(arena, folder);
     CHECK(log.unreadable == 2 && log.records.count == 2);
     CHECK_TEXT(json_text(json_get(log.records.items[1], "host")), "second.example");
+}
+
+static void refuse(struct refusals *refusals, const char *host, uint64_t now_ms)
+{
+    struct domain target;
+    CHECK(domain_parse(host, strlen(host), 443, &target));
+    refusals_add(refusals, &target, now_ms);
+}
+
+TEST(audit_counts_every_refusal_and_the_ration_returns)
+{
+    enum { FLOOD = 3 * REFUSALS_BURST };
+    const char *folder = use_new_state(arena);
+    struct refusals refusals = {.workspace = "/w"};
+    for (int i = 0; i < FLOOD; i++)
+        refuse(&refusals, arena_format(arena, "host%d.test", i % (FLOOD / 2)), 0);
+    CHECK(!refusals_flush(&refusals, 0));
+    refuse(&refusals, "later.test", REFUSALS_REFILL_MS);
+    CHECK(!refusals_flush(&refusals, REFUSALS_REFILL_MS));
+
+    struct audit_log log = read_and_remove(arena, folder);
+    CHECK(log.records.count == REFUSALS_BURST + 2);
+    double total = 0;
+    EACH (record, &log.records)
+        total += json_number(json_get(*record, "count"), 0);
+    CHECK(total == FLOOD + 1);
+    CHECK_TEXT(json_text(json_get(log.records.items[REFUSALS_BURST + 1], "host")), "later.test");
 }
