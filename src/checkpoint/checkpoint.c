@@ -1,5 +1,6 @@
 #include "checkpoint/checkpoint.h"
 
+#include "checkpoint/moved.h"
 #include "checkpoint/room.h"
 #include "checkpoint/save.h"
 #include "util/path.h"
@@ -18,12 +19,13 @@ static void name_omissions(struct arena *arena, const struct plan *plan,
     size_t count = 0;
     EACH (each, listing) {
         const struct item *item = *each;
-        if (!omit_is_a_loss(item))
+        if (omit_is_a_loss(item))
+            strings_add(arena, &taken->left_out,
+                        path_join(arena, plan->settings->workspace, item->path));
+        else if (item->omission != OMIT_DEAD_MOUNT)
             continue;
-        strings_add(arena, &taken->too_large,
-                    path_join(arena, plan->settings->workspace, item->path));
         const struct item *old = listing_find(known, item->path);
-        if ((!old || !omit_is_a_loss(old)) && count++ < limit)
+        if ((!old || old->omission < OMIT_TOO_LARGE) && count++ < limit)
             say_warning("not in the checkpoint: %s %s", say_printable(arena, item->path),
                         omit_explain(item));
     }
@@ -32,7 +34,8 @@ static void name_omissions(struct arena *arena, const struct plan *plan,
                     count - limit);
 }
 
-static bool take(struct arena *arena, const struct plan *plan, const char *reason, bool by_hand,
+static bool take(struct arena *arena, const struct plan *plan,
+                 const struct checkpoint_request *request, bool by_hand,
                  struct checkpoint_taken *taken, struct error *error)
 {
     *taken = (struct checkpoint_taken){0};
@@ -41,11 +44,18 @@ static bool take(struct arena *arena, const struct plan *plan, const char *reaso
     AUTO_SURVEY struct survey survey = {0};
     const struct listing none = {0};
     struct manifest newest;
-    struct save save = {.reason = arena_format(&scratch, "%.1000s", reason), .by_hand = by_hand};
+    struct save save = {.reason = arena_format(&scratch, "%.1000s", request->reason),
+                        .by_hand = by_hand,
+                        .opens_session = request->opens_session};
+    if (site) {
+        site->targets = targets_from(&scratch, plan->settings->workspace, &request->targets);
+        site->saves_large = request->saves_large;
+    }
     if (!site || !save_load_newest(&scratch, site, &newest, error) ||
         !survey_workspace(site, &newest.listing, &none, &survey, error) ||
         !save_survey(site, &newest, &survey, save_match(site, &newest, &survey), &save, error))
         return error_wrap(error, "cannot take a checkpoint");
+    moved_note(plan->settings->workspace);
     room_reserve(&site->store);
     taken->id = arena_format(arena, "%" PRIu64, save.number);
     taken->is_new = save.is_new;
@@ -54,16 +64,24 @@ static bool take(struct arena *arena, const struct plan *plan, const char *reaso
     return true;
 }
 
+bool checkpoint_take_for(struct arena *arena, const struct plan *plan,
+                         const struct checkpoint_request *request, struct checkpoint_taken *taken,
+                         struct error *error)
+{
+    return take(arena, plan, request, false, taken, error);
+}
+
 bool checkpoint_take(struct arena *arena, const struct plan *plan, const char *reason,
                      struct checkpoint_taken *taken, struct error *error)
 {
-    return take(arena, plan, reason, false, taken, error);
+    const struct checkpoint_request request = {.reason = reason, .opens_session = true};
+    return take(arena, plan, &request, false, taken, error);
 }
 
 bool checkpoint_take_by_hand(struct arena *arena, const struct plan *plan,
                              struct checkpoint_taken *taken, struct error *error)
 {
-    return take(arena, plan, "manual", true, taken, error);
+    return take(arena, plan, &(struct checkpoint_request){.reason = "manual"}, true, taken, error);
 }
 
 bool checkpoint_covers(const struct plan *plan, const struct checkpoint_taken *taken,
@@ -75,10 +93,21 @@ bool checkpoint_covers(const struct plan *plan, const struct checkpoint_taken *t
     const char *folder = path; /* a pattern may match anything in the folder before it */
     while (strpbrk(path_below(folder, plan->settings->workspace), "*?["))
         folder = path_parent(&arena, folder);
-    EACH (missing, &taken->too_large)
+    EACH (missing, &taken->left_out)
         if (path_within(*missing, folder) || path_within(folder, *missing))
             return false;
     return true;
+}
+
+const char *checkpoint_find_left_out(const struct plan *plan, const struct checkpoint_taken *taken,
+                                     const struct strings *targets)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct targets reached = targets_from(&arena, plan->settings->workspace, targets);
+    EACH (path, &taken->left_out)
+        if (targets_reach(&reached, path_below(*path, plan->settings->workspace)))
+            return *path;
+    return NULL;
 }
 
 void checkpoint_report_deleted(struct arena *arena, const struct plan *plan,

@@ -1,6 +1,6 @@
 #include "checkpoint/omit.h"
 
-#include "checkpoint/content.h"
+#include "checkpoint/tracked.h"
 #include "util/path.h"
 #include "util/stalled.h"
 #include "util/state.h"
@@ -9,16 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const generated_names[] = {"node_modules", "__pycache__"};
-
-static const struct marker {
-    const char *name;
-    const char *start; /* what the file must begin with; NULL for anything of that name */
-} markers[] = {
-    {"CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55"},
-    {"pyvenv.cfg", NULL},
-    {"conda-meta", NULL},
-};
+/* SURVEY_MAX_PATH of plan/survey.h, whose types have the names of ours. */
+enum { SEARCHED_PATH = 2048 };
 
 static void guard(struct arena *arena, struct omit_rules *rules, const char *path,
                   enum omission omission)
@@ -33,7 +25,7 @@ struct omit_rules omit_rules(struct arena *arena, const struct site *site,
 {
     const struct settings *settings = site->plan->settings;
     struct omit_rules rules = {
-        .limits = &settings->checkpoint, .newest = newest, .compared = compared};
+        .site = site, .limits = &settings->checkpoint, .newest = newest, .compared = compared};
     const char *state = path_below(state_folder(arena), settings->workspace);
     if (state)
         guard(arena, &rules, state, OMIT_HIDDEN);
@@ -69,35 +61,42 @@ static bool has_work(const struct listing *listing, const char *path)
                     (next < listing->count && listing_is_under(listing->items[next]->path, path)));
 }
 
-static bool may_be_generated(const struct omit_rules *rules, const char *path)
+void omit_enter(struct arena *arena, const struct omit_rules *rules, int fd,
+                const struct item *folder, const struct strings *names, struct omit_place *place)
 {
-    return *path && !listing_in_vcs(path) && !has_work(rules->newest, path) &&
-           !has_work(rules->compared, path);
+    if (!place->tracked || strings_contain(names, ".git"))
+        place->tracked = tracked_new(arena, rules->site->plan->settings->workspace, folder->path);
+    installed_enter(arena, fd, folder->path, names, &place->installed);
 }
 
-bool omit_marks_generated(const struct omit_rules *rules, int folder, const struct item *item,
-                          const char *name)
+/* Looking through every package would cost too much. One is entered if it held work before, or if
+ * a command is about to destroy it. What is newer than its record there is the user's. */
+static bool is_generated(struct arena *arena, const struct omit_rules *rules,
+                         const struct item *item, const struct omit_place *place)
 {
-    for (const struct marker *marker = markers; marker < markers + COUNT_OF(markers); marker++) {
-        if (*name != *marker->name || strcmp(name, marker->name) != 0 ||
-            !may_be_generated(rules, item->path))
-            continue;
-        if (!marker->start)
-            return true;
-        char start[64] = "";
-        AUTO_CLOSE int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-        content_read_at(fd, start, sizeof start - 1, 0);
-        return text_starts_with(start, marker->start);
-    }
-    return false;
+    int64_t time_ns = place->installed.time_ns;
+    bool is_dated = time_ns != PACKAGES_ANY_TIME;
+    if (!time_ns || listing_in_vcs(item->path) || has_work(rules->compared, item->path))
+        return false;
+    if ((S_ISDIR(item->mode) || !is_dated) && has_work(rules->newest, item->path))
+        return false;
+    if (is_dated && (S_ISDIR(item->mode) ? targets_reach(&rules->site->targets, item->path)
+                                         : item->mtime_ns > time_ns))
+        return false;
+    return !tracked_holds(arena, place->tracked, item->path);
+}
+
+bool omit_whole_folder(const struct omit_rules *rules, const struct item *folder,
+                       const struct omit_place *place, bool is_empty)
+{
+    const struct installed *installed = &place->installed;
+    return installed->among_tools && *folder->path && !listing_in_vcs(folder->path) &&
+           (!is_empty || installed->time_ns || installed_may_be_empty(folder->path)) &&
+           !has_work(rules->compared, folder->path);
 }
 
 static enum omission of_folder(const struct omit_rules *rules, const struct item *item)
 {
-    for (size_t i = 0; i < COUNT_OF(generated_names); i++)
-        if (strcmp(path_name(item->path), generated_names[i]) == 0 &&
-            may_be_generated(rules, item->path))
-            return OMIT_GENERATED;
     size_t depth = 1;
     for (const char *at = item->path; (at = strchr(at, '/')); at++)
         depth++;
@@ -111,7 +110,9 @@ static enum omission of_file(const struct omit_rules *rules, int parent, const s
     uint64_t limit = rules->limits->max_file_bytes;
     if (limit && listing_held(item) > limit) {
         const struct item *saved = saved_in(rules->compared, item->path);
-        if (!saved || listing_held(item) > listing_held(saved))
+        bool is_target =
+            rules->site->saves_large && targets_reach(&rules->site->targets, item->path);
+        if (!is_target && (!saved || listing_held(item) > listing_held(saved)))
             return OMIT_TOO_LARGE;
     }
     /* Another's file that we cannot read shows when it is opened. */
@@ -120,17 +121,24 @@ static enum omission of_file(const struct omit_rules *rules, int parent, const s
     return readable ? OMIT_NOTHING : OMIT_UNREADABLE;
 }
 
-void omit_item(const struct omit_rules *rules, int parent, struct item *item)
+void omit_item(struct arena *arena, const struct omit_rules *rules, int parent, struct item *item,
+               struct omit_place *place)
 {
+    place->installed = installed_look_up(&place->installed, parent, item);
     const struct item *guarded = listing_find(&rules->guarded, item->path);
     bool hidden = guarded && guarded->omission == OMIT_HIDDEN;
     item->secret |= hidden;
+    /* The plan hides what lies too deep to be searched. That is work too, and can be saved. */
+    if (hidden && S_ISDIR(item->mode) && strlen(item->path) >= SEARCHED_PATH)
+        guarded = NULL;
     /* The plan hides a folder that it cannot search. That is work all the same. */
     if (hidden && S_ISDIR(item->mode) &&
         faccessat(parent, path_name(item->path), R_OK | X_OK, 0) < 0)
         item->omission = OMIT_UNREADABLE;
     else if (guarded && !saved_in(rules->compared, item->path))
         item->omission = guarded->omission;
+    else if (is_generated(arena, rules, item, place))
+        item->omission = OMIT_GENERATED;
     else if (S_ISDIR(item->mode))
         item->omission = of_folder(rules, item);
     else if (S_ISREG(item->mode))
@@ -183,6 +191,8 @@ bool omit_has_changed(const struct item *saved, const struct item *present)
 
 const char *omit_explain(const struct item *item)
 {
+    if (item->omission == OMIT_GENERATED && !S_ISDIR(item->mode))
+        return "is a generated file";
     static const char *const texts[OMIT_LAST + 1] = {
         [OMIT_HIDDEN] = "is hidden from commands",
         [OMIT_VCS] = "is version control's, and commands cannot change it",

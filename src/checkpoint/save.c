@@ -190,10 +190,7 @@ static void refresh(struct site *site, const struct manifest *newest, const stru
     manifest.folder = site->store.project;
     manifest.opens_session |= save->opens_session;
     manifest.last_used = save->by_hand ? newest->last_used : (uint64_t)time(NULL);
-    /* A run may have saved what an interrupted undo left. */
-    manifest.half_undone = save->half_undone && newest->number != store_undoing(&site->store).saved;
-    if ((likeness == LIKE_BUT_FOR_TIMES || manifest.half_undone != newest->half_undone ||
-         manifest.opens_session != newest->opens_session ||
+    if ((likeness == LIKE_BUT_FOR_TIMES || manifest.opens_session != newest->opens_session ||
          manifest.last_used > newest->last_used + HOUR) &&
         store_commit(&site->store, &manifest, &ignored))
         prune_store(&site->store, &site->plan->settings->checkpoint, save->spared);
@@ -202,7 +199,7 @@ static void refresh(struct site *site, const struct manifest *newest, const stru
 bool save_survey(struct site *site, const struct manifest *newest, struct survey *survey,
                  enum likeness likeness, struct save *save, struct error *error)
 {
-    save->is_new = likeness == UNLIKE || (newest->half_undone && !save->half_undone);
+    save->is_new = likeness == UNLIKE || newest->half_undone;
     save->number = store_newest(&site->store) + save->is_new;
     if (!save->is_new) {
         refresh(site, newest, survey, likeness, save);
@@ -210,7 +207,6 @@ bool save_survey(struct site *site, const struct manifest *newest, struct survey
     }
     struct manifest manifest = {.number = save->number,
                                 .time = (uint64_t)time(NULL),
-                                .half_undone = save->half_undone,
                                 .opens_session = save->opens_session,
                                 .reason = save->reason,
                                 .folder = site->store.project,

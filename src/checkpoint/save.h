@@ -7,7 +7,6 @@ enum likeness { LIKE_EXACTLY, LIKE_BUT_FOR_TIMES, UNLIKE };
 
 struct save {
     const char *reason;
-    bool half_undone;
     bool by_hand;       /* no command or undo follows, so it is not kept for being recent */
     bool opens_session; /* as in struct manifest */
     bool frugal;        /* the disk is full: write nothing that can wait */

@@ -1,6 +1,7 @@
 #include "checkpoint/site.h"
 
 #include "checkpoint/checksum.h"
+#include "checkpoint/moved.h"
 #include "util/clock.h"
 #include "util/say.h"
 
@@ -16,6 +17,7 @@ struct site *site_open(const struct plan *plan, enum store_access access, struct
         (struct site){.plan = plan, .store.folder = -1, .started_ms = clock_ms(), .archive = -1};
     for (size_t i = 0; i < COUNT_OF(site->pieces); i++)
         site->pieces[i] = memory_resize(NULL, CHECKSUM_PIECE);
+    moved_follow(workspace);
     if (!reach_start(&site->reach, workspace))
         error_errno(error, "cannot open the workspace %s", workspace);
     else if (store_open(&site->store, workspace, access, error))

@@ -3,12 +3,15 @@
 
 #include "checkpoint/reach.h"
 #include "checkpoint/store.h"
+#include "checkpoint/targets.h"
 #include "plan/plan.h"
 
 struct site {
     const struct plan *plan;
     struct store store;
     struct reach reach;
+    struct targets targets; /* of the command that a checkpoint is being taken for */
+    bool saves_large;       /* those are saved though they are over the limit for a file */
     uint64_t started_ms;
     int archive; /* the one last read */
     uint64_t archive_number;

@@ -36,6 +36,8 @@ bool store_open(struct store *store, const char *workspace, enum store_access ac
 void store_unlock(struct store *store);
 void store_close(struct store *store);
 
+#define AUTO_STORE __attribute__((cleanup(store_close)))
+
 /* Zero if it is missing. */
 struct folder_id store_identify(const char *folder);
 

@@ -18,9 +18,15 @@ enum { ITEMS_BEFORE_THREADS = 1000, LIST_STEP = 64 * 1024 };
 
 struct node {
     struct item item;
+    struct folder *folder; /* NULL unless it is a folder to be listed */
+};
+
+struct folder {
+    struct item *item;
+    struct omit_place place;
     struct node *children;
     size_t count;
-    struct node *next; /* among the folders that wait */
+    struct folder *next; /* among those that wait */
 };
 
 struct walk {
@@ -29,7 +35,7 @@ struct walk {
     struct omit_rules rules;
     pthread_mutex_t mutex; /* guards the rest */
     pthread_cond_t changed;
-    struct node *waiting;
+    struct folder *waiting;
     size_t busy;
     size_t items;
     bool failed;
@@ -97,7 +103,7 @@ static const struct item *find_untouched(struct walker *walker, const struct ite
 
 /* Decides whether the item is saved, and reads what its status does not tell. */
 static void look_closer(struct walker *walker, int parent, const struct stat *status,
-                        struct item *item)
+                        struct item *item, struct omit_place *place)
 {
     const struct omit_rules *rules = &walker->walk->rules;
     const char *name = path_name(item->path);
@@ -113,7 +119,7 @@ static void look_closer(struct walker *walker, int parent, const struct stat *st
             openat(parent, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
         holes_read(walker->arena, fd, item);
     }
-    omit_item(rules, parent, item);
+    omit_item(walker->arena, rules, parent, item, place);
     /* With nothing to compare it with, a file's attributes can wait until it is opened anyway. */
     bool due = S_ISFIFO(item->mode) ||
                (S_ISREG(item->mode) && !old && (rules->newest->count || rules->compared->count));
@@ -122,11 +128,21 @@ static void look_closer(struct walker *walker, int parent, const struct stat *st
         item->omission = OMIT_UNREADABLE;
 }
 
-static bool examine(struct walker *walker, int fd, const struct item *folder, const char *name,
-                    struct item *item)
+static bool read_target(struct walker *walker, int fd, const char *name, struct item *item)
 {
-    *item = (struct item){.path = path_join(walker->arena, folder->path, name),
-                          .secret = folder->secret};
+    char target[PATH_MAX];
+    ssize_t length = readlinkat(fd, name, target, sizeof target);
+    if (length >= 0)
+        item->target = arena_copy_bytes(walker->arena, target, (size_t)length);
+    return length >= 0;
+}
+
+static bool examine(struct walker *walker, int fd, const struct folder *folder, const char *name,
+                    struct node *node)
+{
+    struct item *item = &node->item;
+    *item = (struct item){.path = path_join(walker->arena, folder->item->path, name),
+                          .secret = folder->item->secret};
     struct stat status;
     bool stalled = strings_contain(&walker->walk->rules.stalled, item->path);
     if (stalled || fstatat(fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0) {
@@ -139,38 +155,35 @@ static bool examine(struct walker *walker, int fd, const struct item *folder, co
         return true;
     }
     survey_describe(walker->walk->survey, item, &status);
-    look_closer(walker, fd, &status, item);
-    if (!S_ISLNK(item->mode))
-        return true;
-    char target[PATH_MAX];
-    ssize_t length = readlinkat(fd, name, target, sizeof target);
-    if (length >= 0)
-        item->target = arena_copy_bytes(walker->arena, target, (size_t)length);
-    return length >= 0;
+    if (S_ISLNK(item->mode) && !read_target(walker, fd, name, item))
+        return false;
+    struct omit_place place = folder->place;
+    look_closer(walker, fd, &status, item, &place);
+    if (S_ISDIR(item->mode) && !item->omission) {
+        node->folder = arena_alloc(walker->arena, sizeof *node->folder);
+        *node->folder = (struct folder){.item = item, .place = place};
+    }
+    return true;
 }
 
-static bool list_folder(struct walker *walker, struct node *folder)
+static bool list_folder(struct walker *walker, struct folder *folder)
 {
     const struct walk *walk = walker->walk;
-    AUTO_CLOSE int fd = reach_open(walk->site->reach.root, folder->item.path, O_DIRECTORY);
+    AUTO_CLOSE int fd = reach_open(walk->site->reach.root, folder->item->path, O_DIRECTORY);
     if (fd < 0 || !read_names(walker, fd) ||
-        !attributes_read(walker->arena, fd, NULL, &folder->item))
+        !attributes_read(walker->arena, fd, NULL, folder->item))
         return reach_vanished();
-    const char **names = (const char **)(void *)walker->names.bytes;
-    size_t count = walker->names.length / sizeof *names;
-    for (size_t i = 0; i < count; i++)
-        if (omit_marks_generated(&walk->rules, fd, &folder->item, names[i])) {
-            folder->item.omission = OMIT_GENERATED;
-            return true;
-        }
-    if (count)
-        qsort((void *)names, count, sizeof *names, by_name);
-    folder->children = arena_alloc(walker->arena, count * sizeof *folder->children);
-    for (size_t i = 0; i < count; i++) {
+    struct strings names = {.items = (const char **)(void *)walker->names.bytes,
+                            .count = walker->names.length / sizeof *names.items};
+    if (names.count)
+        qsort((void *)names.items, names.count, sizeof *names.items, by_name);
+    omit_enter(walker->arena, &walk->rules, fd, folder->item, &names, &folder->place);
+    folder->children = arena_alloc(walker->arena, names.count * sizeof *folder->children);
+    EACH (name, &names) {
         /* A folder that changes while it is read can give a name twice. */
-        if (i && strcmp(names[i], names[i - 1]) == 0)
+        if (name > names.items && strcmp(*name, name[-1]) == 0)
             continue;
-        if (examine(walker, fd, &folder->item, names[i], &folder->children[folder->count].item))
+        if (examine(walker, fd, folder, *name, &folder->children[folder->count]))
             folder->count++;
         else if (errno != ENOENT && errno != EINVAL)
             return false;
@@ -179,20 +192,20 @@ static bool list_folder(struct walker *walker, struct node *folder)
 }
 
 /* With the mutex held. `code` is 0, or why the folder could not be listed. */
-static void finish_folder(struct walk *walk, struct node *folder, int code)
+static void finish_folder(struct walk *walk, struct folder *folder, int code)
 {
-    if (code && (code == EMFILE || code == ENFILE || code == ENOMEM || !*folder->item.path)) {
+    if (code && (code == EMFILE || code == ENFILE || code == ENOMEM || !*folder->item->path)) {
         error_write(walk->error, code, "cannot read %s/%s", walk->site->plan->settings->workspace,
-                    folder->item.path);
+                    folder->item->path);
         walk->failed = true;
     } else if (code) {
-        folder->item.omission = OMIT_UNREADABLE;
+        folder->item->omission = OMIT_UNREADABLE;
         folder->count = 0;
     }
     walk->items += folder->count;
     for (size_t i = 0; i < folder->count; i++) {
-        struct node *child = &folder->children[i];
-        if (S_ISDIR(child->item.mode) && !child->item.omission) {
+        struct folder *child = folder->children[i].folder;
+        if (child) {
             child->next = walk->waiting;
             walk->waiting = child;
         }
@@ -206,7 +219,7 @@ static bool walk_up_to(struct walker *walker, size_t limit)
     struct walk *walk = walker->walk;
     pthread_mutex_lock(&walk->mutex);
     while (!walk->failed && (walk->waiting || walk->busy) && walk->items < limit) {
-        struct node *folder = walk->waiting;
+        struct folder *folder = walk->waiting;
         if (!folder) {
             pthread_cond_wait(&walk->changed, &walk->mutex);
             continue;
@@ -252,11 +265,22 @@ static void walk_all(struct walk *walk)
 }
 
 /* LISTING_MAX_PATH bounds the depth. */
-static void flatten(struct node *node, struct listing *listing)
+static void flatten(const struct omit_rules *rules, struct node *node, struct listing *listing)
 {
     listing->items[listing->count++] = &node->item;
-    for (size_t i = 0; i < node->count; i++)
-        flatten(&node->children[i], listing);
+    const struct folder *folder = node->folder;
+    if (!folder || node->item.omission)
+        return;
+    size_t start = listing->count;
+    bool all_generated = true;
+    for (size_t i = 0; i < folder->count; i++) {
+        flatten(rules, &folder->children[i], listing);
+        all_generated &= folder->children[i].item.omission == OMIT_GENERATED;
+    }
+    if (all_generated && omit_whole_folder(rules, &node->item, &folder->place, !folder->count)) {
+        node->item.omission = OMIT_GENERATED;
+        listing->count = start;
+    }
 }
 
 bool survey_workspace(struct site *site, const struct listing *newest,
@@ -274,13 +298,15 @@ bool survey_workspace(struct site *site, const struct listing *newest,
     if (fstat(site->reach.root, &status) < 0)
         return error_errno(error, "cannot examine %s", site->plan->settings->workspace);
     root->item.path = "";
+    root->folder = arena_alloc(arena, sizeof *root->folder);
+    root->folder->item = &root->item;
     listing_describe(&root->item, &status);
     struct walk walk = {.site = site,
                         .survey = survey,
                         .rules = omit_rules(arena, site, newest, compared),
                         .mutex = PTHREAD_MUTEX_INITIALIZER,
                         .changed = PTHREAD_COND_INITIALIZER,
-                        .waiting = root,
+                        .waiting = root->folder,
                         .items = 1,
                         .error = error};
     walk_all(&walk);
@@ -288,7 +314,7 @@ bool survey_workspace(struct site *site, const struct listing *newest,
         return false;
     survey->listing.capacity = walk.items + 1;
     survey->listing.items = arena_alloc(arena, survey->listing.capacity * sizeof(struct item *));
-    flatten(root, &survey->listing);
+    flatten(&walk.rules, root, &survey->listing);
     omit_over_total(&walk.rules, &survey->listing);
     return true;
 }

@@ -1,3 +1,4 @@
+#include "checkpoint/moved.h"
 #include "cli/options.h"
 #include "cli/subcommand.h"
 #include "runtimes/image/store.h"
@@ -31,10 +32,13 @@ static bool clean(struct arena *arena, const struct invocation *invocation, bool
         return error_set(error, "clean takes no operand; name a project with --workspace DIR");
     if (!dry_run && !roster_stop(arena, workspace, &stopped, error))
         return false;
+    if (workspace && !dry_run)
+        moved_forget(workspace);
     if (workspace)
         return remove_folder(arena, state_workspace_folder(arena, workspace), dry_run, error);
     const char *state = state_folder(arena);
     return remove_folder(arena, path_join(arena, state, "workspaces"), dry_run, error) &&
+           remove_folder(arena, path_join(arena, state, "folders"), dry_run, error) &&
            remove_folder(arena, path_join(arena, state, "files"), dry_run, error) &&
            remove_folder(arena, path_join(arena, state, "surveys"), dry_run, error) &&
            remove_folder(arena, store_cache_folder(arena), dry_run, error);

@@ -168,6 +168,22 @@ static void assess_finding(struct assessment *assessment, const struct finding *
         assess_target(assessment, *target);
 }
 
+struct strings cover_targets(struct arena *arena, const char *workspace,
+                             const struct verdict *verdict, bool moves)
+{
+    struct strings targets = {0};
+    EACH (finding, &verdict->findings) {
+        if (finding->class == CLASS_DANGEROUS || finding->harm != HARM_FILES ||
+            text_equal(finding->rule, "permissions") ||
+            (!moves && text_equal(finding->rule, "move")))
+            continue;
+        EACH (target, &finding->targets)
+            if (path_within(*target, workspace))
+                strings_add(arena, &targets, *target);
+    }
+    return targets;
+}
+
 struct cover cover_assess(struct arena *arena, const struct plan *plan,
                           const struct verdict *verdict)
 {

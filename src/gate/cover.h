@@ -9,5 +9,9 @@ struct cover {
     struct strings at_risk; /* real paths in the workspace, which only a checkpoint covers */
 };
 
+/* The paths and patterns in the workspace that the command deletes or overwrites, though that is
+ * not dangerous. What it moves away may be kept or lost, and counts only if `moves` is set. */
+struct strings cover_targets(struct arena *arena, const char *workspace,
+                             const struct verdict *verdict, bool moves);
 struct cover cover_assess(struct arena *arena, const struct plan *plan,
                           const struct verdict *verdict);

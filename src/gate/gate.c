@@ -8,9 +8,11 @@
 #include "gate/review.h"
 #include "util/clock.h"
 #include "util/say.h"
+#include "util/stalled.h"
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { SHOWN_LINES = 20, SHOWN_BYTES = 600 };
 
@@ -21,6 +23,7 @@ struct gate {
     struct gate_pass *pass;
     bool dangerous;
     struct cover cover;
+    struct strings targets; /* as cover_targets() gives them, with moves */
     const char *saving;     /* the checkpoint's reason; NULL if none is due */
     struct opinion opinion; /* no verdict if there was no review */
 };
@@ -110,6 +113,16 @@ static bool is_destructive(const struct gate *gate)
     return gate->pass->verdict.destroys_workspace_files || gate->cover.at_risk.count;
 }
 
+/* The checker takes `build` or `venv` for generated, but a name says nothing of what is in it. */
+static bool has_a_target(const struct gate *gate)
+{
+    struct stat status;
+    EACH (target, &gate->targets)
+        if (!stalled_at(*target) && lstat(*target, &status) == 0)
+            return true;
+    return false;
+}
+
 static const char *checkpoint_reason(const struct gate *gate)
 {
     const struct gate_request *request = gate->request;
@@ -118,7 +131,7 @@ static const char *checkpoint_reason(const struct gate *gate)
     bool nested = !request->plan && gate->settings->enabled;
     if (mode == CHECKPOINT_NEVER || (nested && mode == CHECKPOINT_AUTO))
         return NULL;
-    if (is_destructive(gate))
+    if (is_destructive(gate) || has_a_target(gate))
         return "destructive command";
     if (request->checkpoint_reason)
         return request->checkpoint_reason;
@@ -141,7 +154,15 @@ static bool save_workspace(struct gate *gate, struct error *error)
         pass->saved = plan;
     }
     struct checkpoint_taken taken = {0};
-    if (!checkpoint_take(gate->arena, pass->saved, gate->saving, &taken, error))
+    /* Before a command that may wipe all, the user is asked, rather than all being copied. */
+    struct checkpoint_request request = {.reason = gate->saving,
+                                         .opens_session = gate->request->checkpoint_reason,
+                                         .saves_large = !gate->cover.at_risk.count};
+    EACH (path, &gate->targets)
+        strings_add(gate->arena, &request.targets, *path);
+    EACH (path, &gate->cover.at_risk)
+        strings_add(gate->arena, &request.targets, *path);
+    if (!checkpoint_take_for(gate->arena, pass->saved, &request, &taken, error))
         return false;
     pass->checkpoint = taken;
     json_put_text(gate->arena, pass->record, "checkpoint", taken.id);
@@ -157,7 +178,12 @@ static const char *find_unsaved(struct gate *gate)
         if (!checkpoint_covers(pass->saved, &pass->checkpoint, *path))
             return arena_format(gate->arena, "the checkpoint does not hold all of %s", *path);
     }
-    return NULL;
+    if (!pass->checkpoint.left_out.count)
+        return NULL;
+    struct strings targets =
+        cover_targets(gate->arena, gate->settings->workspace, &pass->verdict, false);
+    const char *path = checkpoint_find_left_out(pass->saved, &pass->checkpoint, &targets);
+    return path ? arena_format(gate->arena, "the checkpoint does not hold %s", path) : NULL;
 }
 
 /* Takes the checkpoint that is due, and works out what is left uncovered. */
@@ -165,6 +191,8 @@ static bool pass_checkpoint(struct gate *gate, struct error *error)
 {
     if (gate->dangerous && !gate_is_for_host(gate->request))
         gate->cover = cover_assess(gate->arena, gate->request->plan, &gate->pass->verdict);
+    gate->targets =
+        cover_targets(gate->arena, gate->settings->workspace, &gate->pass->verdict, true);
     gate->saving = checkpoint_reason(gate);
     if (gate->saving && !save_workspace(gate, error)) {
         if (gate->settings->checkpoint.mode == CHECKPOINT_ALWAYS)

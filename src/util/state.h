@@ -1,6 +1,7 @@
 /* Where qodersbx keeps things on the host. No sandbox can reach these folders.
  *
  *   STATE/files/HASH          generated files, named by their content
+ *   STATE/folders/            the path at which each project was last seen
  *   STATE/workspaces/ID/      all that is stored for one workspace
  */
 #pragma once

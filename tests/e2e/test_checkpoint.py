@@ -168,6 +168,7 @@ def test_mistakes_are_named(box):
     box.cli("undo").refused("has no checkpoint")
     assert listed(box) == []
     box.write("node_modules/x/index.js")
+    box.write("node_modules/.package-lock.json", {"packages": {"node_modules/x": {}}})
     take(box)
     box.cli("undo", "--to", "9").refused("no checkpoint '9'")
     box.cli("diff", "--since", "1x").refused("no checkpoint '1x'")
@@ -182,10 +183,12 @@ def test_mistakes_are_named(box):
 
 def test_what_was_left_out_is_never_touched(box):
     box.repository()
-    left_out = [".env", "app/node_modules/m", "venv/lib", "target/o", ".git/note", "private/p"]
-    for name in [*left_out, "venv/pyvenv.cfg", "ignored.db", "fake/CACHEDIR.TAG"]:
+    left_out = [".env", "app/__pycache__/m.pyc", "venv/bin/python", "target/doc/o", ".git/note"]
+    left_out.append("private/p")
+    for name in [*left_out, "ignored.db", "fake/CACHEDIR.TAG"]:
         box.write(name, "old")
-    box.write("target/CACHEDIR.TAG", TAG)
+    box.write("venv/pyvenv.cfg", "home = /usr/bin\n")
+    box.write("target/CACHEDIR.TAG", TAG + "# This file is a cache directory tag created by cargo.\n")
     box.write(".gitignore", "*.db\n")
     take(box, "--deny-path", "private")
     assert archived(box, 1) == [

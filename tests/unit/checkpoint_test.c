@@ -105,7 +105,7 @@ TEST(a_checkpoint_does_not_cover_what_it_left_out)
     struct checkpoint_taken taken = {0};
     CHECK(!checkpoint_covers(&plan, &taken, "/w[1]/src"));
     taken.id = "1";
-    strings_add(arena, &taken.too_large, "/w[1]/data/big");
+    strings_add(arena, &taken.left_out, "/w[1]/data/big");
     CHECK(checkpoint_covers(&plan, &taken, "/w[1]/src/*"));
     CHECK(checkpoint_covers(&plan, &taken, "/w[1]/data/bigger"));
     CHECK(!checkpoint_covers(&plan, &taken, "/w[1]/data"));
