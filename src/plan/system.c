@@ -6,7 +6,7 @@
 #include "util/state.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
+#include <limits.h>
 #include <time.h>
 
 /* A change of mode leaves the folder as it was, so notes on who may read its files grow stale. */
@@ -110,7 +110,7 @@ static bool is_root_only(const struct plan_user *user, const struct stat *status
 }
 
 /* Reports what may be root's alone, now or soon: it is looked at again in every run. */
-static unsigned look(UNUSED const void *context, int fd, UNUSED const char *folder,
+static unsigned look(const void *code_folders, int fd, const char *folder,
                      const struct dirent64 *entry)
 {
     struct stat status;
@@ -118,7 +118,9 @@ static unsigned look(UNUSED const void *context, int fd, UNUSED const char *fold
         return 0;
     if (!(status.st_mode & (S_ISDIR(status.st_mode) ? S_IXOTH : S_IROTH)))
         return SURVEY_REPORT;
-    return SURVEY_ENTER | (status.st_ctime > time(NULL) - SETTLED_SECONDS ? SURVEY_REPORT : 0);
+    bool enters = S_ISDIR(status.st_mode) && !strings_contain(code_folders, folder);
+    return (enters ? SURVEY_ENTER : 0) |
+           (status.st_ctime > time(NULL) - SETTLED_SECONDS ? SURVEY_REPORT : 0);
 }
 
 static void hide_root_only(struct draft *draft, const struct row *row)
@@ -129,7 +131,8 @@ static void hide_root_only(struct draft *draft, const struct row *row)
     struct place top;
     if (!place_find(arena, row->word[1], &top) || !system_shows(draft, top.real))
         return;
-    struct survey_rules rules = {top.real, (unsigned)strtoul(row->word[2], NULL, 10), look, NULL};
+    struct strings code_folders = text_split(arena, row->word[2] ? row->word[2] : "", " ");
+    struct survey_rules rules = {top.real, UINT_MAX, look, &code_folders};
     struct survey survey =
         survey_take_cached(draft, &rules,
                            arena_format(arena, "%s/surveys/%s", draft->notes->state,
