@@ -1,7 +1,8 @@
 /* The paths that the user denied, which beat every grant. */
 #include "plan/guard.h"
-#include "plan/pattern.h"
+#include "plan/near_miss.h"
 #include "util/path.h"
+#include "util/stalled.h"
 
 /* A mount of something in the denied folder would show that part again. */
 static void drop_mounts_of(struct draft *draft, const char *denied)
@@ -24,32 +25,75 @@ static void drop_mounts_of(struct draft *draft, const char *denied)
     }
 }
 
-bool deny_guard(struct draft *draft)
+static bool check_stalled(struct draft *draft, const char *path, const char *reason)
+{
+    const struct stalled_mount *mount = stalled_on_way(path);
+    if (!mount || guard_can_hide_stalled(draft) || !guard_is_visible(draft, mount->path))
+        return true;
+    return error_set(draft->error,
+                     "%s cannot hide what is %s in %s, since that mount %s; mount it again, remove "
+                     "it with umount -l or fusermount -uz, or use --backend native",
+                     draft->plan->target.backend, reason, mount->path, mount->state);
+}
+
+static bool deny(struct draft *draft, const char *path, const struct setting *rule)
 {
     struct arena *arena = draft->arena;
-    const struct setting_list *rules = &draft->settings->deny_paths;
-    struct strings patterns = {0};
+    struct guard guard = {
+        .reason = arena_format(arena, "denied by %s", rule->origin ? rule->origin : "settings"),
+        .stand_in = "# Hidden by qodersbx: --deny-path or a setting names it, and --unhide does "
+                    "not apply.\n",
+        .pins = true};
+    struct place place;
+    if (!place_find(arena, path, &place))
+        return check_stalled(draft, path, guard.reason);
+    if (path_within(draft->settings->workspace, place.real))
+        return error_set(draft->error,
+                         "%s is %s, and the workspace lies in it; deny the paths beside the "
+                         "workspace instead",
+                         place.named, guard.reason);
+    drop_mounts_of(draft, place.real);
+    guard_hide(draft, &place, &guard);
+    PUSH(arena, &draft->notes->denied, (struct setting){place.real, guard.reason});
+    return true;
+}
+
+static struct patterns patterns_of(struct arena *arena, const struct setting_list *rules)
+{
+    struct patterns patterns = {0};
     EACH (rule, rules)
-        strings_add(arena, &patterns, rule->value);
+        PUSH(arena, &patterns, (struct pattern){rule->value, NULL});
+    return patterns;
+}
+
+static void protect_matches(struct draft *draft)
+{
+    const struct setting_list *rules = &draft->settings->protect_paths;
+    struct patterns patterns = patterns_of(draft->arena, rules);
     struct pattern_matches matches = pattern_find(draft, &patterns);
     EACH (match, &matches) {
-        const struct setting *rule = &rules->items[match->pattern];
-        struct guard guard = {
-            .reason = arena_format(arena, "denied by %s", rule->origin ? rule->origin : "settings"),
-            .stand_in =
-                "# Hidden by qodersbx: --deny-path names it, and --unhide does not apply.\n",
-            .pins = true};
+        struct guard guard = {.reason = arena_format(draft->arena, "edits are denied by %s",
+                                                     rules->items[match->pattern].origin),
+                              .remedy = "--allow-path",
+                              .pins = true};
         struct place place;
-        if (!place_find(arena, match->path, &place))
-            continue;
-        if (path_within(draft->settings->workspace, place.real))
-            return error_set(draft->error,
-                             "%s is %s, and the workspace lies in it; deny the paths beside the "
-                             "workspace instead",
-                             place.named, guard.reason);
-        drop_mounts_of(draft, place.real);
-        guard_hide(draft, &place, &guard);
-        PUSH(arena, &draft->notes->denied, (struct setting){place.real, guard.reason});
+        if (place_find(draft->arena, match->path, &place))
+            guard_protect(draft, &place, &guard);
     }
+}
+
+bool deny_guard(struct draft *draft)
+{
+    const struct setting_list *rules = &draft->settings->deny_paths;
+    struct near_misses misses = {.patterns = patterns_of(draft->arena, rules)};
+    protect_matches(draft);
+    EACH (rule, rules)
+        near_miss_add(draft, &misses, rule);
+    struct pattern_matches matches = pattern_find(draft, &misses.patterns);
+    EACH (match, &matches)
+        if (match->pattern < rules->count &&
+            !deny(draft, match->path, &rules->items[match->pattern]))
+            return false;
+    near_miss_report(draft, &misses, &matches);
     return true;
 }

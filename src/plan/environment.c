@@ -6,12 +6,14 @@
 #include "util/path.h"
 #include "util/stalled.h"
 
+#include <ctype.h>
 #include <string.h>
 
 struct sieve {
     struct draft *draft;
     struct table host;
     struct map decided; /* the names that have a value or were removed */
+    struct map blocked; /* settings, by their names in upper case */
 };
 
 static const char *const proxy_names[] = {"HTTP_PROXY",  "http_proxy", "HTTPS_PROXY",
@@ -95,7 +97,8 @@ static bool points_into_host(struct draft *draft, const char *value)
         if (path[0] != '/' || !path[1] || path[1] == '/' || path_within(path, "/dev") ||
             mounts_shows_host(mount_of(draft, path)))
             continue;
-        if (access(arena_copy_bytes(draft->arena, path, 1 + strcspn(path + 1, "/")), F_OK) == 0)
+        const char *top = arena_copy_bytes(draft->arena, path, 1 + strcspn(path + 1, "/"));
+        if (stalled_on_way(top) || access(top, F_OK) == 0)
             return true;
     }
     return false;
@@ -118,13 +121,26 @@ static const struct row *find_host_row(const struct sieve *sieve, const char *na
     return NULL;
 }
 
+static const char *upper_case(struct arena *arena, const char *name)
+{
+    char *copy = arena_copy(arena, name);
+    for (char *letter = copy; *letter; letter++)
+        *letter = (char)toupper((unsigned char)*letter);
+    return copy;
+}
+
 /* With no reason, the variable passes. */
 static struct withheld_variable judge(const struct sieve *sieve, const char *kind, const char *name,
                                       const char *value)
 {
     struct draft *draft = sieve->draft;
     struct withheld_variable verdict = {.name = name};
-    if (text_equal(kind, "host")) {
+    const struct setting *block =
+        sieve->blocked.count ? map_get(&sieve->blocked, upper_case(draft->arena, name)) : NULL;
+    if (block) {
+        verdict = (struct withheld_variable){
+            name, arena_format(draft->arena, "%s blocks it", block->origin), true};
+    } else if (text_equal(kind, "host")) {
         verdict.reason = "it has a meaning only on the host";
     } else if (text_equal(kind, "socket") || names_socket(draft, value)) {
         verdict.reason =
@@ -144,6 +160,17 @@ static struct withheld_variable judge(const struct sieve *sieve, const char *kin
     return verdict;
 }
 
+/* A search for a program would wait there. */
+static const char *without_stalled(struct arena *arena, const char *search)
+{
+    struct strings folders = text_split(arena, search, ":");
+    struct strings kept = {0};
+    EACH (folder, &folders)
+        if (!stalled_on_way(*folder))
+            strings_add(arena, &kept, *folder);
+    return kept.count == folders.count ? search : strings_join(arena, &kept, ":");
+}
+
 static void sift(struct sieve *sieve, const char *entry)
 {
     struct draft *draft = sieve->draft;
@@ -160,6 +187,8 @@ static void sift(struct sieve *sieve, const char *entry)
     if (verdict.reason) {
         PUSH(draft->arena, &draft->notes->withheld, verdict);
         strings_add(draft->arena, &draft->plan->removed, name);
+    } else if (text_equal(name, "PATH")) {
+        give(draft, name, without_stalled(draft->arena, value));
     } else {
         strings_add(draft->arena, &draft->plan->environment, entry);
     }
@@ -210,6 +239,8 @@ void environment_add(struct draft *draft)
 {
     struct sieve sieve = {.draft = draft,
                           .host = table_read(draft->arena, "config/host-variables.txt")};
+    EACH (name, &draft->settings->block_env)
+        map_put(draft->arena, &sieve.blocked, upper_case(draft->arena, name->value), name);
     add_asked(&sieve);
     add_own(&sieve);
     for (char **entry = environ; *entry; entry++)

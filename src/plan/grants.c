@@ -38,7 +38,9 @@ static bool find(struct draft *draft, const char *path, const char *origin, stru
         return true;
     bool is_closed = errno == EACCES;
     DRAFT_WARN(draft, "%s (%s) is not granted: %s", path, origin,
-               errno == ENOENT ? "it does not exist" : strerror(errno));
+               errno == ENOENT     ? "it does not exist"
+               : errno == ENOTCONN ? "its mount does not work"
+                                   : strerror(errno));
     if (is_closed)
         strings_add(draft->arena, &draft->unreachable, path);
     return false;

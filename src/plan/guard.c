@@ -158,14 +158,33 @@ const char *guard_scrub(struct draft *draft, const struct place *place)
     return text;
 }
 
+bool guard_can_hide_stalled(const struct draft *draft)
+{
+    /* The others examine a mount point before they use it, and would wait or fail there. */
+    const char *backend = draft->plan->target.backend;
+    return text_equal(backend, "native") || text_equal(backend, "lxc");
+}
+
+/* It was not searched, and may come back to life with secrets in it. */
+static void hide_stalled(struct draft *draft)
+{
+    static const struct guard guard = {.reason = "a mount that does not work", .stand_in = ""};
+    struct stalled_mounts met = stalled_met(draft->arena);
+    EACH (mount, &met)
+        if (guard_can_hide_stalled(draft))
+            guard_hide(draft, &(struct place){.real = mount->path, .status.st_mode = S_IFDIR},
+                       &guard);
+}
+
 void guard_name_stalled(struct draft *draft)
 {
     struct stalled_mounts met = stalled_met(draft->arena);
     EACH (mount, &met)
         DRAFT_WARN(draft,
-                   "the mount at %s %s, and is passed over; mount it again, or remove it with "
+                   "the mount at %s %s, and is passed over%s; mount it again, or remove it with "
                    "umount -l or fusermount -uz",
-                   mount->path, mount->state);
+                   mount->path, mount->state,
+                   guard_is_visible(draft, mount->path) ? ", so nothing in it is guarded" : "");
 }
 
 static bool is_writable_host(const struct mount *mount)
@@ -220,6 +239,7 @@ static bool refuse_count(struct draft *draft)
 
 bool guard_finish(struct draft *draft)
 {
+    hide_stalled(draft);
     /* Moved away, these would be writable in the next run. */
     EACH (mount, &draft->plan->mounts)
         if (mounts_shows_host(mount) && !mount->is_guard &&

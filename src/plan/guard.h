@@ -24,6 +24,8 @@ void guard_protect(struct draft *draft, const struct place *place, const struct 
 void guard_pin(struct draft *draft, const char *real);
 /* Shows a configuration file without its credentials, if it has any. Returns its text, or NULL. */
 const char *guard_scrub(struct draft *draft, const struct place *place);
+/* Whether this backend can cover a stalled mount, as guard_finish() then does. */
+bool guard_can_hide_stalled(const struct draft *draft);
 /* Names the stalled mounts that the plan has met. */
 void guard_name_stalled(struct draft *draft);
 /* Mounts each pinned folder on itself. The last of the guards. */

@@ -1,8 +1,10 @@
 /* What a grant of a parent folder does not reveal. */
 #include "plan/guard.h"
 #include "plan/pattern.h"
+#include "plan/startup.h"
 #include "plan/table.h"
 #include "util/path.h"
+#include "util/stalled.h"
 
 #include <string.h>
 
@@ -58,8 +60,8 @@ static void hide_sockets(struct draft *draft, const char *path)
         hide(draft, path, reason);
         return;
     }
-    struct strings patterns = {0};
-    strings_add(arena, &patterns, path);
+    struct patterns patterns = {0};
+    PUSH(arena, &patterns, (struct pattern){path, NULL});
     struct pattern_matches matches = pattern_find(draft, &patterns);
     EACH (match, &matches)
         hide(draft, match->path, reason);
@@ -84,7 +86,7 @@ void private_guard(struct draft *draft)
             continue;
         /* A credential may be a link into a visible folder, as with a repository of dotfiles. */
         if (text_equal(row->word[0], "credential")) {
-            if (access(path, F_OK) == 0 || errno == EACCES)
+            if (!stalled_on_way(path) && (access(path, F_OK) == 0 || errno == EACCES))
                 hide(draft, path, "a credential of the user");
             continue;
         }
@@ -97,6 +99,7 @@ void private_guard(struct draft *draft)
         if (folder_is_visible)
             hide_sockets(draft, path);
     }
+    startup_guard(draft);
     EACH (path, &draft->unreachable)
         guard_hide_closed(draft, *path);
 }

@@ -53,7 +53,7 @@ static bool show_installation(struct search *search, const char *programs)
         return false;
     EACH (row, &search->table) {
         if (text_equal(row->word[0], "marker") &&
-            access(path_join(draft->arena, top, row->word[1]), F_OK) == 0 &&
+            place_find(draft->arena, path_join(draft->arena, top, row->word[1]), &place) &&
             find(draft, top, &place)) {
             show(search, &place);
             strings_add_once(draft->arena, &search->tops, top);

@@ -52,7 +52,7 @@ def test_hidden_folders_do_not_use_up_descriptors(box):
     for number in range(300):
         box.write(f"d{number}/file", "SECRET")
     argv = box.argv("sh", "-c", "ls -A d7; ! touch d7/new d299/new", options=["--deny-path", "d*"])
-    result = box.host("prlimit", "--nofile=128", *argv).ok()
+    result = box.host("prlimit", "--nofile=128:", *argv).ok()
     assert result.out == "" and result.err.count("Read-only") == 2
 
 
@@ -64,3 +64,27 @@ def test_fifty_thousand_variables(box):
     names = {line.split("=")[0] for line in result.lines}
     assert names & set(env) == {name for name in env if "TOKEN" not in name}
     assert seconds < 2
+
+
+@pytest.mark.heavy
+def test_two_thousand_patterns_cost_one_walk(box):
+    make_secrets(box, 1, "wide")
+    first = box.write("wide/file")
+    for number in range(20000):
+        os.link(first, first.with_name(f"file{number}"))
+    names = ["wide/x7", "a/b/c/d/e/f.kind999"]
+    for name in names:
+        box.write(name, "SECRET")
+    patterns = [f"**/x{number}" for number in range(1000)]
+    patterns += [f"**/*.kind{number}" for number in range(1000)]
+    box.settings({"qodersbx": {"denyPaths": patterns}})
+    result, seconds = processor_seconds(lambda: box.run("cat", *names).ok())
+    assert result.out.count("# Hidden") == 2 and "SECRET" not in result.out
+    assert seconds < 0.5
+
+
+def test_a_tree_too_deep_to_search_is_hidden_with_a_line(box):
+    script = "import os\nfor _ in range(3000): os.mkdir('d' * 20); os.chdir('d' * 20)"
+    box.host("python3", "-c", script).ok()
+    result = box.run("true", options=["--deny-path", "**/x"]).ok()
+    assert "too deep to be searched for denied paths" in result.err

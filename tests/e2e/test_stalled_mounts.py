@@ -25,3 +25,33 @@ def test_one_that_works_is_shown_and_one_that_is_not_met_is_not_named(box):
     with fuse.mounted(working, "working"), fuse.mounted(silent, "silent"):
         result = box.run("ls", working, env={"PATH": f"{box.env['PATH']}:{working}"}).ok()
     assert result.err == ""
+
+
+@on("native", "bwrap", "lxc", users=["root"])
+@pytest.mark.parametrize("kind", fuse.BROKEN)
+def test_one_in_the_workspace_stops_neither_a_pattern_nor_a_search_of_path(box, kind):
+    folder = box.mkdir("remote")
+    box.write("sub/key", "SECRET")
+    env = {"PATH": f"{folder}/bin:{box.env['PATH']}"}
+    with fuse.mounted(folder, kind):
+        result = box.run("cat", "sub/key", options=["--deny-path", "**/key"], env=env, timeout=BOUND)
+    assert result.ok().out.startswith("# Hidden") and f"the mount at {folder} " in result.err
+    assert ("nothing in it is guarded" in result.err) == (box.backend == "bwrap")
+
+
+@on("native", "bwrap", users=["ordinary"])
+def test_a_denied_path_in_one_is_hidden_or_the_run_is_refused(box):
+    with fuse.mounted(box.mkdir("remote"), "silent"):
+        result = box.run("ls", "-A", "remote", options=["--deny-path", "remote/key"], timeout=BOUND)
+    if box.backend == "native":
+        assert result.ok().out == ""
+    else:
+        result.refused("cannot hide", box.workspace / "remote", "does not answer")
+
+
+def test_a_grant_in_one_is_left_out(box):
+    folder = box.mkdir(box.root / "remote")
+    options = ["--allow-path", folder / "data", "--read-path", folder]
+    with fuse.mounted(folder, "silent"):
+        result = box.run("test", "!", "-e", folder, options=options, timeout=BOUND).ok()
+    assert result.err.count("is not granted") == 2 and "does not answer" in result.err

@@ -1,0 +1,44 @@
+/* Many patterns as one tree of steps, so that a name is not compared with each of them in turn. */
+#pragma once
+
+#include "plan/pattern.h"
+#include "util/map.h"
+
+/* The steps with wildcards whose fixed text is as long as this, and at this end, by that text. */
+struct step_group {
+    bool at_end;
+    size_t length;
+    struct map steps;
+};
+
+struct step {
+    const char *text;
+    size_t pattern; /* the first that leads here, or that ends here */
+    bool is_last;
+    bool is_loose;
+    bool repeats; /* it is "**" */
+    /* What may follow. */
+    struct map by_name;
+    struct strings names; /* the keys of that */
+    struct map by_wildcard;
+    VECTOR(struct step_group) groups;
+    struct step *any_folders;
+    struct step *loose;
+    struct step *next_alike; /* in its group */
+};
+
+/* How far the patterns have come. */
+struct steps {
+    const struct step **items;
+    size_t count;
+    size_t capacity;
+};
+
+const struct step *pattern_tree_make(struct arena *arena, const struct patterns *patterns);
+/* Adds the step once, with those that need no further name. */
+void pattern_tree_reach(struct arena *arena, const struct step *step, struct steps *reached);
+/* Adds the steps to which the name leads from this one. */
+void pattern_tree_follow(struct arena *arena, const struct step *step, const char *name,
+                         struct steps *reached);
+/* The name that one part of a pattern stands for, or NULL if it has a wildcard. */
+const char *pattern_tree_name(struct arena *arena, const char *part);
