@@ -33,10 +33,7 @@ static struct activity record_in(struct arena *arena, const char *folder)
     if (fd < 0)
         return (struct activity){0};
     /* File times come from the coarse clock, which lags. */
-    struct period period = {.start = now_ns(CLOCK_REALTIME_COARSE)};
-    fcntl(fd, F_SETLK, &(struct flock){.l_type = F_RDLCK, .l_start = period.start, .l_len = 1});
-    file_write_all(fd, &period, sizeof period);
-    return (struct activity){.start = period.start, .fd = fd};
+    return (struct activity){.start = now_ns(CLOCK_REALTIME_COARSE), .fd = fd};
 }
 
 struct activity activity_record(struct arena *arena, const char *workspace)
@@ -51,7 +48,14 @@ struct activity activity_begin(struct arena *arena, const char *workspace)
         open(path_join(arena, folder, "checkpoints"), O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (store >= 0 && store_undoing(&(struct store){.folder = store}).target)
         say_warning(ACTIVITY_UNFINISHED);
-    return record_in(arena, folder);
+    struct activity activity = record_in(arena, folder);
+    if (activity.start) {
+        const struct flock lock = {.l_type = F_RDLCK, .l_start = activity.start, .l_len = 1};
+        fcntl(activity.fd, F_SETLK, &lock);
+        file_write_all(activity.fd, &(struct period){.start = activity.start},
+                       sizeof(struct period));
+    }
+    return activity;
 }
 
 void activity_end(struct activity *activity)

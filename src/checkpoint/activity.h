@@ -31,12 +31,12 @@ struct activity {
 
 /* Before a command. Warns if an undo is unfinished. A failure to record only costs undo a hint. */
 struct activity activity_begin(struct arena *arena, const char *workspace);
-/* The same without the warning, for undo's own changes. */
+/* For undo's own changes. Nothing is written before the end. */
 struct activity activity_record(struct arena *arena, const char *workspace);
 void activity_end(struct activity *activity);
 
 /* The times in which a command ran, in order and apart. The first reaches back for ever, since
  * nothing is known of the time before it. `*running` is the launcher of one that still runs, or 0.
- * Call it before activity_record(): closing the file drops this process's lock. */
+ */
 struct periods activity_read(struct arena *arena, const char *workspace, pid_t *running);
 bool activity_covers(const struct periods *periods, int64_t time_ns);

@@ -298,7 +298,7 @@ static bool take_step(struct journal *journal, const struct step *step, const st
                       struct error *error)
 {
     bool sets_aside = step->kind == STEP_SET_ASIDE;
-    /* A running command could have put its own bytes into a file that it may not write. */
+    /* A draft may have been changed too, as by a formatter that watches the folder. */
     if (sets_aside || journal_matches(&journal->spares, step->spare, &step->item)) {
         bool moved = journal_take_step(journal, step);
         if (moved && (!sets_aside || is_as_seen(&journal->spares, step->spare, change->present)))

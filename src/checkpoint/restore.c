@@ -1,5 +1,6 @@
 #include "checkpoint/restore.h"
 
+#include "checkpoint/activity.h"
 #include "checkpoint/attributes.h"
 #include "checkpoint/content.h"
 #include "checkpoint/journal.h"
@@ -163,11 +164,13 @@ static enum apply_result apply_in_two_steps(struct site *site, const struct chan
 enum apply_result restore_apply(struct site *site, const struct changes *changes,
                                 struct error *error)
 {
+    struct activity activity = activity_record(&site->store.arena, site->plan->settings->workspace);
     enum apply_result result = apply(site, changes, error);
     if (result == APPLY_NOTHING_CHANGED && room_is_lacking(error) && room_release(&site->store))
         result = apply(site, changes, error);
     if (result == APPLY_NOTHING_CHANGED && room_is_lacking(error))
         result = apply_in_two_steps(site, changes, error);
+    activity_end(&activity);
     reach_forget(&site->reach);
     return result;
 }
@@ -175,7 +178,10 @@ enum apply_result restore_apply(struct site *site, const struct changes *changes
 bool restore_recover(struct site *site, struct error *error)
 {
     bool found;
-    if (!journal_recover(site->reach.root, journal_file(site), &found, error))
+    struct activity activity = activity_record(&site->store.arena, site->plan->settings->workspace);
+    bool recovered = journal_recover(site->reach.root, journal_file(site), &found, error);
+    activity_end(&activity);
+    if (!recovered)
         return error_wrap(error, "cannot take back the unfinished undo");
     return !found || site_plan_again(site, error);
 }

@@ -1,6 +1,5 @@
 #include "checkpoint/undo.h"
 
-#include "checkpoint/activity.h"
 #include "checkpoint/choose.h"
 #include "checkpoint/content.h"
 #include "checkpoint/history.h"
@@ -88,10 +87,13 @@ bool undo_check(struct arena *arena, struct site *site, const struct comparison 
                 struct undo *undo, struct error *error)
 {
     undo->changes = restore_list(arena, site, comparison);
-    return writers_check(&site->reach, &comparison->survey.listing, &undo->changes,
-                         undo->has_unseen, error) ||
-           error_hint(error, "nothing was changed; end it first (`qodersbx stop` ends what runs "
-                             "in a warm sandbox), or name other paths to undo");
+    if (writers_check(&site->reach, &comparison->survey.listing, &undo->changes,
+                      undo->has_running || undo->has_gvisor, error))
+        return true;
+    if (undo->has_gvisor)
+        error_append(error, "gVisor keeps open the files that it has written");
+    return error_hint(error, "nothing was changed; end it first (`qodersbx stop` ends what runs in "
+                             "a warm sandbox), or name other paths to undo");
 }
 
 /* Whether the state folder's disk can take all that is new, and the restored files too. */
@@ -201,9 +203,7 @@ bool undo_comparison(struct arena *arena, struct site *site, const struct manife
             store_end_undo(&site->store, &unfinished);
         return true;
     }
-    struct activity activity = activity_record(arena, site->plan->settings->workspace);
     enum apply_result result = restore_apply(site, &undo->changes, error);
     lock_again(site, &locked, result == APPLY_DONE ? &comparison->checkpoint.listing : NULL);
-    activity_end(&activity);
     return finish(site, result, undo, &undoing, error);
 }

@@ -4,7 +4,8 @@
 #include "checkpoint/compare.h"
 
 struct undo {
-    bool has_unseen;     /* a sandbox runs whose processes the host cannot see */
+    bool has_running;    /* a command, on whatever backend */
+    bool has_gvisor;     /* a warm sandbox, whose processes the host cannot see */
     struct strings kept; /* paths of later work that are to stay */
     /* Results. */
     uint64_t saved;       /* the checkpoint that takes it back; 0 if there was nothing to do */

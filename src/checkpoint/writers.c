@@ -165,9 +165,10 @@ bool writers_check(struct reach *reach, const struct listing *present,
     if (!named)
         return true;
     const char *who = writers_describe(&arena, named->process);
+    const char *path = *named->path ? named->path : ".";
     if (S_ISDIR(named->status.st_mode))
-        return error_set(error, "%s is running a database in %s/", who,
-                         *named->path ? named->path : ".");
-    return error_set(error, "%s has %s open for writing%s", who, named->path,
+        return error_set(error, "%s is running a database in %s/, as its " SERVER_LOCK " shows",
+                         who, path);
+    return error_set(error, "%s has %s open for writing%s", who, path,
                      count > 1 ? arena_format(&arena, ", and %zu more are in use", count - 1) : "");
 }

@@ -5,7 +5,8 @@
 #include "checkpoint/reach.h"
 
 /* False, with an error that names the file and if possible the process, if one is. `present` lists
- * the whole folder. `has_unseen` says that a sandbox runs whose processes /proc does not show. */
+ * the whole folder. `has_unseen` says that a sandbox may run whose processes /proc does not show.
+ */
 bool writers_check(struct reach *reach, const struct listing *present,
                    const struct changes *changes, bool has_unseen, struct error *error);
 /* "process 12 (vim)" */

@@ -16,7 +16,6 @@
 
 enum { PATHS_IN_A_HINT = 5 };
 
-/* gVisor's processes are not the host's. */
 static bool has_gvisor_sandbox(struct arena *arena, const char *workspace)
 {
     struct roster roster = {0};
@@ -42,6 +41,7 @@ static struct strings find_later_work(struct arena *arena, struct site *site,
         const struct item *item = difference->present;
         /* A branch that moves gets a line of its own. */
         if (difference->exception || !item || S_ISDIR(item->mode) ||
+            strings_contain(&comparison->paths, item->path) ||
             (listing_in_vcs(item->path) && !text_equal(path_name(item->path), "config")))
             continue;
         struct stat status;
@@ -119,7 +119,8 @@ static bool undo_site(struct arena *arena, const struct invocation *invocation, 
         say_warning("an agent or a command is still running in this workspace, under %s, and may "
                     "go on changing it",
                     writers_describe(arena, running));
-    struct undo undo = {.has_unseen = running || has_gvisor_sandbox(arena, settings->workspace)};
+    struct undo undo = {.has_running = running,
+                        .has_gvisor = has_gvisor_sandbox(arena, settings->workspace)};
     undo_protect(site, &comparison, &undo);
     struct strings later = find_later_work(arena, site, &comparison, &periods);
     if (!id && wants_later_work_kept(arena, invocation, &comparison, &later)) {
@@ -138,6 +139,8 @@ static bool undo_site(struct arena *arena, const struct invocation *invocation, 
     else if (!say_is_quiet())
         undo_report_summary(arena, &comparison, &undo);
     fflush(stdout);
+    if (undo.saved || dry_run)
+        undo_report_unsaved_branch(arena, site, &comparison);
     name_later_work(arena, settings, &later, &undo);
     return report(arena, &comparison, &undo, dry_run, error);
 }

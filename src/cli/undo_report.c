@@ -2,9 +2,11 @@
 
 #include "checkpoint/attributes.h"
 #include "cli/changes.h"
+#include "plan/gitrefs.h"
 #include "util/path.h"
 #include "util/say.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -87,6 +89,32 @@ void undo_report_branches(struct arena *arena, const struct comparison *comparis
                         dry_run ? "would move" : "moved", short_value(arena, move->from),
                         short_value(arena, move->to));
     }
+}
+
+void undo_report_unsaved_branch(struct arena *arena, const struct site *site,
+                                const struct comparison *comparison)
+{
+    const char *workspace = site->plan->settings->workspace;
+    struct gitrepo repo;
+    if (!gitrepo_find(arena, workspace, &repo) || !gitrepo_points_back(arena, &repo))
+        return;
+    const char *path = path_join(arena, repo.git_folder, "logs/HEAD");
+    const char *below = path_below(path, workspace);
+    struct store_name name = store_name(comparison->checkpoint.number, "checkpoint");
+    struct stat log;
+    struct stat saved;
+    if (comparison->paths.count ||
+        (below && listing_find(&comparison->checkpoint.listing, below)) || lstat(path, &log) < 0 ||
+        fstatat(site->store.folder, name.text, &saved, 0) < 0 ||
+        (log.st_mtim.tv_sec == saved.st_mtim.tv_sec ? log.st_mtim.tv_nsec <= saved.st_mtim.tv_nsec
+                                                    : log.st_mtim.tv_sec < saved.st_mtim.tv_sec))
+        return;
+    struct gitrefs refs = gitrefs_read(arena, &repo);
+    const char *head = gitrefs_get(&refs, "HEAD");
+    if (head)
+        say_warning("git's HEAD (%s) has moved since the checkpoint, which does not hold it, and "
+                    "stays; `git reflog` shows where it was",
+                    short_value(arena, head));
 }
 
 static void name_exception(struct arena *arena, const struct difference *difference)

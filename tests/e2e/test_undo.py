@@ -56,12 +56,17 @@ def test_a_file_that_a_sandbox_holds_open_is_not_restored(box):
     box.write("server.log", "old\n")
     source = box.write("source", "work")
     server = "(echo new; touch /tmp/up; exec sleep 600) >>server.log 2>&1 </dev/null &"
-    warm(box, server + " until test -e /tmp/up; do sleep 0.1; done; echo junk > source")
+    warm(box, server + " until test -e /tmp/up; do sleep 0.1; done; rm source")
     before = snapshot(box.workspace)
     box.cli("undo").refused("open for writing", "server.log", "qodersbx stop")
     assert snapshot(box.workspace) == before
     box.cli("undo", "source").ok()
     assert source.read_text() == "work"
+    warm(box, "echo junk > source")
+    if box.backend == "runsc":
+        box.cli("undo", "--to", "1", "source").refused("gVisor keeps open", "qodersbx stop")
+    else:
+        box.cli("undo", "--to", "1", "source").ok()
     box.cli("stop").ok()
     wait_until(lambda: box.cli("undo", "--to", "1").status == 0)
     assert (box.workspace / "server.log").read_text() == "old\n"
@@ -260,16 +265,16 @@ def damaged(box):
 
 
 def test_work_after_a_killed_undo_comes_back_by_the_hint(box):
-    old, new = damaged(box)
+    old, _ = damaged(box)
     assert killed_at(box, "unlinkat", 4, "undo")
-    box.write("notes.txt", "mine")
     for _ in range(3):
         box.write("notes.txt", os.urandom(9))
         assert "undo is unfinished" in box.run("true", options=[*ALWAYS, "--quiet"]).ok().err
-    notes = box.write("notes.txt", "mine")
-    said = box.cli("undo").ok().out
+    notes = write_by_hand(box, "notes.txt", "mine")
+    undone = box.cli("undo").ok()
+    assert "notes.txt" in undone.err and "edited" not in undone.err
     assert snapshot(box.workspace) == old and "unfinished" not in box.run("true").ok().err
-    follow_hint(box, said, "To take this back").ok()
+    follow_hint(box, undone.out, "To take this back").ok()
     assert notes.read_text() == "mine"
 
 

@@ -4,6 +4,7 @@ import os
 import random
 import re
 import shutil
+import time
 
 import pytest
 from support import on
@@ -137,8 +138,9 @@ def test_a_linked_worktree_as_the_workspace(box):
     linked = box.home / "linked"
     box.git("worktree", "add", "-q", linked)
     box.sh("rm README", options=[*WRITABLE, "--checkpoint", "always"], cwd=linked).ok()
+    time.sleep(0.02)  # file times may lag by a clock tick
     mine = commit(box, "mine", linked)
-    assert "mine" in box.cli("undo", cwd=linked).ok().err
+    assert "HEAD (linked) has moved" in box.cli("undo", cwd=linked).ok().err
     assert (linked / "README").exists() and tip(box, cwd=linked) == mine
     assert_sound(box, mine)
 
