@@ -1,6 +1,7 @@
 #include "plan/review.h"
 
 #include "plan/aside.h"
+#include "plan/startup.h"
 #include "util/path.h"
 #include "util/say.h"
 
@@ -18,6 +19,7 @@ static const char *short_name(const struct plan *plan, const char *path)
 void review_set_aside(struct review *review)
 {
     aside_review(review->arena, review->plan, &review->lines);
+    startup_review(review);
 }
 
 void review_compare(struct review *review, const struct scan_marks *before,
