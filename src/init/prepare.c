@@ -43,12 +43,6 @@ static bool check_kernel(const struct setup *setup, struct error *error)
                                          "\"path\" in Docker's daemon.json");
 }
 
-static bool check_engine(const struct setup *setup, struct error *error)
-{
-    return !setup->mount_points.count ||
-           extras_check(&setup->mount_points, is_gvisor, setup->engine_settings, error);
-}
-
 static bool is_as_planned(const struct setup_check *check, struct error *error)
 {
     struct stat status;
@@ -68,7 +62,8 @@ static bool check_mounts(const struct setup *setup, struct error *error)
         setfsgid(setup->gid);
         setfsuid(setup->uid);
     }
-    bool holds = true;
+    bool holds = !setup->mount_points.count ||
+                 extras_check(&setup->mount_points, is_gvisor, setup->engine_settings, error);
     EACH (check, &setup->checks)
         holds = holds && is_as_planned(check, error);
     if (switches) {
@@ -146,7 +141,7 @@ bool prepare_make_pipe(int ends[2])
 bool prepare_init(const struct setup *setup, struct error *error)
 {
     command_uid = setup->uid;
-    if (!check_kernel(setup, error) || !check_engine(setup, error) || !check_mounts(setup, error) ||
+    if (!check_kernel(setup, error) || !check_mounts(setup, error) ||
         !open_up_scratch(setup, error) || (setup->links_down && !interfaces_lower_others(error)) ||
         !harden_keyring(error) ||
         (setup->writable.count && !landlock_restrict(&setup->writable, error)) ||
