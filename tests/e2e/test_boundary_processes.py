@@ -2,8 +2,10 @@
 
 import fcntl
 import os
+import signal
 import struct
 import termios
+import time
 from pathlib import Path
 
 import pytest
@@ -40,6 +42,16 @@ def test_no_privilege_is_held_or_gained(box, probe):
         works=["./probe trace-child"],
     )
     on_host(box, [*calls, "./probe unmount point"], under=WITH_ALL_RIGHTS)
+
+
+@on(users=["root"])
+def test_rare_calls_and_socket_families_do_not_reach_the_kernel(box, probe):
+    def sockets(*families):
+        return {f"{call}-{family}" for call in ("socket", "pair") for family in families}
+
+    assert set(box.run("./probe", "list-rare-calls").ok().lines) == sockets(1, 2, 10, 16)
+    unfiltered = sockets(*range(1, 64)) | {"protocol-256", "call-443", "call-467"}
+    assert set(box.host(probe, "list-rare-calls").ok().lines) >= unfiltered
 
 
 @on(users=["ordinary"], but=["lxc"])
@@ -129,17 +141,38 @@ def traces_of(box, name, marker):
     return pids or mounts or container_exists(box, name)
 
 
+def wait_until_gone(look):
+    """A look can be slow itself, so only one that began after the five seconds counts against."""
+    deadline = time.monotonic() + 5
+    while True:
+        is_late = time.monotonic() > deadline
+        if not (traces := look()):
+            return
+        assert not is_late, f"left after five seconds: {traces}"
+        time.sleep(0.1)
+
+
 @on()
 @pytest.mark.parametrize("ending", ["kill", "exit"])
 def test_nothing_outlives_the_launcher(box, ending):
     marker = unique()
-    daemon = f"setsid sh -c 'trap \"\" HUP TERM; sleep 300; : {marker}' >/dev/null 2>&1 &"
+    ignored = "HUP TERM" if ending == "kill" else "HUP"  # an exit would wait out the grace period
+    daemon = f"setsid sh -c 'trap \"\" {ignored}; sleep 300; : {marker}' >/dev/null 2>&1 &"
     launcher, name = start_and_hold(box, daemon, env={"MARKER": marker})
     assert set(processes_with(marker)) - {launcher.pid} or container_exists(box, name)
     if ending == "kill":
         launcher.kill()
     finish(launcher)
-    wait_until(lambda: not traces_of(box, name, marker), "the sandbox to go", timeout=30)
+    wait_until_gone(lambda: traces_of(box, name, marker))
+
+
+@on(users=["root"], verbs=["exec"])
+def test_nothing_outlives_the_keeper(box):
+    marker = unique()
+    name = box.sh(f"trap '' HUP TERM; sh -c 'sleep 300; : {marker}' & echo $SANDBOX").ok().lines[0]
+    assert traces_of(box, name, marker)
+    os.kill(box.cli("ps", "--json").ok().json()[0]["pid"], signal.SIGKILL)
+    wait_until_gone(lambda: traces_of(box, name, marker))
 
 
 @on("native", "docker", users=["ordinary"])

@@ -311,6 +311,28 @@ static bool try_list_muted_signals(UNUSED char **words)
     return true;
 }
 
+static void print_unless(int refusal, long result, const char *name, int number)
+{
+    if (result >= 0 || errno != refusal)
+        printf("%s-%d\n", name, number);
+}
+
+/* Those that reach the kernel. Their arguments are invalid, so that it does nothing for them. */
+static bool try_list_rare_calls(UNUSED char **words)
+{
+    enum { BAD_TYPE = -1, QUOTACTL_FD = 443, OPEN_TREE_ATTR = 467, LISTNS = 470, SMC = 256 };
+    int ends[2];
+    for (int family = AF_UNIX; family < 64; family++) {
+        print_unless(EAFNOSUPPORT, socket(family, BAD_TYPE, 0), "socket", family);
+        print_unless(EAFNOSUPPORT, socketpair(family, BAD_TYPE, 0, ends), "pair", family);
+    }
+    print_unless(EPROTONOSUPPORT, socket(AF_INET, BAD_TYPE, SMC), "protocol", SMC);
+    print_unless(EPERM, syscall(QUOTACTL_FD, -1, 0, 0, NULL), "call", QUOTACTL_FD);
+    print_unless(EPERM, syscall(OPEN_TREE_ATTR, -1, "", 0, NULL, 0), "call", OPEN_TREE_ATTR);
+    print_unless(ENOSYS, syscall(LISTNS, NULL, NULL, 0, -1), "call", LISTNS);
+    return true;
+}
+
 static const struct action {
     const char *name;
     int fewest_words;
@@ -341,6 +363,7 @@ static const struct action {
     {"trace-child", 0, try_trace_child},
     {"list-descriptors", 0, try_list_descriptors},
     {"list-muted-signals", 0, try_list_muted_signals},
+    {"list-rare-calls", 0, try_list_rare_calls},
     {"watch-size", 0, try_watch_size},
     {"crash-raw", 0, try_crash_raw},
 };

@@ -82,10 +82,10 @@ def finish(process, input=None):
 def processes_with(text, part="cmdline"):
     """The host's processes whose cmdline, or other part under /proc, holds the text."""
     found = []
-    for path in Path("/proc").glob(f"[0-9]*/{part}"):
+    for pid in filter(str.isdigit, os.listdir("/proc")):
         try:
-            if str(text).encode() in path.read_bytes():
-                found.append(int(path.parent.name))
+            if str(text).encode() in Path("/proc", pid, part).read_bytes():
+                found.append(int(pid))
         except OSError:
             pass  # it has ended, or is another user's
     return found

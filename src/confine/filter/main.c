@@ -2,6 +2,8 @@
  * longer than a whole sandbox takes to start, so that is done once, here. */
 #include "util/base.h"
 
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <stdio.h>
@@ -9,6 +11,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 static const char *const denied[] = {
     /* Namespaces, and both mount APIs. */
@@ -17,7 +20,7 @@ static const char *const denied[] = {
     /* Parts of the kernel that no namespace divides, and favourites of exploits. */
     "bpf", "perf_event_open", "userfaultfd", "syslog", "acct", "quotactl", "reboot", "swapon",
     "swapoff", "kexec_load", "kexec_file_load", "init_module", "finit_module", "delete_module",
-    "iopl", "ioperm", "vhangup", "settimeofday", "clock_settime"};
+    "iopl", "ioperm", "vhangup", "settimeofday", "clock_settime", "clock_settime64"};
 
 /* Programs fall back from these when they seem absent. A filter cannot read clone3's flags, and
  * does not see what io_uring does. */
@@ -34,6 +37,17 @@ enum { CLONE_FLAGS_AT = 1 };
 #else
 enum { CLONE_FLAGS_AT = 0 };
 #endif
+
+/* Since Linux 5.1, new calls get the same numbers, in the same order, on every architecture. */
+enum {
+    CALL_BASE = SYS_open_tree - 428,
+    CALL_QUOTACTL_FD = CALL_BASE + 443,
+    CALL_OPEN_TREE_ATTR = CALL_BASE + 467,
+    CALL_LAST_JUDGED = CALL_BASE + 469, /* file_setattr, of Linux 6.17 */
+    CALL_LAST_COMMON = CALL_BASE + 511, /* x32's own calls follow */
+    X32_BIT = 0x40000000,
+    PROTOCOL_SMC = 256,
+};
 
 static void must(int result, const char *step)
 {
@@ -91,6 +105,34 @@ static void fail_splicing_of_streams(scmp_filter_ctx filter)
          "splice");
 }
 
+/* Some families reach the host from any namespace, such as vsock, and asking for a rare one makes
+ * the kernel load its module. SMC can also be had as a protocol of IP. */
+static void fail_rare_sockets(scmp_filter_ctx filter, const char *name)
+{
+    for (int family = AF_INET + 1; family < AF_NETLINK; family++)
+        if (family != AF_INET6)
+            fail_call_if(filter, name, SCMP_A0(SCMP_CMP_EQ, (scmp_datum_t)family), EAFNOSUPPORT);
+    fail_call_if(filter, name, SCMP_A0(SCMP_CMP_GT, AF_NETLINK), EAFNOSUPPORT);
+    fail_call_if(filter, name, LOW_BITS_ARE(2, PROTOCOL_SMC), EPROTONOSUPPORT);
+}
+
+/* These come ahead of libseccomp's program, which takes only calls that it knows. Calls newer than
+ * this filter seem absent, since nobody has judged them. */
+static void write_rules_for_new_calls(void)
+{
+    static const struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_STMT(BPF_ALU | BPF_AND | BPF_K, ~(uint32_t)X32_BIT),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, CALL_QUOTACTL_FD, 1, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, CALL_OPEN_TREE_ATTR, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, CALL_LAST_JUDGED, 0, 2),
+        BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, CALL_LAST_COMMON, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+    };
+    must(write(STDOUT_FILENO, rules, sizeof rules) == sizeof rules ? 0 : -EIO, "export");
+}
+
 int main(void)
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
@@ -106,9 +148,10 @@ int main(void)
     fail_call_if(filter, "ioctl", LOW_BITS_ARE(1, TIOCLINUX), EPERM);
     /* With init's own id, a command could starve it through its limits. */
     fail_call_if(filter, "prlimit64", LOW_BITS_ARE(0, 1), EPERM);
-    /* Past netlink lie families that reach the host from any namespace, such as vsock. */
-    fail_call_if(filter, "socket", SCMP_A0(SCMP_CMP_GT, AF_NETLINK), EAFNOSUPPORT);
+    fail_rare_sockets(filter, "socket");
+    fail_rare_sockets(filter, "socketpair");
     fail_splicing_of_streams(filter);
+    write_rules_for_new_calls();
     must(seccomp_export_bpf(filter, STDOUT_FILENO), "export");
     seccomp_release(filter);
     return EXIT_SUCCESS;
