@@ -13,7 +13,7 @@
 #include <sys/utsname.h>
 #include <sys/wait.h>
 
-enum { INIT_WITHIN_MS = 20000 };
+enum { INIT_WITHIN_MS = 20000, INIT_ENDS_MS = 1000 };
 
 struct child {
     pid_t process;
@@ -157,10 +157,10 @@ void child_abandon(struct instance *instance)
 void child_stop(struct instance *instance)
 {
     struct child *child = instance->state;
-    if (child->process > 0) {
-        kill(child->process, SIGKILL);
-        waitpid(child->process, NULL, instance->is_empty ? WNOHANG : 0);
-    }
+    /* Init ends with its link. A program between us must live to reap it, or that falls to one of
+     * our ancestors, which may never do it. */
+    if (child->process > 0)
+        process_wait(child->process, instance->is_empty ? INIT_ENDS_MS : 0);
     fd_close(&child->groups);
 }
 

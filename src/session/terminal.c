@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 enum { MAX_WAITING_LINES = 4096 }; /* a terminal holds as many bytes */
 
@@ -91,7 +92,8 @@ static void post_guard(struct terminal *terminal)
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return;
-    if (fork() == 0) {
+    terminal->guard = fork();
+    if (terminal->guard == 0) {
         char dismissed;
         setsid();
         if (process_keep_descriptors((int[]){ends[0], terminal->keys_fd}, 2) &&
@@ -154,6 +156,9 @@ void terminal_restore(struct terminal *terminal)
     if (terminal->guard_fd >= 0)
         (void)!write(terminal->guard_fd, "", 1);
     fd_close(&terminal->guard_fd);
+    if (terminal->guard > 0)
+        waitpid(terminal->guard, NULL, 0);
+    terminal->guard = 0;
     terminal->is_raw = false;
     to_restore = NULL;
 }

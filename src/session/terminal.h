@@ -12,6 +12,7 @@ struct terminal {
      * command shows that it wants the keys, and always does its own output processing. */
     bool is_shared;
     bool is_raw;
+    pid_t guard; /* puts the modes back if we are killed */
     int guard_fd;
 };
 
