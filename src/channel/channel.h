@@ -84,6 +84,6 @@ void channel_send_descriptors(struct channel *channel, enum message_type type, u
 void channel_flush(struct channel *channel);
 /* Bytes that wait to be sent. */
 size_t channel_backlog(const struct channel *channel);
-/* How many bytes the far end must read to have all that was written to a stand-in so far:
- * 0 where there is no tunnel, UINT64_MAX where its end is on the way. */
+/* How many bytes were written to a stand-in pipe so far, by the tunnel or for it: 0 where there is
+ * no tunnel, UINT64_MAX where nothing more will be. */
 uint64_t channel_tunnel_total(const struct channel *channel, uint32_t tunnel);

@@ -137,9 +137,8 @@ void pump_start(struct pump *pump, struct loop *loop, int source, int sink)
     mode_t from = type_of(source);
     mode_t to = type_of(sink);
     /* Not into a file, where splice() races with others who share the offset. */
-    bool into_pipe = to == S_IFIFO && (from == S_IFIFO || from == S_IFREG);
-    bool into_device = from == S_IFIFO && to == S_IFCHR && !isatty(sink);
-    pump->splices = !pump->filter && (into_pipe || into_device);
+    bool takes_pages = to == S_IFIFO || (to == S_IFCHR && !isatty(sink));
+    pump->splices = !pump->filter && from == S_IFIFO && takes_pages;
     pump->sink_is_socket = to == S_IFSOCK;
     pump->sink_is_pipe = to == S_IFIFO;
     pump->loop = loop;

@@ -14,6 +14,8 @@ void spawn_write(const struct spawn *spawn, struct buffer *payload)
     wire_put_u32(payload, spawn->is_last);
     for (size_t i = 0; i < COUNT_OF(spawn->routes); i++)
         wire_put_u32(payload, spawn->routes[i]);
+    wire_put_u32(payload, spawn->input_length);
+    wire_put_bytes(payload, spawn->input, spawn->input_length);
     wire_put_u32(payload, spawn->has_terminal);
     wire_put_u32(payload, spawn->reports_modes);
     wire_put_bytes(payload, &spawn->modes, sizeof spawn->modes);
@@ -27,7 +29,7 @@ static bool routes_fit(const struct spawn *spawn, size_t descriptor_count)
         uint32_t route = spawn->routes[i];
         bool fits = route == SPAWN_ROUTE_TERMINAL ? spawn->has_terminal
                                                   : route >= first && route < descriptor_count;
-        if (!fits)
+        if (!fits && !(i == STDIN_FILENO && route == SPAWN_ROUTE_FILE))
             return false;
     }
     return descriptor_count >= first;
@@ -49,11 +51,25 @@ bool spawn_read(struct arena *arena, struct message *message, struct spawn *spaw
     spawn->is_last = wire_get_u32(payload);
     for (size_t i = 0; i < COUNT_OF(spawn->routes); i++)
         spawn->routes[i] = wire_get_u32(payload);
+    spawn->input_length = wire_get_u32(payload);
+    spawn->input = wire_take(payload, spawn->input_length);
     spawn->has_terminal = wire_get_u32(payload);
     spawn->reports_modes = wire_get_u32(payload);
     wire_get_bytes(payload, &spawn->modes, sizeof spawn->modes);
     wire_get_bytes(payload, &spawn->size, sizeof spawn->size);
     return wire_is_whole(payload) && routes_fit(spawn, message->descriptor_count);
+}
+
+void spawn_write_intake(const struct intake *intake, struct buffer *payload)
+{
+    wire_put_u64(payload, intake->arrived);
+    wire_put_u64(payload, intake->unread);
+}
+
+struct intake spawn_read_intake(struct wire *payload)
+{
+    uint64_t arrived = wire_get_u64(payload);
+    return (struct intake){arrived, wire_get_u64(payload)};
 }
 
 void spawn_write_outcome(const struct outcome *outcome, struct buffer *payload)
@@ -63,6 +79,7 @@ void spawn_write_outcome(const struct outcome *outcome, struct buffer *payload)
     wire_put_u32(payload, outcome->timed_out);
     wire_put_u32(payload, outcome->limits_hit);
     wire_put_u32(payload, outcome->leaves_processes);
+    spawn_write_intake(&outcome->intake, payload);
     for (size_t i = 0; i < COUNT_OF(outcome->totals); i++)
         wire_put_u64(payload, outcome->totals[i]);
 }
@@ -74,6 +91,7 @@ bool spawn_read_outcome(struct wire *payload, struct outcome *outcome)
     outcome->timed_out = wire_get_u32(payload);
     outcome->limits_hit = wire_get_u32(payload);
     outcome->leaves_processes = wire_get_u32(payload);
+    outcome->intake = spawn_read_intake(payload);
     for (size_t i = 0; i < COUNT_OF(outcome->totals); i++)
         outcome->totals[i] = wire_get_u64(payload);
     return wire_is_whole(payload) && outcome->status <= UINT8_MAX;

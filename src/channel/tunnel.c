@@ -4,6 +4,7 @@
 
 #include <endian.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -25,7 +26,6 @@ struct tunnel {
     /* From the descriptor to the link. */
     bool reading;
     uint32_t credit;
-    uint64_t total_read;
     /* From the link to the descriptor. */
     bool writing;
     bool end_received;
@@ -137,7 +137,6 @@ static void read_some(struct tunnel *tunnel)
         struct frame frame = {.type = FRAME_DATA, .id = tunnel->id, .length = (uint32_t)got};
         outbox_commit(outbox, &frame);
         tunnel->credit -= frame.length;
-        tunnel->total_read += frame.length;
         count_moved(tunnel, frame.length);
     } else if (got == 0 || (errno != EAGAIN && errno != EINTR)) {
         tunnel->reading = false;
@@ -288,8 +287,13 @@ void tunnel_close_all(struct tunnels *tunnels)
 uint64_t tunnel_total(const struct tunnels *tunnels, uint32_t id)
 {
     const struct tunnel *tunnel = find(tunnels, id);
-    int unread = 0;
-    if (!tunnel || !tunnel->reading || ioctl(tunnel->watch.fd, FIONREAD, &unread) < 0)
+    if (!tunnel)
         return UINT64_MAX;
-    return tunnel->total_read + (uint64_t)unread;
+    if (!tunnel->reading)
+        return tunnel->moved;
+    int unread = 0;
+    struct pollfd writers = {.fd = tunnel->watch.fd};
+    if (poll(&writers, 1, 0) != 0 || ioctl(tunnel->watch.fd, FIONREAD, &unread) < 0)
+        return UINT64_MAX;
+    return tunnel->moved + (uint64_t)unread;
 }

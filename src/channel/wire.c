@@ -34,7 +34,7 @@ void wire_put_strings(struct buffer *payload, const struct strings *list)
         wire_put_text(payload, *item);
 }
 
-static const void *take(struct wire *wire, size_t length)
+const void *wire_take(struct wire *wire, size_t length)
 {
     wire->broken |= length > wire->left;
     if (wire->broken)
@@ -47,7 +47,7 @@ static const void *take(struct wire *wire, size_t length)
 
 void wire_get_bytes(struct wire *wire, void *bytes, size_t length)
 {
-    const void *start = take(wire, length);
+    const void *start = wire_take(wire, length);
     if (start)
         memcpy(bytes, start, length);
     else
@@ -71,7 +71,7 @@ uint64_t wire_get_u64(struct wire *wire)
 const char *wire_get_text(struct wire *wire, struct arena *arena)
 {
     size_t length = wire_get_u32(wire);
-    const void *start = take(wire, length);
+    const void *start = wire_take(wire, length);
     return start ? arena_copy_bytes(arena, start, length) : "";
 }
 

@@ -17,6 +17,8 @@ struct wire {
     bool broken;
 };
 
+/* The next bytes where they lie, or NULL. */
+const void *wire_take(struct wire *wire, size_t length);
 uint32_t wire_get_u32(struct wire *wire);
 uint64_t wire_get_u64(struct wire *wire);
 void wire_get_bytes(struct wire *wire, void *bytes, size_t length);

@@ -29,9 +29,11 @@ void become_fail(int status, const char *format, ...)
     _exit(status);
 }
 
-static void take_ids(const struct setup *setup)
+void become_user(const struct setup *setup)
 {
     struct error error;
+    if (!setup->switches_ids)
+        return;
     if (setgroups(setup->groups.count, setup->groups.items) < 0 ||
         setresgid(setup->gid, setup->gid, setup->gid) < 0 ||
         setresuid(setup->uid, setup->uid, setup->uid) < 0)
@@ -120,8 +122,7 @@ void become_program(struct arena *arena, const struct spawn *spawn)
 
 void become_command(struct arena *arena, const struct setup *setup, const struct spawn *spawn)
 {
-    if (setup->switches_ids)
-        take_ids(setup);
+    become_user(setup);
     set_limits(setup);
     set_environment(arena, setup, spawn);
     if (chdir(spawn->folder) < 0)

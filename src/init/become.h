@@ -7,6 +7,8 @@
 /* Needs the streams at 0, 1 and 2, and nothing else open. */
 _Noreturn void become_command(struct arena *arena, const struct setup *setup,
                               const struct spawn *spawn);
+/* The first step alone: takes the command's ids, and drops init's capabilities. */
+void become_user(const struct setup *setup);
 /* The last step alone: executes the words, the script or a shell. */
 _Noreturn void become_program(struct arena *arena, const struct spawn *spawn);
 /* Ends the child, with a line on its standard error. */

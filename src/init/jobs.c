@@ -31,10 +31,11 @@ static struct job *find_by_id(uint32_t id)
     return job;
 }
 
-static struct job *find_running(pid_t session)
+/* By the child of ours that the job waits for: its session's leader, and then its minder. */
+static struct job *find_running(pid_t child)
 {
     struct job *job = jobs.first;
-    while (job && (job->ended || job->session != session))
+    while (job && (!child || child != (job->ended ? job->minder : job->session)))
         job = job->next;
     return job;
 }
@@ -142,8 +143,20 @@ static bool on_resize(UNUSED void *context, struct message *message)
 static bool on_kill(UNUSED void *context, struct message *message)
 {
     const struct job *job = find_by_id(message->id);
-    if (job && !job->ended)
+    if (job)
         job_kill(job);
+    return true;
+}
+
+static bool on_intake(UNUSED void *context, struct message *message)
+{
+    const struct job *job = find_by_id(message->id);
+    if (!job || job->streams[STDIN_FILENO] < 0)
+        return true;
+    AUTO_BUFFER struct buffer payload = {0};
+    struct intake intake = job_intake(job);
+    spawn_write_intake(&intake, &payload);
+    channel_send(jobs.channel, MESSAGE_INTAKE, job->id, &payload);
     return true;
 }
 
@@ -191,6 +204,7 @@ bool jobs_start(struct loop *loop, struct channel *channel, const struct setup *
     channel_on(channel, MESSAGE_SIGNAL, on_signal, NULL);
     channel_on(channel, MESSAGE_RESIZE, on_resize, NULL);
     channel_on(channel, MESSAGE_KILL, on_kill, NULL);
+    channel_on(channel, MESSAGE_INTAKE, on_intake, NULL);
     channel_on(channel, MESSAGE_TERMINATE, on_terminate, NULL);
     return true;
 }

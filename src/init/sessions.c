@@ -9,23 +9,39 @@
 
 enum { FREEZING_PASSES = 3 };
 
-void sessions_signal(int number, bool (*matches)(pid_t session, const void *context),
-                     const void *context)
+bool sessions_is(pid_t session, const void *wanted)
 {
+    return !*(const pid_t *)wanted || session == *(const pid_t *)wanted;
+}
+
+struct pids sessions_list(struct arena *arena, bool (*matches)(pid_t session, const void *context),
+                          const void *context)
+{
+    struct pids found = {0};
     DIR *listing = opendir("/proc");
     if (!listing)
-        return;
+        return found;
     for (const struct dirent *entry; (entry = readdir(listing));) {
         pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
         pid_t session = process > 1 ? getsid(process) : -1;
-        if (session < 0 || !matches(session, context))
-            continue;
-        /* The kernel signals a whole group at once, so that no fork slips through. */
-        pid_t group = getpgid(process);
-        bool is_final = number == SIGSTOP || number == SIGKILL;
-        kill(is_final && group > 1 ? -group : process, number);
+        if (session >= 0 && matches(session, context))
+            PUSH(arena, &found, process);
     }
     closedir(listing);
+    return found;
+}
+
+void sessions_signal(int number, bool (*matches)(pid_t session, const void *context),
+                     const void *context)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct pids found = sessions_list(&arena, matches, context);
+    EACH (process, &found) {
+        /* The kernel signals a whole group at once, so that no fork slips through. */
+        pid_t group = getpgid(*process);
+        bool is_final = number == SIGSTOP || number == SIGKILL;
+        kill(is_final && group > 1 ? -group : *process, number);
+    }
 }
 
 void sessions_kill(bool (*matches)(pid_t session, const void *context), const void *context)

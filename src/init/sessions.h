@@ -1,11 +1,22 @@
 /* Each command has a session, and what it starts stays in that unless it makes itself a daemon. */
 #pragma once
 
-#include "util/base.h"
+#include "util/memory.h"
 
 #include <sys/types.h>
 
-/* Signals each process but init whose session `matches`. */
+struct pids {
+    pid_t *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* Matches the session that `wanted` points to, or any if that is 0. */
+bool sessions_is(pid_t session, const void *wanted);
+/* Each process but init whose session `matches`. */
+struct pids sessions_list(struct arena *arena, bool (*matches)(pid_t session, const void *context),
+                          const void *context);
+/* Signals those. */
 void sessions_signal(int number, bool (*matches)(pid_t session, const void *context),
                      const void *context);
 /* The same with SIGKILL, in a way that forking does not outrun. */

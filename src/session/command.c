@@ -139,6 +139,19 @@ static bool on_wants_keys(void *context, UNUSED struct message *message)
     return true;
 }
 
+static void ask_for_intake(void *peer)
+{
+    channel_send(((struct peer *)peer)->channel, MESSAGE_INTAKE, COMMAND_ID, NULL);
+}
+
+static bool on_intake(void *context, struct message *message)
+{
+    struct command *command = context;
+    struct intake intake = spawn_read_intake(&message->payload);
+    input_note_intake(&command->streams.input, &intake);
+    return wire_is_whole(&message->payload);
+}
+
 static bool on_exit_message(void *context, struct message *message)
 {
     struct command *command = context;
@@ -180,6 +193,7 @@ static void set_handlers(struct channel *channel, struct command *command)
 {
     channel_on(channel, MESSAGE_STOPPED, command ? on_stopped : NULL, command);
     channel_on(channel, MESSAGE_WANTS_KEYS, command ? on_wants_keys : NULL, command);
+    channel_on(channel, MESSAGE_INTAKE, command ? on_intake : NULL, command);
     channel_on(channel, MESSAGE_EXIT, command ? on_exit_message : NULL, command);
 }
 
@@ -263,11 +277,13 @@ static bool conclude(const struct command *command, struct command_end *end, str
 bool command_run(struct peer *peer, struct spawn *spawn, struct command_end *end,
                  struct error *error)
 {
-    struct command command = {.peer = peer};
+    struct command command = {.peer = peer, .streams.loop = peer->loop};
+    command.streams.input =
+        (struct input){.loop = peer->loop, .ask = ask_for_intake, .context = peer};
     command.patience = (struct timer){.expired = on_out_of_patience, .context = &command};
     if (!catch_signals(&command, error))
         return false;
-    bool opened = streams_open(&command.streams, peer->loop, spawn, error);
+    bool opened = streams_open(&command.streams, spawn, error);
     if (opened)
         attend(&command, spawn);
     streams_close(&command.streams);

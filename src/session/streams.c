@@ -1,5 +1,8 @@
 #include "session/streams.h"
 
+#include "runtimes/container/watcher.h"
+#include "util/file.h"
+
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -32,9 +35,25 @@ static bool relay(struct streams *streams, int fd, bool is_output, struct error 
     if (!add_pipe(streams, is_output, error))
         return false;
     struct stream *stream = &streams->items[streams->count - 1];
+    stream->target = fd;
     pump_start(&stream->pump, streams->loop, is_output ? stream->pipe_end : fd,
                is_output ? fd : stream->pipe_end);
     return true;
+}
+
+static bool relay_input(struct streams *streams, struct spawn *spawn, struct error *error)
+{
+    if (input_copy(&streams->input, spawn)) {
+        spawn->routes[STDIN_FILENO] = SPAWN_ROUTE_FILE;
+        return true;
+    }
+    if (streams->input.kind == INPUT_OTHER)
+        return relay(streams, STDIN_FILENO, false, error);
+    if (!add_pipe(streams, false, error))
+        return false;
+    size_t last = streams->count - 1;
+    return input_start(&streams->input, streams->theirs[last].fd,
+                       fd_take(&streams->items[last].pipe_end), error);
 }
 
 static bool outputs_are_one(void)
@@ -50,13 +69,12 @@ static void on_next_look(void *streams)
     streams_resume(streams);
 }
 
-bool streams_open(struct streams *streams, struct loop *loop, struct spawn *spawn,
-                  struct error *error)
+bool streams_open(struct streams *streams, struct spawn *spawn, struct error *error)
 {
     unsigned terminals = 0;
     for (int fd = 0; fd < 3; fd++)
         terminals |= (unsigned)isatty(fd) << fd;
-    *streams = (struct streams){.loop = loop, .has_terminal = terminals};
+    streams->has_terminal = terminals;
     streams->next_look = (struct timer){.expired = on_next_look, .context = streams};
     if (terminals && (!terminal_open(&streams->terminal, terminals, spawn, error) ||
                       !add_pipe(streams, false, error) ||
@@ -68,7 +86,8 @@ bool streams_open(struct streams *streams, struct loop *loop, struct spawn *spaw
             spawn->routes[fd] = SPAWN_ROUTE_TERMINAL;
         else if (fd == STDERR_FILENO && outputs_are_one())
             spawn->routes[fd] = spawn->routes[STDOUT_FILENO]; /* one pipe keeps their order */
-        else if (!relay(streams, fd, fd != STDIN_FILENO, error))
+        else if (fd == STDIN_FILENO ? !relay_input(streams, spawn, error)
+                                    : !relay(streams, fd, true, error))
             return false;
     }
     return true;
@@ -155,6 +174,7 @@ void streams_suspend(struct streams *streams)
 
 void streams_finish(struct streams *streams, const struct outcome *outcome)
 {
+    input_finish(&streams->input, &outcome->intake);
     for (size_t i = 0; i < streams->count; i++) {
         struct stream *stream = &streams->items[i];
         if (!stream->is_output) {
@@ -185,16 +205,39 @@ int streams_write_error(const struct streams *streams)
     return 0;
 }
 
+static void copy_until_end(UNUSED void *context)
+{
+    static char bytes[64 * 1024];
+    for (ssize_t got; (got = read(WATCHER_FIRST_DESCRIPTOR, bytes, sizeof bytes)) > 0;)
+        file_write_all(WATCHER_FIRST_DESCRIPTOR + 1, bytes, (size_t)got);
+}
+
+/* Only to a file. Whoever reads a pipe would wait for its end, and so for the job's. */
+static bool keep_copying(const struct stream *stream)
+{
+    struct stat target;
+    struct error ignored;
+    if (fstat(stream->target, &target) < 0 || !S_ISREG(target.st_mode) ||
+        fcntl(stream->pipe_end, F_SETFL, 0) < 0)
+        return false;
+    AUTO_CLOSE int lifeline =
+        watcher_start(copy_until_end, NULL, (int[]){stream->pipe_end, stream->target}, 2, &ignored);
+    return lifeline >= 0;
+}
+
 size_t streams_take_open_outputs(struct streams *streams, struct descriptor *outputs)
 {
     size_t count = 0;
     for (struct stream *stream = streams->items; stream < streams->items + streams->count;
          stream++) {
-        struct pollfd writers = {.fd = stream->pipe_end};
-        if (!stream->is_output || stream->pipe_end < 0 || poll(&writers, 1, 0) != 0)
+        struct pollfd writers = {.fd = stream->pipe_end, .events = POLLIN};
+        if (!stream->is_output || stream->pipe_end < 0 ||
+            (poll(&writers, 1, 0) > 0 && writers.revents == POLLHUP))
             continue;
         pump_stop(&stream->pump);
-        outputs[count++] = (struct descriptor){.fd = fd_take(&stream->pipe_end), .use = USE_READ};
+        if (!keep_copying(stream))
+            outputs[count++] =
+                (struct descriptor){.fd = fd_take(&stream->pipe_end), .use = USE_READ};
     }
     return count;
 }
@@ -202,6 +245,7 @@ size_t streams_take_open_outputs(struct streams *streams, struct descriptor *out
 void streams_close(struct streams *streams)
 {
     loop_stop_timer(streams->loop, &streams->next_look);
+    input_close(&streams->input);
     for (size_t i = 0; i < streams->count; i++) {
         pump_stop(&streams->items[i].pump);
         fd_close(&streams->items[i].pipe_end);

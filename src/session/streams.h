@@ -3,16 +3,21 @@
 #pragma once
 
 #include "channel/pump.h"
+#include "session/input.h"
 #include "session/terminal.h"
 
 struct stream {
     struct pump pump;
     int pipe_end; /* ours */
     bool is_output;
+    int target; /* of an output */
 };
 
 struct streams {
+    /* Set before streams_open(). */
     struct loop *loop;
+    struct input input;
+
     struct stream items[MESSAGE_MAX_DESCRIPTORS];
     struct descriptor theirs[MESSAGE_MAX_DESCRIPTORS]; /* to go with the spawn */
     size_t count;
@@ -24,8 +29,7 @@ struct streams {
 };
 
 /* Fills in the spawn's routes and terminal. Call streams_close() whatever the result. */
-bool streams_open(struct streams *streams, struct loop *loop, struct spawn *spawn,
-                  struct error *error);
+bool streams_open(struct streams *streams, struct spawn *spawn, struct error *error);
 /* Takes the keyboard, as far as the command wants it and job control allows. */
 void streams_resume(struct streams *streams);
 void streams_suspend(struct streams *streams);
@@ -34,6 +38,7 @@ void streams_finish(struct streams *streams, const struct outcome *outcome);
 bool streams_are_finished(const struct streams *streams);
 /* The errno of a write that lost output, or 0. A reader or a terminal that went away is no loss. */
 int streams_write_error(const struct streams *streams);
-/* Gives up the output pipes that something still writes to. Returns how many. */
+/* For a background job that outlives the call: what it writes to a file goes on arriving there.
+ * Gives up the other output pipes that are still written to, and returns how many. */
 size_t streams_take_open_outputs(struct streams *streams, struct descriptor *outputs);
 void streams_close(struct streams *streams);
