@@ -95,10 +95,12 @@ static const char *check_word(struct arena *arena, const char **place)
     if (!strcasecmp(word, "true") || !strcasecmp(word, "false") || !strcasecmp(word, "null") ||
         text_equal(word, "None") || text_equal(word, "undefined"))
         return arena_format(arena, "%s is not JSON; write true, false or null", word);
+    /* Other words are not repeated: the file may be one that the reader of our line must not see.
+     */
     if (*bare && !bare[strspn(bare, "0123456789._")])
-        return arena_format(arena, "%.40s is no number in JSON; write one such as 8 or 0.5", word);
+        return "a number that JSON does not allow; write one such as 8 or 0.5";
     if (length)
-        return arena_format(arena, "%.40s needs double quotation marks", word);
+        return "a word without double quotation marks";
     length = text_utf8_length(*place, strlen(*place));
     if (!length)
         return "a byte that is not UTF-8; save the file as UTF-8";

@@ -162,7 +162,8 @@ WRITERS = ["echo x > {}", "echo x | sudo tee {}", "cp a {}", "mv a {}", "install
 
 
 def classes(box, commands, **keywords):
-    return {each: verdict["class"] for each, verdict in zip(commands, batch(box, commands, **keywords))}
+    verdicts = batch(box, commands, **keywords)
+    return {command: verdict["class"] for command, verdict in zip(commands, verdicts)}
 
 
 def test_a_new_file_destroys_nothing(box):
@@ -176,11 +177,11 @@ def test_a_new_file_destroys_nothing(box):
 
 def test_a_new_file_that_the_host_would_run_is_dangerous(box):
     box.link(box.home / "jobs", "/etc/cron.d")
-    places = ["/etc/cron.d/new", "/etc/profile.d/new.sh", "/etc/sudoers.d/new", "/etc/ld.so.preload",
+    places = ["/etc/cron.d/new", "/etc/profile.d/new.sh", "/etc/sudoers.d/new",
               "/etc/systemd/system/new.service", "~/.config/systemd/user/new.service", "~/.zshrc",
               "~/.config/autostart/new.desktop", "~/.bash_profile", "~/.ssh/authorized_keys",
               "~/other/.git/hooks/pre-push", "/usr/local/bin/new", "~/tools/ls", "~/jobs/new",
-              "/home/someone/.profile"]
+              "/home/someone/.profile", "/etc/ld.so.preload"]
     commands = [writer.format(place) for writer in WRITERS for place in places]
     commands += ["cp new /etc/cron.d/", "cd /etc/cron.d && curl -O example.com/new"]
     path = {"PATH": f"{box.home}/tools/:{box.env['PATH']}"}
@@ -206,7 +207,8 @@ def test_a_file_is_looked_for_where_the_sandbox_will_find_it(box):
     assert (kept.parent / "new").exists()
 
 
-@pytest.mark.parametrize("before, between", [("\ufeff", "\r\n"), ("", "\n\ufeff"), ("\ufeff\n", "\n")])
+@pytest.mark.parametrize("before, between",
+                         [("\ufeff", "\r\n"), ("", "\n\ufeff"), ("\ufeff\n", "\n")])
 def test_batch_reads_a_file_as_windows_saves_it(box, before, between):
     text = before + between.join(['{"command":"ls"}', '{"command":"rm -rf /"}'])
     answers = box.cli("check", "--batch", input=text).ok().lines

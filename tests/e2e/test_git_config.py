@@ -1,4 +1,4 @@
-"""What git's configuration names, and the host's git would obey, cannot be made or changed inside."""
+"""What git's configuration names on the host cannot be made or changed inside."""
 
 import pytest
 from support import VERBS, on
@@ -33,20 +33,29 @@ def test_a_missing_target_is_set_aside(box):
     plant(box, "hook .githooks/pre-push", options=["--allow-path", ".githooks"]).ok()
 
 
+def hooks_at(path):
+    return f"[core]\nhooksPath = {path}"
+
+
+def include(path):
+    return f"[include]\npath = {path}"
+
+
+OWN = ".git/config"
 INCLUDED = "printf '[core]\\nhooksPath = h\\n' > conf/x && hook h/pre-commit"
 CASES = {
-    "missing parents": ({".git/config": "[core]\nhooksPath = a/b/c"}, "hook a/b/c/pre-commit"),
-    "a link on the way": ({".git/config": "[core]\nhooksPath = a/b"}, "hook t/b/pre-commit; ln -s t a"),
-    "a file in the way": ({".git/config": "[core]\nhooksPath = README/b"}, "rm README; hook README/b/pre-commit"),
-    "a way back up": ({".git/config": "[core]\nhooksPath = a/../b"}, "mkdir a; hook b/pre-commit"),
-    "a locked folder": ({".git/config": "[core]\nhooksPath = a/b/c"}, "hook a/b/c/pre-commit; chmod 0 a/b a"),
-    "the top": ({".git/config": "[core]\nhooksPath = conf/.."}, "hook pre-commit"),
-    "fsmonitor": ({".git/config": "[core]\nfsmonitor = tools/watch"}, "hook tools/watch"),
-    "includeIf": ({".git/config": '[includeIf "onbranch:main"]\npath = ../conf/x'}, INCLUDED),
-    "nested": ({".git/config": "[include]\npath = ../conf/one", "conf/one": "[include]\npath = x"}, INCLUDED),
-    "by way of the home": ({".git/config": "[include]\npath = ~/more", "../more": "[core]\nhooksPath = h"}, "hook h/pre-commit"),
-    "global": ({"../.gitconfig": "[core]\nhooksPath = .githooks"}, "hook .githooks/pre-commit"),
-    "global include": ({"../.config/git/config": "[include]\npath = ~/project/conf/x"}, INCLUDED),
+    "missing parents": ({OWN: hooks_at("a/b/c")}, "hook a/b/c/pre-commit"),
+    "a link on the way": ({OWN: hooks_at("a/b")}, "hook t/b/pre-commit; ln -s t a"),
+    "a file in the way": ({OWN: hooks_at("README/b")}, "rm README; hook README/b/pre-commit"),
+    "a way back up": ({OWN: hooks_at("a/../b")}, "mkdir a; hook b/pre-commit"),
+    "a locked folder": ({OWN: hooks_at("a/b/c")}, "hook a/b/c/pre-commit; chmod 0 a/b a"),
+    "the top": ({OWN: hooks_at("conf/..")}, "hook pre-commit"),
+    "fsmonitor": ({OWN: "[core]\nfsmonitor = tools/watch"}, "hook tools/watch"),
+    "includeIf": ({OWN: '[includeIf "onbranch:main"]\npath = ../conf/x'}, INCLUDED),
+    "nested": ({OWN: include("../conf/one"), "conf/one": include("x")}, INCLUDED),
+    "through the home": ({OWN: include("~/more"), "../more": hooks_at("h")}, "hook h/pre-commit"),
+    "global": ({"../.gitconfig": hooks_at(".githooks")}, "hook .githooks/pre-commit"),
+    "global include": ({"../.config/git/config": include("~/project/conf/x")}, INCLUDED),
 }
 
 
@@ -72,15 +81,16 @@ def test_every_way_to_a_missing_target(box, case):
 
 @pytest.mark.parametrize("mode", ["hidden", "writable"])
 def test_in_every_mode(box, mode):
-    configure(box, {".git/config": "[core]\nhooksPath = h\n[include]\npath = ../conf/x", "conf/x": ""})
+    configure(box, {OWN: hooks_at("h") + "\n" + include("../conf/x"), "conf/x": ""})
     result = plant(box, "hook h/pre-commit && ! echo > conf/x", options=["--vcs", mode]).ok()
     assert "h would redirect" in result.err and not is_obeyed(box)
 
 
-@pytest.mark.parametrize("script", ["hook real/pre-commit", "rm h; hook h/pre-commit", "hook t/pre-commit; ln -sfn t h"])
+@pytest.mark.parametrize("script", ["hook real/pre-commit", "rm h; hook h/pre-commit",
+                                    "hook t/pre-commit; ln -sfn t h"])
 @pytest.mark.parametrize("exists", [False, True])
 def test_a_target_behind_a_link(box, script, exists):
-    configure(box, {".git/config": "[core]\nhooksPath = h"})
+    configure(box, {OWN: hooks_at("h")})
     box.link("h", "real")
     if exists:
         box.mkdir("real")
@@ -89,33 +99,44 @@ def test_a_target_behind_a_link(box, script, exists):
 
 
 def test_scripts_that_git_runs_are_read_only(box):
-    configure(box, {".git/config": '[filter "f"]\nclean = sh tools/clean.sh src', "tools/clean.sh": "", "tools/check": "", "src/a": ""})
+    configure(box, {OWN: '[filter "f"]\nclean = sh tools/clean.sh src',
+                    "tools/clean.sh": "", "tools/check": "", "src/a": ""})
     box.link(".git/hooks/pre-commit", "../../tools/check")
     box.sh("! echo > tools/check && ! echo > tools/clean.sh && touch tools/other src/a").ok()
     box.sh("echo > tools/check", options=["--allow-path", "tools/check"]).ok()
 
 
 def test_a_part_of_a_larger_checkout(box):
-    configure(box, {".git/config": "[core]\nhooksPath = conf/h"})
+    configure(box, {OWN: hooks_at("conf/h")})
     result = plant(box, "hook h/pre-commit", options=["--workspace", "."], cwd="conf").ok()
     assert "was set aside" in result.err and not is_obeyed(box)
 
 
 def test_hooks_that_a_package_installs(box):
-    configure(box, {".git/config": "[core]\nhooksPath = .husky/_", ".husky/pre-commit": ""})
+    configure(box, {OWN: hooks_at(".husky/_"), ".husky/pre-commit": ""})
     plant(box, "! hook .husky/_/pre-commit").ok()
     assert plant(box, "hook .husky/_/pre-commit", options=["--allow-path", ".husky"]).ok().err == ""
     assert is_obeyed(box)
 
 
 def test_a_read_only_folder_cannot_be_moved_out_of_the_way(box):
-    configure(box, {".git/config": "[core]\nhooksPath = app/.husky/_", "app/.husky/pre-commit": ""})
+    configure(box, {OWN: hooks_at("app/.husky/_"), "app/.husky/pre-commit": ""})
     plant(box, "! mv app old && ! hook app/.husky/_/pre-commit").ok()
 
 
 def test_what_only_the_host_can_have_made_stays(box):
-    configure(box, {".git/config": "[core]\nhooksPath = .husky/_", ".husky/pre-commit": ""})
+    configure(box, {OWN: hooks_at(".husky/_"), ".husky/pre-commit": ""})
     process = box.start("sh", "-c", "echo started; read line")
     assert process.stdout.readline() == b"started\n"
     box.write(".husky/_/pre-commit", HOOK, 0o755)
     assert b"set aside" not in process.communicate(b"\n")[1] and is_obeyed(box)
+
+
+@on("native", verbs=("exec",), users=["ordinary"])
+def test_what_the_host_makes_between_commands_stays(box):
+    configure(box, {OWN: hooks_at("h")})
+    box.run("true").ok()
+    box.write("h/pre-commit", HOOK, 0o755)
+    plant(box, "! hook h/pre-push").ok()
+    box.cli("stop").ok()
+    assert is_obeyed(box)

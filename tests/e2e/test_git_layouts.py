@@ -17,7 +17,7 @@ STORED = ["reftable-sha1", "reftable-sha256", "reftable-worktree", "relative-wor
 
 
 def make_checkout(box, kind):
-    """It is on the branch "topic" and unchanged, with a tracked .env and an untracked .env.local."""
+    """On the branch "topic" and unchanged, with a tracked .env and an untracked .env.local."""
     top = box.home / kind
     if kind in STORED:
         box.host("tar", "-xz", input=base64.b64decode(LAYOUTS.read_text()), cwd=box.home).ok()
@@ -104,7 +104,8 @@ def test_a_part_of_a_linked_worktree_knows_what_is_tracked(box):
 def test_the_plan_agrees_with_git_on_what_is_tracked(box, version, hashes, split):
     dice = random.Random(version + hashes)
     box.git("init", "-q", f"--object-format={hashes}")
-    for key, value in (("index.version", version), ("core.splitIndex", split), ("splitIndex.maxPercentChange", "100")):
+    for key, value in (("index.version", version), ("core.splitIndex", split),
+                       ("splitIndex.maxPercentChange", "100")):
         box.git("config", key, value)
     secrets = [f"{dice.choice(['', 'a/', 'a-b/', 'z/'])}.env.{number}" for number in range(300)]
     for name in secrets:
@@ -112,7 +113,8 @@ def test_the_plan_agrees_with_git_on_what_is_tracked(box, version, hashes, split
     # Enough for several reads, and for runs of equal words in a split index's bitmaps.
     blob = box.git("hash-object", "-w", secrets[0]).out.strip()
     others = [f"m/{'long' * dice.randrange(9)}{number}" for number in range(2000)]
-    box.git("update-index", "--index-info", input="".join(f"100644 {blob}\t{name}\n" for name in others))
+    entries = "".join(f"100644 {blob}\t{name}\n" for name in others)
+    box.git("update-index", "--index-info", input=entries)
     box.git("add", *dice.sample(secrets, 200))
     box.git("update-index", "--split-index" if split == "true" else "--no-split-index")
     box.git("update-index", "--force-remove", *sorted(others)[100:400], *dice.sample(secrets, 60))

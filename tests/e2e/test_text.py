@@ -1,4 +1,4 @@
-"""Text that is not what it seems: invisible characters on the way out, broken JSON on the way in."""
+"""Invisible characters on the way out, and broken JSON on the way in."""
 
 import json
 import re
@@ -24,7 +24,8 @@ def test_every_output_escapes_what_cannot_be_seen(box):
         result = box.cli(*words, cwd=folder)
         assert result.status == status and SHOWN in result.out, result
         assert has_none(result.out + result.err)
-    for status, name, *words in [(0, "log"), (0, "diff"), (0, "plan"), (1, "check", "--", "rm", NAME)]:
+    for status, name, *words in [(0, "log"), (0, "diff"), (0, "plan"),
+                                 (1, "check", "--", "rm", NAME)]:
         result = box.cli(name, "--json", *words, cwd=folder)
         assert result.status == status and has_none(result.out), result
         assert json.dumps(NAME)[1:-1] in json.dumps(result.json())
@@ -49,11 +50,11 @@ def test_other_text_stays_readable(box):
     ('Here are the settings:\n\n```\n{}\n```\n', 3, "Markdown code fence"),
     ('{\n"a": NaN}', 2, "NaN is no number"),
     ('{"a": [1.5e3, -Infinity]}', 1, "-Infinity is no number"),
-    ('{"a": .5}', 1, ".5 is no number"),
+    ('{"a": .5}', 1, "such as 8 or 0.5"),
     ('{\n“a”: 1}', 2, "curly quotation mark"),
     ('{"a": "b”,\n"c": 1}', 1, "curly quotation mark"),
     ("{'a': 1}", 1, "double quotation marks"),
-    ('{"a": "it\'s “NaN”",\nb: 1}', 2, "b needs double quotation marks"),
+    ('{"a": "it\'s “NaN”",\nb: 1}', 2, "a word without double quotation marks"),
     ('{"a": True}', 1, "True is not JSON"),
     ('{\n# why\n}', 2, "starts with //"),
     ('{\n<<<<<<< HEAD\n}', 2, "merge conflict"),
@@ -72,10 +73,12 @@ def test_numbers_may_have_exponents(box):
         return box.cli("plan", "--backend", "native").ok().out
 
     plain = plan('"cpus": 1.5, "memory": 1000000000, "pids": 200, "timeout": 0.25')
-    assert plan('"cpus": 1.5E+00, "memory": 1e9, "pids": 0.2e3, "timeout": 25e-2') == plain != plan("")
+    assert plan('"cpus": 1.5E+00, "memory": 1e9, "pids": 0.2e3, "timeout": 25e-2') == plain
+    assert "cpus 1.5" in plain
 
 
-@pytest.mark.parametrize("escapes", [r"\ud83d\u003b", r"\ud83d;", r"\ude00", r"\uD83D\uD83D", r"\ud83d"])
+@pytest.mark.parametrize("escapes",
+                         [r"\ud83d\u003b", r"\ud83d;", r"\ude00", r"\uD83D\uD83D", r"\ud83d"])
 def test_half_a_surrogate_pair_is_refused(box, escapes):
     def ask(text):
         request = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "cwd": str(box.workspace),
