@@ -73,7 +73,7 @@ void help_all(struct arena *arena)
     print_options(arena);
     print_row(arena, "--schema", "Print the JSON Schema of the settings files");
     puts("\nQODER_SANDBOX beats the options, which beat the settings files. More is in\n"
-         "qodersbx SUBCOMMAND --help, man qodersbx and man qodersbx-settings.");
+         "qodersbx SUBCOMMAND --help, man qodersbx-tutorial and man qodersbx.");
 }
 
 void help_subcommand(struct arena *arena, const struct subcommand *subcommand)

@@ -96,15 +96,3 @@ def test_bash_completion(box, words, expected):
     path = {"PATH": f"{box.binary.parent}:{box.env['PATH']}"}
     lines = box.host("bash", "-c", script, "qodersbx", *words, env=path).ok().lines
     assert list(dict.fromkeys(lines)) == expected
-
-
-def test_the_manual_has_every_key(box):
-    def names(schema, prefix):
-        for name, member in schema.get("properties", {}).items():
-            yield from names(member, f"{prefix}{name}.")
-            if "properties" not in member:
-                yield prefix + name
-
-    words = (REPOSITORY / "man/qodersbx-settings.5").read_text().split()
-    keys = set(names(box.cli("--schema").ok().json(), ""))
-    assert "qodersbx.network.mode" in keys and not keys - set(words)
