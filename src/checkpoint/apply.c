@@ -2,7 +2,7 @@
 
 #include "checkpoint/attributes.h"
 #include "checkpoint/journal.h"
-#include "util/file.h"
+#include "checkpoint/staging.h"
 #include "util/path.h"
 
 #include <dirent.h>
@@ -21,8 +21,9 @@ struct applier {
     const struct apply_source *source;
     struct journal *journal;
     struct arena *arena;
-    VECTOR(struct change *) owners; /* of each step; NULL for a folder that only holds changes */
+    VECTOR(struct change *) owners; /* the change of each step, or NULL */
     const char **drafts;            /* of each change */
+    const char **folders;           /* for the spares under each change */
     uint64_t stamp;                 /* makes the spare names ours */
     sigset_t held;
 };
@@ -66,21 +67,38 @@ static void add_step(struct applier *applier, struct change *change, struct step
     PUSH(applier->arena, &applier->owners, change);
 }
 
-/* The spare lies in the nearest folder that is there throughout, and so on the same mount. */
-static void add_move(struct applier *applier, struct change *change, enum step_kind kind)
+static const char *spare_in(const struct applier *applier, const char *folder)
+{
+    return arena_format(applier->arena, "%s%s" JOURNAL_SPARE_PREFIX "%" PRIx64 "-%zu", folder,
+                        *folder ? "/" : "", applier->stamp, applier->journal->steps.count);
+}
+
+/* Beside the path, and so on its mount. The spares of a whole tree that comes or goes get a folder
+ * of their own beside it, since a folder that has once held many names stays large. */
+static const char *choose_spare(struct applier *applier, const struct change *change)
 {
     AUTO_ARENA struct arena scratch = {0};
-    const char *folder = apply_path(change);
-    do
-        folder = parent_of(&scratch, folder);
-    while (*folder && !stays(find(applier->changes, folder)));
-    const char *spare =
-        arena_format(applier->arena, "%s%s" JOURNAL_SPARE_PREFIX "%" PRIx64 "-%zu", folder,
-                     *folder ? "/" : "", applier->stamp, applier->journal->steps.count);
+    const struct change *top = NULL;
+    const char *folder = parent_of(&scratch, apply_path(change));
+    for (const struct change *outer; *folder && !stays(outer = find(applier->changes, folder));
+         folder = parent_of(&scratch, folder))
+        top = outer;
+    if (!top)
+        return spare_in(applier, folder);
+    const char **own = &applier->folders[top - applier->changes->items];
+    if (!*own) {
+        *own = spare_in(applier, folder);
+        add_step(applier, NULL, (struct step){STEP_MAKE_FOLDER, apply_path(top), .spare = *own});
+    }
+    return spare_in(applier, *own);
+}
+
+static void add_move(struct applier *applier, struct change *change, enum step_kind kind)
+{
+    const char *spare = choose_spare(applier, change);
     if (kind != STEP_SET_ASIDE)
         applier->drafts[change - applier->changes->items] = spare;
-    add_step(applier, change,
-             (struct step){.kind = kind, .path = apply_path(change), .spare = spare});
+    add_step(applier, change, (struct step){kind, apply_path(change), .spare = spare});
 }
 
 static void add_mode(struct applier *applier, const char *path)
@@ -154,74 +172,6 @@ static bool link_draft(struct applier *applier, const struct change *change, int
     return folder >= 0 && linkat(folder, path_name(path), parent, name, 0) == 0;
 }
 
-static int create_draft(int parent, const char *name, const struct item *item)
-{
-    if (S_ISREG(item->mode))
-        return openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    int made = S_ISLNK(item->mode)   ? symlinkat(item->target, parent, name)
-               : S_ISDIR(item->mode) ? mkdirat(parent, name, S_IRWXU)
-                                     : mkfifoat(parent, name, 0600);
-    AUTO_CLOSE int fd = made < 0 ? -1 : openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) < 0)
-        return -1;
-    errno = EEXIST; /* for when a running command has put something else there */
-    return (status.st_mode & S_IFMT) == (item->mode & S_IFMT) ? fd_take(&fd) : -1;
-}
-
-/* Only root can give a file away. Returns the mode bits that are safe with the owners it has. */
-static mode_t give_back(int fd, struct change *change)
-{
-    const struct item *item = change->wanted;
-    if (fchownat(fd, "", item->uid, item->gid, AT_EMPTY_PATH) == 0)
-        return ALLPERMS;
-    struct stat status;
-    mode_t allowed = ALLPERMS & ~(S_ISREG(item->mode) ? S_ISUID | S_ISGID : 0);
-    mode_t group_only = item->mode & S_IRWXG & ~(item->mode << 3);
-    if (fchownat(fd, "", (uid_t)-1, item->gid, AT_EMPTY_PATH) == 0 || !group_only ||
-        (fstat(fd, &status) == 0 && status.st_gid == item->gid))
-        return allowed;
-    change->shortfall = EPERM;
-    return allowed & ~group_only;
-}
-
-/* A folder stays open to us until the journal is finished. */
-static bool set_attributes(int fd, struct change *change, mode_t allowed)
-{
-    struct item item = *change->wanted;
-    item.mode |= S_ISDIR(item.mode) ? S_IRWXU : 0;
-    if (S_ISLNK(item.mode) || attributes_apply(fd, &item, change->present, allowed))
-        return true;
-    change->shortfall = errno;
-    return errno != ENOSPC && errno != EDQUOT;
-}
-
-static bool set_time(int fd, const struct item *item)
-{
-    int64_t fraction = (item->mtime_ns % 1000000000 + 1000000000) % 1000000000;
-    const struct timespec times[2] = {
-        {.tv_nsec = UTIME_OMIT},
-        {.tv_sec = (item->mtime_ns - fraction) / 1000000000, .tv_nsec = fraction}};
-    return futimens(fd, times) == 0;
-}
-
-static bool make_draft(struct applier *applier, struct change *change, int parent, const char *name,
-                       struct error *error)
-{
-    const struct item *item = change->wanted;
-    if (change->same_as && link_draft(applier, change, parent, name))
-        return true;
-    AUTO_CLOSE int fd = create_draft(parent, name, item);
-    if (fd < 0 || (change->text && !file_write_all(fd, change->text, strlen(change->text))))
-        return error_errno(error, "cannot write %s", item->path);
-    if (S_ISREG(item->mode) && !change->text &&
-        !applier->source->fill(applier->source->context, item, fd, error))
-        return false;
-    return (set_attributes(fd, change, give_back(fd, change)) &&
-            (!change->keeps_time || !S_ISREG(item->mode) || set_time(fd, item))) ||
-           error_errno(error, "cannot write %s", item->path);
-}
-
 static bool stage(struct applier *applier, struct step *step, struct change *change,
                   struct error *error)
 {
@@ -233,7 +183,11 @@ static bool stage(struct applier *applier, struct step *step, struct change *cha
     int parent = reach_parent(&journal->spares, step->spare);
     const char *name = path_name(step->spare);
     struct stat status;
-    if (parent >= 0 && !make_draft(applier, change, parent, name, error))
+    if (!change)
+        return mkdirat(parent, name, S_IRWXU) == 0 ||
+               error_errno(error, "cannot make a folder beside %s", step->path);
+    if (parent >= 0 && !(change->same_as && link_draft(applier, change, parent, name)) &&
+        !staging_make(applier->source, change, parent, name, error))
         return false;
     if (parent < 0 || fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return error_errno(error, "cannot write %s", step->path);
@@ -314,7 +268,7 @@ static bool place_all(struct applier *applier, struct error *error)
 {
     struct journal *journal = applier->journal;
     for (size_t i = 0; i < journal->steps.count; i++)
-        if (journal->steps.items[i].kind != STEP_MODE &&
+        if (journal_is_move(&journal->steps.items[i]) &&
             !take_step(journal, &journal->steps.items[i], applier->owners.items[i], error))
             return false;
     return true;
@@ -333,7 +287,7 @@ static void finish_folders(struct applier *applier)
         AUTO_CLOSE int fd = reach_open(journal->paths.root, step->path, O_PATH | O_DIRECTORY);
         struct stat status;
         if (fd >= 0 && stays(change))
-            set_attributes(fd, change, ALLPERMS);
+            staging_set_attributes(fd, change, ALLPERMS);
         /* What could not be set has left the folder narrower, and it must stay so. */
         if (change->shortfall && fd >= 0 && fstat(fd, &status) == 0)
             step->final_mode &= status.st_mode;
@@ -371,6 +325,7 @@ enum apply_result apply_changes(int root, const struct changes *changes,
         .journal = &journal,
         .arena = &journal.arena,
         .drafts = arena_alloc(&journal.arena, (changes->count + 1) * sizeof(char *)),
+        .folders = arena_alloc(&journal.arena, (changes->count + 1) * sizeof(char *)),
         .stamp = (uint64_t)time(NULL) << 24 | (uint64_t)getpid()};
     plan_modes(&applier);
     plan_moves(&applier);

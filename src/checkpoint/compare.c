@@ -95,7 +95,8 @@ void compare_except(struct comparison *comparison, struct difference *difference
     AUTO_ARENA struct arena arena = {0};
     while (difference->present && strchr(path, '/')) {
         struct difference *outer = compare_find(comparison, path = path_parent(&arena, path));
-        if (!outer || outer->exception || is_folder(outer->saved))
+        if (!outer || is_folder(outer->saved) ||
+            (outer->exception && !listing_is_under(outer->cause->path, cause->path)))
             break;
         outer->exception = outer->saved ? EXCEPT_IN_THE_WAY : exception;
         outer->cause = cause;

@@ -164,12 +164,13 @@ bool journal_finish(struct journal *journal, bool committed, struct error *error
 {
     for (size_t i = journal->steps.count; !committed && i--;) {
         const struct step *step = &journal->steps.items[i];
-        if (step->kind != STEP_MODE && !take_back(journal, step))
+        if (journal_is_move(step) && !take_back(journal, step))
             return error_errno(error, "cannot put %s back", step->path);
     }
-    EACH (step, &journal->steps) {
+    for (size_t i = journal->steps.count; i--;) {
+        const struct step *step = &journal->steps.items[i];
         struct stat status;
-        bool used_up = committed && step->kind != STEP_SET_ASIDE;
+        bool used_up = committed && (step->kind == STEP_PLACE || step->kind == STEP_REPLACE);
         if (*step->spare && !used_up && !remove_entry(&journal->spares, step->spare) &&
             examine(&journal->spares, step->spare, &status))
             return error_errno(error, "cannot remove %s", step->spare);

@@ -12,10 +12,11 @@
 #define JOURNAL_SPARE_PREFIX ".qodersbx-undo-"
 
 enum step_kind {
-    STEP_SET_ASIDE = 'a', /* the path becomes the spare */
-    STEP_PLACE = 'p',     /* the spare becomes the path */
-    STEP_REPLACE = 'r',   /* the same, where the step before has made way */
-    STEP_MODE = 'm',      /* a folder is open to its owner meanwhile, and gets its mode last */
+    STEP_SET_ASIDE = 'a',   /* the path becomes the spare */
+    STEP_PLACE = 'p',       /* the spare becomes the path */
+    STEP_REPLACE = 'r',     /* the same, where the step before has made way */
+    STEP_MAKE_FOLDER = 'f', /* the spare is a folder for other spares */
+    STEP_MODE = 'm',        /* a folder is open to its owner meanwhile, and gets its mode last */
 };
 
 struct step {
@@ -27,6 +28,11 @@ struct step {
     struct item item;
     uint32_t final_mode; /* of the folder */
 };
+
+static inline bool journal_is_move(const struct step *step)
+{
+    return step->kind != STEP_MODE && step->kind != STEP_MAKE_FOLDER;
+}
 
 struct journal {
     const char *file;

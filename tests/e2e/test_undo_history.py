@@ -155,7 +155,7 @@ def test_repositories_made_after_the_checkpoint_stay(box, options):
     box.git("clone", "-q", "--bare", "vendor/new", "bare")
     made = snapshot(box.workspace)
     said = box.cli("undo", *options).ok().err
-    assert "vendor/new is left" in said and "bare is left" in said
+    assert "vendor/new is left" in said and "bare is left" in said and len(said.splitlines()) == 2
     assert snapshot(box.workspace) == made
     box.git("init", "-q")
     mine = commit(box, "file")
