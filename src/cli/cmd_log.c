@@ -19,11 +19,21 @@ static const char *field(const struct json *record, const char *key)
     return value && value->text ? value->text : "-";
 }
 
+static const char *describe_refusal(struct arena *arena, const struct json *record)
+{
+    const char *place =
+        text_equal(field(record, "host"), "*")
+            ? "further hosts"
+            : arena_format(arena, "%s:%s", field(record, "host"), field(record, "port"));
+    if (json_number(json_get(record, "count"), 1) > 1)
+        return arena_format(arena, "(%s connections to %s)", field(record, "count"), place);
+    return arena_format(arena, "(connection to %s)", place);
+}
+
 static const char *describe(struct arena *arena, const struct json *record)
 {
     if (json_get(record, "host"))
-        return arena_format(arena, "(connection to %s:%s)", field(record, "host"),
-                            field(record, "port"));
+        return describe_refusal(arena, record);
     struct strings words = {0};
     JSON_EACH (word, json_get(record, "command"))
         if (json_text(word))

@@ -51,6 +51,7 @@ def test_a_flood_of_names_is_counted_and_leaves_the_history(box, isolated):
     records = refusals_logged(box)
     assert sum(counts_logged(box).values()) == 2500
     assert 1000 < len(records) < 1200 and records[-1]["host"] == "*"
+    assert f"({records[-1]['count']} connections to further hosts)" in box.cli("log").ok().out
 
 
 def test_the_hinted_grant_opens_that_port_and_no_other(box, servers):
