@@ -7,8 +7,8 @@
 
 /* A path that has or had a mount, or that leads to one. */
 struct point {
-    const char *path;
     size_t number; /* 1 for the plan's first mount; 0 for none */
+    struct map children;
     struct point *first_child;
     struct point *next;
 };
@@ -20,43 +20,49 @@ struct alias {
 };
 
 struct mount_index {
-    struct map points;
+    struct point root;
     VECTOR(struct alias) aliases;
     size_t count; /* of the mounts that are in it; others are pushed on a finished plan */
 };
 
 static struct point *make_point(struct arena *arena, struct mount_index *index, const char *path)
 {
-    struct point *point = map_get(&index->points, path);
-    if (point)
-        return point;
-    point = arena_alloc(arena, sizeof *point);
-    point->path = path;
-    map_put(arena, &index->points, path, point);
-    if (path[1]) {
-        struct point *parent = make_point(arena, index, path_parent(arena, path));
-        point->next = parent->first_child;
-        parent->first_child = point;
+    struct point *point = &index->root;
+    for (size_t length; *(path += strspn(path, "/")); path += length) {
+        length = strcspn(path, "/");
+        struct point *child = map_get_part(&point->children, path, length);
+        if (!child) {
+            child = arena_alloc(arena, sizeof *child);
+            child->next = point->first_child;
+            point->first_child = child;
+            map_put(arena, &point->children, arena_copy_bytes(arena, path, length), child);
+        }
+        point = child;
     }
     return point;
 }
 
-static struct point *find_point(const struct plan *plan, const char *path, size_t length)
+/* The path's point, or NULL. `innermost`, if given, gets the last mount on the way. */
+static struct point *find_point(const struct plan *plan, const char *path,
+                                const struct mount **innermost)
 {
-    return plan->index ? map_get_part(&plan->index->points, path, length) : NULL;
+    struct point *point = plan->index && *path == '/' ? &plan->index->root : NULL;
+    while (point) {
+        if (innermost && point->number)
+            *innermost = &plan->mounts.items[point->number - 1];
+        if (!*(path += strspn(path, "/")))
+            break;
+        size_t length = strcspn(path, "/");
+        point = map_get_part(&point->children, path, length);
+        path += length;
+    }
+    return point;
 }
 
 const struct mount *plan_mount_of(const struct plan *plan, const char *path)
 {
     const struct mount *innermost = NULL;
-    for (const char *end = path; *end;) {
-        end = end == path ? end + 1 : strchrnul(end + 1, '/');
-        const struct point *point = find_point(plan, path, (size_t)(end - path));
-        if (!point)
-            break;
-        if (point->number)
-            innermost = &plan->mounts.items[point->number - 1];
-    }
+    find_point(plan, path, &innermost);
     for (size_t i = plan->index ? plan->index->count : 0; i < plan->mounts.count; i++) {
         const struct mount *mount = &plan->mounts.items[i];
         if (path_within(path, mount->path) &&
@@ -87,7 +93,7 @@ void mounts_put(struct draft *draft, struct mount mount)
 void mounts_remove(struct draft *draft, const char *path)
 {
     struct plan *plan = draft->plan;
-    struct point *point = find_point(plan, path, strlen(path));
+    struct point *point = find_point(plan, path, NULL);
     if (!point || !point->number)
         return;
     struct mount *last = &plan->mounts.items[plan->index->count = --plan->mounts.count];
@@ -100,26 +106,25 @@ void mounts_remove(struct draft *draft, const char *path)
 void mounts_clear(struct draft *draft)
 {
     struct plan *plan = draft->plan;
-    EACH (mount, &plan->mounts)
-        make_point(draft->arena, plan->index, mount->path)->number = 0;
+    plan->index->root = (struct point){0};
     memset(&plan->mounts, 0, sizeof plan->mounts);
     plan->index->count = 0;
 }
 
-static void collect(struct arena *arena, const struct point *point, struct strings *paths)
+static void collect(struct draft *draft, const struct point *point, struct strings *paths)
 {
     if (point->number)
-        strings_add(arena, paths, point->path);
+        strings_add(draft->arena, paths, draft->plan->mounts.items[point->number - 1].path);
     for (const struct point *child = point->first_child; child; child = child->next)
-        collect(arena, child, paths);
+        collect(draft, child, paths);
 }
 
 struct strings mounts_under(struct draft *draft, const char *folder)
 {
     struct strings paths = {0};
-    const struct point *point = find_point(draft->plan, folder, strlen(folder));
+    const struct point *point = find_point(draft->plan, folder, NULL);
     if (point)
-        collect(draft->arena, point, &paths);
+        collect(draft, point, &paths);
     return paths;
 }
 
@@ -139,7 +144,7 @@ bool mounts_may_show(struct arena *arena, const struct plan *plan, const char *r
 {
     struct strings names = mounts_names_of(arena, plan, real);
     EACH (name, &names)
-        if (find_point(plan, *name, strlen(*name)) || mounts_shows_host(plan_mount_of(plan, *name)))
+        if (find_point(plan, *name, NULL) || mounts_shows_host(plan_mount_of(plan, *name)))
             return true;
     return false;
 }

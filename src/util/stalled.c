@@ -1,15 +1,14 @@
 #include "util/stalled.h"
 
+#include "util/mount_table.h"
 #include "util/path.h"
 #include "util/process.h"
 
 #include <fcntl.h>
 #include <limits.h>
-#include <mntent.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -40,15 +39,14 @@ static bool is_served(const char *type)
 static void read_served(void)
 {
     pthread_mutex_lock(&lock);
-    FILE *list = is_read ? NULL : setmntent("/proc/self/mounts", "re");
+    struct mount_table table = {0};
+    struct error ignored; /* with no /proc, each mount is taken to answer */
+    if (!is_read)
+        mount_table_read(&served_arena, &table, &ignored);
     is_read = true;
-    char line[4 * PATH_MAX];
-    for (struct mntent row; list && getmntent_r(list, &row, line, sizeof line);)
-        if (is_served(row.mnt_type))
-            PUSH(&served_arena, &served,
-                 (struct served_mount){.mount.path = arena_copy(&served_arena, row.mnt_dir)});
-    if (list)
-        endmntent(list);
+    EACH (row, &table)
+        if (is_served(row->type))
+            PUSH(&served_arena, &served, (struct served_mount){.mount.path = row->point});
     pthread_mutex_unlock(&lock);
 }
 
