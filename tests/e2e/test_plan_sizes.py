@@ -41,6 +41,7 @@ def test_past_the_limit_the_refusal_names_it_and_a_remedy_that_works(box):
 
 @on("runsc", users=["root"])
 def test_the_limit_itself_can_be_reached(box):
+    box.write("many/.env")
     planned = box.cli("plan", "--json", *box.backend_options).ok().json()["mounts"]
     make_secrets(box, LIMITS[box.backend] - len(planned))
     assert "SECRET" not in box.sh("cat many/.env.*").ok().out

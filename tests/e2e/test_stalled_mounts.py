@@ -33,8 +33,9 @@ def test_one_in_the_workspace_stops_neither_a_pattern_nor_a_search_of_path(box, 
     folder = box.mkdir("remote")
     box.write("sub/key", "SECRET")
     env = {"PATH": f"{folder}/bin:{box.env['PATH']}"}
+    options = ["--deny-path", "**/key"]
     with fuse.mounted(folder, kind):
-        result = box.run("cat", "sub/key", options=["--deny-path", "**/key"], env=env, timeout=BOUND)
+        result = box.run("cat", "sub/key", options=options, env=env, timeout=BOUND)
     assert result.ok().out.startswith("# Hidden") and f"the mount at {folder} " in result.err
     assert ("nothing in it is guarded" in result.err) == (box.backend == "bwrap")
 

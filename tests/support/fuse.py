@@ -1,4 +1,4 @@
-"""FUSE mounts that work, are disconnected, or never answer. Run as a program, it is their server."""
+"""FUSE mounts that work, are disconnected, or never answer. As a program, their server."""
 
 import contextlib
 import ctypes
@@ -9,7 +9,8 @@ import subprocess
 import sys
 
 CLONE_NEWNS, MS_REC, MS_SLAVE, MNT_DETACH = 0x20000, 0x4000, 0x80000, 2
-LOOKUP, FORGET, GETATTR, INIT, OPENDIR, READDIR, INTERRUPT, BATCH_FORGET = 1, 2, 3, 26, 27, 28, 36, 42
+LOOKUP, FORGET, GETATTR, INIT, OPENDIR, READDIR = 1, 2, 3, 26, 27, 28
+INTERRUPT, BATCH_FORGET = 36, 42
 BROKEN = ("disconnected", "silent")
 
 _libc = ctypes.CDLL(None, use_errno=True)
