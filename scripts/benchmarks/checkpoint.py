@@ -1,9 +1,11 @@
-"""Checkpoints of 100,000 files, against `tar -c` and `git status`."""
+"""Checkpoints of 100,000 files, against `tar -c` and `git status`; and how they grow."""
 
+import json
 import os
 import shutil
 import time
 from pathlib import Path
+from typing import Any
 
 from .rig import Rig
 
@@ -35,6 +37,52 @@ def forget(rig: Rig) -> None:
         shutil.rmtree(store)
 
 
+def compare_sizes(rig: Rig, what: str, commands: list[list[str]], **how: Any) -> None:
+    """Ten times the input may cost up to twelve times as much."""
+    small, large = rig.medians(commands, 5, **how)
+    rig.at_most(what, large, "a tenth", small, 12)
+
+
+def measure_growth(rig: Rig) -> None:
+    def checkpoint(root: Path, *options: str) -> list[str]:
+        return [rig.binary, "checkpoint", "--workspace", str(root), *options]
+
+    wide = [rig.home / f"folders-{count}" for count in (FILES // 10, FILES)]
+    for root, count in zip(wide, (FILES // 10, FILES)):
+        for number in range(count):
+            (root / str(number)).mkdir(parents=True)
+    compare_sizes(rig, "subfolders", [checkpoint(root) for root in wide], before=lambda: forget(rig))
+
+    deep = [rig.home / f"levels-{count}" for count in (2000, 20_000)]
+    for root, count in zip(deep, (2000, 20_000)):
+        root.mkdir()
+        os.chdir(root)
+        for _ in range(count):
+            os.mkdir("a")
+            os.chdir("a")
+    os.chdir(rig.workspace)
+    compare_sizes(rig, "levels", [checkpoint(root) for root in deep], before=lambda: forget(rig))
+
+    settings = rig.home / ".qoder/settings.json"
+    settings.parent.mkdir(exist_ok=True)
+    settings.write_text(json.dumps({"qodersbx": {"checkpointLimits": {"keep": 2000}}}))
+    many = [rig.home / f"checkpoints-{count}" for count in (100, 1000)]
+
+    def add_files(roots: list[Path]) -> None:
+        for root in roots:
+            (root / str(time.time_ns())).write_text("new")
+
+    for root, count in zip(many, (100, 1000)):
+        root.mkdir()
+        for _ in range(count):
+            add_files([root])
+            rig.run(checkpoint(root))
+    taking = [checkpoint(root) for root in many]
+    compare_sizes(rig, "one more checkpoint", taking, before=lambda: add_files(many))
+    compare_sizes(rig, "listing checkpoints", [checkpoint(root, "--list") for root in many])
+    settings.unlink()
+
+
 def measure(rig: Rig) -> None:
     small, large = (make_repository(rig, count) for count in (FILES // 10, FILES))
     ours, tenth = ([rig.binary, "checkpoint", "--workspace", str(root)] for root in (large, small))
@@ -55,3 +103,5 @@ def measure(rig: Rig) -> None:
         peak = int(record.read_text()) / 1000
         target = f"under {MEMORY_LIMIT_MB} MB"
         rig.report(f"memory, {name}", f"{peak:.1f} MB", peak < MEMORY_LIMIT_MB, target)
+
+    measure_growth(rig)

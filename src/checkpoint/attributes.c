@@ -122,9 +122,10 @@ static struct attribute find_attribute(const struct item *item, const char *name
 
 mode_t attributes_mode(const struct item *saved, const struct item *present)
 {
-    bool in_doubt = saved->attributes_unknown && !(saved->mode & S_IRWXO);
-    return in_doubt && !(present && present->mode == saved->mode) ? saved->mode & ~(mode_t)S_IRWXG
-                                                                  : saved->mode;
+    if (!saved->attributes_unknown || (present && present->mode == saved->mode))
+        return saved->mode;
+    mode_t as_others = (saved->mode & S_IRWXO) << 3;
+    return saved->mode & ~(S_IRWXG & ~as_others);
 }
 
 bool attributes_same(const struct item *saved, const struct item *present)

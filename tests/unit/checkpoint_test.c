@@ -1,12 +1,17 @@
 #include "check.h"
 
+#include "checkpoint/attributes.h"
 #include "checkpoint/checkpoint.h"
 #include "checkpoint/checksum.h"
 #include "checkpoint/lines.h"
 #include "checkpoint/manifest.h"
+#include "checkpoint/prune.h"
+#include "util/file.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 static char *random_text(struct arena *arena, size_t lines, unsigned *seed)
 {
@@ -97,6 +102,47 @@ TEST(no_stored_path_leads_out_of_the_workspace)
     const char *bad[] = {"..", "../f", "/f", "d/..", "d/../../f", "d//f", "d/", "l/f", "e/f", "d"};
     for (size_t i = 0; i < COUNT_OF(bad); i++)
         CHECK(!reads_back(arena, bad[i]));
+}
+
+TEST(format_1_gives_a_group_nothing_that_may_have_been_a_mask)
+{
+    const mode_t modes[][2] = {{0660, 0600}, {0640, 0600}, {0664, 0644}, {0755, 0755}};
+    for (size_t i = 0; i < COUNT_OF(modes); i++) {
+        struct item saved = {.mode = modes[i][0], .attributes_unknown = true};
+        CHECK(attributes_mode(&saved, NULL) == modes[i][1]);
+        CHECK(attributes_same(&saved, &(struct item){.mode = modes[i][0]}));
+        CHECK(attributes_same(&saved, &(struct item){.mode = modes[i][1]}));
+        saved.attributes_unknown = false;
+        CHECK(attributes_mode(&saved, NULL) == modes[i][0]);
+    }
+}
+
+TEST(only_checkpoints_that_are_no_longer_recent_count_towards_the_limit)
+{
+    const struct {
+        uint64_t days_ago;
+        bool opens_session;
+    } history[] = {{9, true},  {8, true},  {7, false}, {2, false},
+                   {5, false}, {4, false}, {0, false}};
+    char folder[] = "/tmp/qodersbx-unit-XXXXXX";
+    CHECK(mkdtemp(folder));
+    AUTO_STORE struct store store = {.path = folder, .folder = open(folder, O_RDONLY | O_CLOEXEC)};
+    struct item top = {.path = "", .mode = S_IFDIR};
+    struct error error;
+    for (size_t i = 0; i < COUNT_OF(history); i++) {
+        struct manifest manifest = {.number = i + 1,
+                                    .reason = "",
+                                    .last_used = (uint64_t)time(NULL) - history[i].days_ago * 86400,
+                                    .opens_session = history[i].opens_session};
+        PUSH(arena, &manifest.listing, &top);
+        CHECK(store_commit(&store, &manifest, &error));
+    }
+    prune_store(&store, &(struct checkpoint_settings){.keep = 1}, 0);
+    struct numbers left;
+    CHECK(store_list(arena, &store, "checkpoint", &left, &error));
+    CHECK(file_remove_tree(AT_FDCWD, folder, &error));
+    const uint64_t expected[] = {7, 6, 4, 2};
+    CHECK(left.count == COUNT_OF(expected) && memcmp(left.items, expected, sizeof expected) == 0);
 }
 
 TEST(a_checkpoint_does_not_cover_what_it_left_out)
