@@ -10,6 +10,8 @@
 #include <string.h>
 #include <time.h>
 
+#define INDEX_SIGNATURE "\377tOc"
+
 enum { MAX_FILE = 1024 * 1024 * 1024, SHA1_DIGITS = 40, SHA256_DIGITS = 64 };
 enum { INDEX_COUNT_AT = 1028, INDEX_NAMES_AT = 1032 }; /* in a pack's index of version 2 */
 
@@ -136,7 +138,10 @@ static void load_indexes(struct git_folder *git)
         EACH (name, &packs)
             if (text_ends_with(*name, ".idx") && side_of(git, *name, AFTERWARDS) == moment) {
                 struct buffer bytes = {0};
-                read_bytes(git->site, item_at(git, *name, moment), moment == SAVED, &bytes);
+                const struct item *index = item_at(git, *name, moment);
+                /* With an index that does not read, any object may exist. */
+                git->lost_objects &= read_bytes(git->site, index, moment == SAVED, &bytes) &&
+                                     text_starts_with(buffer_text(&bytes), INDEX_SIGNATURE);
                 PUSH(git->arena, &git->indexes, bytes);
             }
     }

@@ -60,7 +60,7 @@ size_t compare_seek(const struct comparison *comparison, const char *path)
 struct difference *compare_find(const struct comparison *comparison, const char *path)
 {
     size_t index = compare_seek(comparison, path);
-    if (index == comparison->differences.count)
+    if (!comparison->differences.items || index == comparison->differences.count)
         return NULL;
     struct difference *difference = &comparison->differences.items[index];
     return text_equal(compare_item(difference)->path, path) ? difference : NULL;
@@ -174,6 +174,23 @@ static void add_difference(struct comparison *comparison, struct difference diff
     PUSH(&comparison->arena, &comparison->differences, difference);
 }
 
+/* The folder and what lies directly in it. A folder in there may well be the user's. */
+static void except_entries(struct comparison *comparison, const struct item *folder)
+{
+    size_t length = strlen(folder->path);
+    for (size_t i = compare_seek(comparison, folder->path); i < comparison->differences.count;
+         i++) {
+        struct difference *each = &comparison->differences.items[i];
+        const char *path = compare_item(each)->path;
+        bool is_under = listing_is_under(path, folder->path);
+        if (!is_under && !text_equal(path, folder->path))
+            break;
+        if (!is_under || (!strchr(path + length + 1, '/') &&
+                          !(is_folder(each->saved) && is_folder(each->present))))
+            compare_except(comparison, each, EXCEPT_FORBIDDEN, folder);
+    }
+}
+
 /* Containers that run as root leave such folders. They must not keep all else from coming back. */
 static void except_forbidden(struct site *site, struct comparison *comparison)
 {
@@ -183,8 +200,9 @@ static void except_forbidden(struct site *site, struct comparison *comparison)
         if (!is_folder(folder) || folder->uid == user || folder->omission)
             continue;
         int parent = reach_parent(&site->reach, folder->path);
-        if (faccessat(parent, *folder->path ? path_name(folder->path) : ".", W_OK, 0) < 0)
-            compare_except_tree(comparison, folder, EXCEPT_FORBIDDEN);
+        if (faccessat(parent, *folder->path ? path_name(folder->path) : ".", W_OK, 0) < 0 &&
+            errno == EACCES)
+            except_entries(comparison, folder);
     }
 }
 

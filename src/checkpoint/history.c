@@ -58,6 +58,33 @@ static bool is_checked_out_elsewhere(struct site *site, struct comparison *compa
     return !path_within(path_clean(arena, path), workspace);
 }
 
+/* An index must not come back without its pack, which may have been too large to save. */
+static void leave_indexes_of_lost_packs(struct comparison *comparison, const char *folder)
+{
+    struct arena *arena = &comparison->arena;
+    const char *packs = path_join(arena, folder, "objects/pack");
+    const struct differences *differences = &comparison->differences;
+    size_t start = compare_seek(comparison, packs);
+    size_t end = start;
+    while (end < differences->count &&
+           path_within(compare_item(&differences->items[end])->path, packs))
+        end++;
+    for (size_t i = start; i < end; i++) {
+        const struct difference *pack = &differences->items[i];
+        const char *dot = strrchr(compare_item(pack)->path, '.');
+        if (pack->exception != EXCEPT_LOST || pack->present || !text_equal(dot, ".pack"))
+            continue;
+        for (size_t j = start; j < end; j++) {
+            struct difference *each = &differences->items[j];
+            const char *path = compare_item(each)->path;
+            if (!each->exception &&
+                (text_starts_with(path_name(path), "multi-pack-index") ||
+                 !strncmp(path, pack->saved->path, (size_t)(dot - pack->saved->path))))
+                compare_except(comparison, each, EXCEPT_HISTORY, pack->saved);
+        }
+    }
+}
+
 static void protect_objects(struct comparison *comparison, const char *folder)
 {
     const struct listing *present = &comparison->survey.listing;
@@ -68,6 +95,7 @@ static void protect_objects(struct comparison *comparison, const char *folder)
     for (size_t i = 0; i < COUNT_OF(object_indexes); i++)
         if ((item = find_in(present, folder, object_indexes[i])) && S_ISREG(item->mode))
             except_present(comparison, item, EXCEPT_HISTORY, true);
+    leave_indexes_of_lost_packs(comparison, folder);
     if ((item = find_in(present, folder, "reftable")))
         except_present(comparison, item, EXCEPT_OTHER_STORE, true);
 }

@@ -1,4 +1,4 @@
-"""Undo does no harm: to a live process's files, to permissions, to later work or another project."""
+"""Undo harms no live process's files, no permissions, no later work and no other project."""
 
 import itertools
 import os
@@ -154,10 +154,14 @@ def test_acls_attributes_and_holes_come_back(box):
 def test_what_belongs_to_others_is_named_and_the_rest_comes_back(box, isolated):
     foreign = box.write("for-a-group", "secret", 0o640)
     os.chown(foreign, box.user.uid, 999)
+    own = box.write("theirs/mine/file")
+    os.chown(box.workspace / "theirs", 0, 0)
     take(box)
     foreign.unlink()
+    own.unlink()
     os.chown(box.write("made/by-root/file").parent, 0, 0)
     box.cli("undo").refused("for-a-group lacks its group", "made/by-root is left")
+    assert own.exists()
     assert foreign.stat().st_mode == 0o100600 and (box.workspace / "made/by-root/file").exists()
 
 

@@ -114,6 +114,20 @@ def test_nothing_is_left_naming_an_object_that_a_command_deleted(box):
     assert_sound(box, first)
 
 
+def test_a_pack_that_was_too_large_to_save_is_repacked(box):
+    box.settings({"qodersbx": {"vcs": "writable", "checkpointLimits": {"fileSize": "20k"}}})
+    for name in "abc":
+        box.write(name, os.urandom(10000))
+    box.repository()
+    box.git("repack", "-adq", "--write-midx")
+    take(box)
+    mine = commit(box, "mine")
+    box.git("repack", "-adq")
+    box.cli("undo").refused(".pack is gone", "main moved")
+    assert "garbage: 0" in box.git("count-objects", "-v").lines
+    assert_sound(box, mine)
+
+
 @pytest.mark.parametrize("place", ["inside", "outside", "outside, and new"])
 def test_linked_worktrees(box, place):
     box.repository()
