@@ -18,8 +18,10 @@ const char *plan_access_name(enum access access)
     return names[access];
 }
 
-/* Of the workspace and the grants: what they show, or what is held back in them. */
-static struct strings shared_paths(struct arena *arena, const struct plan *plan, enum access access)
+/* Of the workspace and the grants: what they show, or what is held back in them. With a `remedy`,
+ * only what that option lifts. */
+static struct strings shared_paths(struct arena *arena, const struct plan *plan, enum access access,
+                                   const char *remedy)
 {
     struct strings paths = {0};
     EACH (mount, &plan->mounts) {
@@ -27,7 +29,8 @@ static struct strings shared_paths(struct arena *arena, const struct plan *plan,
         bool is_granted =
             mounts_shows_host(mount) && strings_contain(&plan->notes->granted, mount->source);
         if (mount->access == access && mount->kind != MOUNT_LINK && !mount->copy_of &&
-            !mount->is_pin && (is_granted || inside))
+            !mount->is_pin && (is_granted || inside) &&
+            (!remedy || text_equal(mount->remedy, remedy)))
             strings_add(
                 arena, &paths,
                 text_quote(arena, say_printable(arena, inside && *inside ? inside : mount->path)));
@@ -81,9 +84,9 @@ const char *plan_prompt(struct arena *arena, const struct plan *plan)
     AUTO_BUFFER struct buffer text = {0};
     buffer_format(&text, "Shell commands run in a qodersbx sandbox. The workspace is %s.\n",
                   text_quote(arena, say_printable(arena, settings->workspace)));
-    add_list(arena, &text, "Writable", shared_paths(arena, plan, ACCESS_READ_WRITE));
-    add_list(arena, &text, "Read-only", shared_paths(arena, plan, ACCESS_READ_ONLY));
-    add_list(arena, &text, "Hidden", shared_paths(arena, plan, ACCESS_HIDDEN));
+    add_list(arena, &text, "Writable", shared_paths(arena, plan, ACCESS_READ_WRITE, NULL));
+    add_list(arena, &text, "Read-only", shared_paths(arena, plan, ACCESS_READ_ONLY, NULL));
+    add_list(arena, &text, "Hidden", shared_paths(arena, plan, ACCESS_HIDDEN, NULL));
     buffer_format(&text,
                   "- %s are read-only. The user's other files are not visible.\n"
                   "- $HOME is private and is kept between runs; $TMPDIR is for scratch files.\n"
@@ -213,10 +216,20 @@ static const char *sum_up_withheld(struct arena *arena, const struct plan *plan)
                     mode == NETWORK_PROXIED ? "unlisted domains (--allow-domain)"
                                             : "the network (--allow-domain, --network full)");
     strings_add(arena, &parts, "files outside the workspace (--allow-path)");
-    struct strings hidden = shared_paths(arena, plan, ACCESS_HIDDEN);
+    struct strings hidden = shared_paths(arena, plan, ACCESS_HIDDEN, "--unhide");
     if (hidden.count)
         strings_add(arena, &parts,
                     arena_format(arena, "%s (--unhide)", explain_some(arena, hidden, MAX_IN_LINE)));
+    struct strings denied = {0};
+    EACH (path, &plan->notes->denied) {
+        const char *inside = path_below(path->value, plan->settings->workspace);
+        if (inside)
+            strings_add(arena, &denied, text_quote(arena, say_printable(arena, inside)));
+    }
+    if (denied.count)
+        strings_add(arena, &parts,
+                    arena_format(arena, "%s (denied; no option lifts that)",
+                                 explain_some(arena, denied, MAX_IN_LINE)));
     struct strings secrets = {0};
     EACH (variable, &plan->notes->withheld)
         if (variable->is_secret)

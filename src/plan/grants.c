@@ -47,10 +47,15 @@ static bool find(struct draft *draft, const char *path, const char *origin, stru
 }
 
 /* A command may have made the link, to have the next run mount what it chose. */
-static bool is_redirected(struct draft *draft, const struct place *place, const char *origin,
-                          const struct strings *writable)
+static const char *changeable_link(struct draft *draft, const struct place *place)
 {
-    const char *link = place_link_within(place, writable);
+    const char *link = place_link_within(place, &draft->changeable);
+    return link ? link : place_link_in_past_workspace(draft->arena, place);
+}
+
+static bool is_redirected(struct draft *draft, const struct place *place, const char *origin)
+{
+    const char *link = changeable_link(draft, place);
     if (link)
         DRAFT_WARN(draft,
                    "%s (%s) is not granted: a sandbox can change the link %s; if you mean %s, "
@@ -134,10 +139,10 @@ bool grants_add(struct draft *draft)
 
     /* The real paths first: only then is it known which other names need a mount of their own. */
     EACH (grant, &grants)
-        if (grant->place.real[1] && !place_link_within(&grant->place, changeable))
+        if (grant->place.real[1] && !changeable_link(draft, &grant->place))
             mounts_put(draft, mounts_bind(&grant->place, grant->access, NULL));
     EACH (grant, &grants)
-        if (!is_redirected(draft, &grant->place, grant->origin, changeable) && !show(draft, grant))
+        if (!is_redirected(draft, &grant->place, grant->origin) && !show(draft, grant))
             return false;
     return true;
 }
@@ -172,7 +177,7 @@ bool grants_add_moved(struct draft *draft)
         struct grant grant = {.access = extra->writable ? ACCESS_READ_WRITE : ACCESS_READ_ONLY,
                               .origin = extra->origin ? extra->origin : "settings"};
         if (!find(draft, extra->source, grant.origin, &grant.place) ||
-            is_redirected(draft, &grant.place, grant.origin, &draft->changeable))
+            is_redirected(draft, &grant.place, grant.origin))
             continue;
         const char *target = path_clean(draft->arena, extra->target);
         if (text_equal(target, grant.place.named)) {

@@ -1,6 +1,7 @@
 #include "plan/place.h"
 
 #include "util/file.h"
+#include "util/past_workspace.h"
 #include "util/path.h"
 #include "util/stalled.h"
 
@@ -71,6 +72,14 @@ const char *place_link_within(const struct place *place, const struct strings *f
 {
     EACH (link, &place->links)
         if (path_within_any(link->path, folders))
+            return link->path;
+    return NULL;
+}
+
+const char *place_link_in_past_workspace(struct arena *arena, const struct place *place)
+{
+    EACH (link, &place->links)
+        if (past_workspace_around(arena, path_parent(arena, link->path)))
             return link->path;
     return NULL;
 }

@@ -22,5 +22,7 @@ struct place {
 bool place_find(struct arena *arena, const char *path, struct place *place);
 /* The first link on the way that lies in one of the folders, or NULL. */
 const char *place_link_within(const struct place *place, const struct strings *folders);
+/* The same for the folders that were the workspace of any run. */
+const char *place_link_in_past_workspace(struct arena *arena, const struct place *place);
 /* What the link holds, or NULL. `folder` is a descriptor or AT_FDCWD. */
 const char *place_read_link(struct arena *arena, int folder, const char *path);

@@ -1,7 +1,9 @@
 /* The programs on PATH that lie outside the system's folders. */
+#include "plan/guard.h"
 #include "plan/listing.h"
-#include "plan/mounts.h"
+#include "plan/names.h"
 #include "plan/table.h"
+#include "util/past_workspace.h"
 #include "util/path.h"
 
 #include <stdlib.h>
@@ -12,6 +14,7 @@ struct search {
     VECTOR(struct place) entries; /* of PATH */
     bool leaves_system;           /* one of them lies outside the system's folders */
     struct strings tops;          /* folders that may hold a toolchain's configuration */
+    bool has_named_link;
 };
 
 static const char reason[] = "a toolchain on PATH";
@@ -30,16 +33,62 @@ static bool may_show(const struct draft *draft, const char *path)
            !(mount && mount->kind != MOUNT_BIND && text_equal(mount->path, path));
 }
 
-static bool find(struct draft *draft, const char *path, struct place *place)
+static bool find(struct search *search, const char *path, struct place *place)
 {
+    struct draft *draft = search->draft;
     if (!path || !place_find(draft->arena, path, place) || !may_show(draft, place->real))
         return false;
-    return !place_link_within(place, &draft->changeable) || is_visible(draft, place->real);
+    if (is_visible(draft, place->real))
+        return true;
+    if (place_link_within(place, &draft->changeable))
+        return false;
+    const char *link = place_link_in_past_workspace(draft->arena, place);
+    if (link && !search->has_named_link)
+        DRAFT_WARN(draft,
+                   "%s is not shown: another workspace's sandbox can change the link %s; if you "
+                   "mean %s, name it with --read-path",
+                   place->named, link, place->real);
+    search->has_named_link |= link != NULL;
+    return !link;
+}
+
+/* Its own workspace hides these, so its being on PATH must not show them. */
+static void hide_secrets_in(struct draft *draft, const char *folder)
+{
+    static const struct guard guard = {
+        .reason = "a secret file of another workspace",
+        .remedy = "--read-path",
+        .stand_in = "# Hidden by qodersbx. To show it, name this very path with --read-path.\n"};
+    struct strings files = listing_paths(draft->arena, folder, DT_REG);
+    EACH (file, &files) {
+        struct place place;
+        if (names_find_path(draft->arena, *file).kind == NAME_SECRET &&
+            !strings_contain(&draft->notes->granted, *file) &&
+            place_find(draft->arena, *file, &place))
+            guard_hide(draft, &place, &guard);
+    }
 }
 
 static void show(struct search *search, const struct place *place)
 {
-    mounts_show_if_absent(search->draft, place, reason);
+    struct draft *draft = search->draft;
+    bool is_new = !is_visible(draft, place->real);
+    mounts_show_if_absent(draft, place, reason);
+    if (is_new && S_ISDIR(place->status.st_mode) &&
+        past_workspace_around(draft->arena, place->real))
+        hide_secrets_in(draft, place->real);
+}
+
+/* A project is no installation, and a command could have put the marker there. */
+static bool is_project(struct draft *draft, const char *top)
+{
+    if (!text_equal(past_workspace_around(draft->arena, top), top))
+        return false;
+    DRAFT_WARN(draft,
+               "%s has been a workspace, so only its folder on PATH is shown; --read-path shows "
+               "the rest",
+               top);
+    return true;
 }
 
 /* The installation that a folder of programs belongs to, if its parent looks like one. */
@@ -54,7 +103,9 @@ static bool show_installation(struct search *search, const char *programs)
     EACH (row, &search->table) {
         if (text_equal(row->word[0], "marker") &&
             place_find(draft->arena, path_join(draft->arena, top, row->word[1]), &place) &&
-            find(draft, top, &place)) {
+            find(search, top, &place)) {
+            if (is_project(draft, place.real))
+                return false;
             show(search, &place);
             strings_add_once(draft->arena, &search->tops, top);
             return true;
@@ -69,7 +120,7 @@ static void follow_links(struct search *search, const char *folder)
     struct strings links = listing_paths(draft->arena, folder, DT_LNK);
     EACH (link, &links) {
         struct place program;
-        if (!find(draft, *link, &program) || !S_ISREG(program.status.st_mode) ||
+        if (!find(search, *link, &program) || !S_ISREG(program.status.st_mode) ||
             !(program.status.st_mode & S_IXUSR))
             continue;
         if (!is_visible(draft, program.real))
@@ -125,7 +176,7 @@ static void add_known(struct search *search)
         bool only_points = text_equal(action, "point");
         struct place place;
         bool found = !only_points && (!text_equal(action, "on") || is_on_path(search, path)) &&
-                     find(draft, path, &place);
+                     find(search, path, &place);
         if (starts)
             top = found ? place.real : NULL;
         if (found)
@@ -145,7 +196,7 @@ static void find_entries(struct search *search)
         /* Windows programs, which WSL puts on PATH, cannot run inside. */
         bool is_windows = getenv("WSL_DISTRO_NAME") && text_starts_with(*folder, "/mnt/");
         struct place place;
-        if (**folder != '/' || is_windows || !find(draft, *folder, &place) ||
+        if (**folder != '/' || is_windows || !find(search, *folder, &place) ||
             !S_ISDIR(place.status.st_mode))
             continue;
         PUSH(draft->arena, &search->entries, place);

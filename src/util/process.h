@@ -8,7 +8,8 @@
 #include <sys/types.h>
 
 /* The program of that name on PATH, or NULL. Relative entries, and whatever leads into one of the
- * `writable` folders, are passed over: a sandbox could have put a program there. */
+ * `writable` folders, are passed over: a sandbox could have put a program there. Unless that list
+ * is empty, so is every past workspace. */
 const char *process_find(struct arena *arena, const char *name, const struct strings *writable);
 /* PATH without those entries, for a program that starts others. */
 const char *process_safe_path(struct arena *arena, const struct strings *writable);

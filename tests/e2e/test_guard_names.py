@@ -139,3 +139,10 @@ def test_what_only_root_may_read_is_hidden_deep_in_opt_and_usr_local(box):
     read = ["cat", *(f"{folder}/{name}" for folder in ("/opt", "/usr/local") for name in names)]
     assert box.host(*apart, *read).ok().out.count(SECRET) == 4
     assert box.host(*apart, *box.argv(*read)).out == "plainplain"
+
+
+def test_a_failure_offers_unhide_only_for_what_it_lifts(box):
+    box.write(".env")
+    box.write("customers/list")
+    terminal = box.terminal("false", options=["--deny-path", "customers"])
+    terminal.expect(r"; \.env \(--unhide\); customers \(denied")
