@@ -51,7 +51,7 @@ def measure_growth(rig: Rig) -> None:
     for root, count in zip(wide, (FILES // 10, FILES)):
         for number in range(count):
             (root / str(number)).mkdir(parents=True)
-    compare_sizes(rig, "subfolders", [checkpoint(root) for root in wide], before=lambda: forget(rig))
+    compare_sizes(rig, "folders", [checkpoint(root) for root in wide], before=lambda: forget(rig))
 
     deep = [rig.home / f"levels-{count}" for count in (2000, 20_000)]
     for root, count in zip(deep, (2000, 20_000)):

@@ -188,7 +188,7 @@ def test_what_was_left_out_is_never_touched(box):
     for name in [*left_out, "ignored.db", "fake/CACHEDIR.TAG"]:
         box.write(name, "old")
     box.write("venv/pyvenv.cfg", "home = /usr/bin\n")
-    box.write("target/CACHEDIR.TAG", TAG + "# This file is a cache directory tag created by cargo.\n")
+    box.write("target/CACHEDIR.TAG", TAG + "# A tag created by cargo.\n")
     box.write(".gitignore", "*.db\n")
     take(box, "--deny-path", "private")
     assert archived(box, 1) == [
