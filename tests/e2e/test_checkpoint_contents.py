@@ -143,7 +143,7 @@ def test_tracked_files_of_a_nested_repository(box):
     assert stored_names(box) == {"inner/README", "inner/__pycache__/kept.pyc"}
 
 
-@on(users=["ordinary"])
+@on()
 def test_a_large_file_is_saved_before_it_is_removed(box):
     limits(box, fileSize="100k")
     content = os.urandom(200000)
