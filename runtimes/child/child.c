@@ -7,11 +7,10 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/utsname.h>
-#include <sys/wait.h>
 
 enum { INIT_WITHIN_MS = 20000, INIT_ENDS_MS = 1000 };
 
@@ -21,6 +20,8 @@ struct child {
     int groups; /* the lifeline of its control groups, or -1 */
     struct counters counters;
 };
+
+static pid_t emptied; /* a child that is reaped when we exit */
 
 /* Since 5.14 the kernel counts processes for each user namespace. It never holds root to it. */
 static bool counts_processes(void)
@@ -154,13 +155,21 @@ void child_abandon(struct instance *instance)
     child_stop(instance);
 }
 
+/* Init ends with its link. A program between us must live to reap it, or that falls to one of our
+ * ancestors, which may never do it. */
+static void reap_emptied(void)
+{
+    process_wait(emptied, INIT_ENDS_MS);
+}
+
 void child_stop(struct instance *instance)
 {
     struct child *child = instance->state;
-    /* Init ends with its link. A program between us must live to reap it, or that falls to one of
-     * our ancestors, which may never do it. */
-    if (child->process > 0)
-        process_wait(child->process, instance->is_empty ? INIT_ENDS_MS : 0);
+    /* While the kernel takes an empty sandbox down, the rest of our work goes on. */
+    if (child->process > 0 && instance->is_empty && !emptied && atexit(reap_emptied) == 0)
+        emptied = child->process;
+    else if (child->process > 0)
+        process_wait(child->process, 0);
     fd_close(&child->groups);
 }
 
