@@ -26,6 +26,13 @@ struct leftover {
 
 typedef VECTOR(struct leftover) leftover_list;
 
+enum choice { ALL, NO_FILTERS, FINISHING_FILTERS };
+
+static bool is_chosen(const struct leftover *each, enum choice choice)
+{
+    return choice == ALL || (choice == NO_FILTERS ? !each->is_filter : each->has_all_input);
+}
+
 static void look_at_input(const char *path, struct leftover *each)
 {
     struct stat input;
@@ -39,7 +46,8 @@ static void look_at_input(const char *path, struct leftover *each)
     each->has_unread_input = state.revents & POLLIN;
 }
 
-static leftover_list list(struct arena *arena, const struct leftovers *leftovers, bool filters_too)
+static leftover_list list(struct arena *arena, const struct leftovers *leftovers,
+                          enum choice choice)
 {
     leftover_list found = {0};
     struct pids pids = sessions_list(arena, sessions_is, &leftovers->session);
@@ -54,7 +62,7 @@ static leftover_list list(struct arena *arena, const struct leftovers *leftovers
                                 .name = text + strcspn(text, "(") + 1,
                                 .is_busy = name_end[2] == 'R' || name_end[2] == 'D'};
         look_at_input(arena_format(arena, "/proc/%d/fd/0", *pid), &each);
-        if (name_end[2] != 'Z' && (filters_too || !each.is_filter))
+        if (name_end[2] != 'Z' && is_chosen(&each, choice))
             PUSH(arena, &found, each);
     }
     return found;
@@ -74,7 +82,7 @@ static void await_calm(const struct leftovers *leftovers)
     uint64_t start = clock_ms();
     for (int calm = 0; calm < CALM_LOOKS; poll(NULL, 0, NAP_MS)) {
         AUTO_ARENA struct arena arena = {0};
-        leftover_list all = list(&arena, leftovers, true);
+        leftover_list all = list(&arena, leftovers, ALL);
         if (!all.count)
             return;
         calm++;
@@ -90,28 +98,28 @@ static void await_calm(const struct leftovers *leftovers)
     }
 }
 
-static bool await_end(const struct leftovers *leftovers, bool filters_too, uint64_t limit_ms)
+static bool await_end(const struct leftovers *leftovers, enum choice choice, uint64_t limit_ms)
 {
     for (uint64_t end = clock_ms() + limit_ms; clock_ms() < end; poll(NULL, 0, NAP_MS)) {
         AUTO_ARENA struct arena arena = {0};
-        if (!list(&arena, leftovers, filters_too).count)
+        if (!list(&arena, leftovers, choice).count)
             return true;
     }
     return false;
 }
 
 /* The list comes first, so that what a trap starts to clean up gets no signal. */
-static void end(const struct leftovers *leftovers, bool filters_too)
+static void end(const struct leftovers *leftovers, enum choice choice)
 {
     AUTO_ARENA struct arena arena = {0};
-    leftover_list told = list(&arena, leftovers, filters_too);
+    leftover_list told = list(&arena, leftovers, choice);
     EACH (each, &told) {
         kill(each->pid, SIGTERM);
         kill(each->pid, SIGCONT);
     }
-    if (await_end(leftovers, filters_too, SPAWN_GRACE_MS))
+    if (await_end(leftovers, choice, SPAWN_GRACE_MS))
         return;
-    leftover_list deaf = list(&arena, leftovers, filters_too);
+    leftover_list deaf = list(&arena, leftovers, choice);
     EACH (each, &deaf)
         kill(each->pid, SIGKILL);
     if (deaf.count)
@@ -124,15 +132,17 @@ void leftovers_see_to(const struct setup *setup, const struct leftovers *leftove
 {
     become_user(setup);
     if (leftovers->fate == LEFTOVERS_ENDING)
-        await_end(leftovers, true, SPAWN_GRACE_MS);
+        await_end(leftovers, ALL, SPAWN_GRACE_MS);
     else
         await_calm(leftovers);
+    if (leftovers->fate == LEFTOVERS_STAY)
+        await_end(leftovers, FINISHING_FILTERS, FILTER_MS);
     if (leftovers->fate == LEFTOVERS_END) {
         /* Filters last, since they carry what the others say as they end. */
-        end(leftovers, false);
+        end(leftovers, NO_FILTERS);
         await_calm(leftovers);
-        if (!await_end(leftovers, true, FILTER_MS))
-            end(leftovers, true);
+        if (!await_end(leftovers, ALL, FILTER_MS))
+            end(leftovers, ALL);
     }
     _exit(0);
 }

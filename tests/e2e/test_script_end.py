@@ -1,4 +1,4 @@
-"""When a command or a sandbox ends: output arrives whole, and what still runs gets SIGTERM first."""
+"""When a command or a sandbox ends, output arrives whole, and what still runs gets SIGTERM."""
 
 import glob
 import signal
@@ -45,6 +45,12 @@ def test_a_script_that_logs_with_tee_loses_nothing(box):
         script = f"exec > >(tee log{turn}) 2>&1; echo out; echo err >&2"
         assert box.run(options=["-c", script]).ok().lines == ["out", "err"]
         assert (box.workspace / f"log{turn}").read_text() == "out\nerr\n"
+
+
+@on_native
+def test_a_filter_may_pause_over_its_last_line(box):
+    script = 'exec > >(while read -r line; do sleep 0.1; echo "$line"; done); seq 3'
+    assert box.run(options=["-c", script]).ok().lines == ["1", "2", "3"]
 
 
 @on_native
