@@ -49,17 +49,19 @@ static void take(struct input *input, uint64_t count)
     input->taken += count;
 }
 
+static uint64_t less(uint64_t total, uint64_t part)
+{
+    return total > part ? total - part : 0;
+}
+
 /* The sandbox can falsify both counts, but never have more taken than it was given. */
 static void take_what_was_read(struct input *input)
 {
-    uint64_t sent = input->given - SMALLER(input->given, (uint64_t)held_by(input->sink_reader));
-    uint64_t arrived = SMALLER(sent, input->intake.arrived);
-    uint64_t read = arrived - SMALLER(arrived, input->intake.unread);
+    uint64_t sent = less(input->given, held_by(input->sink_reader));
+    uint64_t read = less(SMALLER(sent, input->intake.arrived), input->intake.unread);
     /* What another reader has taken meanwhile is not taken twice. */
-    if (input->kind != INPUT_FILE) {
-        uint64_t left = SMALLER(input->given, (uint64_t)held_by(STDIN_FILENO));
-        input->taken = LARGER(input->taken, input->given - left);
-    }
+    uint64_t gone = input->kind == INPUT_FILE ? 0 : less(input->given, held_by(STDIN_FILENO));
+    input->taken = LARGER(input->taken, gone);
     if (read > input->taken)
         take(input, read - input->taken);
 }

@@ -28,13 +28,11 @@ def input_of(box, kind, data):
         with suppress(ConnectionError), open(ours, "wb") as end:
             end.write(data)
 
-    writer = threading.Thread(target=write)
-    writer.start()
+    threading.Thread(target=write, daemon=True).start()
     try:
         yield theirs
     finally:
         os.close(theirs)
-        writer.join()
 
 
 def in_script(box, script, kind, data):
