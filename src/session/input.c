@@ -113,7 +113,7 @@ static bool has_ended(const struct input *input)
 static void count_given(struct input *input, size_t count)
 {
     if (input->given < CHUNK && input->given + count >= CHUNK) {
-        fcntl(input->sink.fd, F_SETPIPE_SZ, WIDE_PIPE);
+        fcntl(input->sink.fd, F_SETPIPE_SZ, CHUNK);
         fcntl(input->spare[0], F_SETPIPE_SZ, WIDE_PIPE);
         if (fcntl(STDIN_FILENO, F_GETPIPE_SZ) < WIDE_PIPE)
             fcntl(STDIN_FILENO, F_SETPIPE_SZ, WIDE_PIPE);
