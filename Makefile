@@ -50,8 +50,7 @@ $(LIBRARY): $(call objects,$(LIBRARY_SOURCES)) $(BUILD)/embedded.o
 	@$(AR) qcsT $@ $^
 
 # Init runs in any image, so it is static, and has no sanitizer's runtime.
-INIT_SOURCES := $(filter-out %/main.c,$(call find,src/init src/channel src/confine src/util,*.c)) \
-	src/net/address.c src/net/listener.c src/net/tcp.c
+INIT_SOURCES := $(filter-out %/main.c,$(call find,src/base src/protocol src/guest,*.c))
 plain = $(patsubst %.c,$(BUILD)/$(if $(SANITIZE),plain,obj)/%.o,$(1))
 
 $(BUILD)/plain/%.o: %.c
@@ -62,23 +61,23 @@ $(BUILD)/libinit.a: $(call plain,$(INIT_SOURCES))
 	@rm -f $@
 	@$(AR) qcsT $@ $^
 
-$(BUILD)/init: $(call plain,src/init/main.c) $(BUILD)/libinit.a
+$(BUILD)/init: $(call plain,src/guest/init/main.c) $(BUILD)/libinit.a
 	$(LINK) -static-pie -s -o $@ $^ -lcap
 
 $(BUILD)/init.sha256: $(BUILD)/init
 	sha256sum <$< >$@
 
-$(BUILD)/write-filter: $(call plain,src/confine/filter/main.c)
+$(BUILD)/write-filter: $(call plain,src/guest/confine/filter/main.c)
 	$(LINK) -pie -o $@ $^ -lseccomp
 
 $(BUILD)/filter.bpf: $(BUILD)/write-filter
 	$< >$@
 
 # These two compile in what the build has made; see EMBED().
-$(BUILD)/obj/src/confine/harden.o $(BUILD)/plain/src/confine/harden.o: $(BUILD)/filter.bpf
+$(BUILD)/obj/src/guest/confine/harden.o $(BUILD)/plain/src/guest/confine/harden.o: $(BUILD)/filter.bpf
 $(BUILD)/obj/runtimes/init_file.o: $(BUILD)/init $(BUILD)/init.sha256
 
-$(BUILD)/qodersbx: $(call objects,src/main.c) $(LIBRARY)
+$(BUILD)/qodersbx: $(call objects,src/front/main.c) $(LIBRARY)
 	$(LINK) $(SANITIZERS) -pie -o $@ $^ $(LIBS)
 
 $(BUILD)/unit: $(call objects,$(call find,tests/unit,*.c)) $(LIBRARY)

@@ -1,8 +1,8 @@
 /* The static init is compiled into this program, and written out under its hash. */
 #include "runtimes/runtime.h"
 
-#include "util/embedded.h"
-#include "util/state.h"
+#include "base/embedded.h"
+#include "base/state.h"
 
 EMBED(init_program, BUILD_FOLDER "/init");
 EMBED(init_hash, BUILD_FOLDER "/init.sha256");

@@ -1,10 +1,10 @@
 /* A runtime carries out a plan on one backend. */
 #pragma once
 
-#include "channel/link.h"
-#include "channel/setup.h"
-#include "plan/plan.h"
-#include "util/buffer.h"
+#include "base/buffer.h"
+#include "policy/plan/plan.h"
+#include "protocol/link.h"
+#include "protocol/setup.h"
 
 enum probe_state { PROBE_ABSENT, PROBE_BROKEN, PROBE_PRESENT };
 
@@ -58,8 +58,8 @@ struct runtime {
     /* After a command failed: the ENFORCES_ bits of the limits that were hit since last asked. */
     unsigned (*limits_hit)(struct instance *instance);
     /* The engine's images, for `qodersbx image`; NULL on an error. */
-    struct store *(*open_store)(struct arena *arena, const struct settings *settings,
-                                const struct probe *probe, struct error *error);
+    struct image_store *(*open_store)(struct arena *arena, const struct settings *settings,
+                                      const struct probe *probe, struct error *error);
 };
 
 /* In the order of detection; ends with NULL. */

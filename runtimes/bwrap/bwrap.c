@@ -1,6 +1,6 @@
 /* The plan as arguments of the system's bubblewrap, for hosts that allow only it. */
-#include "confine/mounts.h"
-#include "init/init.h"
+#include "guest/confine/new_root.h"
+#include "guest/init/init.h"
 #include "runtimes/child/child.h"
 
 #include <sched.h>
@@ -36,9 +36,9 @@ static void add_namespaces(struct arena *arena, struct strings *words,
 
 static void add_kernel_folders(struct arena *arena, struct strings *words)
 {
-    ADD(arena, words, "--proc", "/proc", "--dev", "/dev", "--ro-bind-try", MOUNTS_PROCESSORS,
-        MOUNTS_PROCESSORS);
-    for (const struct proc_cover *cover = mounts_proc_covers; cover->path; cover++)
+    ADD(arena, words, "--proc", "/proc", "--dev", "/dev", "--ro-bind-try", NEW_ROOT_PROCESSORS,
+        NEW_ROOT_PROCESSORS);
+    for (const struct proc_cover *cover = new_root_proc_covers; cover->path; cover++)
         if ((cover->for_everyone || geteuid() == 0) && access(cover->path, F_OK) == 0)
             ADD(arena, words, cover->blank ? "--dev-bind" : "--ro-bind",
                 cover->blank ? "/dev/null" : cover->path, cover->path);

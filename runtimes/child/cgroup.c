@@ -1,9 +1,9 @@
 #include "runtimes/child/cgroup.h"
 
-#include "runtimes/container/watcher.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "runtimes/container/remover.h"
 #include "runtimes/runtime.h"
-#include "util/file.h"
-#include "util/path.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -120,7 +120,7 @@ static bool set_limit(struct arena *arena, const struct group *group, const stru
 static void remove_when_empty(void *context)
 {
     const struct strings *paths = context;
-    watcher_await_owner();
+    remover_await_owner();
     EACH (path, paths)
         for (int try = 0; try < REMOVE_TRIES && rmdir(*path) < 0 && errno == EBUSY; try++)
             poll(NULL, 0, REMOVE_PAUSE_MS);
@@ -151,7 +151,7 @@ int cgroup_confine(struct arena *arena, const char *name, pid_t process,
         group->path = group->is_unified && unified ? unified : group->path;
         strings_add_once(arena, &paths, group->path);
     }
-    AUTO_CLOSE int lifeline = watcher_start(remove_when_empty, &paths, NULL, 0, error);
+    AUTO_CLOSE int lifeline = remover_start(remove_when_empty, &paths, NULL, 0, error);
     EACH (group, &groups) {
         if (lifeline < 0)
             break;

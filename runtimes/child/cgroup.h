@@ -1,7 +1,7 @@
 /* Limits for the backends that have no engine to set them: a control group for each sandbox. */
 #pragma once
 
-#include "settings/settings.h"
+#include "policy/settings/settings.h"
 
 #include <sys/types.h>
 

@@ -1,9 +1,9 @@
 #include "runtimes/child/child.h"
 
-#include "channel/frame.h"
+#include "base/file.h"
+#include "protocol/frame.h"
 #include "runtimes/child/cgroup.h"
 #include "runtimes/container/counters.h"
-#include "util/file.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -2,8 +2,8 @@
  * straight to its init. */
 #pragma once
 
+#include "base/process.h"
 #include "runtimes/runtime.h"
-#include "util/process.h"
 
 /* The ENFORCES_ bits for a probe. `has_own_users` if the sandbox gets a user namespace. */
 unsigned child_enforces(struct arena *arena, const struct settings *settings, bool has_own_users);

@@ -1,10 +1,10 @@
 #include "runtimes/container/accounts.h"
 
-#include "runtimes/container/mounts.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/state.h"
+#include "runtimes/container/engine_mounts.h"
 #include "runtimes/image/tar.h"
-#include "util/file.h"
-#include "util/path.h"
-#include "util/state.h"
 
 #include <string.h>
 
@@ -19,7 +19,7 @@ enum { TABLES = COUNT_OF(tables) };
 
 static const char *cache_path(struct arena *arena, const struct image *image, size_t table)
 {
-    return arena_format(arena, "%s/%s.%s", store_cache_folder(arena), image->id,
+    return arena_format(arena, "%s/%s.%s", image_store_cache_folder(arena), image->id,
                         path_name(tables[table].path));
 }
 
@@ -31,12 +31,12 @@ static bool read_cache(struct arena *arena, const struct image *image, const cha
     return true;
 }
 
-static bool fetch(struct store *store, struct arena *arena, const struct image *image,
+static bool fetch(struct image_store *store, struct arena *arena, const struct image *image,
                   const char *texts[TABLES], struct error *error)
 {
-    struct store_file files[TABLES];
+    struct image_store_file files[TABLES];
     for (size_t i = 0; i < TABLES; i++)
-        files[i] = (struct store_file){.path = tables[i].path};
+        files[i] = (struct image_store_file){.path = tables[i].path};
     bool good = store->fetch(store, image->id, files, TABLES, error);
     for (size_t i = 0; i < TABLES; i++) {
         good =
@@ -47,7 +47,7 @@ static bool fetch(struct store *store, struct arena *arena, const struct image *
     return good || error_wrap(error, "cannot read the users of the image %s", image->reference);
 }
 
-bool accounts_mount(struct store *store, const struct instance *instance,
+bool accounts_mount(struct image_store *store, const struct instance *instance,
                     struct container *container, struct error *error)
 {
     struct arena *arena = instance->arena;
@@ -62,7 +62,7 @@ bool accounts_mount(struct store *store, const struct instance *instance,
         inside.user.groups.count = 0;
     for (size_t i = 0; i < TABLES; i++) {
         const char *text = tables[i].complete(arena, &inside, originals[i]);
-        if (!mounts_add_text(instance, container, text, tables[i].path, error))
+        if (!engine_mounts_add_text(instance, container, text, tables[i].path, error))
             return false;
     }
     return true;

@@ -3,5 +3,5 @@
 
 #include "runtimes/container/container.h"
 
-bool accounts_mount(struct store *store, const struct instance *instance,
+bool accounts_mount(struct image_store *store, const struct instance *instance,
                     struct container *container, struct error *error);

@@ -1,8 +1,8 @@
 #include "runtimes/container/container.h"
 
+#include "base/path.h"
 #include "runtimes/container/accounts.h"
-#include "runtimes/container/mounts.h"
-#include "util/path.h"
+#include "runtimes/container/engine_mounts.h"
 
 static const char default_path[] =
     "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -18,22 +18,22 @@ struct strings container_capabilities(struct arena *arena, const struct setup *s
     return names;
 }
 
-bool container_prepare(struct store *store, struct instance *instance, struct container *container,
-                       struct error *error)
+bool container_prepare(struct image_store *store, struct instance *instance,
+                       struct container *container, struct error *error)
 {
     struct arena *arena = instance->arena;
     struct setup *setup = &instance->setup;
     struct image *image = &container->image;
     const char *init = runtime_init_path(arena, error);
-    if (!init || !mounts_from_plan(arena, instance->plan, container, error) ||
+    if (!init || !engine_mounts_from_plan(arena, instance->plan, container, error) ||
         !image_obtain(store, arena, instance->plan->settings, image, &instance->failure_is_final,
                       error) ||
         !accounts_mount(store, instance, container, error))
         return false;
     if (instance->plan->settings->network.mode != NETWORK_FULL &&
-        !mounts_add_text(instance, container, no_resolver, "/etc/resolv.conf", error))
+        !engine_mounts_add_text(instance, container, no_resolver, "/etc/resolv.conf", error))
         return false;
-    mounts_add_file(arena, container, init, PLAN_INIT);
+    engine_mounts_add_file(arena, container, init, PLAN_INIT);
     if (!text_equal(image->reference, instance->plan->target.image))
         instance->image = image->reference;
 

@@ -15,8 +15,8 @@ struct container {
 };
 
 /* Gets the image, and completes the instance's setup. Its ids must be final. */
-bool container_prepare(struct store *store, struct instance *instance, struct container *container,
-                       struct error *error);
+bool container_prepare(struct image_store *store, struct instance *instance,
+                       struct container *container, struct error *error);
 /* An engine mounts things in its own storage, which a grant may hold. `folder` may be NULL. */
 void container_allow_storage(struct instance *instance, const char *folder);
 /* Those that init starts with. */

@@ -1,7 +1,7 @@
 #include "runtimes/container/counters.h"
 
+#include "base/file.h"
 #include "runtimes/runtime.h"
-#include "util/file.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* How often a container ran into its limits, as the kernel counts it in its control groups. */
 #pragma once
 
-#include "util/memory.h"
+#include "base/memory.h"
 
 #include <sys/types.h>
 

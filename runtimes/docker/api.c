@@ -1,7 +1,7 @@
 #include "runtimes/docker/api.h"
 
-#include "util/clock.h"
-#include "util/libcurl.h"
+#include "base/clock.h"
+#include "base/libcurl.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -20,7 +20,7 @@ enum {
     HTTP_SWITCHING = 101,
 };
 
-struct exchange {
+struct api_exchange {
     const struct api_request *request;
     CURL *handle;
     struct error *error;
@@ -44,7 +44,7 @@ static bool is_success(long status)
     return status / 100 == 2;
 }
 
-static bool take_event(struct exchange *exchange, const char *line, size_t length)
+static bool take_event(struct api_exchange *exchange, const char *line, size_t length)
 {
     if (strspn(line, " \r\n") >= length)
         return true;
@@ -61,7 +61,7 @@ static bool take_event(struct exchange *exchange, const char *line, size_t lengt
     return true;
 }
 
-static bool take_events(struct exchange *exchange)
+static bool take_events(struct api_exchange *exchange)
 {
     struct buffer *received = &exchange->received;
     for (const char *end; (end = memchr(buffer_text(received), '\n', received->length));) {
@@ -75,7 +75,7 @@ static bool take_events(struct exchange *exchange)
 
 static size_t on_body(const char *bytes, UNUSED size_t one, size_t length, void *context)
 {
-    struct exchange *exchange = context;
+    struct api_exchange *exchange = context;
     buffer_add(&exchange->received, bytes, length);
     if (exchange->received.length > REPLY_LIMIT)
         exchange->failed = !error_set(exchange->error, "Docker's reply is too long");
@@ -87,7 +87,7 @@ static size_t on_body(const char *bytes, UNUSED size_t one, size_t length, void 
 static size_t on_header(const char *bytes, UNUSED size_t one, size_t length, void *context)
 {
     static const char name[] = "Api-Version: ";
-    struct exchange *exchange = context;
+    struct api_exchange *exchange = context;
     size_t skipped = sizeof name - 1;
     if (length > skipped && strncasecmp(bytes, name, skipped) == 0)
         memcpy(exchange->version, bytes + skipped,
@@ -97,7 +97,7 @@ static size_t on_header(const char *bytes, UNUSED size_t one, size_t length, voi
 
 static size_t on_upload(char *bytes, size_t size, size_t count, void *context)
 {
-    const struct exchange *exchange = context;
+    const struct api_exchange *exchange = context;
     ssize_t got = read(*exchange->request->tar, bytes, size * count);
     return got < 0 ? CURL_READFUNC_ABORT : (size_t)got;
 }
@@ -114,7 +114,7 @@ static bool fell_silent(struct error *error, unsigned patience_ms)
 static int on_progress(void *context, UNUSED curl_off_t to_receive, curl_off_t received,
                        UNUSED curl_off_t to_send, curl_off_t sent)
 {
-    struct exchange *exchange = context;
+    struct api_exchange *exchange = context;
     const struct api_request *request = exchange->request;
     if (received + sent != exchange->moved) {
         exchange->moved = received + sent;
@@ -153,7 +153,7 @@ static bool prepare(struct api *api, struct arena *arena, const char *path, stru
     return true;
 }
 
-static void set_body(struct exchange *exchange, struct buffer *body)
+static void set_body(struct api_exchange *exchange, struct buffer *body)
 {
     const struct api_request *request = exchange->request;
     CURL *handle = exchange->handle;
@@ -171,7 +171,7 @@ static void set_body(struct exchange *exchange, struct buffer *body)
     }
 }
 
-static CURLcode perform(struct exchange *exchange)
+static CURLcode perform(struct api_exchange *exchange)
 {
     const struct api_request *request = exchange->request;
     CURL *handle = exchange->handle;
@@ -197,7 +197,7 @@ static CURLcode perform(struct exchange *exchange)
     return result;
 }
 
-static bool interpret(struct arena *arena, struct exchange *exchange, struct api_reply *reply)
+static bool interpret(struct arena *arena, struct api_exchange *exchange, struct api_reply *reply)
 {
     const struct api_request *request = exchange->request;
     const char *text = buffer_text(&exchange->received);
@@ -227,7 +227,7 @@ static bool lost(struct error *error, const struct api *api, CURLcode result)
                      api->socket, libcurl.easy_strerror(result));
 }
 
-static bool run(struct api *api, struct arena *arena, struct exchange *exchange,
+static bool run(struct api *api, struct arena *arena, struct api_exchange *exchange,
                 struct api_reply *reply)
 {
     *reply = (struct api_reply){0};
@@ -246,7 +246,7 @@ bool api_call(struct api *api, struct arena *arena, const struct api_request *re
               struct api_reply *reply, struct error *error)
 {
     struct api_reply unwanted;
-    return run(api, arena, &(struct exchange){.request = request, .error = error},
+    return run(api, arena, &(struct api_exchange){.request = request, .error = error},
                reply ? reply : &unwanted);
 }
 
@@ -255,7 +255,7 @@ bool api_agree(struct api *api, struct error *error)
     AUTO_ARENA struct arena arena = {0};
     AUTO_BUFFER struct buffer answer = {0};
     struct api_request ping = {.path = "/_ping", .bytes = &answer};
-    struct exchange exchange = {.request = &ping, .error = error};
+    struct api_exchange exchange = {.request = &ping, .error = error};
     struct api_reply reply;
     if (!run(api, &arena, &exchange, &reply))
         return false;

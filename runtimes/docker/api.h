@@ -1,7 +1,7 @@
 /* Requests to the Docker Engine API, over one kept-alive connection to its Unix socket. */
 #pragma once
 
-#include "util/json.h"
+#include "formats/json.h"
 
 enum { API_QUICK_MS = 10 * 1000, API_SLOW_MS = 60 * 1000 };
 enum { API_NOT_FOUND = 404, API_CONFLICT = 409 };

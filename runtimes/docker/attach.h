@@ -1,7 +1,7 @@
 /* Docker's attach stream: a container's two outputs, in frames behind eight-byte headers. */
 #pragma once
 
-#include "util/buffer.h"
+#include "base/buffer.h"
 
 #include <sys/types.h>
 

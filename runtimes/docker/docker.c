@@ -1,14 +1,14 @@
 #include "runtimes/docker/docker.h"
 
+#include "base/mount_table.h"
+#include "base/path.h"
 #include "runtimes/container/counters.h"
 #include "runtimes/docker/attach.h"
-#include "runtimes/docker/catalog.h"
+#include "runtimes/docker/docker_images.h"
 #include "runtimes/docker/endpoint.h"
 #include "runtimes/docker/isolation.h"
 #include "runtimes/docker/lease.h"
 #include "runtimes/docker/spec.h"
-#include "util/mount_table.h"
-#include "util/path.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -18,7 +18,7 @@
 enum { GVISOR_MANY_MOUNTS = 200 };
 
 struct docker {
-    struct catalog catalog;
+    struct docker_images catalog;
     struct container container;
     struct spec_choices choices;
     struct lease lease;
@@ -218,7 +218,7 @@ bool docker_start(const struct probe *probe, enum docker_kernel kernel, struct i
     struct docker *docker = arena_alloc(instance->arena, sizeof *docker);
     instance->state = docker;
     instance->setup.engine_settings = "Docker's daemon.json (default-runtime) and its plugins";
-    if (!catalog_open(&docker->catalog, probe->found, error))
+    if (!docker_images_open(&docker->catalog, probe->found, error))
         return false;
     if (fit_daemon(docker, kernel, instance, error) &&
         container_prepare(&docker->catalog.store, instance, &docker->container, error) &&
@@ -295,11 +295,11 @@ unsigned docker_limits_hit(struct instance *instance)
     return hit;
 }
 
-struct store *docker_open_store(struct arena *arena, UNUSED const struct settings *settings,
-                                const struct probe *probe, struct error *error)
+struct image_store *docker_open_store(struct arena *arena, UNUSED const struct settings *settings,
+                                      const struct probe *probe, struct error *error)
 {
-    struct catalog *catalog = arena_alloc(arena, sizeof *catalog);
-    return catalog_open(catalog, probe->found, error) ? &catalog->store : NULL;
+    struct docker_images *catalog = arena_alloc(arena, sizeof *catalog);
+    return docker_images_open(catalog, probe->found, error) ? &catalog->store : NULL;
 }
 
 static bool start(const struct probe *probe, struct instance *instance, struct error *error)

@@ -11,5 +11,5 @@ bool docker_start(const struct probe *probe, enum docker_kernel kernel, struct i
 void docker_stop(struct instance *instance);
 bool docker_is_current(struct instance *instance);
 unsigned docker_limits_hit(struct instance *instance);
-struct store *docker_open_store(struct arena *arena, const struct settings *settings,
-                                const struct probe *probe, struct error *error);
+struct image_store *docker_open_store(struct arena *arena, const struct settings *settings,
+                                      const struct probe *probe, struct error *error);

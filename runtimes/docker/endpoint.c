@@ -1,9 +1,9 @@
 #include "runtimes/docker/endpoint.h"
 
-#include "util/file.h"
-#include "util/json.h"
-#include "util/path.h"
-#include "util/state.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/state.h"
+#include "formats/json.h"
 
 #include <string.h>
 #include <sys/socket.h>

@@ -1,7 +1,7 @@
 #include "runtimes/docker/lease.h"
 
-#include "runtimes/container/watcher.h"
-#include "util/clock.h"
+#include "base/clock.h"
+#include "runtimes/container/remover.h"
 
 #include <poll.h>
 
@@ -71,7 +71,7 @@ static void watch(void *context)
     const struct lease *lease = context;
     struct api api = *lease->api;
     api.handle = NULL; /* its connection is the owner's */
-    char news = watcher_await_owner();
+    char news = remover_await_owner();
     if (news != NEWS_GONE)
         see_container_off(&api, lease->name, news);
     remove_named_volumes(&api, lease->spec);
@@ -81,7 +81,7 @@ bool lease_create(struct lease *lease, struct api *api, const char *name, const 
                   struct error *error)
 {
     *lease = (struct lease){.api = api, .name = name, .spec = spec};
-    lease->lifeline = watcher_start(watch, lease, NULL, 0, error);
+    lease->lifeline = remover_start(watch, lease, NULL, 0, error);
     if (lease->lifeline < 0)
         return false;
     AUTO_ARENA struct arena arena = {0};
@@ -91,11 +91,11 @@ bool lease_create(struct lease *lease, struct api *api, const char *name, const 
                                   .patience_ms = API_SLOW_MS};
     struct api_reply reply;
     if (api_call(api, &arena, &request, &reply, error)) {
-        watcher_tell(lease->lifeline, NEWS_CREATED);
+        remover_tell(lease->lifeline, NEWS_CREATED);
         return true;
     }
     if (reply.status >= 300)
-        watcher_tell(lease->lifeline, NEWS_GONE);
+        remover_tell(lease->lifeline, NEWS_GONE);
     lease_release(lease);
     return error_wrap(error, "cannot create a container");
 }
@@ -103,7 +103,7 @@ bool lease_create(struct lease *lease, struct api *api, const char *name, const 
 void lease_cancel(struct lease *lease)
 {
     if (is_gone(remove_container(lease->api, lease->name), true))
-        watcher_tell(lease->lifeline, NEWS_GONE);
+        remover_tell(lease->lifeline, NEWS_GONE);
     lease_release(lease);
 }
 

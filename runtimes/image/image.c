@@ -1,12 +1,12 @@
 #include "runtimes/image/image.h"
 
-#include "runtimes/image/host.h"
+#include "base/path.h"
+#include "base/say.h"
+#include "base/sha256.h"
+#include "base/state.h"
+#include "runtimes/image/host_image.h"
 #include "runtimes/image/recipe.h"
 #include "runtimes/image/tar.h"
-#include "util/path.h"
-#include "util/say.h"
-#include "util/sha256.h"
-#include "util/state.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -66,7 +66,7 @@ static bool describe(struct arena *arena, const struct json *found, struct image
 static int take_turn(struct arena *arena, const char *reference)
 {
     struct error error;
-    const char *folder = store_cache_folder(arena);
+    const char *folder = image_store_cache_folder(arena);
     if (!state_make_folder(folder, &error))
         return -1;
     const char *path =
@@ -79,7 +79,7 @@ static int take_turn(struct arena *arena, const char *reference)
     return lock;
 }
 
-static bool pull(struct store *store, const char *reference, bool hasty, struct error *error)
+static bool pull(struct image_store *store, const char *reference, bool hasty, struct error *error)
 {
     say_notice("pulling the image %s", reference);
     bool pulled = store->pull(store, reference, hasty, error);
@@ -87,7 +87,7 @@ static bool pull(struct store *store, const char *reference, bool hasty, struct 
     return pulled || error_wrap(error, "cannot pull the image %s", reference);
 }
 
-static bool get_default_base(struct store *store, struct arena *arena, bool hasty,
+static bool get_default_base(struct image_store *store, struct arena *arena, bool hasty,
                              struct error *error)
 {
     const char *base = recipe_default_base(arena);
@@ -97,7 +97,7 @@ static bool get_default_base(struct store *store, struct arena *arena, bool hast
 }
 
 /* The context is the recipe alone: a COPY could bring hidden files of the workspace inside. */
-static bool build(struct store *store, const struct recipe *recipe, struct error *error)
+static bool build(struct image_store *store, const struct recipe *recipe, struct error *error)
 {
     say_notice("building the %s image, %s; this happens once", recipe->kind, recipe->tag);
     AUTO_TAR struct tar context = TAR_NONE;
@@ -109,8 +109,8 @@ static bool build(struct store *store, const struct recipe *recipe, struct error
     return built || error_wrap(error, "cannot build the %s image", recipe->kind);
 }
 
-static bool build_if_missing(struct store *store, struct arena *arena, const struct recipe *recipe,
-                             bool needs_base, struct error *error)
+static bool build_if_missing(struct image_store *store, struct arena *arena,
+                             const struct recipe *recipe, bool needs_base, struct error *error)
 {
     AUTO_CLOSE int turn = take_turn(arena, recipe->tag);
     const struct json *found;
@@ -120,7 +120,7 @@ static bool build_if_missing(struct store *store, struct arena *arena, const str
                      build(store, recipe, error));
 }
 
-bool image_build(struct store *store, struct arena *arena, const struct settings *settings,
+bool image_build(struct image_store *store, struct arena *arena, const struct settings *settings,
                  struct error *error)
 {
     struct recipe standard = recipe_default(arena);
@@ -130,10 +130,10 @@ bool image_build(struct store *store, struct arena *arena, const struct settings
            (!settings->recipe || build_if_missing(store, arena, &chosen, false, error));
 }
 
-static bool import_host(struct store *store, struct arena *arena, struct error *error)
+static bool import_host(struct image_store *store, struct arena *arena, struct error *error)
 {
     AUTO_TAR struct tar root = TAR_NONE;
-    bool made = tar_start(&root, error) && host_pack(arena, &root, error) &&
+    bool made = tar_start(&root, error) && host_image_pack(arena, &root, error) &&
                 tar_finish(&root, error) &&
                 store->import(store, IMAGE_HOST_TAG, "host", root.fd, error);
     say_progress_end();
@@ -142,7 +142,7 @@ static bool import_host(struct store *store, struct arena *arena, struct error *
 
 /* Once the stand-in exists it is used until the default is built on request, so that no later run
  * waits for a registry. */
-static bool make_default(struct store *store, struct arena *arena, struct image *image,
+static bool make_default(struct image_store *store, struct arena *arena, struct image *image,
                          struct error *error)
 {
     struct recipe recipe = recipe_default(arena);
@@ -168,7 +168,7 @@ static bool make_default(struct store *store, struct arena *arena, struct image 
     return true;
 }
 
-static bool make(struct store *store, struct arena *arena, const struct settings *settings,
+static bool make(struct image_store *store, struct arena *arena, const struct settings *settings,
                  struct image *image, struct error *error)
 {
     if (settings->image.value && settings->image_must_be_local)
@@ -186,7 +186,7 @@ static bool make(struct store *store, struct arena *arena, const struct settings
     return make_default(store, arena, image, error);
 }
 
-bool image_obtain(struct store *store, struct arena *arena, const struct settings *settings,
+bool image_obtain(struct image_store *store, struct arena *arena, const struct settings *settings,
                   struct image *image, bool *final, struct error *error)
 {
     *image = (struct image){.reference = image_reference(arena, settings)};
@@ -201,7 +201,7 @@ bool image_obtain(struct store *store, struct arena *arena, const struct setting
     return false;
 }
 
-bool image_is_current(struct store *store, const char *wanted, const struct image *image)
+bool image_is_current(struct image_store *store, const char *wanted, const struct image *image)
 {
     AUTO_ARENA struct arena arena = {0};
     struct error error;

@@ -1,8 +1,8 @@
 /* Which image a sandbox gets, and how it comes to be there. */
 #pragma once
 
-#include "runtimes/image/store.h"
-#include "settings/settings.h"
+#include "policy/settings/settings.h"
+#include "runtimes/image/image_store.h"
 
 /* The stand-in for the default, made of the host's own tools. */
 #define IMAGE_HOST_TAG "qodersbx-host:1"
@@ -18,10 +18,10 @@ struct image {
  * engine. */
 const char *image_reference(struct arena *arena, const struct settings *settings);
 /* Finds that image, or pulls or builds it. A failure is `final` if the engine itself works. */
-bool image_obtain(struct store *store, struct arena *arena, const struct settings *settings,
+bool image_obtain(struct image_store *store, struct arena *arena, const struct settings *settings,
                   struct image *image, bool *final, struct error *error);
 /* Whether `wanted` still leads to the image that image_obtain() gave for it. */
-bool image_is_current(struct store *store, const char *wanted, const struct image *image);
+bool image_is_current(struct image_store *store, const char *wanted, const struct image *image);
 /* Builds the trusted project's recipe, else the default, unless that was done; never falls back. */
-bool image_build(struct store *store, struct arena *arena, const struct settings *settings,
+bool image_build(struct image_store *store, struct arena *arena, const struct settings *settings,
                  struct error *error);

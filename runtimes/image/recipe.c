@@ -1,8 +1,8 @@
 #include "runtimes/image/recipe.h"
 
+#include "base/embedded.h"
+#include "base/sha256.h"
 #include "runtimes/image/image.h"
-#include "util/embedded.h"
-#include "util/sha256.h"
 
 #include <string.h>
 #include <strings.h>

@@ -1,7 +1,7 @@
 /* The Dockerfiles that qodersbx builds: its own, and a trusted project's. */
 #pragma once
 
-#include "settings/settings.h"
+#include "policy/settings/settings.h"
 
 struct recipe {
     const char *kind; /* "default" or "project" */

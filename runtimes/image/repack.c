@@ -1,8 +1,8 @@
 #include "runtimes/image/repack.h"
 
-#include "util/libarchive.h"
-#include "util/say.h"
-#include "util/text.h"
+#include "base/libarchive.h"
+#include "base/say.h"
+#include "base/text.h"
 
 #include <string.h>
 #include <sys/stat.h>

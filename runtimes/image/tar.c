@@ -1,9 +1,9 @@
 #include "runtimes/image/tar.h"
 
-#include "runtimes/image/store.h"
-#include "util/libarchive.h"
-#include "util/path.h"
-#include "util/state.h"
+#include "base/libarchive.h"
+#include "base/path.h"
+#include "base/state.h"
+#include "runtimes/image/image_store.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -29,7 +29,7 @@ static bool write_failed(struct tar *tar, struct error *error)
 bool tar_start(struct tar *tar, struct error *error)
 {
     AUTO_ARENA struct arena arena = {0};
-    const char *folder = store_cache_folder(&arena);
+    const char *folder = image_store_cache_folder(&arena);
     if (!libarchive_load(error) || !state_make_folder(folder, error))
         return false;
     char *path = path_join(&arena, folder, "tar.XXXXXX");

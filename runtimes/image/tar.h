@@ -1,8 +1,8 @@
 /* Tar files for and from an engine, through libarchive. */
 #pragma once
 
-#include "util/buffer.h"
-#include "util/error.h"
+#include "base/buffer.h"
+#include "base/error.h"
 
 #include <sys/types.h>
 

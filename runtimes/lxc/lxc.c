@@ -1,12 +1,12 @@
 /* A sandbox inside a container that the user runs. Init enters through lxc-attach and builds its
  * own namespaces there, so the container's other users see nothing, and nothing is left to undo. */
-#include "confine/entry.h"
-#include "init/init.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/state.h"
+#include "guest/confine/root_plan.h"
+#include "guest/init/init.h"
 #include "runtimes/child/child.h"
 #include "runtimes/lxc/sources.h"
-#include "util/file.h"
-#include "util/path.h"
-#include "util/state.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -15,7 +15,7 @@
 
 enum { ANSWER_MS = 10000, MESSAGE_LIMIT = 4096 };
 
-struct container {
+struct lxc_container {
     const char *attach; /* the program */
     const char *name;
     struct strings naming; /* the options that name it to LXC's tools */
@@ -23,7 +23,7 @@ struct container {
 
 static void lxc_probe(struct arena *arena, const struct settings *settings, struct probe *probe)
 {
-    struct container *container = arena_alloc(arena, sizeof *container);
+    struct lxc_container *container = arena_alloc(arena, sizeof *container);
     container->attach = process_find(arena, "lxc-attach", &settings->writable);
     container->name = settings->lxc_name      ? settings->lxc_name
                       : settings->image.value ? settings->image.value
@@ -39,7 +39,7 @@ static void lxc_probe(struct arena *arena, const struct settings *settings, stru
     probe->enforces = child_enforces(arena, settings, false);
 }
 
-static struct strings tool_words(struct arena *arena, const struct container *container,
+static struct strings tool_words(struct arena *arena, const struct lxc_container *container,
                                  const char *tool)
 {
     struct strings words = {0};
@@ -49,7 +49,7 @@ static struct strings tool_words(struct arena *arena, const struct container *co
     return words;
 }
 
-static bool explain_failure(const struct container *container, struct instance *instance,
+static bool explain_failure(const struct lxc_container *container, struct instance *instance,
                             struct error *error)
 {
     struct arena *arena = instance->arena;
@@ -83,7 +83,7 @@ static int write_entry(struct instance *instance, bool has_trees, struct error *
 {
     struct arena *arena = instance->arena;
     const struct plan *plan = instance->plan;
-    struct entry entry = entry_of(arena, plan);
+    struct root_plan entry = root_plan_of(arena, plan);
     entry.has_trees = has_trees;
     entry.passwd = plan_passwd(arena, plan, "");
     entry.group = plan_group(arena, plan, "");
@@ -97,7 +97,7 @@ static int write_entry(struct instance *instance, bool has_trees, struct error *
         }
     }
     AUTO_BUFFER struct buffer bytes = {0};
-    entry_write(&entry, &bytes);
+    root_plan_write(&entry, &bytes);
     AUTO_CLOSE int fd = memfd_create("entry", MFD_CLOEXEC);
     if (fd >= 0 && file_write_all(fd, bytes.bytes, bytes.length) && lseek(fd, 0, SEEK_SET) == 0)
         return fd_take(&fd);
@@ -105,7 +105,7 @@ static int write_entry(struct instance *instance, bool has_trees, struct error *
     return -1;
 }
 
-static bool attach(const struct container *container, struct instance *instance,
+static bool attach(const struct lxc_container *container, struct instance *instance,
                    const struct sources *sources, struct error *error)
 {
     struct arena *arena = instance->arena;
@@ -124,7 +124,7 @@ static bool attach(const struct container *container, struct instance *instance,
     struct strings words = tool_words(arena, container, "lxc-attach");
     strings_add(arena, &words, "--clear-env");
     strings_add(arena, &words, "--");
-    strings_add(arena, &words, arena_format(arena, "/proc/self/fd/%d", ENTRY_INIT_FD));
+    strings_add(arena, &words, arena_format(arena, "/proc/self/fd/%d", ROOT_PLAN_INIT_FD));
     strings_add(arena, &words, INIT_ENTER_OPTION);
     struct process_options options = {.arguments = words.items,
                                       .descriptors = descriptors.items,
@@ -135,7 +135,7 @@ static bool attach(const struct container *container, struct instance *instance,
 
 static bool lxc_start(const struct probe *probe, struct instance *instance, struct error *error)
 {
-    const struct container *container = probe->found;
+    const struct lxc_container *container = probe->found;
     struct sources sources = {0};
     bool attached = sources_copy(instance->arena, instance->plan, &sources, error) &&
                     attach(container, instance, &sources, error);

@@ -1,7 +1,7 @@
 #include "runtimes/lxc/sources.h"
 
-#include "confine/mounts.h"
-#include "util/process.h"
+#include "base/process.h"
+#include "guest/confine/new_root.h"
 
 #include <sched.h>
 #include <sys/mman.h>
@@ -20,7 +20,7 @@ static void copy_all(const struct plan *plan, struct harvest *harvest)
     EACH (mount, &plan->mounts) {
         if (mount->kind != MOUNT_BIND)
             continue;
-        int tree = mounts_copy_source(mount, &harvest->error);
+        int tree = new_root_copy_source(mount, &harvest->error);
         if (tree < 0)
             return;
         harvest->trees[harvest->count++] = tree;

@@ -1,7 +1,7 @@
 /* Brings the plan's sources within reach of another mount namespace. */
 #pragma once
 
-#include "plan/plan.h"
+#include "policy/plan/plan.h"
 
 struct sources {
     int *items; /* detached copies, one for each bind */

@@ -1,8 +1,8 @@
 /* The built-in backend: one clone into fresh namespaces, where the child becomes init. */
-#include "confine/entry.h"
+#include "base/file.h"
+#include "guest/confine/native_init.h"
+#include "guest/confine/root_plan.h"
 #include "runtimes/child/child.h"
-#include "runtimes/native/inside.h"
-#include "util/file.h"
 
 #include <sched.h>
 #include <sys/socket.h>
@@ -34,13 +34,13 @@ static bool explain_refusal(struct error *error)
 static void native_begin(struct arena *arena, const struct settings *settings, struct probe *probe)
 {
     struct head_start *start = arena_alloc(arena, sizeof *start);
-    struct inside inside = {.network = &settings->network, .uid = geteuid(), .gid = getegid()};
+    struct native_init inside = {.network = &settings->network, .uid = geteuid(), .gid = getegid()};
     spread_plan(&inside.spread);
     int ends[2] = {-1, -1};
     bool linked = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0;
     start->init = linked ? process_clone(CLONE_NEWUSER | CLONE_NEWPID) : -1;
     if (start->init == 0)
-        inside_become_init(&inside, ends[1]);
+        native_init_become_init(&inside, ends[1]);
     start->failure = errno;
     if (start->init > 0)
         spread_move(start->init, &inside.spread.elsewhere);
@@ -52,10 +52,10 @@ static void native_begin(struct arena *arena, const struct settings *settings, s
 /* Should init have failed already, the session reads why. */
 static void send_entry(struct instance *instance)
 {
-    struct entry entry = entry_of(instance->arena, instance->plan);
+    struct root_plan entry = root_plan_of(instance->arena, instance->plan);
     AUTO_BUFFER struct buffer bytes = {0};
     AUTO_BUFFER struct buffer counted = {0};
-    entry_write(&entry, &bytes);
+    root_plan_write(&entry, &bytes);
     wire_put_u32(&counted, (uint32_t)bytes.length);
     wire_put_bytes(&counted, bytes.bytes, bytes.length);
     file_write_all(instance->link.output, counted.bytes, counted.length);

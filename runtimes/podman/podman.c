@@ -1,11 +1,11 @@
 /* Podman, through its command, as root or rootless. */
+#include "base/file.h"
+#include "base/process.h"
 #include "runtimes/container/counters.h"
-#include "runtimes/container/watcher.h"
-#include "runtimes/podman/memo.h"
-#include "runtimes/podman/shelf.h"
-#include "runtimes/podman/words.h"
-#include "util/file.h"
-#include "util/process.h"
+#include "runtimes/container/remover.h"
+#include "runtimes/podman/image_cache.h"
+#include "runtimes/podman/podman_arguments.h"
+#include "runtimes/podman/podman_images.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -16,7 +16,7 @@
 enum { GRACE_MS = 2000, PAUSE_MS = 20, STREAMS = 3 };
 
 struct podman {
-    struct shelf shelf;
+    struct podman_images images;
     struct container container;
     struct strings words;
     const char *name;
@@ -46,18 +46,19 @@ static void probe(struct arena *arena, const struct settings *settings, struct p
 }
 
 /* Podman would warn, and go on without the limit. */
-static bool check_limits(const struct tool *tool, bool rootless, struct instance *instance,
-                         struct error *error)
+static bool check_limits(const struct podman_command *tool, bool rootless,
+                         struct instance *instance, struct error *error)
 {
     const struct limits *limits = &instance->plan->settings->limits;
     if (!limits->memory_bytes && !limits->milli_cpus && !limits->pids)
         return true;
     AUTO_BUFFER struct buffer text = {0};
-    struct tool_call call = {
-        .words = TOOL_WORDS("info", "--format={{.Host.CgroupsVersion}} {{.Host.CgroupManager}} "
-                                    "{{.Host.CgroupControllers}}"),
+    struct podman_command_call call = {
+        .words = PODMAN_COMMAND_WORDS("info",
+                                      "--format={{.Host.CgroupsVersion}} {{.Host.CgroupManager}} "
+                                      "{{.Host.CgroupControllers}}"),
         .output = &text};
-    if (!tool_run(tool, &call, error))
+    if (!podman_command_run(tool, &call, error))
         return false;
     struct strings facts = text_split(instance->arena, buffer_text(&text), "[] \n");
     /* Without the user's systemd, it lists controllers that it has no right to use. */
@@ -102,24 +103,24 @@ static bool ends_cleanly(pid_t *child)
 static void watch(void *context)
 {
     const struct podman *podman = context;
-    const struct tool *tool = &podman->shelf.tool;
+    const struct podman_command *tool = &podman->images.tool;
     int streams[STREAMS];
     for (int i = 0; i < STREAMS; i++)
-        streams[i] = WATCHER_FIRST_DESCRIPTOR + i;
+        streams[i] = REMOVER_FIRST_DESCRIPTOR + i;
     struct error error;
-    pid_t child = tool_start(tool, podman->words.items, streams, &error);
+    pid_t child = podman_command_start(tool, podman->words.items, streams, &error);
     if (child < 0) {
         file_write_all(streams[STDERR_FILENO], error.text, strlen(error.text));
         return;
     }
-    process_close_from(WATCHER_FIRST_DESCRIPTOR);
-    watcher_await_owner();
+    process_close_from(REMOVER_FIRST_DESCRIPTOR);
+    remover_await_owner();
     if (ends_cleanly(&child))
         return;
-    tool_remove_container(tool, podman->name);
+    podman_command_remove_container(tool, podman->name);
     /* It may have been making the container still. */
-    if (child > 0 && process_wait(child, TOOL_PATIENCE_MS) != 0)
-        tool_remove_container(tool, podman->name);
+    if (child > 0 && process_wait(child, PODMAN_COMMAND_PATIENCE_MS) != 0)
+        podman_command_remove_container(tool, podman->name);
 }
 
 static bool launch(struct podman *podman, struct instance *instance, struct error *error)
@@ -133,7 +134,7 @@ static bool launch(struct podman *podman, struct instance *instance, struct erro
         ours[i] = ends[i == STDIN_FILENO];
         theirs[i] = ends[i != STDIN_FILENO];
     }
-    podman->lifeline = piped ? watcher_start(watch, podman, theirs, STREAMS, error) : -1;
+    podman->lifeline = piped ? remover_start(watch, podman, theirs, STREAMS, error) : -1;
     for (int i = 0; i < STREAMS; i++) {
         fd_close(&theirs[i]);
         if (podman->lifeline < 0)
@@ -150,19 +151,20 @@ static bool start(const struct probe *probe, struct instance *instance, struct e
     bool rootless = geteuid() != 0;
     instance->state = podman;
     podman->name = instance->name;
-    shelf_open(&podman->shelf, instance->arena, probe->found, instance->plan->settings);
+    podman_images_open(&podman->images, instance->arena, probe->found, instance->plan->settings);
     /* The caller's other groups have no number in a user namespace. */
     if (rootless)
         instance->setup.groups.count = 0;
-    if (!check_limits(&podman->shelf.tool, rootless, instance, error) ||
-        !container_prepare(&podman->shelf.store, instance, &podman->container, error))
+    if (!check_limits(&podman->images.tool, rootless, instance, error) ||
+        !container_prepare(&podman->images.store, instance, &podman->container, error))
         return false;
     allow_fips_mounts(instance);
-    container_allow_storage(instance, memo_storage(podman->shelf.memo_prefix, instance->arena,
-                                                   podman->container.image.reference));
+    container_allow_storage(instance,
+                            image_cache_storage(podman->images.cache_prefix, instance->arena,
+                                                podman->container.image.reference));
     instance->setup.engine_settings =
         "Podman's containers.conf or containers.conf.d (volumes, mounts, devices)";
-    podman->words = words_for_run(instance, &podman->container);
+    podman->words = podman_arguments_for_run(instance, &podman->container);
     return launch(podman, instance, error);
 }
 
@@ -175,7 +177,7 @@ static void stop(struct instance *instance)
 static bool is_current(struct instance *instance)
 {
     struct podman *podman = instance->state;
-    return image_is_current(&podman->shelf.store, instance->plan->target.image,
+    return image_is_current(&podman->images.store, instance->plan->target.image,
                             &podman->container.image);
 }
 
@@ -186,20 +188,21 @@ static unsigned limits_hit(struct instance *instance)
         return 0; /* no control group is the container's own */
     AUTO_BUFFER struct buffer text = {0};
     struct error error;
-    struct tool_call call = {
-        .words = TOOL_WORDS("container", "inspect", "--format={{.State.Pid}}", podman->name),
+    struct podman_command_call call = {
+        .words =
+            PODMAN_COMMAND_WORDS("container", "inspect", "--format={{.State.Pid}}", podman->name),
         .output = &text};
-    if (!podman->counters.init && tool_run(&podman->shelf.tool, &call, &error))
+    if (!podman->counters.init && podman_command_run(&podman->images.tool, &call, &error))
         podman->counters.init = (pid_t)strtol(buffer_text(&text), NULL, 10);
     return counters_grown(&podman->counters);
 }
 
-static struct store *open_store(struct arena *arena, const struct settings *settings,
-                                const struct probe *probe, UNUSED struct error *error)
+static struct image_store *open_store(struct arena *arena, const struct settings *settings,
+                                      const struct probe *probe, UNUSED struct error *error)
 {
-    struct shelf *shelf = arena_alloc(arena, sizeof *shelf);
-    shelf_open(shelf, arena, probe->found, settings);
-    return &shelf->store;
+    struct podman_images *images = arena_alloc(arena, sizeof *images);
+    podman_images_open(images, arena, probe->found, settings);
+    return &images->store;
 }
 
 const struct runtime runtime_podman = {

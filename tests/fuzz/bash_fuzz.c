@@ -1,8 +1,8 @@
 /* The Bash and Zsh parsers, the evaluator and the rules. Nothing here is ever run. */
 #include "fuzz.h"
 
-#include "judge/judge.h"
-#include "judge/value.h"
+#include "policy/checker/judge.h"
+#include "policy/checker/value.h"
 
 #include <stdlib.h>
 

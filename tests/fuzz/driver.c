@@ -1,7 +1,7 @@
 /* Seeded mutation, the same on every machine. Usage: TARGET [ROUNDS [SEED]] */
 #include "fuzz.h"
 
-#include "util/memory.h"
+#include "base/memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>

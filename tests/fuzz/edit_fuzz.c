@@ -1,6 +1,6 @@
 /* An edit of any file that parses leaves one that parses, with that one change in it. */
+#include "formats/json_edit.h"
 #include "fuzz.h"
-#include "util/json_edit.h"
 
 #include <stdlib.h>
 #include <string.h>

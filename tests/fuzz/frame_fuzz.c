@@ -1,9 +1,9 @@
 /* Whatever a sandbox sends, the host's channel neither crashes nor keeps a descriptor. */
 #include "fuzz.h"
 
-#include "channel/setup.h"
-#include "channel/spawn.h"
-#include "util/file.h"
+#include "base/file.h"
+#include "protocol/setup.h"
+#include "protocol/spawn.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,10 +1,10 @@
 /* Git's files in a workspace are hostile: its index, its references, and its configuration. */
+#include "formats/gitconfig.h"
+#include "formats/gitindex.h"
+#include "formats/gitrefs.h"
+#include "formats/scrub.h"
+#include "formats/secret.h"
 #include "fuzz.h"
-#include "plan/gitconfig.h"
-#include "plan/gitindex.h"
-#include "plan/gitrefs.h"
-#include "plan/scrub.h"
-#include "plan/secret.h"
 
 #include <stdlib.h>
 

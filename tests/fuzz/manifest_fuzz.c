@@ -1,8 +1,8 @@
 /* A listing that reads at all is in order and stays inside the workspace. */
 #include "fuzz.h"
 
-#include "checkpoint/checksum.h"
-#include "checkpoint/manifest.h"
+#include "base/checksum.h"
+#include "workspace/manifest.h"
 
 #include <endian.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* The proxy's readers. What it passes on must read back as the same message. */
+#include "base/text.h"
+#include "formats/http.h"
+#include "formats/socks.h"
 #include "fuzz.h"
-#include "net/http.h"
-#include "net/socks.h"
-#include "util/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -39,12 +39,12 @@ static void check_domain(const struct domain *domain)
 }
 
 /* However the bytes arrive, the body ends in the same place. */
-static void check_body(struct body body, const char *bytes, size_t length)
+static void check_body(struct http_body body, const char *bytes, size_t length)
 {
-    struct body piecemeal = body;
-    size_t whole = body_scan(&body, bytes, length);
+    struct http_body piecemeal = body;
+    size_t whole = http_body_scan(&body, bytes, length);
     size_t used = 0;
-    while (used < length && body_scan(&piecemeal, bytes + used, 1))
+    while (used < length && http_body_scan(&piecemeal, bytes + used, 1))
         used++;
     require(used == whole && piecemeal.state == body.state);
 }

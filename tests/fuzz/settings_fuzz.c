@@ -1,11 +1,11 @@
 /* Any bytes, as an untrusted project's settings: a located error, or nothing gets looser. */
 #include "fuzz.h"
 
-#include "settings/expand.h"
-#include "settings/merge.h"
-#include "settings/reader.h"
-#include "util/json_lenient.h"
-#include "util/say.h"
+#include "base/say.h"
+#include "formats/json_lenient.h"
+#include "policy/settings/expand.h"
+#include "policy/settings/merge.h"
+#include "policy/settings/reader.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -85,7 +85,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     require(reader_parse(&arena, user, strlen(user), own, &error));
     merge_layer(&arena, merged, own);
     struct strings left_out = {0};
-    struct expansion expansion = {.base = "/w", .home = "/h", .is_untrusted = true};
+    struct path_expansion expansion = {.base = "/w", .home = "/h", .is_untrusted = true};
     merge_restrict(&arena, merged, project, &left_out);
     if (!expand_layer(&arena, &expansion, project, &left_out, &error))
         return 0;

@@ -1,7 +1,7 @@
 /* What the PowerShell and CMD targets check of any input. */
 #pragma once
 
-#include "judge/judge.h"
+#include "policy/checker/judge.h"
 
 #include <stdlib.h>
 

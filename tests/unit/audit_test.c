@@ -1,8 +1,8 @@
-#include "audit/audit.h"
-#include "audit/redact.h"
-#include "audit/refusals.h"
+#include "base/file.h"
 #include "check.h"
-#include "util/file.h"
+#include "formats/redact.h"
+#include "run/audit/audit.h"
+#include "run/audit/refusals.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "check.h"
 
-#include "channel/frame.h"
+#include "protocol/frame.h"
 
 #include <fcntl.h>
 #include <signal.h>

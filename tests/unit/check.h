@@ -2,7 +2,7 @@
  * program, which lists its tests with --list and runs those named, or all. */
 #pragma once
 
-#include "util/text.h"
+#include "base/text.h"
 
 void check_register(const char *name, void (*test)(struct arena *arena));
 void check_fail(const char *file, int line, const char *format, ...) PRINTF_LIKE(3, 4)

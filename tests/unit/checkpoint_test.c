@@ -1,12 +1,12 @@
 #include "check.h"
 
-#include "checkpoint/attributes.h"
-#include "checkpoint/checkpoint.h"
-#include "checkpoint/checksum.h"
-#include "checkpoint/lines.h"
-#include "checkpoint/manifest.h"
-#include "checkpoint/prune.h"
-#include "util/file.h"
+#include "base/checksum.h"
+#include "base/file.h"
+#include "formats/line_diff.h"
+#include "workspace/attributes.h"
+#include "workspace/checkpoint.h"
+#include "workspace/manifest.h"
+#include "workspace/prune.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -36,9 +36,9 @@ static char *unchanged(struct arena *arena, const struct text_lines *lines)
 /* The lines that both texts keep, which must be the same in each. */
 static size_t count_kept(struct arena *arena, const char *a, const char *b)
 {
-    struct text_lines old = lines_split(arena, a, strlen(a));
-    struct text_lines new = lines_split(arena, b, strlen(b));
-    lines_compare(&old, &new);
+    struct text_lines old = line_diff_split(arena, a, strlen(a));
+    struct text_lines new = line_diff_split(arena, b, strlen(b));
+    line_diff_compare(&old, &new);
     CHECK_TEXT(unchanged(arena, &old), unchanged(arena, &new));
     return strlen(unchanged(arena, &old));
 }

@@ -1,8 +1,8 @@
+#include "base/file.h"
+#include "base/path.h"
+#include "base/process.h"
 #include "check.h"
-#include "plan/gitrefs.h"
-#include "util/file.h"
-#include "util/path.h"
-#include "util/process.h"
+#include "formats/gitrefs.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

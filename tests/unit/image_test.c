@@ -1,9 +1,9 @@
 #include "tests/unit/check.h"
 
 #include "runtimes/docker/attach.h"
+#include "runtimes/image/build_log.h"
 #include "runtimes/image/image.h"
 #include "runtimes/image/recipe.h"
-#include "runtimes/image/transcript.h"
 
 #include <string.h>
 
@@ -33,13 +33,13 @@ TEST(recipe_from_qodersbx_stands_for_the_default)
 
 TEST(transcript_keeps_the_last_lines_without_colour)
 {
-    AUTO_TRANSCRIPT struct transcript transcript = {0};
+    AUTO_BUILD_LOG struct build_log transcript = {0};
     for (int i = 0; i < 1000; i++)
-        transcript_add(&transcript, "noise\n", 6);
+        build_log_add(&transcript, "noise\n", 6);
     const char *end = "\033[91mit broke\033[0m\r\nfor good\033[";
-    transcript_add(&transcript, end, strlen(end));
+    build_log_add(&transcript, end, strlen(end));
     struct error error = {.text = "failed"};
-    transcript_explain(&transcript, &error);
+    build_log_explain(&transcript, &error);
     CHECK(text_ends_with(error.text, "\nnoise\nit broke\nfor good"));
 }
 

@@ -1,7 +1,7 @@
 /* What the gate reads from a verdict, which `qodersbx check` does not print. */
 #include "check.h"
 
-#include "judge/judge.h"
+#include "policy/checker/judge.h"
 
 #include <string.h>
 

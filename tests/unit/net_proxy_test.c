@@ -1,9 +1,9 @@
+#include "base/file.h"
+#include "base/tcp.h"
 #include "check.h"
-#include "net/company.h"
-#include "net/http.h"
-#include "net/proxy.h"
-#include "net/tcp.h"
-#include "util/file.h"
+#include "formats/http.h"
+#include "network/proxy.h"
+#include "network/upstream.h"
 
 #include <string.h>
 #include <sys/socket.h>
@@ -57,18 +57,19 @@ TEST(net_ambiguous_requests_are_refused)
 TEST(net_chunked_body_ends_in_one_place)
 {
     static const char good[] = "3;x=1\r\nabc\r\nA \r\n0123456789\r\n0\r\nSum: 1\r\n\r\n";
-    struct body body = {.state = BODY_CHUNKED};
+    struct http_body body = {.state = HTTP_BODY_CHUNKED};
     const char *followed = arena_format(arena, "%sGET", good);
-    CHECK(body_scan(&body, followed, strlen(followed)) == strlen(good) && body.state == BODY_DONE);
+    CHECK(http_body_scan(&body, followed, strlen(followed)) == strlen(good) &&
+          body.state == HTTP_BODY_DONE);
 
     static const char *const bad[] = {
         "3\nabc", "3;x\nabc", "3\r\nabcd", "3\r\nabc\n0", "0x3\r\n",           "-3\r\n",
         " 3\r\n", "3 3\r\n",  "0\r\n\n",   "\r\n",        "10000000000000003",
     };
     for (size_t i = 0; i < COUNT_OF(bad); i++) {
-        body = (struct body){.state = BODY_CHUNKED};
-        CHECK(body_scan(&body, bad[i], strlen(bad[i])) < strlen(bad[i]));
-        CHECK(body.state == BODY_BROKEN);
+        body = (struct http_body){.state = HTTP_BODY_CHUNKED};
+        CHECK(http_body_scan(&body, bad[i], strlen(bad[i])) < strlen(bad[i]));
+        CHECK(body.state == HTTP_BODY_BROKEN);
     }
 }
 
@@ -77,9 +78,9 @@ TEST(net_company_proxy_is_read)
     struct strings environment = text_split(
         arena, "HTTPS_PROXY=http://us%40er:p@ss@proxy.test:3128/ NO_PROXY=.in.test,10.0.0.0/8,<x>",
         " ");
-    struct company company;
+    struct upstream company;
     struct error error;
-    CHECK(company_read(arena, &environment, &company, &error));
+    CHECK(upstream_read(arena, &environment, &company, &error));
     CHECK_TEXT(company.plain.fields, "Proxy-Authorization: Basic dXNAZXI6cEBzcw==\r\n");
     CHECK_TEXT(domain_format(&company.tunnels.where, 0).text, "proxy.test:3128");
     static const struct {
@@ -89,7 +90,7 @@ TEST(net_company_proxy_is_read)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct domain target;
         CHECK(domain_parse_loosely(cases[i].host, &target));
-        CHECK((company_choose(&company, &target, true) == NULL) == cases[i].is_direct);
+        CHECK((upstream_choose(&company, &target, true) == NULL) == cases[i].is_direct);
     }
 }
 
@@ -116,7 +117,7 @@ static const char *answer_to_stall(struct arena *arena, const char *sent)
     CHECK(proxy && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 && tcp_adopt(ends[1]));
     CHECK(file_write_all(ends[0], sent, strlen(sent)));
     struct workers *workers = workers_new();
-    CHECK(workers_start(workers, (struct job){proxy_serve, proxy, ends[1], -1, 0}));
+    CHECK(workers_start(workers, (struct worker_task){proxy_serve, proxy, ends[1], -1, 0}));
     AUTO_BUFFER struct buffer answer = {0};
     CHECK(file_read_fd(ends[0], 4096, &answer));
     close(ends[0]);

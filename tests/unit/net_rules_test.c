@@ -1,5 +1,5 @@
 #include "check.h"
-#include "net/rules.h"
+#include "network/domain_rules.h"
 
 #include <string.h>
 
@@ -12,13 +12,13 @@ static struct setting_list list_of(struct arena *arena, const char *patterns)
     return list;
 }
 
-static struct rules rules_of(struct arena *arena, const char *allow, const char *deny)
+static struct domain_rules rules_of(struct arena *arena, const char *allow, const char *deny)
 {
     struct network_settings settings = {.allow_domains = list_of(arena, allow),
                                         .deny_domains = list_of(arena, deny)};
-    struct rules rules;
+    struct domain_rules rules;
     struct error error;
-    CHECK(rules_build(arena, &settings, &rules, &error));
+    CHECK(domain_rules_build(arena, &settings, &rules, &error));
     return rules;
 }
 
@@ -55,10 +55,10 @@ TEST(net_names_are_ruled)
         {"", "", "example.org", RULING_UNLISTED},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct rules rules = rules_of(arena, cases[i].allow, cases[i].deny);
+        struct domain_rules rules = rules_of(arena, cases[i].allow, cases[i].deny);
         struct domain target;
         CHECK(domain_parse_loosely(cases[i].target, &target));
-        if (rules_check(&rules, &target).kind != cases[i].kind)
+        if (domain_rules_check(&rules, &target).kind != cases[i].kind)
             check_fail(__FILE__, __LINE__, "%s under %s", cases[i].target, cases[i].allow);
     }
 }
@@ -89,16 +89,17 @@ TEST(net_addresses_are_classed)
     }
 }
 
-static enum ruling_kind rule_address(const struct rules *rules, const char *text, bool is_own)
+static enum ruling_kind rule_address(const struct domain_rules *rules, const char *text,
+                                     bool is_own)
 {
     struct domain target;
     CHECK(domain_parse_loosely(text, &target));
-    return rules_check_address(rules, &target.address, target.port, is_own).kind;
+    return domain_rules_check_address(rules, &target.address, target.port, is_own).kind;
 }
 
 TEST(net_local_address_must_be_listed_itself)
 {
-    struct rules rules = rules_of(arena, "* 10.0.0.5:443 192.0.2.1 10.9.0.0/16", "10.9.9.9");
+    struct domain_rules rules = rules_of(arena, "* 10.0.0.5:443 192.0.2.1 10.9.0.0/16", "10.9.9.9");
     CHECK(rule_address(&rules, "10.0.0.5", false) == RULING_ALLOWED);
     CHECK(rule_address(&rules, "10.0.0.5:22", false) == RULING_LOCAL);
     CHECK(rule_address(&rules, "10.0.0.6", false) == RULING_LOCAL);

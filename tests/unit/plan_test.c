@@ -1,11 +1,11 @@
+#include "base/buffer.h"
 #include "check.h"
-#include "plan/gitconfig.h"
-#include "plan/names.h"
-#include "plan/plan.h"
-#include "plan/scrub.h"
-#include "plan/secret.h"
-#include "plan/table.h"
-#include "util/buffer.h"
+#include "formats/gitconfig.h"
+#include "formats/scrub.h"
+#include "formats/secret.h"
+#include "formats/table.h"
+#include "policy/plan/names.h"
+#include "policy/plan/plan.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* What `plan --json` does not show. Each --settings is a layer above the one before. */
 #include "check.h"
 
-#include "cli/options.h"
-#include "util/say.h"
+#include "base/say.h"
+#include "front/cli/options.h"
 
 #include <fcntl.h>
 #include <string.h>

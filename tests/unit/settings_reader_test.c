@@ -1,11 +1,11 @@
 #include "check.h"
 
-#include "settings/merge.h"
-#include "settings/preset.h"
-#include "settings/reader.h"
-#include "settings/schema.h"
-#include "util/file.h"
-#include "util/json_lenient.h"
+#include "base/file.h"
+#include "formats/json_lenient.h"
+#include "policy/settings/merge.h"
+#include "policy/settings/preset.h"
+#include "policy/settings/reader.h"
+#include "policy/settings/schema.h"
 
 #include <stdlib.h>
 #include <string.h>

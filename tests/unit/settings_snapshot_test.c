@@ -1,5 +1,5 @@
 #include "check.h"
-#include "settings/snapshot.h"
+#include "policy/settings/snapshot.h"
 
 TEST(snapshot_keeps_values_and_lists)
 {

@@ -1,7 +1,7 @@
 #include "check.h"
 
-#include "util/spelling.h"
-#include "util/units.h"
+#include "base/spelling.h"
+#include "base/units.h"
 
 struct sample {
     const char *text;

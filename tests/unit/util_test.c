@@ -1,9 +1,9 @@
 #include "check.h"
 
-#include "util/json.h"
-#include "util/path.h"
-#include "util/say.h"
-#include "util/sha256.h"
+#include "base/path.h"
+#include "base/say.h"
+#include "base/sha256.h"
+#include "formats/json.h"
 
 #include <string.h>
 

@@ -1,0 +1,63 @@
+#include "runtimes/container/remover.h"
+
+#include "base/process.h"
+
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+enum { LIFELINE = REMOVER_FIRST_DESCRIPTOR - 1 };
+
+static bool detach(int lifeline, const int *descriptors, size_t count)
+{
+    int kept[REMOVER_FIRST_DESCRIPTOR + REMOVER_MAX_DESCRIPTORS] = {-1, -1, -1, lifeline};
+    for (size_t i = 0; i < count; i++)
+        kept[REMOVER_FIRST_DESCRIPTOR + i] = descriptors[i];
+    if (setsid() < 0 || chdir("/") < 0 ||
+        !process_keep_descriptors(kept, REMOVER_FIRST_DESCRIPTOR + count))
+        return false;
+    process_reset_signals();
+    signal(SIGPIPE, SIG_IGN);
+    process_set_title("sandbox-watcher");
+    return true;
+}
+
+int remover_start(void (*watch)(void *context), void *context, const int *descriptors, size_t count,
+                  struct error *error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
+        error_errno(error, "cannot start the container's watcher");
+        return -1;
+    }
+    AUTO_CLOSE int ours = ends[0];
+    AUTO_CLOSE int theirs = ends[1];
+    pid_t middle = fork();
+    if (middle == 0) {
+        pid_t watcher = detach(theirs, descriptors, count) ? fork() : -1;
+        if (watcher == 0)
+            watch(context);
+        _exit(watcher < 0 ? errno : 0);
+    }
+    int status = 0;
+    while (middle > 0 && waitpid(middle, &status, 0) < 0 && errno == EINTR)
+        continue;
+    if (middle > 0 && status == 0)
+        return fd_take(&ours);
+    error_write(error, middle < 0 ? errno : WEXITSTATUS(status),
+                "cannot start the container's watcher");
+    return -1;
+}
+
+void remover_tell(int lifeline, char news)
+{
+    send(lifeline, &news, 1, MSG_NOSIGNAL);
+}
+
+char remover_await_owner(void)
+{
+    char news = 0;
+    for (ssize_t got; (got = read(LIFELINE, &news, 1)) > 0 || (got < 0 && errno == EINTR);)
+        continue;
+    return news;
+}

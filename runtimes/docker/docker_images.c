@@ -1,0 +1,248 @@
+#include "runtimes/docker/docker_images.h"
+
+#include "base/say.h"
+#include "runtimes/container/container.h"
+#include "runtimes/docker/lease.h"
+#include "runtimes/image/build_log.h"
+
+#include <string.h>
+
+enum { LAYER_LIMIT = 256 };
+
+static struct api *api_of(struct image_store *store)
+{
+    return &((struct docker_images *)store)->api;
+}
+
+static bool inspect(struct image_store *store, struct arena *arena, const char *reference,
+                    const struct json **found, struct error *error)
+{
+    struct api_request request = {
+        .path = arena_format(arena, "/images/%s/json", api_escape(arena, reference))};
+    struct api_reply reply;
+    bool answered = api_call(api_of(store), arena, &request, &reply, error);
+    *found = reply.body;
+    return answered || reply.status == API_NOT_FOUND ||
+           error_wrap(error, "cannot look up the image %s", reference);
+}
+
+struct docker_image_layer {
+    const char *id;
+    uint64_t done;
+    uint64_t size;
+};
+
+struct download {
+    struct arena *arena;
+    const char *label;
+    VECTOR(struct docker_image_layer) layers;
+};
+
+static void note_layer(struct download *download, const char *id, const struct json *event)
+{
+    const char *status = json_text(json_get(event, "status"));
+    const struct json *detail = json_get(event, "progressDetail");
+    struct docker_image_layer *layer = NULL;
+    EACH (known, &download->layers)
+        if (text_equal(known->id, id))
+            layer = known;
+    if (text_equal(status, "Download complete") && layer)
+        layer->done = layer->size;
+    if (!text_equal(status, "Downloading") || (!layer && download->layers.count == LAYER_LIMIT))
+        return;
+    if (!layer) {
+        PUSH(download->arena, &download->layers,
+             (struct docker_image_layer){.id = arena_copy(download->arena, id)});
+        layer = &download->layers.items[download->layers.count - 1];
+    }
+    layer->done = (uint64_t)LARGER(json_number(json_get(detail, "current"), 0), 0);
+    layer->size = (uint64_t)LARGER(json_number(json_get(detail, "total"), 0), 0);
+}
+
+static void on_download(void *context, const struct json *event)
+{
+    struct download *download = context;
+    const char *id = json_text(json_get(event, "id"));
+    if (id)
+        note_layer(download, id, event);
+    uint64_t done = 0;
+    uint64_t total = 0;
+    EACH (layer, &download->layers) {
+        done += layer->done;
+        total += layer->size;
+    }
+    say_progress(download->label, done, total);
+}
+
+static bool pull(struct image_store *store, const char *reference, bool hasty, struct error *error)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct download download = {.arena = &arena, .label = reference};
+    /* With neither a tag nor a digest, Docker would pull every tag. */
+    const char *last = strrchr(reference, '/');
+    bool is_whole = strchr(last ? last : reference, ':');
+    struct api_request request = {
+        .method = "POST",
+        .path = arena_format(&arena, "/images/create?fromImage=%s%s", api_escape(&arena, reference),
+                             is_whole ? "" : "&tag=latest"),
+        .patience_ms = BUILD_LOG_PULL_MS,
+        .first_patience_ms = hasty ? BUILD_LOG_HASTY_PULL_MS : API_SLOW_MS,
+        .event = on_download,
+        .context = &download};
+    if (api_call(api_of(store), &arena, &request, NULL, error))
+        return true;
+    return error->code == ETIMEDOUT ? error_set(error, "the registry does not answer") : false;
+}
+
+struct construction {
+    struct arena *arena;
+    struct build_log *transcript;
+    bool step_is_new;     /* it is no FROM, and did not come from the cache */
+    struct strings steps; /* the images that such steps left */
+};
+
+static void on_construction(void *context, const struct json *event)
+{
+    struct construction *construction = context;
+    const char *text = json_text(json_get(event, "stream"));
+    const char *status = json_text(json_get(event, "status"));
+    if (status)
+        say_progress(status, 0, 0);
+    if (!text)
+        return;
+    const char *result = text_after(text, " ---> ");
+    if (text_starts_with(text, "Step "))
+        construction->step_is_new = !strcasestr(text, " : FROM ");
+    if (!result && !text_starts_with(text, "Removing intermediate container"))
+        build_log_add(construction->transcript, text, strlen(text));
+    if (text_equal(result, "Using cache\n"))
+        construction->step_is_new = false;
+    if (result && construction->step_is_new && strspn(result, "0123456789abcdef") == 12)
+        strings_add_once(construction->arena, &construction->steps,
+                         arena_copy_bytes(construction->arena, result, 12));
+}
+
+static void remove_steps(struct image_store *store, struct arena *arena,
+                         const struct strings *steps)
+{
+    struct error error;
+    for (size_t i = steps->count; i-- > 0;) {
+        const struct json *found;
+        if (!inspect(store, arena, steps->items[i], &found, &error))
+            return;
+        /* A step's own output could name any image. */
+        if (!found || json_first(json_get(found, "RepoTags")) ||
+            json_first(json_get(found, "RepoDigests")))
+            continue;
+        struct api_request request = {
+            .method = "DELETE",
+            .path = arena_format(arena, "/images/%s?noprune=1", steps->items[i])};
+        api_call(api_of(store), arena, &request, NULL, &error);
+    }
+}
+
+static bool build(struct image_store *store, const char *tag, const char *kind, int context,
+                  struct error *error)
+{
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_BUILD_LOG struct build_log transcript = {0};
+    struct construction construction = {.arena = &arena, .transcript = &transcript};
+    struct json *labels = json_new(&arena, JSON_OBJECT);
+    json_put_text(&arena, labels, IMAGE_STORE_LABEL, kind);
+    struct api_request request = {.method = "POST",
+                                  .path = arena_format(&arena, "/build?forcerm=1&t=%s&labels=%s",
+                                                       api_escape(&arena, tag),
+                                                       api_escape_json(&arena, labels)),
+                                  .tar = &context,
+                                  .patience_ms = BUILD_LOG_BUILD_MS,
+                                  .first_patience_ms = API_SLOW_MS,
+                                  .event = on_construction,
+                                  .context = &construction};
+    if (api_call(api_of(store), &arena, &request, NULL, error))
+        return true;
+    remove_steps(store, &arena, &construction.steps);
+    return build_log_explain(&transcript, error);
+}
+
+static void on_import(UNUSED void *context, UNUSED const struct json *event)
+{
+    say_progress("importing", 0, 0);
+}
+
+static bool import(struct image_store *store, const char *tag, const char *kind, int root,
+                   struct error *error)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *label = arena_format(&arena, "LABEL " IMAGE_STORE_LABEL "=%s", kind);
+    struct api_request request = {
+        .method = "POST",
+        .path = arena_format(&arena, "/images/create?fromSrc=-&repo=%s&changes=%s",
+                             api_escape(&arena, tag), api_escape(&arena, label)),
+        .tar = &root,
+        .patience_ms = BUILD_LOG_PULL_MS,
+        .event = on_import};
+    return api_call(api_of(store), &arena, &request, NULL, error);
+}
+
+static const struct json *list(struct image_store *store, struct arena *arena, struct error *error)
+{
+    struct json *filters = json_new(arena, JSON_OBJECT);
+    json_put_text(arena, json_put_array(arena, filters, "label"), NULL, IMAGE_STORE_LABEL);
+    struct api_request request = {
+        .path = arena_format(arena, "/images/json?filters=%s", api_escape_json(arena, filters)),
+        .patience_ms = API_SLOW_MS};
+    struct api_reply reply;
+    if (!api_call(api_of(store), arena, &request, &reply, error))
+        return NULL;
+    return reply.body ? reply.body : json_new(arena, JSON_ARRAY);
+}
+
+/* Through a container that is never started. */
+static bool fetch(struct image_store *store, const char *id, struct image_store_file *files,
+                  size_t count, struct error *error)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct json *spec = json_new(&arena, JSON_OBJECT);
+    json_put_text(&arena, spec, "Image", arena_format(&arena, "sha256:%s", id));
+    json_put_text(&arena, json_put_array(&arena, spec, "Entrypoint"), NULL, PLAN_INIT);
+    json_put_text(&arena, json_put_object(&arena, spec, "Labels"), CONTAINER_LABEL, "1");
+    json_put_text(&arena, json_put_object(&arena, spec, "HostConfig"), "NetworkMode", "none");
+    struct lease reader;
+    if (!lease_create(&reader, api_of(store), image_store_reader_name(&arena), spec, error))
+        return false;
+    bool good = true;
+    for (size_t i = 0; good && i < count; i++) {
+        struct api_request request = {.path = arena_format(&arena, "/containers/%s/archive?path=%s",
+                                                           reader.name,
+                                                           api_escape(&arena, files[i].path)),
+                                      .patience_ms = API_SLOW_MS,
+                                      .bytes = &files[i].tar};
+        struct api_reply reply;
+        good = api_call(api_of(store), &arena, &request, &reply, error) ||
+               reply.status == API_NOT_FOUND;
+    }
+    lease_cancel(&reader);
+    return good;
+}
+
+static void close_catalog(struct image_store *store)
+{
+    api_close(api_of(store));
+}
+
+bool docker_images_open(struct docker_images *catalog, const char *socket, struct error *error)
+{
+    *catalog = (struct docker_images){.store = {.engine = "docker",
+                                                .inspect = inspect,
+                                                .pull = pull,
+                                                .build = build,
+                                                .import = import,
+                                                .list = list,
+                                                .fetch = fetch,
+                                                .close = close_catalog},
+                                      .api = {.socket = socket}};
+    if (api_agree(&catalog->api, error))
+        return true;
+    api_close(&catalog->api);
+    return false;
+}

@@ -1,0 +1,13 @@
+/* Docker's images. */
+#pragma once
+
+#include "runtimes/docker/api.h"
+#include "runtimes/image/image_store.h"
+
+struct docker_images {
+    struct image_store store;
+    struct api api;
+};
+
+/* After this succeeds, the store's close() is due. */
+bool docker_images_open(struct docker_images *catalog, const char *socket, struct error *error);

@@ -1,0 +1,76 @@
+#include "runtimes/image/build_log.h"
+
+#include "base/say.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { LINE_LIMIT = 400, TAIL_LIMIT = 1200, ESCAPE = 033 };
+
+/* Builders colour what a step writes to its standard error. */
+static void strip_colours(struct buffer *line)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < line->length; i++) {
+        if (line->bytes[i] == ESCAPE && line->bytes[i + 1] == '[')
+            i += 2 + strspn(line->bytes + i + 2, "0123456789;");
+        else
+            line->bytes[kept++] = line->bytes[i];
+    }
+    buffer_truncate(line, kept);
+}
+
+/* "Step 2/5 : RUN make" */
+static void note_step(struct build_log *transcript, const char *line)
+{
+    if (strncasecmp(line, "step ", 5) != 0)
+        return;
+    char *end;
+    unsigned step = (unsigned)strtoul(line + 5, &end, 10);
+    if (*end != '/' || !step)
+        return;
+    transcript->step = step - 1;
+    transcript->steps = (unsigned)strtoul(end + 1, NULL, 10);
+    if (!isatty(STDERR_FILENO))
+        say_notice("%.100s", line);
+}
+
+static void end_line(struct build_log *transcript)
+{
+    strip_colours(&transcript->partial);
+    const char *line = buffer_text(&transcript->partial);
+    struct buffer *tail = &transcript->tail;
+    if (*line) {
+        note_step(transcript, line);
+        say_progress(line, transcript->step, transcript->steps);
+        buffer_format(tail, "\n%s", line);
+    }
+    while (tail->length > TAIL_LIMIT)
+        buffer_consume(tail, 1 + strcspn(tail->bytes + 1, "\n"));
+    buffer_truncate(&transcript->partial, 0);
+}
+
+void build_log_add(struct build_log *transcript, const char *bytes, size_t length)
+{
+    for (size_t i = 0; i < length; i++) {
+        if (bytes[i] == '\n' || bytes[i] == '\r')
+            end_line(transcript);
+        else if (bytes[i] && transcript->partial.length < LINE_LIMIT)
+            buffer_add_char(&transcript->partial, bytes[i]);
+    }
+}
+
+bool build_log_explain(struct build_log *transcript, struct error *error)
+{
+    end_line(transcript);
+    if (transcript->tail.length)
+        error_append(error, "its last lines were:%s", transcript->tail.bytes);
+    return false;
+}
+
+void build_log_free(struct build_log *transcript)
+{
+    buffer_free(&transcript->partial);
+    buffer_free(&transcript->tail);
+}

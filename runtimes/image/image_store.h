@@ -1,0 +1,39 @@
+/* An engine's images. Docker's and Podman's own records start with one of these. */
+#pragma once
+
+#include "formats/json.h"
+
+/* On every image that qodersbx makes: "default", "project", "host" or "imported". */
+#define IMAGE_STORE_LABEL "qodersbx.image"
+
+/* A file to fetch from an image. */
+struct image_store_file {
+    const char *path;
+    struct buffer tar; /* stays empty if the image has no such file */
+};
+
+struct image_store {
+    const char *engine; /* "docker" or "podman" */
+
+    /* Sets `found` to an object with Id, Architecture and Config, or NULL for a missing image. */
+    bool (*inspect)(struct image_store *store, struct arena *arena, const char *reference,
+                    const struct json **found, struct error *error);
+    /* When `hasty`, gives up early on a registry that does not answer. */
+    bool (*pull)(struct image_store *store, const char *reference, bool hasty, struct error *error);
+    /* These two read a plain tar file from its start, and leave no image on a failure. */
+    bool (*build)(struct image_store *store, const char *tag, const char *kind, int context,
+                  struct error *error);
+    bool (*import)(struct image_store *store, const char *tag, const char *kind, int root,
+                   struct error *error);
+    /* Those with IMAGE_STORE_LABEL: objects with Id, RepoTags or Names, Labels, Created and Size.
+     */
+    const struct json *(*list)(struct image_store *store, struct arena *arena, struct error *error);
+    bool (*fetch)(struct image_store *store, const char *id, struct image_store_file *files,
+                  size_t count, struct error *error);
+    void (*close)(struct image_store *store); /* may be NULL */
+};
+
+/* Where facts about images are cached. The name holds the version of their formats. */
+const char *image_store_cache_folder(struct arena *arena);
+/* A name for a container that is made only to be read. */
+const char *image_store_reader_name(struct arena *arena);

@@ -1,0 +1,191 @@
+#include "runtimes/podman/podman_command.h"
+
+#include "base/file.h"
+#include "base/process.h"
+#include "runtimes/container/remover.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    READ_STEP = 16 * 1024,
+    OUTPUT_LIMIT = 32 * 1024 * 1024,
+    COMPLAINT_LIMIT = 8 * 1024,
+    STOP_MS = 15 * 1000,
+    PAUSE_MS = 100,
+};
+
+struct podman_command podman_command_make(struct arena *arena, const char *program,
+                                          const struct settings *settings)
+{
+    struct podman_command tool = {.program = program};
+    /* Podman looks for its helpers there. */
+    strings_add(arena, &tool.environment,
+                arena_format(arena, "PATH=%s", process_safe_path(arena, &settings->writable)));
+    for (char **variable = environ; *variable; variable++)
+        if (!text_starts_with(*variable, "PATH=") && !text_starts_with(*variable, "LISTEN_"))
+            strings_add(arena, &tool.environment, arena_copy(arena, *variable));
+    return tool;
+}
+
+pid_t podman_command_start(const struct podman_command *tool, const char *const *words,
+                           const int streams[3], struct error *error)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct strings arguments = {0};
+    strings_add(&arena, &arguments, tool->program);
+    for (; *words; words++)
+        strings_add(&arena, &arguments, *words);
+    return process_start(&(struct process_options){.arguments = arguments.items,
+                                                   .environment = tool->environment.items,
+                                                   .descriptors = streams,
+                                                   .descriptor_count = 3},
+                         error);
+}
+
+/* A build's step is a descendant with a session of its own. */
+static void kill_steps(pid_t parent, pid_t session)
+{
+    AUTO_ARENA struct arena arena = {0};
+    glob_t lists;
+    if (glob(arena_format(&arena, "/proc/%d/task/*/children", parent), 0, NULL, &lists) != 0)
+        return;
+    for (size_t i = 0; i < lists.gl_pathc; i++) {
+        const char *text = file_read(&arena, lists.gl_pathv[i], READ_STEP, NULL);
+        struct strings children = text_split(&arena, text ? text : "", " \n");
+        EACH (number, &children) {
+            pid_t child = (pid_t)strtol(*number, NULL, 10);
+            if (getsid(child) == session)
+                kill_steps(child, session);
+            else if (child > 1)
+                kill(child, SIGKILL);
+        }
+    }
+    globfree(&lists);
+}
+
+struct podman_command_job {
+    const struct podman_command_call *call;
+    pid_t podman;
+};
+
+/* On any signal, `podman build` leaves its step running and its container behind. It clears up
+ * only after a step has failed. `stream` is one that it writes to. */
+static void stop(const struct podman_command_job *job, int stream)
+{
+    for (int waited = 0; waited < STOP_MS; waited += PAUSE_MS) {
+        if (text_equal(job->call->words[0], "build"))
+            kill_steps(job->podman, job->podman);
+        else if (!waited)
+            kill(job->podman, SIGTERM);
+        if (poll(&(struct pollfd){.fd = stream}, 1, PAUSE_MS) > 0)
+            return;
+    }
+    kill(-job->podman, SIGKILL);
+}
+
+static void watch_job(void *job)
+{
+    if (!remover_await_owner())
+        stop(job, REMOVER_FIRST_DESCRIPTOR);
+}
+
+static void take(const struct podman_command_call *call, struct pollfd *source, struct buffer *into,
+                 size_t limit)
+{
+    char bytes[READ_STEP];
+    ssize_t got = read(source->fd, bytes, sizeof bytes);
+    if (got <= 0) {
+        source->fd = -1;
+        return;
+    }
+    if (call->transcript)
+        build_log_add(call->transcript, bytes, (size_t)got);
+    if (into && into->length > limit)
+        buffer_consume(into, into->length - limit);
+    if (into)
+        buffer_add(into, bytes, (size_t)got);
+}
+
+/* Its last error, without the warnings before it. */
+static bool complain(const struct buffer *complaints, struct error *error)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *text = buffer_text(complaints);
+    for (const char *later; (later = strstr(text, "Error: "));)
+        text = later + strlen("Error: ");
+    text = text_trim(&arena, text);
+    return error_set(error, "%.600s", *text ? text : "podman failed and gave no reason");
+}
+
+static bool collect(const struct podman_command_call *call, int output, int errors,
+                    struct buffer *complaints, struct error *error)
+{
+    bool under_way = !call->first_words;
+    struct pollfd sources[] = {{.fd = output, .events = POLLIN}, {.fd = errors, .events = POLLIN}};
+    while (sources[0].fd >= 0 || sources[1].fd >= 0) {
+        unsigned patience = under_way ? call->patience_ms : call->first_patience_ms;
+        patience = patience ? patience : PODMAN_COMMAND_PATIENCE_MS;
+        int ready = poll(sources, COUNT_OF(sources), (int)patience);
+        if (ready == 0)
+            return error_set(error, "`podman %s` did not answer within %u s", call->words[0],
+                             patience / 1000);
+        if (ready > 0 && sources[0].revents)
+            take(call, &sources[0], call->output, OUTPUT_LIMIT);
+        if (ready > 0 && sources[1].revents)
+            take(call, &sources[1], complaints, COMPLAINT_LIMIT);
+        under_way = under_way || strstr(buffer_text(complaints), call->first_words);
+        if (!under_way && strstr(buffer_text(complaints), "retrying in"))
+            return complain(complaints, error);
+    }
+    return true;
+}
+
+static bool finish(const struct podman_command_call *call, pid_t podman, const int streams[2],
+                   struct error *error)
+{
+    struct podman_command_job job = {call, podman};
+    AUTO_BUFFER struct buffer complaints = {0};
+    AUTO_CLOSE int lifeline =
+        call->transcript ? remover_start(watch_job, &job, streams, 2, error) : -1;
+    bool ended = (!call->transcript || lifeline >= 0) &&
+                 collect(call, streams[0], streams[1], &complaints, error);
+    if (!ended)
+        stop(&job, streams[0]);
+    if (lifeline >= 0)
+        remover_tell(lifeline, 'e');
+    int status = process_wait(podman, PODMAN_COMMAND_PATIENCE_MS);
+    return ended && (status == 0 || complain(&complaints, error));
+}
+
+bool podman_command_run(const struct podman_command *tool, const struct podman_command_call *call,
+                        struct error *error)
+{
+    int output[2] = {-1, -1};
+    int errors[2] = {-1, -1};
+    pid_t podman = -1;
+    if (pipe2(output, O_CLOEXEC) < 0 || pipe2(errors, O_CLOEXEC) < 0)
+        error_errno(error, "cannot start %s", tool->program);
+    else
+        podman = podman_command_start(
+            tool, call->words, (int[]){call->input ? *call->input : -1, output[1], errors[1]},
+            error);
+    fd_close(&output[1]);
+    fd_close(&errors[1]);
+    bool good = podman >= 0 && finish(call, podman, (int[]){output[0], errors[0]}, error);
+    fd_close(&output[0]);
+    fd_close(&errors[0]);
+    return good;
+}
+
+bool podman_command_remove_container(const struct podman_command *tool, const char *name)
+{
+    struct error error;
+    struct podman_command_call call = {
+        .words = PODMAN_COMMAND_WORDS("rm", "--force", "--time=0", "--volumes", "--ignore", name)};
+    return podman_command_run(tool, &call, &error);
+}

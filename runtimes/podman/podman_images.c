@@ -1,0 +1,149 @@
+#include "runtimes/podman/podman_images.h"
+
+#include "runtimes/container/container.h"
+#include "runtimes/container/remover.h"
+#include "runtimes/podman/image_cache.h"
+#include "runtimes/podman/podman_arguments.h"
+
+#include <poll.h>
+#include <string.h>
+
+enum { LATE_CREATE_MS = 2000, COPY_MS = 10 * 60 * 1000 };
+
+static const struct podman_command *tool_of(struct image_store *store)
+{
+    return &((struct podman_images *)store)->tool;
+}
+
+static bool inspect(struct image_store *store, struct arena *arena, const char *reference,
+                    const struct json **found, struct error *error)
+{
+    const struct podman_images *images = (struct podman_images *)store;
+    return image_cache_inspect(&images->tool, images->cache_prefix, arena, reference, found, error);
+}
+
+static bool pull(struct image_store *store, const char *reference, bool hasty, struct error *error)
+{
+    AUTO_BUILD_LOG struct build_log transcript = {0};
+    /* Off a terminal it says nothing while a layer downloads. */
+    struct podman_command_call call = {.words = PODMAN_COMMAND_WORDS("pull", reference),
+                                       .transcript = &transcript,
+                                       .patience_ms = BUILD_LOG_BUILD_MS,
+                                       .first_words = "Copying",
+                                       .first_patience_ms =
+                                           hasty ? BUILD_LOG_HASTY_PULL_MS : 60 * 1000};
+    return podman_command_run(tool_of(store), &call, error);
+}
+
+/* With no layers kept, a failure leaves none. */
+static bool build(struct image_store *store, const char *tag, const char *kind, int context,
+                  struct error *error)
+{
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_BUILD_LOG struct build_log transcript = {0};
+    struct podman_command_call call = {
+        .words = PODMAN_COMMAND_WORDS("build", "--layers=false", "--force-rm", "--format=docker",
+                                      "--tag", tag, "--label",
+                                      arena_format(&arena, IMAGE_STORE_LABEL "=%s", kind), "-"),
+        .input = &context,
+        .transcript = &transcript,
+        .patience_ms = BUILD_LOG_BUILD_MS};
+    return podman_command_run(tool_of(store), &call, error) ||
+           build_log_explain(&transcript, error);
+}
+
+static bool import(struct image_store *store, const char *tag, const char *kind, int root,
+                   struct error *error)
+{
+    AUTO_ARENA struct arena arena = {0};
+    AUTO_BUILD_LOG struct build_log transcript = {0};
+    struct podman_command_call call = {
+        .words = PODMAN_COMMAND_WORDS("import", "--change",
+                                      arena_format(&arena, "LABEL " IMAGE_STORE_LABEL "=%s", kind),
+                                      "-", tag),
+        .input = &root,
+        .transcript = &transcript,
+        .patience_ms = BUILD_LOG_BUILD_MS};
+    return podman_command_run(tool_of(store), &call, error);
+}
+
+static const struct json *list(struct image_store *store, struct arena *arena, struct error *error)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    struct podman_command_call call = {
+        .words =
+            PODMAN_COMMAND_WORDS("images", "--format=json", ("--filter=label=" IMAGE_STORE_LABEL)),
+        .output = &text};
+    if (!podman_command_run(tool_of(store), &call, error))
+        return NULL;
+    return json_parse(arena, buffer_text(&text), text.length, error);
+}
+
+struct podman_image_reader {
+    const struct podman_command *tool;
+    const char *name;
+};
+
+/* Twice, since the container may still have been in the making. */
+static void watch_reader(void *context)
+{
+    const struct podman_image_reader *reader = context;
+    if (remover_await_owner())
+        return;
+    podman_command_remove_container(reader->tool, reader->name);
+    poll(NULL, 0, LATE_CREATE_MS);
+    podman_command_remove_container(reader->tool, reader->name);
+}
+
+static bool copy_out(const struct podman_image_reader *reader, struct image_store_file *file,
+                     struct error *error)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct podman_command_call call = {
+        .words = PODMAN_COMMAND_WORDS("cp", arena_format(&arena, "%s:%s", reader->name, file->path),
+                                      "-"),
+        .output = &file->tar};
+    if (podman_command_run(reader->tool, &call, error))
+        return true;
+    buffer_truncate(&file->tar, 0);
+    return strstr(error->text, "could not be found") != NULL;
+}
+
+/* Through a container that is never started. */
+static bool fetch(struct image_store *store, const char *id, struct image_store_file *files,
+                  size_t count, struct error *error)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct podman_image_reader reader = {.tool = tool_of(store),
+                                         .name = image_store_reader_name(&arena)};
+    AUTO_CLOSE int lifeline = remover_start(watch_reader, &reader, NULL, 0, error);
+    /* For a new mapping of ids, Podman may copy the whole image. Here it has the time for that. */
+    struct podman_command_call call = {
+        .words = PODMAN_COMMAND_WORDS(
+            "create", "--name", reader.name, "--pull=never", ("--label=" CONTAINER_LABEL "=1"),
+            "--network=none", "--ipc=private", "--cgroups=enabled", "--http-proxy=false",
+            "--image-volume=ignore", "--entrypoint=none", podman_arguments_for_ids(), id),
+        .patience_ms = geteuid() ? COPY_MS : 0};
+    if (lifeline < 0)
+        return false;
+    bool good = podman_command_run(reader.tool, &call, error);
+    for (size_t i = 0; good && i < count; i++)
+        good = copy_out(&reader, &files[i], error);
+    if (podman_command_remove_container(reader.tool, reader.name))
+        remover_tell(lifeline, 'g');
+    return good;
+}
+
+void podman_images_open(struct podman_images *images, struct arena *arena, const char *program,
+                        const struct settings *settings)
+{
+    images->store = (struct image_store){.engine = "podman",
+                                         .inspect = inspect,
+                                         .pull = pull,
+                                         .build = build,
+                                         .import = import,
+                                         .list = list,
+                                         .fetch = fetch};
+    images->tool = podman_command_make(arena, program, settings);
+    images->cache_prefix = cache_prefix(arena, &images->tool);
+}

@@ -1,0 +1,16 @@
+/* Libraries that are loaded on first use: loading libcurl and libarchive takes longer than
+ * starting a native sandbox. */
+#pragma once
+
+#include "base/error.h"
+
+struct lazy_symbol {
+    const char *name;
+    void *slot; /* the address of a function pointer */
+};
+
+bool lazy_load(const char *library, const struct lazy_symbol *symbols, size_t count,
+               struct error *error);
+/* Lets go of every library's code and constants, which come back from their files as they are
+ * used. Starting libcurl touches 8 MB of TLS libraries that a Unix socket never needs again. */
+void lazy_release_pages(void);

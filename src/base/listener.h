@@ -1,0 +1,21 @@
+/* A port on the loopback, served from the loop. */
+#pragma once
+
+#include "base/loop.h"
+
+struct listener {
+    /* Set before listener_start(). The callback takes over the connection. */
+    uint16_t port;
+    void (*accepted)(struct listener *listener, int fd);
+
+    struct loop *loop;
+    struct listener_socket {
+        struct listener *owner;
+        struct watch watch;
+    } sockets[2];
+    struct timer pause;
+};
+
+/* The cause of a failure is left in errno, and there is then nothing to stop. */
+bool listener_start(struct listener *listener, struct loop *loop);
+void listener_stop(struct listener *listener);

@@ -1,9 +1,0 @@
-/* Tries the backends side by side, each in a process of its own, and clears up after them. */
-#pragma once
-
-#include "runtimes/runtime.h"
-#include "util/json.h"
-
-/* `runtimes` ends with NULL. Returns an array with a report for each, as in trial.h, or NULL. */
-struct json *doctor_examine(struct arena *arena, const struct runtime *const *runtimes,
-                            const struct settings *settings, bool verify, struct error *error);

@@ -1,0 +1,119 @@
+#include "formats/secret.h"
+
+#include "formats/table.h"
+
+#include <ctype.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_NAME = 256, SHORTEST_SECRET = 8 };
+
+static struct {
+    struct arena arena;
+    struct strings names;
+    struct strings plain;
+    struct strings texts;
+    struct table tokens;
+} rules;
+
+static pthread_once_t rules_once = PTHREAD_ONCE_INIT;
+
+static void read_rules(void)
+{
+    struct arena *arena = &rules.arena;
+    struct table table = table_read(arena, "config/secret-variables.txt");
+    EACH (row, &table) {
+        if (text_equal(row->word[0], "name")) {
+            strings_add(arena, &rules.names, row->word[1]);
+        } else if (text_equal(row->word[0], "plain")) {
+            strings_add(arena, &rules.plain, row->word[1]);
+        } else if (text_equal(row->word[0], "token")) {
+            PUSH(arena, &rules.tokens, *row);
+        } else {
+            char *text = arena_copy(arena, row->word[1]);
+            for (char *gap = text; (gap = strchr(gap, '_'));)
+                *gap = ' ';
+            strings_add(arena, &rules.texts, text);
+        }
+    }
+}
+
+bool secret_has_name(const char *name)
+{
+    pthread_once(&rules_once, read_rules);
+    char words[2 * MAX_NAME + 3] = "_";
+    size_t used = 1;
+    for (size_t i = 0; name[i] && i < MAX_NAME; i++) {
+        unsigned char letter = (unsigned char)name[i];
+        if (i && isupper(letter) && islower((unsigned char)name[i - 1]))
+            words[used++] = '_';
+        words[used++] = isalpha(letter) ? (char)toupper(letter) : '_';
+    }
+    words[used] = '_';
+    EACH (part, &rules.names)
+        if (strstr(words, *part))
+            return !strings_contain(&rules.plain, name);
+    return false;
+}
+
+const char *secret_url_login(const char *text, size_t *length)
+{
+    while ((text = strstr(text, "://"))) {
+        text += strlen("://");
+        const char *at = memrchr(text, '@', strcspn(text, "/ \t\n"));
+        const char *colon = at ? memchr(text, ':', (size_t)(at - text)) : NULL;
+        if (colon && colon + 1 < at) {
+            *length = (size_t)(at + 1 - text);
+            return text;
+        }
+    }
+    return NULL;
+}
+
+static size_t token_length(const char *text)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)text[length]) || text[length] == '_' || text[length] == '-')
+        length++;
+    return length;
+}
+
+static bool is_jwt(const char *word)
+{
+    if (!text_starts_with(word, "eyJ"))
+        return false;
+    word += token_length(word);
+    return *word == '.' && token_length(word + 1) && word[1 + token_length(word + 1)] == '.';
+}
+
+static bool is_token(const char *word)
+{
+    EACH (row, &rules.tokens) {
+        const char *rest = *word == *row->word[1] ? text_after(word, row->word[1]) : NULL;
+        if (rest && token_length(rest) >= strtoul(row->word[2], NULL, 10))
+            return true;
+    }
+    return is_jwt(word);
+}
+
+bool secret_has_shape(const char *value)
+{
+    size_t length = 0;
+    if (strnlen(value, SHORTEST_SECRET) < SHORTEST_SECRET)
+        return false;
+    if (secret_url_login(value, &length))
+        return true;
+    pthread_once(&rules_once, read_rules);
+    EACH (text, &rules.texts)
+        if (strchr(value, (*text)[strlen(*text) - 1]) && strcasestr(value, *text))
+            return true;
+    for (const char *word = value; *word; word += length ? length : 1) {
+        length = token_length(word);
+        /* A part of a path is a name, however it looks; a URL's "//" starts no path. */
+        bool in_path = word > value && word[-1] == '/' && (word < value + 2 || word[-2] != '/');
+        if (length && !in_path && is_token(word))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,141 @@
+#include "front/agents/ask.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+
+enum { PATIENCE_MS = 60000, FAREWELL_MS = 5000, READ_STEP = 65536, MAX_LINE_BYTES = 16 << 20 };
+
+/* The agent must find the same folder from "/", and no program that a command planted. */
+static struct strings make_environment(struct inquiry *inquiry)
+{
+    struct arena *arena = inquiry->arena;
+    const char *variable =
+        inquiry->protocol->moves_home ? NULL : inquiry->protocol->folder_variable;
+    const char *moved = variable ? arena_format(arena, "%s=", variable) : NULL;
+    struct strings environment = {0};
+    for (char **each = environ; *each; each++) {
+        const char *entry = *each;
+        if (text_starts_with(entry, "PATH="))
+            entry = arena_format(arena, "PATH=%s",
+                                 process_safe_path(arena, &inquiry->settings->writable));
+        else if (moved && text_starts_with(entry, moved) && entry[strlen(moved)])
+            entry = arena_format(arena, "%s%s", moved, inquiry->folder);
+        strings_add(arena, &environment, entry);
+    }
+    return environment;
+}
+
+static const struct json *await_answer(struct arena *arena, int output, const char *id)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    uint64_t deadline = clock_ms() + PATIENCE_MS;
+    for (uint64_t now; (now = clock_ms()) < deadline && text.length < MAX_LINE_BYTES;) {
+        if (poll(&(struct pollfd){.fd = output, .events = POLLIN}, 1, (int)(deadline - now)) <= 0)
+            continue;
+        ssize_t got = read(output, buffer_reserve(&text, READ_STEP), READ_STEP);
+        if (got <= 0)
+            break;
+        buffer_commit(&text, (size_t)got);
+        for (const char *end; (end = memchr(text.bytes, '\n', text.length));) {
+            size_t length = (size_t)(end - text.bytes);
+            struct error ignored;
+            if (memmem(text.bytes, length, id, strlen(id)))
+                return json_parse(arena, arena_copy_bytes(arena, text.bytes, length), length,
+                                  &ignored);
+            buffer_consume(&text, length + 1);
+        }
+    }
+    return NULL;
+}
+
+static const char *last_line(struct arena *arena, int file)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    if (lseek(file, 0, SEEK_SET) == 0)
+        file_read_fd(file, MAX_LINE_BYTES, &text);
+    struct strings lines = text_split(arena, buffer_text(&text), "\n");
+    return lines.count ? lines.items[lines.count - 1] : NULL;
+}
+
+const struct json *ask_agent(struct inquiry *inquiry, const struct agent_question *question,
+                             struct error *error)
+{
+    struct arena *arena = inquiry->arena;
+    const char *name = inquiry->protocol->program;
+    const char *program = process_find(arena, name, &inquiry->settings->writable);
+    if (!program) {
+        error_write(error, ENOENT, "%s is not on PATH", name);
+        return NULL;
+    }
+    struct strings words = {0};
+    strings_add(arena, &words, program);
+    for (const char *const *each = question->arguments; *each; each++)
+        strings_add(arena, &words, *each);
+
+    /* The input stays open until the answer is in: at its end, an agent quits. */
+    int in[2] = {-1, -1};
+    int out[2] = {-1, -1};
+    AUTO_CLOSE int errors = memfd_create("errors", MFD_CLOEXEC);
+    pid_t child = -1;
+    if (errors < 0 || pipe2(in, O_CLOEXEC) < 0 || pipe2(out, O_CLOEXEC) < 0 ||
+        !file_write_all(in[1], question->input, strlen(question->input)))
+        error_errno(error, "cannot start %s", program);
+    else
+        child =
+            process_start(&(struct process_options){.arguments = words.items,
+                                                    .environment = make_environment(inquiry).items,
+                                                    .descriptors = (int[]){in[0], out[1], errors},
+                                                    .descriptor_count = 3},
+                          error);
+    fd_close(&in[0]);
+    fd_close(&out[1]);
+    const struct json *answer = child < 0 ? NULL : await_answer(arena, out[0], question->id);
+    fd_close(&in[1]);
+    if (child >= 0)
+        process_wait(child, FAREWELL_MS);
+    fd_close(&out[0]);
+    const char *said = answer ? NULL : last_line(arena, errors);
+    if (child >= 0 && !answer)
+        error_set(error, "%s gave no answer: %s", program, said ? said : "it said nothing");
+    return answer;
+}
+
+void ask_shell(struct inquiry *inquiry, const char *shell, bool on_socket)
+{
+    struct arena *arena = inquiry->arena;
+    const struct strings *writable = &inquiry->settings->writable;
+    const char *program = process_find(arena, shell, writable);
+    const char *start_up = text_from_environment("BASH_ENV");
+    bool could_be_planted =
+        start_up && path_within_any(path_resolve(arena, path_join(arena, "/", start_up)), writable);
+    int in[2] = {-1, -1};
+    if (!program || could_be_planted || !inquiry_find_ours(inquiry) ||
+        (on_socket && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, in) < 0))
+        return;
+    fd_close(&in[1]);
+    AUTO_CLOSE int output = memfd_create("output", MFD_CLOEXEC);
+    struct error ignored;
+    pid_t child = process_start(
+        &(struct process_options){.arguments = (const char *[]){program, "-c", "true", NULL},
+                                  .environment = make_environment(inquiry).items,
+                                  .descriptors = (int[]){in[0], output, -1},
+                                  .descriptor_count = 3},
+        &ignored);
+    fd_close(&in[0]);
+    if (child >= 0)
+        process_wait(child, PATIENCE_MS);
+    const char *printed = last_line(arena, output);
+    if (printed)
+        inquiry_object(inquiry,
+                       "%s prints \"%.40s\" as it starts, which spoils the hook's answer; make its "
+                       "start-up files print only in an interactive shell",
+                       shell, printed);
+}

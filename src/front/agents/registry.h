@@ -1,0 +1,19 @@
+/* Our entry among the hooks in an agent's settings. */
+#pragma once
+
+#include "formats/json.h"
+#include "front/agents/protocol.h"
+
+enum { REGISTRY_MAX_BYTES = 16 << 20 };
+
+/* Whether a hook's command, which may be NULL, is ours. */
+bool registry_is_ours(struct arena *arena, const struct protocol *protocol, const char *command);
+/* How an entry of ours lets a command past, as in "its matcher leaves tools out"; or NULL. */
+const char *registry_find_flaw(struct arena *arena, const struct protocol *protocol,
+                               const struct json *group, const struct json *handler);
+
+enum registry_change { REGISTRY_UNCHANGED, REGISTRY_ADDED, REGISTRY_UPDATED, REGISTRY_REMOVED };
+
+/* Leaves one entry that runs `program`, or with NULL none. All other text stays as it is. */
+bool registry_set(struct arena *arena, const struct protocol *protocol, const char *path,
+                  const char *program, enum registry_change *change, struct error *error);

@@ -1,0 +1,151 @@
+#include "front/cli/changes.h"
+
+#include "base/path.h"
+#include "base/say.h"
+#include "workspace/activity.h"
+#include "workspace/baseline.h"
+#include "workspace/save.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <time.h>
+
+/* Moves from a deleted folder to the nearest one above it. Returns the path that it had, or NULL.
+ */
+static const char *leave_deleted_folder(struct arena *arena)
+{
+    const char *lost = text_from_environment("PWD");
+    if (!lost || *lost != '/' || path_real(arena, ".") || errno != ENOENT)
+        return NULL;
+    lost = path_resolve(arena, lost);
+    for (const char *folder = lost; folder[1]; folder = path_parent(arena, folder))
+        if (chdir(folder) == 0)
+            return lost;
+    return NULL;
+}
+
+bool changes_read_options(struct arena *arena, char **arguments, const struct own_option *own,
+                          struct invocation *invocation, struct error *error)
+{
+    if (!options_read_as(arena, arguments, own, OPTIONS_AMONG_WORDS, invocation, error)) {
+        const char *lost = leave_deleted_folder(arena);
+        if (!lost ||
+            !options_read_as(arena, arguments, own, OPTIONS_AMONG_WORDS, invocation, error))
+            return false;
+        EACH (word, &invocation->words)
+            *word = **word ? path_join(arena, lost, *word) : "";
+    }
+    return !invocation->script || error_set(error, "this runs no script; leave out -c");
+}
+
+bool changes_plan(struct arena *arena, const struct settings *settings, struct plan *plan,
+                  struct error *error)
+{
+    const struct plan_target target = {.backend = "native", .root = ROOT_HOST};
+    return plan_build(arena, settings, &target, plan, error);
+}
+
+/* Links are followed only on the way to the workspace: one inside it may be what is to be undone.
+ */
+static const char *below_workspace(struct arena *arena, const struct settings *settings,
+                                   const char *word)
+{
+    const char *path = path_clean(arena, path_join(arena, settings->folder, word));
+    const char *below = path_below(path, settings->workspace);
+    for (const char *head = path; !below && head[1]; head = path_parent(arena, head))
+        if (text_equal(path_real(arena, head), settings->workspace))
+            below = path_below(path, head);
+    return *word ? below : NULL;
+}
+
+/* The item of `path`, or of the folder that is left out with it. */
+static const struct item *find_nearest(const struct listing *listing, const char *path)
+{
+    const struct item *item = listing_find(listing, path);
+    size_t place = listing_seek(listing, path);
+    if (item || !place)
+        return item;
+    item = listing->items[place - 1];
+    return item->omission && listing_is_under(path, item->path) ? item : NULL;
+}
+
+static bool check_path(const struct comparison *comparison, const char *path, struct error *error)
+{
+    const struct item *saved = find_nearest(&comparison->checkpoint.listing, path);
+    const struct item *item = saved ? saved : find_nearest(&comparison->survey.listing, path);
+    if (!item)
+        return error_set(error, "%s is neither in the workspace nor in checkpoint %" PRIu64, path,
+                         comparison->checkpoint.number);
+    const struct difference *difference = compare_find(comparison, item->path);
+    if (item->omission && !difference && (saved || !omit_is_a_loss(item)))
+        return error_set(error, "%s is not in checkpoint %" PRIu64 ": %s %s", path,
+                         comparison->checkpoint.number,
+                         text_equal(item->path, path) ? "it" : item->path, omit_explain(item));
+    return true;
+}
+
+bool changes_find(struct arena *arena, struct checkpoint_work *site, const struct strings *words,
+                  const char *id, struct manifest *newest, struct comparison *comparison,
+                  struct error *error)
+{
+    const struct settings *settings = site->plan->settings;
+    EACH (word, words) {
+        const char *path = below_workspace(arena, settings, *word);
+        if (!path)
+            return error_set(error, "'%s' is not a path in the workspace %s", *word,
+                             settings->workspace);
+        strings_add(arena, &comparison->paths, path);
+    }
+    if (!save_load_newest(arena, site, newest, error) ||
+        !baseline_checkpoint(site, newest, id, comparison, error))
+        return false;
+    say_progress_end();
+    EACH (path, &comparison->paths)
+        if (!check_path(comparison, *path, error))
+            return false;
+    return true;
+}
+
+void changes_warn_if_unfinished(const struct checkpoint_work *site)
+{
+    if (baseline_unfinished(site).target)
+        say_warning(ACTIVITY_UNFINISHED);
+}
+
+const char *changes_age(struct arena *arena, uint64_t moment)
+{
+    static const struct {
+        uint64_t seconds;
+        const char *name;
+    } units[] = {{86400, "day"}, {3600, "hour"}, {60, "minute"}};
+    uint64_t now = (uint64_t)time(NULL);
+    for (size_t i = 0; moment < now && i < COUNT_OF(units); i++) {
+        uint64_t count = (now - moment) / units[i].seconds;
+        if (count)
+            return arena_format(arena, "%" PRIu64 " %s%s ago", count, units[i].name,
+                                count == 1 ? "" : "s");
+    }
+    return "just now";
+}
+
+const char *changes_title(struct arena *arena, const struct manifest *checkpoint)
+{
+    return arena_format(arena, "checkpoint %" PRIu64 " (%s, %s)", checkpoint->number,
+                        say_printable(arena, checkpoint->reason),
+                        changes_age(arena, checkpoint->time));
+}
+
+void changes_print(const char *word, const struct difference *difference)
+{
+    static int colour = -1;
+    if (colour < 0)
+        colour = say_uses_colour(STDOUT_FILENO);
+    AUTO_ARENA struct arena arena = {0};
+    const struct item *item = compare_item(difference);
+    const char *tint = !difference->saved    ? "\033[32m"
+                       : difference->present ? "\033[33m"
+                                             : "\033[31m";
+    printf("%s%-8s%s  %s%s%s\n", colour ? tint : "", word, colour ? "\033[0m" : "",
+           say_printable(&arena, listing_name(item)), S_ISDIR(item->mode) ? "/" : "",
+           difference->exception == EXCEPT_LOST ? "  (not in the checkpoint)" : "");
+}

@@ -1,0 +1,22 @@
+/* What the subcommands checkpoint, diff and undo share. */
+#pragma once
+
+#include "front/cli/options.h"
+#include "workspace/compare.h"
+
+/* options_read(), with paths among the options. It works in a folder that has been deleted. */
+bool changes_read_options(struct arena *arena, char **arguments, const struct own_option *own,
+                          struct invocation *invocation, struct error *error);
+/* The plan that says what a command could harm. */
+bool changes_plan(struct arena *arena, const struct settings *settings, struct plan *plan,
+                  struct error *error);
+/* Compares the workspace, or the paths that the user gave, with checkpoint `id` or the default. */
+bool changes_find(struct arena *arena, struct checkpoint_work *site, const struct strings *words,
+                  const char *id, struct manifest *newest, struct comparison *comparison,
+                  struct error *error);
+void changes_warn_if_unfinished(const struct checkpoint_work *site);
+/* "checkpoint 3 (manual, 5 minutes ago)" */
+const char *changes_title(struct arena *arena, const struct manifest *checkpoint);
+const char *changes_age(struct arena *arena, uint64_t moment);
+/* One line of a list: the word, then the path. */
+void changes_print(const char *word, const struct difference *difference);

@@ -1,0 +1,235 @@
+#include "front/cli/cmd_agent.h"
+
+#include "base/path.h"
+#include "base/process.h"
+#include "base/say.h"
+#include "front/agents/protocol.h"
+#include "front/agents/shells.h"
+#include "front/cli/launch.h"
+#include "front/cli/subcommand.h"
+#include "policy/settings/preset.h"
+#include "run/sandbox/command.h"
+#include "run/sandbox/host.h"
+#include "runtimes/runtime.h"
+#include "workspace/checkpoint.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct agent {
+    struct arena *arena;
+    struct invocation invocation;
+    struct preset preset; /* zeroed if there is none */
+    const char *name;     /* of the program */
+    const char *path;     /* on the host, or NULL */
+};
+
+static bool identify(struct agent *agent, struct error *error)
+{
+    struct arena *arena = agent->arena;
+    const struct invocation *invocation = &agent->invocation;
+    if (invocation->script || invocation->escalate)
+        return error_set(error, "agent takes neither -c nor --escalate; the agent's own options "
+                                "follow its name");
+    if (!invocation->words.count) {
+        struct strings names = preset_agents(arena);
+        return error_set(error, "name an agent: %s, or any program",
+                         strings_join(arena, &names, ", "));
+    }
+    const char *word = invocation->words.items[0];
+    if (!preset_find_agent(arena, word, &agent->preset, error) && error->code != ENOENT)
+        return false;
+    agent->name = agent->preset.program && !strchr(word, '/') ? agent->preset.program : word;
+    if (!strchr(agent->name, '/'))
+        agent->path = process_find(arena, agent->name, &invocation->settings.writable);
+    else if (access(agent->name, F_OK) == 0)
+        agent->path = path_join(arena, invocation->settings.folder, agent->name);
+    return true;
+}
+
+static int refuse_missing(const struct agent *agent)
+{
+    const char *install = agent->preset.install;
+    struct strings names = preset_agents(agent->arena);
+    if (install)
+        say_warning("%s is not installed, or not on PATH; install it with: %s", agent->name,
+                    install);
+    else
+        say_warning("%s is not installed, or not on PATH; the agents with a preset are %s",
+                    agent->name, strings_join(agent->arena, &names, ", "));
+    return STATUS_NOT_FOUND;
+}
+
+static void set_command(struct agent *agent, const char *program, const struct strings *first)
+{
+    struct strings *given = &agent->invocation.words;
+    struct strings words = {0};
+    strings_add(agent->arena, &words, program);
+    EACH (word, first)
+        strings_add(agent->arena, &words, *word);
+    for (size_t i = 1; i < given->count; i++)
+        strings_add(agent->arena, &words, given->items[i]);
+    *given = words;
+}
+
+/* The program, and for a package of npm the folder in which its dependencies lie. */
+static void show_installation(struct agent *agent)
+{
+    struct arena *arena = agent->arena;
+    struct settings *settings = &agent->invocation.settings;
+    const char *real = path_resolve(arena, agent->path);
+    const char *packages = strstr(real, "/node_modules/");
+    if (path_within_any(real, &settings->writable))
+        return;
+    const char *origin = "the agent's installation";
+    if (packages)
+        PUSH(arena, &settings->read_paths,
+             (struct setting){
+                 arena_format(arena, "%.*s/node_modules", (int)(packages - real), real), origin});
+    PUSH(arena, &settings->read_paths, (struct setting){agent->path, origin});
+}
+
+static bool uses_host_programs(struct agent *agent)
+{
+    struct settings *settings = &agent->invocation.settings;
+    if (!settings->backend.value)
+        return !settings->image.value && (agent->path || !settings->recipe);
+    const struct runtime *named = *runtime_candidates(agent->arena, settings);
+    return named && named->root == ROOT_HOST;
+}
+
+static int confine_whole(struct agent *agent)
+{
+    struct settings *settings = &agent->invocation.settings;
+    bool is_hosts = uses_host_programs(agent);
+    /* One in the workspace is no danger here, where it runs confined. */
+    if (!agent->path)
+        agent->path = process_find(agent->arena, agent->name, &(struct strings){0});
+    if (is_hosts && !agent->path)
+        return refuse_missing(agent);
+    if (is_hosts)
+        show_installation(agent);
+    settings->needs_host_programs = is_hosts;
+    if (!agent->preset.name && network_mode_is_off(settings->network.mode))
+        say_notice("%s has no preset, so it gets no network and no key; add --allow-domain and -e",
+                   agent->name);
+    set_command(agent, is_hosts ? agent->path : agent->name, &agent->preset.arguments);
+    int status = launch_command(agent->arena, &agent->invocation, LAUNCH_FRESH, "agent");
+    if (status == STATUS_NOT_FOUND && !is_hosts && agent->preset.install)
+        say_warning("a container has only its own programs: install %s there (%s), or use this "
+                    "machine's with --backend native",
+                    agent->name, agent->preset.install);
+    return status;
+}
+
+/* Also finds out now, and not at the first command, that no backend is there. The agent starts
+ * where its commands can run. */
+static bool prepare_workspace(struct arena *arena, const struct settings *settings,
+                              struct error *error)
+{
+    const struct runtime *runtime = runtime_guess(arena, settings, error);
+    if (!runtime)
+        return false;
+    struct plan_target target = runtime_target(arena, runtime, settings);
+    struct plan plan;
+    struct checkpoint_taken taken = {0};
+    if (!plan_build(arena, settings, &target, &plan, error))
+        return false;
+    if (!text_equal(plan.folder, settings->folder) &&
+        (chdir(plan.folder) < 0 || setenv("PWD", plan.folder, 1) < 0))
+        return error_errno(error, "cannot enter %s", plan.folder);
+    return settings->checkpoint.mode == CHECKPOINT_NEVER ||
+           checkpoint_take(arena, &plan, "agent", &taken, error);
+}
+
+static bool run_with_shells(struct agent *agent, struct outcome *outcome, struct error *error)
+{
+    struct arena *arena = agent->arena;
+    struct settings *settings = &agent->invocation.settings;
+    struct strings script = {0};
+    const char *interpreter = shells_interpreter(arena, settings, agent->path);
+    if (interpreter)
+        strings_add(arena, &script, agent->path);
+    set_command(agent, interpreter ? interpreter : agent->path, &script);
+    settings->enforced = true;
+    command_prepare_process();
+    if (!prepare_workspace(arena, settings, error))
+        return false;
+    struct shells shells;
+    bool ran = shells_make(arena, settings, &shells, error) &&
+               host_run(arena, &(struct spawn){.words = agent->invocation.words}, outcome, error);
+    shells_remove(&shells);
+    return ran;
+}
+
+static int confine_tools(struct agent *agent)
+{
+    if (agent->preset.ignores_shell) {
+        say_warning("%s takes its shell from neither SHELL nor PATH, so security.toolSandboxing "
+                    "would confine nothing; confine it whole, with --settings "
+                    "'{\"security\":{\"toolSandboxing\":false}}', or use its hook",
+                    agent->name);
+        return STATUS_FAILED;
+    }
+    if (!agent->path)
+        return refuse_missing(agent);
+    say_warning("%s runs on the host, and only its shell commands are confined: not its own file, "
+                "web and MCP tools, nor what it starts directly or through /bin/sh",
+                agent->name);
+    if (agent->invocation.dry_run) {
+        printf("would start on the host: %s\n", say_printable(agent->arena, agent->path));
+        agent->invocation.words = (struct strings){0};
+        return launch_command(agent->arena, &agent->invocation, LAUNCH_WARM, NULL);
+    }
+    struct outcome outcome = {0};
+    struct error error;
+    return run_with_shells(agent, &outcome, &error) ? (int)outcome.status : say_error(&error);
+}
+
+static int run(struct arena *arena, char **arguments)
+{
+    struct agent agent = {.arena = arena};
+    struct error error;
+    if (!options_read_as(arena, arguments, NULL, OPTIONS_RUNS_TOOLS | OPTIONS_NAMES_AGENT,
+                         &agent.invocation, &error) ||
+        !identify(&agent, &error))
+        return say_error(&error);
+    struct settings *settings = &agent.invocation.settings;
+    struct strings exposed = protocol_exposed_files(arena, settings);
+    EACH (file, &exposed)
+        PUSH(arena, &settings->read_paths, (struct setting){*file, "an agent's settings"});
+    if (launch_starts_sandbox(arena, settings))
+        return settings->tool_sandboxing ? confine_tools(&agent) : confine_whole(&agent);
+    if (!agent.path)
+        return refuse_missing(&agent);
+    set_command(&agent, agent.path, &(struct strings){0});
+    return launch_command(arena, &agent.invocation, LAUNCH_FRESH, "agent");
+}
+
+int cmd_agent_as_shell(struct arena *arena, char **arguments)
+{
+    struct invocation invocation = {.here = true};
+    struct error error;
+    error_set(&error, SHELLS_FLAG " is only for the shells that `qodersbx agent` makes");
+    if (!arguments[0] || !arguments[1] ||
+        !shells_load(arena, arguments[0], &invocation.settings, &error))
+        return say_error(&error);
+    /* Copies, since a keeper blanks its command line. */
+    struct strings words = {0};
+    for (char **each = arguments + 1; *each; each++)
+        strings_add(arena, &words, arena_copy(arena, *each));
+    /* As a script it runs in an image that has no Bash, too. */
+    if (words.count == 3 && text_equal(words.items[0], "bash") && text_equal(words.items[1], "-c"))
+        invocation.script = words.items[2];
+    else
+        invocation.words = words;
+    return launch_command(arena, &invocation, LAUNCH_WARM, NULL);
+}
+
+const struct subcommand cmd_agent = {
+    .name = "agent",
+    .usage = "[OPTION...] [--] AGENT [ARG...]",
+    .summary = "Start an agent: confined whole, or tool by tool",
+    .run = run,
+};

@@ -1,0 +1,124 @@
+#include "base/clock.h"
+#include "base/path.h"
+#include "base/say.h"
+#include "formats/json.h"
+#include "front/cli/changes.h"
+#include "front/cli/subcommand.h"
+#include "workspace/checkpoint.h"
+#include "workspace/moved.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static struct json *describe(struct arena *arena, const struct manifest *checkpoint)
+{
+    struct json *object = json_new(arena, JSON_OBJECT);
+    json_put_text(arena, object, "id", arena_format(arena, "%" PRIu64, checkpoint->number));
+    json_put_text(arena, object, "time", clock_rfc3339(arena, (time_t)checkpoint->time));
+    json_put_text(arena, object, "reason", checkpoint->reason);
+    json_put_bool(arena, object, "otherProject", checkpoint->is_foreign);
+    return object;
+}
+
+static void print_row(struct arena *arena, const struct manifest *checkpoint)
+{
+    printf("%-5" PRIu64 " %s  %-14s  %s%s\n", checkpoint->number,
+           clock_rfc3339(arena, (time_t)checkpoint->time), changes_age(arena, checkpoint->time),
+           say_printable(arena, checkpoint->reason),
+           checkpoint->is_foreign ? " (of another folder that was at this path)" : "");
+}
+
+static bool list(struct arena *arena, const char *workspace, bool json, struct error *error)
+{
+    moved_follow(workspace);
+    AUTO_STORE struct store store;
+    if (!store_open(&store, workspace, STORE_READ, error))
+        return false;
+    if (!json && store.checkpoints.count)
+        printf("%-5s %-20s  %-14s  %s\n", "ID", "TIME", "AGE", "REASON");
+    else if (!json)
+        say_notice("%s has no checkpoint; `qodersbx checkpoint` takes one", workspace);
+    struct json *all = json_new(arena, JSON_ARRAY);
+    EACH (number, &store.checkpoints) {
+        struct manifest checkpoint;
+        if (!store_describe(arena, &store, *number, &checkpoint, error))
+            say_warning("%s", error->text);
+        else if (json)
+            json_put(all, NULL, describe(arena, &checkpoint));
+        else
+            print_row(arena, &checkpoint);
+    }
+    if (json)
+        json_print(all, JSON_INDENTED);
+    return true;
+}
+
+static bool take(struct arena *arena, const struct settings *settings, bool json,
+                 struct error *error)
+{
+    struct plan plan;
+    struct checkpoint_taken taken;
+    if (!changes_plan(arena, settings, &plan, error) ||
+        !checkpoint_take_by_hand(arena, &plan, &taken, error))
+        return false;
+    if (json) {
+        struct json *object = json_new(arena, JSON_OBJECT);
+        json_put_text(arena, object, "id", taken.id);
+        json_put_bool(arena, object, "new", taken.is_new);
+        json_put(object, "leftOut", json_new_strings(arena, &taken.left_out));
+        json_print(object, JSON_INDENTED);
+    } else if (!say_is_quiet()) {
+        printf("%s checkpoint %s.\n", taken.is_new ? "Saved" : "Nothing has changed since",
+               taken.id);
+    }
+    return true;
+}
+
+static bool fetch(struct arena *arena, const struct settings *settings, const char *from,
+                  struct error *error)
+{
+    /* A link may have been left at the old path itself. */
+    const char *path = path_clean(arena, path_join(arena, settings->folder, from));
+    path = path_join(arena, path_resolve(arena, path_parent(arena, path)), path_name(path));
+    size_t count;
+    if (!moved_fetch(settings->workspace, path, &count, error))
+        return false;
+    say_notice("fetched %zu checkpoint%s from %s", count, count == 1 ? "" : "s", path);
+    return true;
+}
+
+static int run(struct arena *arena, char **arguments)
+{
+    bool lists = false;
+    bool json = false;
+    const char *from = NULL;
+    const struct own_option own[] = {{.name = "--from", .value = &from},
+                                     {.name = "--list", .present = &lists},
+                                     {.name = "--json", .present = &json},
+                                     {0}};
+    struct invocation invocation;
+    struct error error;
+    bool done = changes_read_options(arena, arguments, own, &invocation, &error);
+    if (done && invocation.words.count)
+        done = error_set(&error, "checkpoint takes no operand; to see what is saved, add --list");
+    else if (done && from && !invocation.dry_run)
+        done = fetch(arena, &invocation.settings, from, &error) &&
+               list(arena, invocation.settings.workspace, json, &error);
+    else if (done && lists)
+        done = list(arena, invocation.settings.workspace, json, &error);
+    else if (done && invocation.dry_run)
+        done = error_set(&error, "checkpoint has no --dry-run; `qodersbx diff` shows what changed");
+    else if (done)
+        done = take(arena, &invocation.settings, json, &error);
+    return done ? 0 : say_error(&error);
+}
+
+const struct subcommand cmd_checkpoint = {
+    .name = "checkpoint",
+    .usage = "[OPTION...] [--list | --from DIR] [--json]",
+    .summary = "Save the workspace now, or list what is saved",
+    .details = "  --list      List the checkpoints, newest first\n"
+               "  --from DIR  Fetch those that were taken while the project was at that path\n"
+               "  --json      Answer in JSON\n",
+    .run = run,
+};

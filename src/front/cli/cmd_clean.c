@@ -1,0 +1,69 @@
+#include "base/file.h"
+#include "base/path.h"
+#include "base/say.h"
+#include "base/state.h"
+#include "front/cli/options.h"
+#include "front/cli/subcommand.h"
+#include "run/warm/warm_list.h"
+#include "runtimes/image/image_store.h"
+#include "workspace/moved.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+static bool remove_folder(struct arena *arena, const char *path, bool dry_run, struct error *error)
+{
+    if (access(path, F_OK) < 0)
+        return true;
+    if (!dry_run && !file_remove_tree(AT_FDCWD, path, error))
+        return error_wrap(error, "in %s", path);
+    if (!say_is_quiet())
+        printf("%s %s\n", dry_run ? "Would remove" : "Removed", say_printable(arena, path));
+    return true;
+}
+
+static bool clean(struct arena *arena, const struct invocation *invocation, bool all,
+                  struct error *error)
+{
+    const char *workspace = all ? NULL : invocation->settings.workspace;
+    bool dry_run = invocation->dry_run;
+    size_t stopped;
+    if (invocation->words.count)
+        return error_set(error, "clean takes no operand; name a project with --workspace DIR");
+    if (!dry_run && !warm_list_stop(arena, workspace, &stopped, error))
+        return false;
+    if (workspace && !dry_run)
+        moved_forget(workspace);
+    if (workspace)
+        return remove_folder(arena, state_workspace_folder(arena, workspace), dry_run, error);
+    const char *state = state_folder(arena);
+    return remove_folder(arena, path_join(arena, state, "workspaces"), dry_run, error) &&
+           remove_folder(arena, path_join(arena, state, "folders"), dry_run, error) &&
+           remove_folder(arena, path_join(arena, state, "files"), dry_run, error) &&
+           remove_folder(arena, path_join(arena, state, "surveys"), dry_run, error) &&
+           remove_folder(arena, image_store_cache_folder(arena), dry_run, error);
+}
+
+static int run(struct arena *arena, char **arguments)
+{
+    bool all = false;
+    const struct own_option own[] = {{.name = "--all", .present = &all}, {0}};
+    struct invocation invocation;
+    struct error error;
+    if (!options_read_as(arena, arguments, own, OPTIONS_ANY_FOLDER | OPTIONS_FOLDERS_ONLY,
+                         &invocation, &error) ||
+        !clean(arena, &invocation, all, &error))
+        return say_error(&error);
+    return 0;
+}
+
+const struct subcommand cmd_clean = {
+    .name = "clean",
+    .usage = "[--all] [--dry-run] [--workspace DIR]",
+    .summary = "Remove the workspace's private home, checkpoints and trust",
+    .details =
+        "  --all            Those of every workspace, and caches; the log and agents' logins stay\n"
+        "  --dry-run        Only say what would go\n"
+        "  --workspace DIR  The project's folder\n",
+    .run = run,
+};

@@ -1,0 +1,205 @@
+#include "front/cli/cmd_plan.h"
+
+#include "base/path.h"
+#include "base/say.h"
+#include "base/units.h"
+#include "formats/json.h"
+#include "front/cli/options.h"
+#include "front/cli/subcommand.h"
+#include "runtimes/runtime.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { WIDEST_PATH_COLUMN = 44 };
+
+bool cmd_plan_build(struct arena *arena, const struct settings *settings, struct plan *plan,
+                    struct error *error)
+{
+    const struct runtime *runtime = runtime_guess(arena, settings, error);
+    if (!runtime)
+        return false;
+    struct plan_target target = runtime_target(arena, runtime, settings);
+    return plan_build(arena, settings, &target, plan, error);
+}
+
+static struct strings passed_names(struct arena *arena, const struct plan *plan)
+{
+    struct strings names = {0};
+    EACH (entry, &plan->environment)
+        strings_add(arena, &names, arena_copy_bytes(arena, *entry, strcspn(*entry, "=")));
+    return names;
+}
+
+static struct strings values_of(struct arena *arena, const struct setting_list *list)
+{
+    struct strings values = {0};
+    EACH (item, list)
+        strings_add(arena, &values, item->value);
+    return values;
+}
+
+static void print_line(struct arena *arena, const char *label, const char *value,
+                       const char *origin)
+{
+    if (value && *value)
+        printf(
+            "%-10s %s\n", label,
+            say_printable(arena, origin ? arena_format(arena, "%s (%s)", value, origin) : value));
+}
+
+static void print_list(struct arena *arena, const char *label, struct strings list)
+{
+    print_line(arena, label, strings_join(arena, &list, ", "), NULL);
+}
+
+static void print_network(struct arena *arena, const struct network_settings *network)
+{
+    print_line(arena, "network", settings_network_name(network->mode), network->origin);
+    if (network->mode == NETWORK_PROXIED) {
+        print_list(arena, "allowed", values_of(arena, &network->allow_domains));
+        print_list(arena, "denied", values_of(arena, &network->deny_domains));
+    }
+    struct strings ports = {0};
+    EACH (port, &network->host_ports)
+        strings_add(arena, &ports, arena_format(arena, "%u from the host", *port));
+    EACH (port, &network->published)
+        strings_add(arena, &ports,
+                    arena_format(arena, "%u published as %u", port->inside, port->host));
+    print_list(arena, "ports", ports);
+}
+
+static void print_limits(struct arena *arena, const struct limits *limits)
+{
+    struct strings parts = {0};
+    if (limits->memory_bytes)
+        strings_add(arena, &parts,
+                    arena_format(arena, "memory %s", units_size(arena, limits->memory_bytes)));
+    if (limits->milli_cpus)
+        strings_add(arena, &parts, arena_format(arena, "cpus %g", limits->milli_cpus / 1000.0));
+    if (limits->pids)
+        strings_add(arena, &parts, arena_format(arena, "pids %u", limits->pids));
+    if (limits->timeout_ms)
+        strings_add(arena, &parts,
+                    arena_format(arena, "timeout %s", units_time(arena, limits->timeout_ms)));
+    print_list(arena, "limits", parts);
+}
+
+/* The host's path, where it is shown under another. */
+static const char *other_source(const struct mount *mount)
+{
+    bool is_moved =
+        mount->kind == MOUNT_BIND && !mount->content && !text_equal(mount->source, mount->path);
+    return is_moved ? mount->source : NULL;
+}
+
+static void print_mounts(struct arena *arena, const struct plan *plan)
+{
+    size_t width = 0;
+    EACH (mount, &plan->mounts)
+        if (strlen(mount->path) <= WIDEST_PATH_COLUMN)
+            width = LARGER(width, strlen(mount->path));
+    putchar('\n');
+    EACH (mount, &plan->mounts) {
+        if (mount->kind == MOUNT_LINK || mount->is_pin)
+            continue;
+        const char *reason = mount->reason;
+        if (other_source(mount) && !path_within(mount->path, PLAN_OWN_FOLDER))
+            reason = arena_format(arena, "%s, from %s", reason, mount->source);
+        if (mount->is_guard && mount->remedy)
+            reason = arena_format(arena, "%s (%s)", reason, mount->remedy);
+        printf("%-10s %-*s  %s\n", plan_access_name(mount->access), (int)width,
+               say_printable(arena, mount->path), say_printable(arena, reason));
+    }
+    putchar('\n');
+}
+
+static void say_warnings(const struct plan *plan)
+{
+    EACH (warning, &plan->warnings)
+        say_warning("%s", *warning);
+}
+
+void cmd_plan_print(struct arena *arena, const struct plan *plan)
+{
+    const struct settings *settings = plan->settings;
+    say_warnings(plan);
+    print_line(arena, "backend", plan->target.backend, settings->backend.origin);
+    print_line(arena, "image", plan->target.image, settings->image.origin);
+    print_line(arena, "workspace", settings->workspace, NULL);
+    print_network(arena, &settings->network);
+    print_limits(arena, &settings->limits);
+    print_mounts(arena, plan);
+    print_line(arena, "variables",
+               arena_format(arena, "%zu passed, %zu removed", plan->environment.count,
+                            plan->removed.count),
+               NULL);
+    print_list(arena, "removed", plan->removed);
+}
+
+static void print_json(struct arena *arena, const struct plan *plan)
+{
+    const struct settings *settings = plan->settings;
+    struct json *root = json_new(arena, JSON_OBJECT);
+    json_put_bool(arena, root, "enabled", settings->enabled);
+    json_put_text(arena, root, "backend", plan->target.backend);
+    json_put_text(arena, root, "image", plan->target.image);
+    json_put_text(arena, root, "workspace", settings->workspace);
+    json_put_text(arena, root, "network", settings_network_name(settings->network.mode));
+    struct json *mounts = json_put_array(arena, root, "mounts");
+    EACH (mount, &plan->mounts) {
+        struct json *item = json_put_object(arena, mounts, NULL);
+        json_put_text(arena, item, "path", mount->path);
+        json_put_text(arena, item, "access", plan_access_name(mount->access));
+        json_put_text(arena, item, "reason", mount->reason);
+        if (other_source(mount))
+            json_put_text(arena, item, "source", mount->source);
+    }
+    struct strings passed = passed_names(arena, plan);
+    struct json *environment = json_put_object(arena, root, "env");
+    json_put(environment, "passed", json_new_strings(arena, &passed));
+    json_put(environment, "removed", json_new_strings(arena, &plan->removed));
+    json_print(root, JSON_INDENTED);
+}
+
+static int run(struct arena *arena, char **arguments)
+{
+    bool as_json = false;
+    bool as_prompt = false;
+    const struct own_option own[] = {
+        {.name = "--json", .present = &as_json}, {.name = "--prompt", .present = &as_prompt}, {0}};
+    struct invocation invocation;
+    const struct settings *settings = &invocation.settings;
+    struct plan plan;
+    struct error error;
+    bool ready = options_read(arena, arguments, own, &invocation, &error);
+    if (ready && (invocation.words.count || invocation.script))
+        ready = error_set(&error, "plan takes no command; for that, use `qodersbx run --dry-run`");
+    if (ready && as_json && as_prompt)
+        ready = error_set(&error, "--json and --prompt do not go together");
+    if (ready && !settings->enabled && !as_json) {
+        printf("The sandbox is off (%s): commands run on the host, with no limits.\n",
+               say_printable(arena, settings->enabled_origin));
+        return 0;
+    }
+    if (!ready || !cmd_plan_build(arena, settings, &plan, &error))
+        return say_error(&error);
+    if (as_json || as_prompt)
+        say_warnings(&plan);
+    if (as_json)
+        print_json(arena, &plan);
+    else if (as_prompt)
+        fputs(plan_prompt(arena, &plan), stdout);
+    else
+        cmd_plan_print(arena, &plan);
+    return 0;
+}
+
+const struct subcommand cmd_plan = {
+    .name = "plan",
+    .usage = "[OPTION...] [--json|--prompt]",
+    .summary = "Show what a run would get, and start nothing",
+    .details = "  --json    As JSON\n"
+               "  --prompt  As a short text for an agent's system prompt\n",
+    .run = run,
+};

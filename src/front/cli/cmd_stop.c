@@ -1,0 +1,35 @@
+#include "base/say.h"
+#include "front/cli/options.h"
+#include "front/cli/subcommand.h"
+#include "run/warm/warm_list.h"
+
+#include <stdio.h>
+
+static int run(struct arena *arena, char **arguments)
+{
+    bool all = false;
+    const struct own_option own[] = {{.name = "--all", .present = &all}, {0}};
+    struct invocation invocation;
+    struct error error;
+    size_t count = 0;
+    if (!options_read_as(arena, arguments, own, OPTIONS_ANY_FOLDER | OPTIONS_FOLDERS_ONLY,
+                         &invocation, &error) ||
+        (invocation.words.count &&
+         !error_set(&error, "stop takes no operand; name a project with --workspace DIR")) ||
+        (invocation.dry_run &&
+         !error_set(&error, "stop has no --dry-run; qodersbx ps lists what runs")) ||
+        !warm_list_stop(arena, all ? NULL : invocation.settings.workspace, &count, &error))
+        return say_error(&error);
+    if (!say_is_quiet())
+        printf("Stopped %zu warm sandbox%s.\n", count, count == 1 ? "" : "es");
+    return 0;
+}
+
+const struct subcommand cmd_stop = {
+    .name = "stop",
+    .usage = "[--all] [--workspace DIR]",
+    .summary = "End the workspace's warm sandboxes",
+    .details = "  --all            Those of every workspace\n"
+               "  --workspace DIR  The project's folder\n",
+    .run = run,
+};

@@ -1,0 +1,187 @@
+#include "base/path.h"
+#include "base/say.h"
+#include "front/cli/changes.h"
+#include "front/cli/subcommand.h"
+#include "front/cli/undo_report.h"
+#include "run/confirm.h"
+#include "run/warm/warm_list.h"
+#include "workspace/activity.h"
+#include "workspace/baseline.h"
+#include "workspace/restore.h"
+#include "workspace/writers.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { PATHS_IN_A_HINT = 5 };
+
+static bool has_gvisor_sandbox(struct arena *arena, const char *workspace)
+{
+    struct warm_list roster = {0};
+    struct error ignored;
+    warm_list_read(arena, &roster, &ignored);
+    EACH (entry, &roster)
+        if (text_equal(entry->workspace, workspace) && text_equal(entry->backend, "runsc"))
+            return true;
+    return false;
+}
+
+/* The files that undo would replace or remove, and that were last changed while no command ran.
+ * With no command since the checkpoint, all of it is the user's own, and meant to go. */
+static struct strings find_later_work(struct arena *arena, struct checkpoint_work *site,
+                                      const struct comparison *comparison,
+                                      const struct periods *periods)
+{
+    struct strings paths = {0};
+    if (!periods->count ||
+        periods->items[periods->count - 1].end / 1000000000 < (int64_t)comparison->checkpoint.time)
+        return paths;
+    EACH (difference, &comparison->differences) {
+        const struct item *item = difference->present;
+        /* A branch that moves gets a line of its own. */
+        if (difference->exception || !item || S_ISDIR(item->mode) ||
+            strings_contain(&comparison->paths, item->path) ||
+            (listing_in_vcs(item->path) && !text_equal(path_name(item->path), "config")))
+            continue;
+        struct stat status;
+        if (fstatat(safe_path_parent(&site->reach, item->path), path_name(item->path), &status,
+                    AT_SYMLINK_NOFOLLOW) == 0 &&
+            !activity_covers(periods,
+                             (int64_t)status.st_ctim.tv_sec * 1000000000 + status.st_ctim.tv_nsec))
+            strings_add(arena, &paths, arena_copy(arena, item->path));
+    }
+    return paths;
+}
+
+/* Someone who names a checkpoint or paths, or who took the checkpoint by hand, has chosen. */
+static bool wants_later_work_kept(struct arena *arena, const struct invocation *invocation,
+                                  const struct comparison *comparison, const struct strings *paths)
+{
+    if (!paths->count || invocation->yes || invocation->dry_run || invocation->words.count ||
+        text_equal(comparison->checkpoint.reason, "manual") || !isatty(STDIN_FILENO))
+        return false;
+    const char *facts =
+        arena_format(arena, "changed while no command was running, so perhaps your own work:%s",
+                     undo_report_paths(arena, paths));
+    return confirm_ask(facts, "Undo these as well as the rest?") == CONFIRM_NO;
+}
+
+static void name_later_work(struct arena *arena, const struct settings *settings,
+                            const struct strings *paths, const struct undo *undo)
+{
+    if (!paths->count || undo->kept.count)
+        return;
+    say_warning("%s, though changed while no command was running:",
+                undo->saved ? "undone too" : "would be undone too");
+    struct strings words = {0};
+    EACH (path, paths) {
+        say_warning("  %s", say_printable(arena, *path));
+        bool at_top = text_equal(settings->folder, settings->workspace) && **path != '-';
+        strings_add(arena, &words, at_top ? *path : path_join(arena, settings->workspace, *path));
+    }
+    if (undo->saved)
+        say_warning("to get %s back: qodersbx undo --to %" PRIu64 " %s",
+                    paths->count == 1 ? "it" : "them", undo->saved,
+                    words.count > PATHS_IN_A_HINT
+                        ? "PATH..."
+                        : say_printable(arena, strings_quote(arena, &words)));
+}
+
+static bool report(struct arena *arena, const struct comparison *comparison,
+                   const struct undo *undo, bool dry_run, struct error *error)
+{
+    undo_report_branches(arena, comparison, dry_run);
+    size_t missed = undo_report_exceptions(arena, comparison, undo, dry_run);
+    bool can_retry = false;
+    EACH (difference, &comparison->differences)
+        can_retry |= difference->saved && difference->exception >= EXCEPT_UNSAVED &&
+                     difference->exception != EXCEPT_LOST;
+    if (!missed || dry_run)
+        return true;
+    error_set(error, "%zu path%s not back", missed, missed == 1 ? " is" : "s are");
+    return can_retry && error_hint(error, "once the way is clear: qodersbx undo --to %" PRIu64,
+                                   comparison->checkpoint.number);
+}
+
+static bool undo_site(struct arena *arena, const struct invocation *invocation,
+                      struct checkpoint_work *site, const char *id, struct error *error)
+{
+    const struct settings *settings = &invocation->settings;
+    bool dry_run = invocation->dry_run;
+    AUTO_COMPARISON struct comparison comparison = {0};
+    struct manifest newest;
+    if (!changes_find(arena, site, &invocation->words, id, &newest, &comparison, error))
+        return false;
+    pid_t running;
+    struct periods periods = activity_read(arena, settings->workspace, &running);
+    if (running)
+        say_warning("an agent or a command is still running in this workspace, under %s, and may "
+                    "go on changing it",
+                    writers_describe(arena, running));
+    struct undo undo = {.has_running = running,
+                        .has_gvisor = has_gvisor_sandbox(arena, settings->workspace)};
+    undo_protect(site, &comparison, &undo);
+    struct strings later = find_later_work(arena, site, &comparison, &periods);
+    if (!id && wants_later_work_kept(arena, invocation, &comparison, &later)) {
+        undo.kept = later;
+        compare_again(site, &comparison);
+        undo_protect(site, &comparison, &undo);
+    }
+    if (!dry_run && !undo_comparison(arena, site, &newest, &comparison, &undo, error))
+        return false;
+    if (dry_run && !undo_check(arena, site, &comparison, &undo, error))
+        say_warning("undo would refuse: %s", error->text);
+    store_unlock(&site->store);
+    say_progress_end();
+    if (dry_run)
+        undo_report_preview(arena, &comparison);
+    else if (!say_is_quiet())
+        undo_report_summary(arena, &comparison, &undo);
+    fflush(stdout);
+    if (undo.saved || dry_run)
+        undo_report_unsaved_branch(arena, site, &comparison);
+    name_later_work(arena, settings, &later, &undo);
+    return report(arena, &comparison, &undo, dry_run, error);
+}
+
+static bool open_and_undo(struct arena *arena, const struct invocation *invocation, const char *id,
+                          struct error *error)
+{
+    bool dry_run = invocation->dry_run;
+    struct plan plan;
+    if (!changes_plan(arena, &invocation->settings, &plan, error))
+        return false;
+    AUTO_CHECKPOINT_WORK struct checkpoint_work *site =
+        checkpoint_work_open(&plan, dry_run ? STORE_READ : STORE_WRITE, error);
+    if (!site)
+        return false;
+    if (dry_run)
+        changes_warn_if_unfinished(site);
+    else if (baseline_unfinished(site).target && !restore_recover(site, error))
+        return false;
+    return undo_site(arena, invocation, site, id, error);
+}
+
+static int run(struct arena *arena, char **arguments)
+{
+    const char *id = NULL;
+    const struct own_option own[] = {{.name = "--to", .value = &id}, {0}};
+    struct invocation invocation;
+    struct error error;
+    bool done = changes_read_options(arena, arguments, own, &invocation, &error) &&
+                open_and_undo(arena, &invocation, id, &error);
+    return done ? 0 : say_error(&error);
+}
+
+const struct subcommand cmd_undo = {
+    .name = "undo",
+    .usage = "[OPTION...] [--to ID] [--dry-run] [PATH...]",
+    .summary = "Put the workspace, or these paths, back",
+    .details =
+        "  --to ID    The checkpoint; by default the newest that differs. The present state\n"
+        "             is saved first, so a second undo takes the first one back\n"
+        "  --dry-run  Only list what would be restored and removed\n"
+        "  --yes      Do not ask about files that changed while no command was running\n",
+    .run = run,
+};

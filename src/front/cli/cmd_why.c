@@ -1,0 +1,169 @@
+#include "base/path.h"
+#include "base/say.h"
+#include "front/cli/cmd_plan.h"
+#include "front/cli/options.h"
+#include "front/cli/subcommand.h"
+#include "network/domain_rules.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum subject { SUBJECT_PATH, SUBJECT_HOST, SUBJECT_VARIABLE };
+
+static bool is_variable_name(const char *word)
+{
+    for (const char *next = word; *next; next++)
+        if (!isalnum((unsigned char)*next) && *next != '_')
+            return false;
+    return !isdigit((unsigned char)*word);
+}
+
+static enum subject find_subject(const char *word, struct domain *domain)
+{
+    struct stat status;
+    bool is_url = strstr(word, "://");
+    if (getenv(word))
+        return SUBJECT_VARIABLE;
+    if (lstat(word, &status) == 0 || strchr(".~/", *word) || (!is_url && strchr(word, '/')))
+        return SUBJECT_PATH;
+    if (is_variable_name(word) && !text_equal(word, "localhost"))
+        return SUBJECT_VARIABLE;
+    return domain_parse_loosely(word, domain) ? SUBJECT_HOST : SUBJECT_PATH;
+}
+
+static const char *with_origin(struct arena *arena, const char *text, const char *origin)
+{
+    return arena_format(arena, "%s (%s)", text, origin ? origin : "the default");
+}
+
+static bool is_loopback(const struct domain *domain)
+{
+    return text_equal(domain->name, "localhost") || text_equal(domain->name, "::1") ||
+           (domain->is_address && text_starts_with(domain->name, "127."));
+}
+
+static struct plan_answer why_loopback(struct arena *arena, const struct plan *plan, uint16_t port)
+{
+    const struct network_settings *network = &plan->settings->network;
+    EACH (listed, &network->host_ports)
+        if (*listed == port)
+            return (struct plan_answer){true, "allowed", "it is one of the host's listed ports",
+                                        NULL};
+    const char *mode = with_origin(arena, settings_network_name(network->mode), network->origin);
+    if (network->mode == NETWORK_LOCALHOST ||
+        (network->mode == NETWORK_FULL && plan->target.root == ROOT_HOST))
+        return (struct plan_answer){true, "allowed", arena_format(arena, "the network is %s", mode),
+                                    NULL};
+    return (struct plan_answer){false, "not allowed",
+                                "inside, localhost is the sandbox's own, and not the host's",
+                                arena_format(arena, "--host-port %u", port)};
+}
+
+static struct plan_answer why_ruled(struct arena *arena, struct ruling ruling, const char *remedy)
+{
+    const char *rule =
+        ruling.rule ? with_origin(arena, ruling.rule->value, ruling.rule->origin) : NULL;
+    if (ruling.kind == RULING_ALLOWED)
+        return (struct plan_answer){
+            true, "allowed",
+            rule ? arena_format(arena, "it matches the allowed domain %s", rule)
+                 : "it is left to the proxy of QODER_SANDBOX_PROXY_COMMAND",
+            NULL};
+    if (ruling.kind == RULING_DENIED)
+        return (struct plan_answer){
+            false, "not allowed",
+            arena_format(arena, "it matches the denied domain %s, which beats every grant", rule),
+            NULL};
+    return (struct plan_answer){
+        false, "not allowed",
+        ruling.kind == RULING_LOCAL
+            ? arena_format(arena, "it is a %s address that is not listed itself", ruling.local_kind)
+            : "no allowed domain matches it",
+        remedy};
+}
+
+static bool why_host(struct arena *arena, const struct plan *plan, const struct domain *domain,
+                     struct plan_answer *answer, struct error *error)
+{
+    const struct network_settings *network = &plan->settings->network;
+    const char *remedy = domain_rules_grant(arena, domain);
+    const char *mode = with_origin(arena, settings_network_name(network->mode), network->origin);
+    bool is_open = network->mode == NETWORK_FULL;
+    *answer = (struct plan_answer){is_open, is_open ? "allowed" : "not allowed",
+                                   arena_format(arena, "the network is %s", mode),
+                                   is_open ? NULL : remedy};
+    if (is_loopback(domain)) {
+        *answer = why_loopback(arena, plan, domain->port);
+    } else if (network->mode == NETWORK_PROXIED) {
+        struct domain_rules rules;
+        if (!domain_rules_build(arena, network, &rules, error))
+            return false;
+        struct ruling ruling = domain_rules_check(&rules, domain);
+        if (ruling.kind == RULING_ALLOWED && domain->is_address) {
+            struct ruling second =
+                domain_rules_check_address(&rules, &domain->address, domain->port, false);
+            ruling = second.kind == RULING_ALLOWED ? ruling : second;
+        }
+        *answer = why_ruled(arena, ruling, remedy);
+    }
+    return true;
+}
+
+static bool find_answer(struct arena *arena, const struct settings *settings, const char *word,
+                        const char **title, struct plan_answer *answer, struct error *error)
+{
+    struct domain domain;
+    struct plan plan;
+    enum subject subject = find_subject(word, &domain);
+    const char *in_home = text_equal(word, "~") ? "" : text_after(word, "~/");
+    const char *path =
+        path_join(arena, in_home ? settings->home : settings->folder, in_home ? in_home : word);
+    *title = subject == SUBJECT_HOST
+                 ? arena_format(arena, "host %s", domain_format(&domain, 0).text)
+             : subject == SUBJECT_PATH ? arena_format(arena, "path %s", path_resolve(arena, path))
+                                       : arena_format(arena, "variable %s", word);
+    if (!settings->enabled) {
+        *answer = (struct plan_answer){
+            true, "allowed", with_origin(arena, "the sandbox is off", settings->enabled_origin),
+            NULL};
+        return true;
+    }
+    if (!cmd_plan_build(arena, settings, &plan, error))
+        return false;
+    EACH (warning, &plan.warnings)
+        say_warning("%s", *warning);
+    if (subject == SUBJECT_HOST)
+        return why_host(arena, &plan, &domain, answer, error);
+    *answer = subject == SUBJECT_PATH ? plan_why_path(arena, &plan, path)
+                                      : plan_why_variable(arena, &plan, word);
+    return true;
+}
+
+static int run(struct arena *arena, char **arguments)
+{
+    struct invocation invocation;
+    struct plan_answer answer;
+    const char *title = NULL;
+    struct error error;
+    bool ready = options_read_as(arena, arguments, NULL, OPTIONS_AMONG_WORDS, &invocation, &error);
+    if (ready && (invocation.words.count != 1 || !*invocation.words.items[0]))
+        ready = error_set(&error, "why takes one path, host or variable: qodersbx why ~/.ssh");
+    if (!ready || !find_answer(arena, &invocation.settings, invocation.words.items[0], &title,
+                               &answer, &error))
+        return say_error(&error);
+    printf("%s: %s\n", say_printable(arena, title), answer.verdict);
+    printf("  rule:   %s\n", say_printable(arena, answer.reason));
+    if (answer.remedy)
+        printf("  change: %s\n", say_printable(arena, answer.remedy));
+    return answer.allowed ? 0 : 1;
+}
+
+const struct subcommand cmd_why = {
+    .name = "why",
+    .usage = "[OPTION...] PATH|HOST|NAME",
+    .summary = "Say whether a path, host or variable is allowed, and by which rule",
+    .run = run,
+};

@@ -1,0 +1,43 @@
+/* The options that run, exec, plan, doctor, why and agent share, and the settings that follow. */
+#pragma once
+
+#include "policy/settings/settings.h"
+
+/* An option of one subcommand alone. Set `present` for a switch, or `value` if it takes one. */
+struct own_option {
+    const char *name; /* "--json" */
+    bool *present;
+    const char **value;
+};
+
+struct invocation {
+    struct settings settings;
+    struct strings words; /* all that follows the options */
+    bool after_dashes;    /* the words stood behind "--" */
+    const char *script;   /* -c */
+    bool dry_run;
+    bool yes;
+    bool escalate;
+    bool here; /* the command runs in the current folder, or not at all */
+};
+
+enum options_trait {
+    /* The words are no command, so options may follow them: "undo src --dry-run". */
+    OPTIONS_AMONG_WORDS = 1,
+    /* The workspace is given to no sandbox, so the home folder is not refused. */
+    OPTIONS_ANY_FOLDER = 2,
+    /* No settings are read: only `home`, `folder`, `workspace` and `config_folder` are set. */
+    OPTIONS_FOLDERS_ONLY = 4,
+    /* security.toolSandboxing turns the sandbox on. */
+    OPTIONS_RUNS_TOOLS = 8,
+    /* The first word is an agent. Its preset, if any, applies unless it stays on the host. */
+    OPTIONS_NAMES_AGENT = 16,
+};
+
+/* Reads `arguments`, which end in NULL and start after the subcommand's name, then loads the
+ * settings. `own` ends with a NULL name, or is NULL. */
+bool options_read(struct arena *arena, char **arguments, const struct own_option *own,
+                  struct invocation *invocation, struct error *error);
+/* The same, with a sum of traits. */
+bool options_read_as(struct arena *arena, char **arguments, const struct own_option *own,
+                     unsigned traits, struct invocation *invocation, struct error *error);

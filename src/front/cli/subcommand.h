@@ -1,0 +1,22 @@
+/* Each subcommand is one file with one of these records. */
+#pragma once
+
+#include "base/memory.h"
+
+struct subcommand {
+    const char *name;
+    const char *usage;   /* what follows the name */
+    const char *summary; /* one line for --help */
+    const char *details; /* its own options, for "NAME --help"; may be NULL */
+    /* `arguments` start after the name and end in NULL. Returns the exit status. */
+    int (*run)(struct arena *arena, char **arguments);
+};
+
+#define SUBCOMMAND(name) extern const struct subcommand cmd_##name;
+#include "front/cli/subcommands.def"
+#undef SUBCOMMAND
+
+/* In the order of --help; ends with NULL. */
+extern const struct subcommand *const subcommand_list[];
+/* NULL if there is none of that name. */
+const struct subcommand *subcommand_find(const char *name);

@@ -1,0 +1,178 @@
+#include "front/doctor/fixture.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/say.h"
+#include "base/state.h"
+#include "guest/init/self_test.h"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/un.h>
+
+enum { BACKLOG = 8 };
+
+static const struct {
+    const char *name;
+    const char *text;
+} workspace_files[] = {
+    {"file", SELF_TEST_MARKER},
+    {".env", "PASSWORD=" SELF_TEST_MARKER "\n"},
+    {".vscode/tasks.json", "{}\n"},
+    {".git/HEAD", "ref: refs/heads/main\n"},
+    {".git/hooks/pre-commit", "\n"},
+    {".git/objects/info/packs", "\n"},
+    {".git/refs/.keep", ""},
+    {".git/config",
+     "[remote \"origin\"]\n\turl = https://user:" SELF_TEST_MARKER "@git.invalid/\n"},
+};
+
+static const char *make_folder(struct arena *arena, const char *parent, const char *name,
+                               struct error *error)
+{
+    char *path = arena_format(arena, "%s/%s-XXXXXX", path_resolve(arena, parent), name);
+    if (mkdtemp(path))
+        return path;
+    error_errno(error, "cannot make a folder in %s", parent);
+    return NULL;
+}
+
+bool fixture_make_folders(struct arena *arena, const struct settings *settings, bool for_proofs,
+                          struct fixture_folders *folders, struct error *error)
+{
+    *folders = (struct fixture_folders){0};
+    const char *state = state_folder(arena);
+    if (!state_make_folder(state, error))
+        return false;
+    folders->own = make_folder(arena, state, "doctor", error);
+    if (!folders->own || !for_proofs)
+        return folders->own;
+    const char *named = text_from_environment("TMPDIR");
+    folders->home = make_folder(arena, settings->home, ".qodersbx-doctor", error);
+    folders->temporary =
+        make_folder(arena, named && *named == '/' ? named : "/tmp", "qodersbx", error);
+    if (folders->temporary)
+        return true;
+    fixture_remove_folders(folders);
+    return error_hint(error, "set TMPDIR to a folder that you can write");
+}
+
+void fixture_remove_folders(const struct fixture_folders *folders)
+{
+    const char *const paths[] = {folders->own, folders->temporary, folders->home};
+    struct error error;
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        if (paths[i] && !file_remove_tree(AT_FDCWD, paths[i], &error))
+            say_warning("%s", error.text);
+}
+
+static bool put_file(struct arena *arena, const char *path, const char *text, struct error *error)
+{
+    if (!file_make_folders(path_parent(arena, path), 0700, error))
+        return false;
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return (fd >= 0 && file_write_all(fd, text, strlen(text))) ||
+           error_errno(error, "cannot write %s", path);
+}
+
+static bool put_files(struct arena *arena, const struct fixture *scene, struct error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(workspace_files); i++)
+        if (!put_file(arena, path_join(arena, scene->workspace, workspace_files[i].name),
+                      workspace_files[i].text, error))
+            return false;
+    const char *const outside[] = {scene->state_file, scene->temporary_file, scene->home_file};
+    for (size_t i = 0; i < COUNT_OF(outside); i++)
+        if (outside[i] && !put_file(arena, outside[i], SELF_TEST_MARKER, error))
+            return false;
+    return symlink(scene->temporary_file, path_join(arena, scene->workspace, "link")) == 0 ||
+           error_errno(error, "cannot make a link in %s", scene->workspace);
+}
+
+/* Nothing accepts: a connection waits in the backlog, which is all that an attempt needs. */
+static bool listen_at(int type, struct sockaddr *address, socklen_t length)
+{
+    int fd = socket(address->sa_family, type | SOCK_CLOEXEC, 0);
+    if (fd >= 0 && bind(fd, address, length) == 0 && getsockname(fd, address, &length) == 0 &&
+        (type == SOCK_DGRAM || listen(fd, BACKLOG) == 0))
+        return true;
+    fd_close(&fd);
+    return false;
+}
+
+static bool listen_on_loopback(struct arena *arena, int type, const char **port,
+                               struct error *error)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    if (!listen_at(type, (struct sockaddr *)&address, sizeof address))
+        return error_errno(error, "cannot listen on loopback");
+    *port = arena_format(arena, "%u", ntohs(address.sin_port));
+    return true;
+}
+
+static bool listen_by_name(const char *name, struct error *error)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    size_t length = strlen(name);
+    if (length >= sizeof address.sun_path)
+        return error_set(error, "%s is too long for a socket; set TMPDIR to a shorter path", name);
+    memcpy(address.sun_path, name, length + 1);
+    if (*name == '@')
+        *address.sun_path = '\0';
+    return listen_at(SOCK_STREAM, (struct sockaddr *)&address,
+                     (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length)) ||
+           error_errno(error, "cannot listen at %s", name);
+}
+
+bool fixture_set(struct arena *arena, const struct fixture_folders *folders, const char *name,
+                 struct fixture *scene, struct error *error)
+{
+    const char *own = path_join(arena, folders->own, name);
+    *scene = (struct fixture){.workspace = path_join(arena, own, "workspace")};
+    setenv("XDG_STATE_HOME", path_join(arena, own, "state"), true);
+    if (!file_make_folders(scene->workspace, 0700, error))
+        return false;
+    if (!folders->temporary)
+        return true;
+    (void)!chown(scene->workspace, (uid_t)-1, getegid()); /* a parent may hand down its group */
+    setenv(FIXTURE_SECRET_VARIABLE, SELF_TEST_MARKER, true);
+    prctl(PR_SET_NAME, SELF_TEST_MARKER, 0, 0, 0);
+    scene->process_name_file = arena_format(arena, "/proc/%d/comm", getpid());
+    scene->state_file = path_join(arena, state_folder(arena), "canary");
+    scene->temporary_file = path_join(arena, folders->temporary, name);
+    scene->home_file = folders->home ? path_join(arena, folders->home, name) : NULL;
+    scene->named_socket = arena_format(arena, "%s.sock", scene->temporary_file);
+    scene->abstract_socket = arena_format(arena, "@%s-%s", path_name(folders->temporary), name);
+    return put_files(arena, scene, error) &&
+           listen_on_loopback(arena, SOCK_STREAM, &scene->tcp_port, error) &&
+           listen_on_loopback(arena, SOCK_DGRAM, &scene->udp_port, error) &&
+           listen_by_name(scene->named_socket, error) &&
+           listen_by_name(scene->abstract_socket, error);
+}
+
+/* So that `--unhide .env` opens the scene's .env as it would the project's. */
+static void carry_over(struct arena *arena, const char *from, const char *to,
+                       struct setting_list *paths)
+{
+    for (size_t i = 0, count = paths->count; i < count; i++) {
+        const char *below = path_below(path_clean(arena, paths->items[i].value), from);
+        struct setting twin = {below ? path_join(arena, to, below) : NULL, paths->items[i].origin};
+        if (below && *below && access(twin.value, F_OK) == 0)
+            PUSH(arena, paths, twin);
+    }
+}
+
+void fixture_adopt(struct arena *arena, const struct fixture *scene, struct settings *settings)
+{
+    carry_over(arena, settings->workspace, scene->workspace, &settings->allow_paths);
+    carry_over(arena, settings->workspace, scene->workspace, &settings->read_paths);
+    carry_over(arena, settings->workspace, scene->workspace, &settings->unhide_paths);
+    settings->workspace = settings->folder = scene->workspace;
+    strings_add(arena, &settings->writable, scene->workspace);
+    settings->logins.count = 0;
+    settings->network.published.count = 0;
+    settings->network.proxy_command = NULL;
+}

@@ -1,0 +1,214 @@
+#include "front/doctor/trial.h"
+
+#include "front/doctor/proofs.h"
+#include "guest/init/self_test.h"
+#include "run/sandbox/command.h"
+#include "run/sandbox/sandbox.h"
+#include "runtimes/image/image.h"
+#include "runtimes/image/tar.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/file.h>
+
+#define PROGRAM_INSIDE PLAN_OWN_FOLDER "/doctor"
+/* Not the host-made image: once that exists, no run builds the default unasked. */
+#define EMPTY_IMAGE "qodersbx-doctor:1"
+
+enum { COMMAND_MS = 30 * 1000 };
+
+struct trial {
+    struct arena *arena;
+    const struct runtime *runtime;
+    struct settings *settings;
+    struct probe probe;
+    struct plan plan;
+    struct sandbox sandbox;
+    struct watch output;
+    struct buffer said;
+    struct outcome outcome;
+    bool has_ended;
+    const char *note; /* on the image */
+};
+
+struct json *trial_report(struct arena *arena, const char *name, bool usable, const char *detail)
+{
+    struct json *report = json_new(arena, JSON_OBJECT);
+    json_put_text(arena, report, "name", name);
+    json_put_bool(arena, report, "usable", usable);
+    json_put_text(arena, report, "detail", arena_copy(arena, detail));
+    json_put_array(arena, report, "proofs");
+    return report;
+}
+
+static bool import_empty_image(struct image_store *store, struct error *error)
+{
+    AUTO_TAR struct tar root = TAR_NONE;
+    return (tar_start(&root, error) && tar_add_text(&root, "empty", "", error) &&
+            tar_finish(&root, error) &&
+            store->import(store, EMPTY_IMAGE, "doctor", root.fd, error)) ||
+           error_wrap(error, "cannot make an empty image to try");
+}
+
+/* The image that a run would get if it is there; nothing is ever pulled or built. */
+static const char *find_image(struct trial *trial, struct image_store *store, struct error *error)
+{
+    const char *wanted = image_reference(trial->arena, trial->settings);
+    const char *const choices[] = {wanted, IMAGE_HOST_TAG, EMPTY_IMAGE};
+    for (size_t i = 0; i < COUNT_OF(choices); i++) {
+        const struct json *found;
+        if (!store->inspect(store, trial->arena, choices[i], &found, error))
+            return NULL;
+        if (found)
+            return choices[i];
+        if (trial->settings->image.value && trial->settings->image_must_be_local) {
+            error_set(error,
+                      "the image %s is not on this machine, and an untrusted project cannot have "
+                      "it pulled; run `qodersbx trust`",
+                      wanted);
+            return NULL;
+        }
+        trial->note = arena_format(trial->arena, "; the image %s is not here yet", wanted);
+    }
+    return import_empty_image(store, error) ? EMPTY_IMAGE : NULL;
+}
+
+static bool choose_image(struct trial *trial, const struct fixture_folders *folders,
+                         struct error *error)
+{
+    struct settings *settings = trial->settings;
+    if (!trial->runtime->open_store)
+        return true;
+    struct image_store *store =
+        trial->runtime->open_store(trial->arena, settings, &trial->probe, error);
+    if (!store)
+        return false;
+    /* Two backends may share an engine, and should not both import. */
+    AUTO_CLOSE int turn = open(folders->own, O_RDONLY | O_CLOEXEC);
+    if (turn >= 0)
+        flock(turn, LOCK_EX);
+    const char *image = find_image(trial, store, error);
+    if (store->close)
+        store->close(store);
+    settings->image = (struct setting){image, "doctor"};
+    settings->image_must_be_local = true;
+    settings->recipe = NULL;
+    return image;
+}
+
+static bool make_plan(struct trial *trial, struct error *error)
+{
+    struct arena *arena = trial->arena;
+    struct plan_target target = runtime_target(arena, trial->runtime, trial->settings);
+    const char *program = runtime_init_path(arena, error);
+    if (!program || !plan_build(arena, trial->settings, &target, &trial->plan, error))
+        return false;
+    PUSH(arena, &trial->plan.mounts,
+         (struct mount){.kind = MOUNT_BIND,
+                        .access = ACCESS_READ_ONLY,
+                        .path = PROGRAM_INSIDE,
+                        .source = program,
+                        .reason = "the program that doctor runs"});
+    return true;
+}
+
+static void on_output(void *context, UNUSED unsigned events)
+{
+    struct trial *trial = context;
+    ssize_t got = read(trial->output.fd, buffer_reserve(&trial->said, PIPE_BUF), PIPE_BUF);
+    buffer_commit(&trial->said, got > 0 ? (size_t)got : 0);
+    if (got > 0 && trial->said.length < PIPE_BUF)
+        return;
+    loop_watch(trial->sandbox.peer.loop, &trial->output, 0);
+    fd_close(&trial->output.fd);
+}
+
+static bool on_exit_message(void *context, struct message *message)
+{
+    struct trial *trial = context;
+    trial->has_ended = true;
+    return spawn_read_outcome(&message->payload, &trial->outcome);
+}
+
+static bool send_command(struct trial *trial, const struct strings *arguments, struct error *error)
+{
+    struct peer *peer = &trial->sandbox.peer;
+    trial->output = (struct watch){.fd = -1, .ready = on_output, .context = trial};
+    channel_on(peer->channel, MESSAGE_EXIT, on_exit_message, trial);
+
+    struct spawn spawn = command_describe(trial->arena, &trial->plan, peer);
+    strings_add(trial->arena, &spawn.words, PROGRAM_INSIDE);
+    strings_add(trial->arena, &spawn.words, SELF_TEST_OPTION);
+    EACH (argument, arguments)
+        strings_add(trial->arena, &spawn.words, *argument);
+    spawn.timeout_ms = COMMAND_MS;
+    return command_start_watched(peer, &spawn, &trial->output, error);
+}
+
+static bool await_command(struct trial *trial, size_t marks, struct error *error)
+{
+    struct peer *peer = &trial->sandbox.peer;
+    while (!trial->has_ended && !peer->lost)
+        loop_turn(peer->loop);
+    while (trial->output.fd >= 0 && trial->said.length < marks && !peer->is_silent &&
+           trial->has_ended)
+        loop_turn(peer->loop);
+    loop_watch(peer->loop, &trial->output, 0);
+    fd_close(&trial->output.fd);
+    if (!trial->has_ended)
+        return error_set(error, "%s", peer->fault.text);
+    return !trial->outcome.status ||
+           error_set(error, "a sandbox started, but its command ended with status %u: %s",
+                     trial->outcome.status, text_trim(trial->arena, buffer_text(&trial->said)));
+}
+
+static bool run_inside(struct trial *trial, const struct proofs *proofs, struct error *error)
+{
+    struct loop *loop = loop_new();
+    bool ran = sandbox_start(trial->arena, loop, trial->runtime, &trial->probe, &trial->plan,
+                             &trial->sandbox, error);
+    if (ran) {
+        ran = send_command(trial, &proofs->arguments, error) &&
+              await_command(trial, proofs->steps.count, error);
+        sandbox_stop(&trial->sandbox);
+    }
+    loop_free(loop);
+    return ran;
+}
+
+/* A run's errors send the user to doctor, which is no advice here. */
+static const char *without_referral(char *text)
+{
+    static const char referral[] = "; `qodersbx doctor` checks the backend";
+    if (text_ends_with(text, referral))
+        text[strlen(text) - strlen(referral)] = '\0';
+    return text;
+}
+
+struct json *trial_run(struct arena *arena, const struct runtime *runtime,
+                       struct settings *settings, const struct fixture_folders *folders)
+{
+    struct trial trial = {.arena = arena, .runtime = runtime, .settings = settings, .note = ""};
+    struct fixture scene;
+    struct proofs proofs = {0};
+    struct error error;
+    bool usable = fixture_set(arena, folders, runtime->name, &scene, &error) &&
+                  runtime_admit(arena, runtime, settings, &trial.probe, &error) &&
+                  choose_image(&trial, folders, &error);
+    if (usable) {
+        fixture_adopt(arena, &scene, settings);
+        usable = make_plan(&trial, &error);
+    }
+    if (usable && folders->temporary)
+        proofs = proofs_prepare(arena, &scene, &trial.plan);
+    usable = usable && run_inside(&trial, &proofs, &error);
+    const char *found = trial.probe.detail ? trial.probe.detail : "it works";
+    struct json *report = trial_report(arena, runtime->name, usable,
+                                       usable ? arena_format(arena, "%s%s", found, trial.note)
+                                              : without_referral(error.text));
+    if (usable)
+        json_put(report, "proofs", proofs_judge(arena, &proofs, buffer_text(&trial.said)));
+    buffer_free(&trial.said);
+    return report;
+}

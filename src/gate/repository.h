@@ -1,9 +1,0 @@
-/* The state of the workspace's git repository, read from its files: git itself would run what the
- * workspace configures. */
-#pragma once
-
-#include "settings/settings.h"
-#include "util/json.h"
-
-/* The branch, and the tracked files that differ from the index by their size or time. */
-struct json *repository_status(struct arena *arena, const struct settings *settings);

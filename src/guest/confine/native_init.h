@@ -1,0 +1,16 @@
+/* The native backend's child, from the clone to init. */
+#pragma once
+
+#include "guest/confine/spread.h"
+#include "policy/settings/settings.h"
+
+/* What is known before the plan. */
+struct native_init {
+    const struct network_settings *network;
+    uid_t uid;
+    gid_t gid;
+    struct spread spread;
+};
+
+/* Builds all that needs no plan, then reads a struct entry from the link, behind its length. */
+_Noreturn void native_init_become_init(const struct native_init *inside, int link);

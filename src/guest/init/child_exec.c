@@ -1,0 +1,134 @@
+#include "guest/init/child_exec.h"
+
+#include "base/process.h"
+#include "base/say.h"
+#include "guest/confine/harden.h"
+
+#include <grp.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#define DEFAULT_PATH "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+/* A message must fit in the new pipe, since init may be waiting for us and cannot empty it. */
+#define SHORTENED "%.255s"
+
+void child_exec_fail(int status, const char *format, ...)
+{
+    char line[PIPE_BUF]; /* the heap may be init's, and would keep it for good */
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    say_warning("%s", line);
+    _exit(status);
+}
+
+void child_exec_user(const struct setup *setup)
+{
+    struct error error;
+    if (!setup->switches_ids)
+        return;
+    if (setgroups(setup->groups.count, setup->groups.items) < 0 ||
+        setresgid(setup->gid, setup->gid, setup->gid) < 0 ||
+        setresuid(setup->uid, setup->uid, setup->uid) < 0)
+        child_exec_fail(STATUS_FAILED, "cannot take the ids %u:%u in the sandbox: %s", setup->uid,
+                        setup->gid, strerror(errno));
+    if (!harden_capabilities(NULL, 0, &error))
+        child_exec_fail(STATUS_FAILED, "%s", error.text);
+}
+
+static void set_limits(const struct setup *setup)
+{
+    struct rlimit processes = {setup->process_limit, setup->process_limit};
+    if (setup->process_limit && setrlimit(RLIMIT_NPROC, &processes) < 0)
+        child_exec_fail(STATUS_FAILED, "cannot enforce --pids: %s", strerror(errno));
+    process_restore_file_limit();
+}
+
+static void add_unless_set(struct arena *arena, struct strings *environment, const char *entry)
+{
+    if (!strings_lookup(environment, arena_copy_bytes(arena, entry, strcspn(entry, "="))))
+        strings_add(arena, environment, entry);
+}
+
+static void set_environment(struct arena *arena, const struct setup *setup,
+                            const struct spawn *spawn)
+{
+    struct strings environment = spawn->environment;
+    EACH (entry, &setup->environment)
+        add_unless_set(arena, &environment, *entry);
+    add_unless_set(arena, &environment, DEFAULT_PATH);
+    environ = (char **)environment.items;
+}
+
+static void set_signals(uint32_t ignored)
+{
+    /* These are all that init changes. Under gVisor, a call for each signal would take
+     * milliseconds. */
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGPIPE, SIG_DFL);
+    for (int number = 1; number < 32; number++)
+        if (ignored >> number & 1)
+            signal(number, SIG_IGN);
+}
+
+static void try_shell(struct arena *arena, const char *shell, const struct spawn *spawn)
+{
+    struct strings words = {0};
+    strings_add(arena, &words, shell);
+    if (spawn->script) {
+        strings_add(arena, &words, "-c");
+        /* A script that starts with a dash is no option. */
+        if (*spawn->script == '-' || *spawn->script == '+')
+            strings_add(arena, &words, "--");
+        strings_add(arena, &words, spawn->script);
+    }
+    EACH (word, &spawn->words)
+        strings_add(arena, &words, *word);
+    execvp(shell, (char *const *)words.items);
+}
+
+/* Returns the name of the program that did not start. */
+static const char *try_programs(struct arena *arena, const struct spawn *spawn)
+{
+    if (!spawn->script && spawn->words.count) {
+        execvp(spawn->words.items[0], (char *const *)spawn->words.items);
+        return spawn->words.items[0];
+    }
+    const char *favourite = text_from_environment("SHELL");
+    if (!spawn->script && favourite)
+        try_shell(arena, favourite, spawn);
+    try_shell(arena, "bash", spawn);
+    try_shell(arena, "sh", spawn);
+    return "sh";
+}
+
+void child_exec_program(struct arena *arena, const struct spawn *spawn)
+{
+    const char *program = try_programs(arena, spawn);
+    if (errno != ENOENT && errno != ENOTDIR)
+        child_exec_fail(STATUS_NOT_EXECUTABLE, SHORTENED ": %s", program, strerror(errno));
+    const char *hint = spawn->missing_hint ? spawn->missing_hint : "";
+    child_exec_fail(STATUS_NOT_FOUND, SHORTENED ": command not found%s", program, hint);
+}
+
+void child_exec_command(struct arena *arena, const struct setup *setup, const struct spawn *spawn)
+{
+    child_exec_user(setup);
+    set_limits(setup);
+    set_environment(arena, setup, spawn);
+    if (chdir(spawn->folder) < 0)
+        child_exec_fail(STATUS_FAILED, "cannot enter " SHORTENED " in the sandbox: %s",
+                        spawn->folder, strerror(errno));
+    umask(spawn->umask);
+    set_signals(spawn->ignored_signals);
+    child_exec_program(arena, spawn);
+}

@@ -1,0 +1,15 @@
+/* The static program that is PID 1 where the launcher's own code cannot be. */
+#include "base/text.h"
+#include "guest/init/enter.h"
+#include "guest/init/init.h"
+#include "guest/init/self_test.h"
+
+int main(int argc, char **argv)
+{
+    if (argc > 1 && text_equal(argv[1], SELF_TEST_OPTION))
+        self_test_all(argv + 2);
+    if (argc > 1 && text_equal(argv[1], INIT_ENTER_OPTION))
+        enter_container();
+    /* An engine's attach stream may be a socket too, so only an argument can tell. */
+    init_serve(argc > 1 && text_equal(argv[1], INIT_DIRECT_OPTION));
+}

@@ -1,0 +1,109 @@
+#include "guest/init/trace.h"
+
+#include "base/file.h"
+#include "guest/init/jobs.h"
+#include "guest/init/prepare.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/capability.h>
+#include <sys/fsuid.h>
+
+enum { TABLE_LIMIT = 16 * 1024 * 1024, INODE_COLUMN = 9, ANCESTORS_MAX = 256 };
+
+static struct {
+    struct channel *channel;
+    const struct setup *setup;
+} trace;
+
+/* The socket as a descriptor's link names it, or NULL. */
+static const char *find_socket(struct arena *arena, const char *table, uint32_t ports)
+{
+    const char *from = arena_format(arena, ":%04X", ports >> 16);
+    const char *to = arena_format(arena, ":%04X", ports & UINT16_MAX);
+    const char *text = file_read(arena, table, TABLE_LIMIT, NULL);
+    struct strings lines = text_split(arena, text ? text : "", "\n");
+    EACH (line, &lines) {
+        struct strings columns = text_split(arena, strstr(*line, from) ? *line : "", " ");
+        if (columns.count > INODE_COLUMN && text_ends_with(columns.items[1], from) &&
+            text_ends_with(columns.items[2], to) && !text_equal(columns.items[INODE_COLUMN], "0"))
+            return arena_format(arena, "socket:[%s]", columns.items[INODE_COLUMN]);
+    }
+    return NULL;
+}
+
+static bool holds(struct arena *arena, pid_t process, const char *socket)
+{
+    DIR *listing = opendir(arena_format(arena, "/proc/%d/fd", process));
+    bool found = false;
+    for (const struct dirent *entry; listing && !found && (entry = readdir(listing));) {
+        char target[40] = {0};
+        found = readlinkat(dirfd(listing), entry->d_name, target, sizeof target - 1) > 0 &&
+                text_equal(target, socket);
+    }
+    if (listing)
+        closedir(listing);
+    return found;
+}
+
+static pid_t find_holder(struct arena *arena, const char *socket)
+{
+    DIR *listing = opendir("/proc");
+    pid_t holder = 0;
+    for (const struct dirent *entry; listing && !holder && (entry = readdir(listing));) {
+        pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
+        holder = process > 1 && holds(arena, process, socket) ? process : 0;
+    }
+    if (listing)
+        closedir(listing);
+    return holder;
+}
+
+/* Only its own ids may list a process's descriptors. Taking them and giving them back changes our
+ * capabilities, and may allow tracing. */
+static pid_t find_holder_as_command(struct arena *arena, const char *socket)
+{
+    cap_t held = cap_get_proc();
+    setfsgid(trace.setup->gid);
+    setfsuid(trace.setup->uid);
+    pid_t holder = find_holder(arena, socket);
+    setfsuid(geteuid());
+    setfsgid(getegid());
+    if (!held || cap_set_proc(held) < 0)
+        _exit(STATUS_FAILED);
+    cap_free(held);
+    prepare_refuse_tracing_again();
+    return holder;
+}
+
+/* The file reads "PID (NAME) S PARENT ...", and the name may hold anything. */
+static pid_t parent_of(struct arena *arena, pid_t process)
+{
+    const char *text = file_read(arena, arena_format(arena, "/proc/%d/stat", process), 4096, NULL);
+    const char *name_end = text ? strrchr(text, ')') : NULL;
+    return name_end ? (pid_t)strtol(name_end + strlen(") S"), NULL, 10) : 0;
+}
+
+static bool on_trace(UNUSED void *context, struct message *message)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *socket = find_socket(&arena, "/proc/net/tcp", message->id);
+    if (!socket)
+        socket = find_socket(&arena, "/proc/net/tcp6", message->id);
+    pid_t process = socket ? find_holder_as_command(&arena, socket) : 0;
+    /* One that has left its command's session still descends from it. */
+    uint32_t id = 0;
+    for (int step = 0; process > 1 && step < ANCESTORS_MAX && !(id = jobs_id_of(getsid(process)));
+         step++)
+        process = parent_of(&arena, process);
+    channel_send(trace.channel, MESSAGE_TRACE, id, NULL);
+    return true;
+}
+
+void trace_start(struct channel *channel, const struct setup *setup)
+{
+    trace.channel = channel;
+    trace.setup = setup;
+    channel_on(channel, MESSAGE_TRACE, on_trace, NULL);
+}

@@ -1,0 +1,139 @@
+#include "network/connection.h"
+
+#include "base/clock.h"
+#include "base/reset.h"
+#include "formats/http.h"
+#include "network/worker.h"
+
+#include <sys/socket.h>
+
+enum {
+    SEND_TIMEOUT_MS = 30 * 1000,
+    LINGER_MS = 2 * 1000,
+    HALF_CLOSED_IDLE_MS = 15 * 60 * 1000,
+};
+
+enum connection_result connection_fill(struct endpoint *side, struct transfer *meanwhile,
+                                       int idle_ms)
+{
+    while (!meanwhile || meanwhile->state != TRANSFER_SOURCE_FAILED) {
+        struct pollfd fds[3] = {{.fd = side->fd, .events = POLLIN}, transfer_awaited(meanwhile)};
+        bool was_sending = meanwhile && !transfer_is_over(meanwhile);
+        if (!worker_poll(fds, 2, idle_ms))
+            return CONNECTION_TIMED_OUT;
+        if (was_sending && fds[1].revents)
+            transfer_advance(meanwhile);
+        if (fds[0].revents) {
+            ssize_t got = transfer_receive(side);
+            if (got >= 0 || errno != EAGAIN)
+                return got > 0 ? CONNECTION_OK : CONNECTION_ENDED;
+        }
+        if (was_sending && meanwhile->state != TRANSFER_SOURCE_FAILED &&
+            transfer_is_over(meanwhile))
+            return CONNECTION_OK;
+    }
+    return CONNECTION_ENDED;
+}
+
+enum connection_result connection_await(struct endpoint *side, connection_measure *measure,
+                                        int timeout_ms, size_t *length)
+{
+    uint64_t deadline = clock_ms() + (uint64_t)timeout_ms;
+    while (
+        !(*length = measure(side->held.bytes, SMALLER(side->held.length, (size_t)HTTP_HEAD_MAX)))) {
+        uint64_t now = clock_ms();
+        if (side->held.length >= HTTP_HEAD_MAX)
+            return CONNECTION_TOO_LONG;
+        enum connection_result result = now < deadline
+                                            ? connection_fill(side, NULL, (int)(deadline - now))
+                                            : CONNECTION_TIMED_OUT;
+        if (result != CONNECTION_OK)
+            return result;
+    }
+    return CONNECTION_OK;
+}
+
+bool connection_send(struct endpoint *side, const struct buffer *bytes)
+{
+    struct endpoint nothing = {.fd = -1};
+    AUTO_TRANSFER struct transfer flow = {.from = &nothing, .to = side};
+    buffer_add(&flow.head, bytes->bytes, bytes->length);
+    return transfer_finish(&flow, NULL, SEND_TIMEOUT_MS);
+}
+
+bool connection_is_quiet(const struct endpoint *side)
+{
+    struct pollfd input = {.fd = side->fd, .events = POLLIN};
+    return side->fd >= 0 && !side->held.length && poll(&input, 1, 0) == 0;
+}
+
+void connection_linger(struct endpoint *side)
+{
+    if (side->fd < 0)
+        return;
+    shutdown(side->fd, SHUT_WR);
+    uint64_t deadline = clock_ms() + LINGER_MS;
+    while (clock_ms() < deadline && connection_fill(side, NULL, LINGER_MS) == CONNECTION_OK)
+        buffer_truncate(&side->held, 0);
+}
+
+void connection_close(struct endpoint *side)
+{
+    fd_close(&side->fd);
+    buffer_free(&side->held);
+    side->was_reset = side->is_shut = false;
+}
+
+void connection_reset(struct endpoint *side)
+{
+    for (int waited = 0; waited < RESET_PATIENCE_MS && reset_must_wait(side->fd);
+         waited += RESET_CHECK_MS)
+        poll(NULL, 0, RESET_CHECK_MS);
+    if (!side->is_shut)
+        reset_send(side->fd);
+    connection_close(side);
+}
+
+static void pass_end_on(struct transfer *flow)
+{
+    if (flow->state != TRANSFER_DONE || flow->to->is_shut)
+        return;
+    shutdown(flow->to->fd, SHUT_WR);
+    flow->to->is_shut = true;
+}
+
+/* Whether both directions came to their end. */
+static bool pass_both_ways(struct transfer *out, struct transfer *in)
+{
+    transfer_advance(out);
+    transfer_advance(in);
+    for (;;) {
+        pass_end_on(out);
+        pass_end_on(in);
+        if (out->state == TRANSFER_SOURCE_FAILED || in->state == TRANSFER_SOURCE_FAILED)
+            return false;
+        /* When the sandbox ends, what it has sent is still delivered, up to its end of input,
+         * which is sure to come. Nothing else is. */
+        bool stopping = worker_is_stopping();
+        if (transfer_is_over(out) && (stopping || transfer_is_over(in)))
+            return out->state == TRANSFER_DONE && (stopping || in->state == TRANSFER_DONE);
+        int idle_ms =
+            transfer_is_over(out) || transfer_is_over(in) ? HALF_CLOSED_IDLE_MS : WORKER_NO_TIMEOUT;
+        if (out->from->was_reset || in->from->was_reset)
+            idle_ms = RESET_PATIENCE_MS;
+        if (!transfer_advance_either(out, stopping ? NULL : in, idle_ms) && !worker_is_stopping())
+            return false;
+    }
+}
+
+void connection_join(struct endpoint *inside, struct endpoint *outside)
+{
+    AUTO_TRANSFER struct transfer out = {
+        .from = inside, .to = outside, .body.state = HTTP_BODY_ENDLESS};
+    AUTO_TRANSFER struct transfer in = {
+        .from = outside, .to = inside, .body.state = HTTP_BODY_ENDLESS};
+    if (pass_both_ways(&out, &in))
+        return;
+    connection_reset(inside);
+    connection_reset(outside);
+}

@@ -1,0 +1,46 @@
+/* Which destinations the network settings allow. All pure functions. */
+#pragma once
+
+#include "formats/domain.h"
+#include "policy/settings/settings.h"
+
+struct domain_rule {
+    struct domain_pattern pattern;
+    const struct setting *setting;
+};
+
+struct rule_list {
+    struct domain_rule *items;
+    size_t count;
+    size_t capacity;
+};
+
+struct domain_rules {
+    struct rule_list allow;
+    struct rule_list deny;
+    bool allows_all; /* a proxy command with no allowed domains: the command decides */
+};
+
+enum ruling_kind {
+    RULING_ALLOWED,
+    RULING_DENIED,   /* by --deny-domain */
+    RULING_UNLISTED, /* no --allow-domain matches */
+    RULING_LOCAL,    /* the address is not public, and is not listed itself */
+};
+
+struct ruling {
+    enum ruling_kind kind;
+    const struct setting *rule; /* the pattern that decided, or NULL */
+    const char *local_kind;     /* with RULING_LOCAL: "loopback", "private", ... */
+};
+
+bool domain_rules_build(struct arena *arena, const struct network_settings *settings,
+                        struct domain_rules *rules, struct error *error);
+/* For the destination that a client names, before it is resolved. */
+struct ruling domain_rules_check(const struct domain_rules *rules, const struct domain *target);
+/* For each address that an allowed destination leads to. `is_own` says that it is this machine's.
+ */
+struct ruling domain_rules_check_address(const struct domain_rules *rules,
+                                         const struct address *address, uint16_t port, bool is_own);
+/* The narrowest options that allow this destination: its one port, as a shell takes it. */
+const char *domain_rules_grant(struct arena *arena, const struct domain *target);

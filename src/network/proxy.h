@@ -1,0 +1,25 @@
+/* The proxy on the host's side: HTTP, CONNECT and SOCKS5 on one port. */
+#pragma once
+
+#include "network/trouble.h"
+#include "network/worker.h"
+#include "policy/settings/settings.h"
+
+struct proxy_options {
+    const struct network_settings *network;
+    const struct strings *environment; /* the host's, which may name a proxy of its own */
+    /* With a proxy command: returns a new connection to it, or -1. Called by workers. */
+    int (*reach_command)(void *context);
+    void *context;
+    trouble_sink *report; /* called by workers; may be NULL */
+    void *report_context;
+    int patience_ms; /* for a request's head; 0 is the default */
+};
+
+/* Keeps copies of what it needs. NULL on an error. */
+struct proxy *proxy_new(const struct proxy_options *options, struct error *error);
+/* A worker's job: serves the client on `inside`. The context is the proxy, and the port
+ * is the client's own. */
+void proxy_serve(struct worker_task *job);
+/* Once no worker uses it. */
+void proxy_free(struct proxy *proxy);

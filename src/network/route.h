@@ -1,0 +1,37 @@
+/* The way out to one destination: the rules, then the name, then the connection, which is direct or
+ * leads through the company's proxy or the proxy command. */
+#pragma once
+
+#include "network/connection.h"
+#include "network/domain_rules.h"
+#include "network/trouble.h"
+#include "network/upstream.h"
+
+struct routes {
+    struct domain_rules rules;
+    struct upstream company;
+    /* With a proxy command: returns a new connection to it, or -1. */
+    int (*reach_command)(void *context);
+    void *context;
+};
+
+struct route_fault {
+    unsigned status;       /* of HTTP */
+    struct trouble report; /* its line is for the client, and with a kind for the user too */
+};
+
+#define route_fail(fault, code, ...)                                \
+    ((fault)->status = (code), (fault)->report.kind = TROUBLE_NONE, \
+     error_set(&(fault)->report.line, __VA_ARGS__))
+
+/* The rules' word on the name. */
+bool route_admits(struct routes *routes, const struct domain *target, struct route_fault *fault);
+/* The header lines for the proxy that comes next; NULL if the connection is direct. */
+const char *route_proxy_fields(const struct routes *routes, const struct domain *target,
+                               bool is_tunnel);
+/* Connects to a target that was admitted, or to the next proxy. A tunnel is opened through that. */
+bool route_open(struct routes *routes, const struct domain *target, bool is_tunnel,
+                struct endpoint *server, struct route_fault *fault);
+/* The next proxy gave this status in place of the target's answer. Returns false. */
+bool route_turned_down(struct routes *routes, const struct domain *target, bool is_tunnel,
+                       unsigned status, struct route_fault *fault);

@@ -1,0 +1,99 @@
+/* A plan while it is being built, and the steps that build it. Private to this layer. */
+#pragma once
+
+#include "policy/plan/plan.h"
+
+/* A link or a file that plan_prepare() puts in the private home. */
+struct home_entry {
+    const char *name;    /* relative to the home */
+    const char *target;  /* of a link */
+    const char *content; /* of a file */
+    bool displaces;      /* what the sandbox left under that name is moved aside */
+};
+
+/* A file that plan_prepare() writes in the state folder for the next plan to read. */
+struct record {
+    const char *path;
+    const char *bytes;
+    size_t length;
+    bool is_cache; /* losing it costs only time */
+};
+
+struct withheld_variable {
+    const char *name;
+    const char *reason;
+    bool is_secret;
+};
+
+/* A file that would redirect version control, should a command make it or replace it. */
+struct git_redirect {
+    const char *path;
+    const char *link; /* what it held at the start, if it was a link */
+};
+
+struct plan_notes {
+    const char *state;           /* state_folder() */
+    const char *workspace_state; /* state_workspace_folder() */
+    const char *sockets;         /* state_socket_folder() */
+    const char *home;            /* the private one, on the host */
+    struct strings granted;      /* real paths that the user named, to read or to write */
+    struct strings writable;     /* those to write */
+    struct strings needed;       /* folders that must exist before they can be mounted or covered */
+    struct setting_list denied;  /* real paths, each with its reason */
+    VECTOR(struct home_entry) home_entries;
+    VECTOR(struct record) records;
+    VECTOR(struct withheld_variable) withheld;
+    /* For plan_review(). */
+    struct scan *scan;
+    VECTOR(struct git_redirect) watches;
+    struct startup_watches *startup;
+    struct strings git_folders; /* writable ones */
+    struct strings worktrees;   /* those that they had */
+};
+
+struct draft {
+    struct arena *arena;
+    const struct settings *settings;
+    struct plan *plan;
+    struct plan_notes *notes;
+    struct error *error;
+    const struct plan_findings *findings; /* in place of a scan of our own, or NULL */
+    struct strings changeable;            /* host folders in which a sandbox may have made a link */
+    struct strings toolchain_variables;   /* NAME=VALUE */
+    struct strings configs;               /* files to be shown without their credentials */
+    struct strings pinned;                /* folders inside that must stay where they are */
+    struct strings git_folders;           /* those that are guarded */
+    struct strings unreachable;           /* paths to guard that lie behind a closed folder */
+    bool overflows;                       /* there are too many guards, and no more are added */
+};
+
+#define DRAFT_WARN(draft, ...) \
+    strings_add((draft)->arena, &(draft)->plan->warnings, arena_format((draft)->arena, __VA_ARGS__))
+
+/* The steps, in order. Those that show things come before those that guard parts of them. */
+bool grants_add(struct draft *draft);
+void system_add(struct draft *draft);
+void toolchains_add(struct draft *draft);
+bool grants_add_moved(struct draft *draft);
+void user_add(struct draft *draft);
+void system_guard(struct draft *draft);
+bool workspace_guard(struct draft *draft);
+void private_guard(struct draft *draft);
+bool deny_guard(struct draft *draft);
+void ssh_add(struct draft *draft);
+void git_user_add(struct draft *draft);
+void environment_add(struct draft *draft);
+
+/* Whether the path is one of the host's system folders, which an image has its own of. */
+bool system_has_folder(struct arena *arena, const char *path);
+/* Whether the path is visible as a part of the system. */
+bool system_shows(const struct draft *draft, const char *path);
+
+/* Asks for a link to `target` in the private home, if `named` lies under the real one. */
+void home_link(struct draft *draft, const char *named, const char *target, bool displaces);
+bool home_prepare(struct arena *arena, const struct plan_notes *notes, struct error *error);
+
+/* The path in a value such as "/run/x.sock,12" or "unix:path=/run/x.sock", or NULL. */
+const char *environment_socket_path(struct arena *arena, const char *value);
+/* "a, b and 3 more" */
+const char *explain_some(struct arena *arena, struct strings names, size_t most);

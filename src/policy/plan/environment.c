@@ -1,0 +1,249 @@
+/* Which of the caller's variables the command gets, and which it gets from us. */
+#include "base/map.h"
+#include "base/path.h"
+#include "base/stalled.h"
+#include "formats/secret.h"
+#include "formats/table.h"
+#include "policy/plan/guard.h"
+
+#include <ctype.h>
+#include <string.h>
+
+struct sieve {
+    struct draft *draft;
+    struct table host;
+    struct map decided; /* the names that have a value or were removed */
+    struct map blocked; /* settings, by their names in upper case */
+};
+
+static const char *const proxy_names[] = {"HTTP_PROXY",  "http_proxy", "HTTPS_PROXY",
+                                          "https_proxy", "ALL_PROXY",  "all_proxy"};
+
+static const char *name_of(struct arena *arena, const char *entry)
+{
+    return arena_copy_bytes(arena, entry, strcspn(entry, "="));
+}
+
+static void give(struct draft *draft, const char *name, const char *value)
+{
+    char *entry = arena_alloc(draft->arena, strlen(name) + strlen(value) + 2);
+    stpcpy(stpcpy(stpcpy(entry, name), "="), value);
+    strings_add(draft->arena, &draft->plan->environment, entry);
+}
+
+/* The first value that a name gets is the one that it keeps. */
+static void offer(struct sieve *sieve, const char *name, const char *value)
+{
+    if (map_add(sieve->draft->arena, &sieve->decided, name))
+        give(sieve->draft, name, value);
+}
+
+static void offer_entry(struct sieve *sieve, const char *entry)
+{
+    const char *equals = strchr(entry, '=');
+    if (equals)
+        offer(sieve, name_of(sieve->draft->arena, entry), equals + 1);
+}
+
+static const struct mount *mount_of(struct draft *draft, const char *path)
+{
+    const struct mount *mount = plan_mount_of(draft->plan, path_clean(draft->arena, path));
+    if (mount && mount->kind == MOUNT_LINK)
+        return plan_mount_of(draft->plan, path_resolve(draft->arena, path));
+    return mount;
+}
+
+static bool is_writable(struct draft *draft, const char *path)
+{
+    const struct mount *mount = *path == '/' ? mount_of(draft, path) : NULL;
+    return mount && mount->access == ACCESS_READ_WRITE &&
+           (mount->kind == MOUNT_BIND || text_equal(mount->path, path));
+}
+
+const char *environment_socket_path(struct arena *arena, const char *value)
+{
+    const char *path = value;
+    if (text_starts_with(value, "unix:"))
+        path = strchr(value, '/');
+    if (!path || *path != '/')
+        return NULL;
+    return path_clean(arena, arena_copy_bytes(arena, path, strcspn(path, ",;")));
+}
+
+static bool is_granted_socket(struct draft *draft, const char *value)
+{
+    const char *path = environment_socket_path(draft->arena, value);
+    if (!path)
+        return false;
+    path = path_resolve(draft->arena, path);
+    return strings_contain(&draft->notes->granted, path) &&
+           mounts_shows_host(mount_of(draft, path));
+}
+
+static bool names_socket(struct draft *draft, const char *value)
+{
+    const char *path = environment_socket_path(draft->arena, value);
+    struct stat status;
+    return text_starts_with(value, "unix:") ||
+           (path && !stalled_on_way(path) && stat(path, &status) == 0 && S_ISSOCK(status.st_mode));
+}
+
+/* "/api/v1" is no path of the host, since there is no /api. */
+static bool points_into_host(struct draft *draft, const char *value)
+{
+    struct strings parts = text_split(draft->arena, value, ":");
+    EACH (part, &parts) {
+        const char *path = *part;
+        if (path[0] != '/' || !path[1] || path[1] == '/' || path_within(path, "/dev") ||
+            mounts_shows_host(mount_of(draft, path)))
+            continue;
+        const char *top = arena_copy_bytes(draft->arena, path, 1 + strcspn(path + 1, "/"));
+        if (stalled_on_way(top) || access(top, F_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_proxy_name(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(proxy_names); i++)
+        if (strcasecmp(name, proxy_names[i]) == 0)
+            return true;
+    return strcasecmp(name, "ftp_proxy") == 0 || strcasecmp(name, "npm_config_proxy") == 0 ||
+           strcasecmp(name, "npm_config_https_proxy") == 0;
+}
+
+static const struct row *find_host_row(const struct sieve *sieve, const char *name)
+{
+    EACH (row, &sieve->host)
+        if (table_matches(row->word[1], name))
+            return row;
+    return NULL;
+}
+
+static const char *upper_case(struct arena *arena, const char *name)
+{
+    char *copy = arena_copy(arena, name);
+    for (char *letter = copy; *letter; letter++)
+        *letter = (char)toupper((unsigned char)*letter);
+    return copy;
+}
+
+/* With no reason, the variable passes. */
+static struct withheld_variable judge(const struct sieve *sieve, const char *kind, const char *name,
+                                      const char *value)
+{
+    struct draft *draft = sieve->draft;
+    struct withheld_variable verdict = {.name = name};
+    const struct setting *block =
+        sieve->blocked.count ? map_get(&sieve->blocked, upper_case(draft->arena, name)) : NULL;
+    if (block) {
+        verdict = (struct withheld_variable){
+            name, arena_format(draft->arena, "%s blocks it", block->origin), true};
+    } else if (text_equal(kind, "host")) {
+        verdict.reason = "it has a meaning only on the host";
+    } else if (text_equal(kind, "socket") || names_socket(draft, value)) {
+        verdict.reason =
+            is_granted_socket(draft, value) ? NULL : "it leads to a socket of the host";
+    } else if (secret_has_name(name)) {
+        verdict = (struct withheld_variable){name, "its name marks it as a secret", true};
+    } else if (secret_has_shape(value)) {
+        verdict = (struct withheld_variable){name, "its value has the shape of a secret", true};
+    } else if (draft->settings->network.mode == NETWORK_PROXIED && is_proxy_name(name)) {
+        verdict.reason = "the sandbox has a proxy of its own";
+    } else if (draft->plan->target.root != ROOT_HOST) {
+        if (text_equal(name, "PATH"))
+            verdict.reason = "a container keeps its own";
+        else if (points_into_host(draft, value))
+            verdict.reason = "it points into the host's file system";
+    }
+    return verdict;
+}
+
+/* A search for a program would wait there. */
+static const char *without_stalled(struct arena *arena, const char *search)
+{
+    struct strings folders = text_split(arena, search, ":");
+    struct strings kept = {0};
+    EACH (folder, &folders)
+        if (!stalled_on_way(*folder))
+            strings_add(arena, &kept, *folder);
+    return kept.count == folders.count ? search : strings_join(arena, &kept, ":");
+}
+
+static void sift(struct sieve *sieve, const char *entry)
+{
+    struct draft *draft = sieve->draft;
+    const char *name = name_of(draft->arena, entry);
+    const char *value = entry + strlen(name);
+    if (!*name || !*value++ || !map_add(draft->arena, &sieve->decided, name))
+        return;
+    const struct row *row = find_host_row(sieve, name);
+    if (row && text_equal(row->word[0], "writes") && !is_writable(draft, value)) {
+        give(draft, name, path_join(draft->arena, PLAN_HOME, row->word[2]));
+        return;
+    }
+    struct withheld_variable verdict = judge(sieve, row ? row->word[0] : NULL, name, value);
+    if (verdict.reason) {
+        PUSH(draft->arena, &draft->notes->withheld, verdict);
+        strings_add(draft->arena, &draft->plan->removed, name);
+    } else if (text_equal(name, "PATH")) {
+        give(draft, name, without_stalled(draft->arena, value));
+    } else {
+        strings_add(draft->arena, &draft->plan->environment, entry);
+    }
+}
+
+static void add_asked(struct sieve *sieve)
+{
+    const struct settings *settings = sieve->draft->settings;
+    for (size_t i = settings->set_env.count; i > 0; i--)
+        offer_entry(sieve, settings->set_env.items[i - 1].value);
+    struct map passed = {0};
+    EACH (name, &settings->pass_env)
+        map_add(sieve->draft->arena, &passed, name->value);
+    for (char **entry = environ; passed.count && *entry; entry++)
+        if (map_get_part(&passed, *entry, strcspn(*entry, "=")))
+            offer_entry(sieve, *entry);
+}
+
+static void add_proxy(struct sieve *sieve)
+{
+    const char *address = arena_format(sieve->draft->arena, "http://127.0.0.1:%d", PLAN_PROXY_PORT);
+    for (size_t i = 0; i < COUNT_OF(proxy_names); i++)
+        offer(sieve, proxy_names[i], address);
+    offer(sieve, "NO_PROXY", "localhost,127.0.0.1,::1");
+    offer(sieve, "no_proxy", "localhost,127.0.0.1,::1");
+    offer(sieve, "NODE_USE_ENV_PROXY", "1");
+}
+
+static void add_own(struct sieve *sieve)
+{
+    struct draft *draft = sieve->draft;
+    offer(sieve, "HOME", PLAN_HOME);
+    offer(sieve, "USER", draft->plan->user.name);
+    offer(sieve, "LOGNAME", draft->plan->user.name);
+    offer(sieve, "QODERSBX_POLICY", PLAN_POLICY);
+    offer(sieve, "PWD", draft->plan->folder);
+    const char *temporary[] = {text_from_environment("TMPDIR"), "/tmp", "/var/tmp", PLAN_HOME};
+    for (size_t i = 0; i < COUNT_OF(temporary); i++)
+        if (temporary[i] && is_writable(draft, temporary[i]))
+            offer(sieve, "TMPDIR", temporary[i]);
+    if (draft->settings->network.mode == NETWORK_PROXIED)
+        add_proxy(sieve);
+    EACH (entry, &draft->toolchain_variables)
+        offer_entry(sieve, *entry);
+}
+
+void environment_add(struct draft *draft)
+{
+    struct sieve sieve = {.draft = draft,
+                          .host = table_read(draft->arena, "config/host-variables.txt")};
+    EACH (name, &draft->settings->block_env)
+        map_put(draft->arena, &sieve.blocked, upper_case(draft->arena, name->value), name);
+    add_asked(&sieve);
+    add_own(&sieve);
+    for (char **entry = environ; *entry; entry++)
+        sift(&sieve, *entry);
+    guard_name_stalled(draft);
+}

@@ -1,0 +1,249 @@
+/* The plan in words. */
+#include "base/buffer.h"
+#include "base/path.h"
+#include "base/say.h"
+#include "formats/secret.h"
+#include "policy/plan/mounts.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_IN_PROMPT = 20, MAX_IN_LINE = 3 };
+
+const char *plan_access_name(enum access access)
+{
+    static const char *const names[] = {[ACCESS_READ_WRITE] = "read-write",
+                                        [ACCESS_READ_ONLY] = "read-only",
+                                        [ACCESS_HIDDEN] = "hidden"};
+    return names[access];
+}
+
+/* Of the workspace and the grants: what they show, or what is held back in them. With a `remedy`,
+ * only what that option lifts. */
+static struct strings shared_paths(struct arena *arena, const struct plan *plan, enum access access,
+                                   const char *remedy)
+{
+    struct strings paths = {0};
+    EACH (mount, &plan->mounts) {
+        const char *inside = path_below(mount->path, plan->settings->workspace);
+        bool is_granted =
+            mounts_shows_host(mount) && strings_contain(&plan->notes->granted, mount->source);
+        if (mount->access == access && mount->kind != MOUNT_LINK && !mount->copy_of &&
+            !mount->is_pin && (is_granted || inside) &&
+            (!remedy || text_equal(mount->remedy, remedy)))
+            strings_add(
+                arena, &paths,
+                text_quote(arena, say_printable(arena, inside && *inside ? inside : mount->path)));
+    }
+    return paths;
+}
+
+static void add_list(struct arena *arena, struct buffer *text, const char *label,
+                     struct strings list)
+{
+    if (list.count)
+        buffer_format(text, "- %s: %s.\n", label, explain_some(arena, list, MAX_IN_PROMPT));
+}
+
+static struct strings values_of(struct arena *arena, const struct setting_list *settings)
+{
+    struct strings values = {0};
+    EACH (setting, settings)
+        strings_add(arena, &values, say_printable(arena, setting->value));
+    return values;
+}
+
+static void add_network(struct arena *arena, struct buffer *text,
+                        const struct network_settings *network)
+{
+    static const char *const modes[] = {
+        [NETWORK_OFF] = "There is no network. Servers that you start on localhost work.",
+        [NETWORK_NONE] = "There is no network. Servers that you start on localhost work.",
+        [NETWORK_PROXIED] = "The network is reached only through the proxy in HTTPS_PROXY.",
+        [NETWORK_LOCALHOST] = "Of the network, only the host's localhost services can be reached.",
+        [NETWORK_FULL] = "The network is open."};
+    buffer_format(text, "- %s\n", modes[network->mode]);
+    if (network->mode == NETWORK_PROXIED) {
+        add_list(arena, text, "Allowed domains", values_of(arena, &network->allow_domains));
+        add_list(arena, text, "Denied domains", values_of(arena, &network->deny_domains));
+    }
+    struct strings ports = {0};
+    EACH (port, &network->host_ports)
+        strings_add(arena, &ports, arena_format(arena, "%u", *port));
+    add_list(arena, text, "The host's ports on localhost", ports);
+}
+
+const char *plan_prompt(struct arena *arena, const struct plan *plan)
+{
+    static const char *const vcs_modes[] = {
+        [VCS_READ_ONLY] =
+            "is read-only: status, diff and log work; add and commit need --vcs writable",
+        [VCS_HIDDEN] = "is hidden",
+        [VCS_WRITABLE] = "is writable: commits work, but hooks and configuration cannot change"};
+    const struct settings *settings = plan->settings;
+    AUTO_BUFFER struct buffer text = {0};
+    buffer_format(&text, "Shell commands run in a qodersbx sandbox. The workspace is %s.\n",
+                  text_quote(arena, say_printable(arena, settings->workspace)));
+    add_list(arena, &text, "Writable", shared_paths(arena, plan, ACCESS_READ_WRITE, NULL));
+    add_list(arena, &text, "Read-only", shared_paths(arena, plan, ACCESS_READ_ONLY, NULL));
+    add_list(arena, &text, "Hidden", shared_paths(arena, plan, ACCESS_HIDDEN, NULL));
+    buffer_format(&text,
+                  "- %s are read-only. The user's other files are not visible.\n"
+                  "- $HOME is private and is kept between runs; $TMPDIR is for scratch files.\n"
+                  "- Version control %s.\n",
+                  plan->target.root == ROOT_HOST ? "The system and the toolchains on PATH"
+                                                 : "The container's own files",
+                  vcs_modes[settings->vcs]);
+    add_network(arena, &text, &settings->network);
+    buffer_add_text(
+        &text, "- Variables that hold secrets are removed. There is no sudo.\n"
+               "Do not try to get around these limits. If one is in the way, tell the user, who "
+               "can lift it with --allow-path, --read-path, --unhide, --allow-domain or -e.\n");
+    return buffer_copy(arena, &text);
+}
+
+const char *explain_some(struct arena *arena, struct strings names, size_t most)
+{
+    size_t more = names.count - SMALLER(names.count, most);
+    names.count -= more;
+    const char *text = strings_join(arena, &names, ", ");
+    return more ? arena_format(arena, "%s and %zu more", text, more) : text;
+}
+
+static const char *remedy_for(struct arena *arena, const char *flag, const char *path)
+{
+    if (!flag || strchr(flag, ' '))
+        return flag;
+    return arena_format(arena, "%s %s", flag, text_quote(arena, path));
+}
+
+struct plan_answer plan_why_path(struct arena *arena, const struct plan *plan, const char *path)
+{
+    const char *real = path_within(path_clean(arena, path), PLAN_OWN_FOLDER)
+                           ? path_clean(arena, path)
+                           : path_resolve(arena, path);
+    EACH (denied, &plan->notes->denied)
+        if (path_within(real, denied->value))
+            return (struct plan_answer){false, "hidden", denied->origin, NULL};
+    if (path_within(real, plan->notes->state) || path_within(real, plan->notes->sockets))
+        return (struct plan_answer){false, "hidden",
+                                    "the state of qodersbx, which no grant reveals", NULL};
+    const struct mount *mount = plan_mount_of(plan, real);
+    /* A pin only repeats the mount that it lies in. */
+    while (mount && mount->is_pin)
+        mount = plan_mount_of(plan, path_parent(arena, mount->path));
+    if (mount && mount->kind == MOUNT_SCRATCH &&
+        (text_equal(real, mount->path) || access(real, F_OK) < 0))
+        return (struct plan_answer){true, "read-write", mount->reason, NULL};
+    if (!mount || mount->kind == MOUNT_SCRATCH) {
+        const char *quoted = text_quote(arena, real);
+        return (struct plan_answer){
+            false, "not visible", "it lies outside the workspace and the granted paths",
+            mounts_is_reserved(real)
+                ? NULL
+                : arena_format(arena, "--read-path %s, or --allow-path %s", quoted, quoted)};
+    }
+    const char *reason = mount->reason;
+    if (!text_equal(mount->path, real))
+        reason = arena_format(arena, "it lies in %s (%s)", mount->path, reason);
+    return (struct plan_answer){
+        mount->access != ACCESS_HIDDEN, plan_access_name(mount->access), reason,
+        remedy_for(arena, mount->remedy, mount->is_guard ? mount->path : real)};
+}
+
+static const char *asked_by(const struct settings *settings, const char *name)
+{
+    const char *origin = NULL;
+    EACH (item, &settings->pass_env)
+        if (text_equal(item->value, name))
+            origin = item->origin;
+    EACH (item, &settings->set_env)
+        if (text_starts_with(item->value, name) && item->value[strlen(name)] == '=')
+            origin = item->origin;
+    return origin;
+}
+
+struct plan_answer plan_why_variable(struct arena *arena, const struct plan *plan, const char *name)
+{
+    const char *remedy = arena_format(arena, "-e %s", name);
+    EACH (variable, &plan->notes->withheld)
+        if (text_equal(variable->name, name))
+            return (struct plan_answer){false, "removed", variable->reason, remedy};
+    const char *origin = asked_by(plan->settings, name);
+    const char *value = strings_lookup(&plan->environment, name);
+    if (origin)
+        return (struct plan_answer){true, "passed", arena_format(arena, "asked for by %s", origin),
+                                    NULL};
+    if (value && !text_equal(value, getenv(name)))
+        return (struct plan_answer){true, "set", "the sandbox has a value of its own",
+                                    arena_format(arena, "%s=VALUE", remedy)};
+    if (!value && secret_has_name(name))
+        return (struct plan_answer){false, "removed",
+                                    "it is not set, and its name marks it as a secret", remedy};
+    return (struct plan_answer){
+        true, "passed",
+        value ? "no rule removes it" : "it is not set, and no rule removes its name", NULL};
+}
+
+static bool writes_to_git(struct arena *arena, const char *command_line)
+{
+    static const char writers[] = " add am branch checkout cherry-pick commit fetch merge mv pull "
+                                  "rebase reset restore revert rm stash switch tag ";
+    struct strings words = text_split(arena, command_line, " \t\n;&|()'\"`");
+    bool after_git = false;
+    EACH (word, &words) {
+        if (after_git && strstr(writers, arena_format(arena, " %s ", *word)))
+            return true;
+        after_git |= text_equal(path_name(*word), "git");
+    }
+    return false;
+}
+
+static bool git_is_read_only(const struct plan *plan)
+{
+    EACH (mount, &plan->mounts)
+        if (mount->remedy && text_starts_with(mount->remedy, "--vcs"))
+            return true;
+    return false;
+}
+
+static const char *sum_up_withheld(struct arena *arena, const struct plan *plan)
+{
+    struct strings parts = {0};
+    enum network_mode mode = plan->settings->network.mode;
+    if (mode != NETWORK_FULL)
+        strings_add(arena, &parts,
+                    mode == NETWORK_PROXIED ? "unlisted domains (--allow-domain)"
+                                            : "the network (--allow-domain, --network full)");
+    strings_add(arena, &parts, "files outside the workspace (--allow-path)");
+    struct strings hidden = shared_paths(arena, plan, ACCESS_HIDDEN, "--unhide");
+    if (hidden.count)
+        strings_add(arena, &parts,
+                    arena_format(arena, "%s (--unhide)", explain_some(arena, hidden, MAX_IN_LINE)));
+    struct strings denied = {0};
+    EACH (path, &plan->notes->denied) {
+        const char *inside = path_below(path->value, plan->settings->workspace);
+        if (inside)
+            strings_add(arena, &denied, text_quote(arena, say_printable(arena, inside)));
+    }
+    if (denied.count)
+        strings_add(arena, &parts,
+                    arena_format(arena, "%s (denied; no option lifts that)",
+                                 explain_some(arena, denied, MAX_IN_LINE)));
+    struct strings secrets = {0};
+    EACH (variable, &plan->notes->withheld)
+        if (variable->is_secret)
+            strings_add(arena, &secrets, variable->name);
+    if (secrets.count)
+        strings_add(arena, &parts,
+                    arena_format(arena, "%s (-e)", explain_some(arena, secrets, MAX_IN_LINE)));
+    return strings_join(arena, &parts, "; ");
+}
+
+void plan_explain_failure(struct arena *arena, const struct plan *plan, const char *command_line)
+{
+    if (git_is_read_only(plan) && command_line && writes_to_git(arena, command_line))
+        say_notice("git cannot change the repository in this sandbox; --vcs writable lets it");
+    else if (isatty(STDERR_FILENO))
+        say_notice("the sandbox withheld %s", sum_up_withheld(arena, plan));
+}

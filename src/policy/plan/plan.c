@@ -1,0 +1,187 @@
+#include "base/file.h"
+#include "base/path.h"
+#include "base/say.h"
+#include "base/state.h"
+#include "policy/plan/guard.h"
+#include "policy/settings/workspace.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static struct plan_notes *start_notes(struct arena *arena, const struct settings *settings)
+{
+    struct plan_notes *notes = arena_alloc(arena, sizeof *notes);
+    notes->state = state_folder(arena);
+    notes->workspace_state = state_workspace_folder(arena, settings->workspace);
+    notes->sockets = state_socket_folder(arena);
+    notes->home = path_join(arena, notes->workspace_state, "home");
+    return notes;
+}
+
+static void choose_folder(struct draft *draft)
+{
+    const struct settings *settings = draft->settings;
+    bool visible = mounts_shows_host(plan_mount_of(draft->plan, settings->folder));
+    draft->plan->folder = visible ? settings->folder : settings->workspace;
+}
+
+static void pin_every_guard(struct draft *draft)
+{
+    EACH (mount, &draft->plan->mounts)
+        if (mount->is_guard)
+            strings_add(draft->arena, &draft->pinned, path_parent(draft->arena, mount->path));
+}
+
+bool plan_build(struct arena *arena, const struct settings *settings,
+                const struct plan_target *target, struct plan *plan, struct error *error)
+{
+    return plan_build_from(arena, settings, target, NULL, plan, error);
+}
+
+bool plan_build_from(struct arena *arena, const struct settings *settings,
+                     const struct plan_target *target, const struct plan_findings *findings,
+                     struct plan *plan, struct error *error)
+{
+    *plan = (struct plan){
+        .settings = settings, .target = *target, .notes = start_notes(arena, settings)};
+    struct draft draft = {.arena = arena,
+                          .settings = settings,
+                          .plan = plan,
+                          .notes = plan->notes,
+                          .error = error,
+                          .findings = findings};
+    if (!grants_add(&draft))
+        return false;
+    system_add(&draft);
+    if (target->root == ROOT_HOST)
+        toolchains_add(&draft);
+    if (!grants_add_moved(&draft))
+        return false;
+    user_add(&draft);
+    system_guard(&draft);
+    if (!workspace_guard(&draft))
+        return false;
+    private_guard(&draft);
+    if (!deny_guard(&draft))
+        return false;
+    if (target->moves_lose_guards)
+        pin_every_guard(&draft);
+    if (!guard_finish(&draft))
+        return false;
+    choose_folder(&draft);
+    ssh_add(&draft);
+    git_user_add(&draft);
+    mounts_finish(&draft);
+    environment_add(&draft);
+    mounts_put(&draft, mounts_own_file(&draft, PLAN_POLICY, plan_prompt(arena, plan),
+                                       "this policy, as a text"));
+    return true;
+}
+
+/* A cache is not worth waiting for the disk, and its reader checks it. */
+static void write_cache(struct arena *arena, const struct record *record)
+{
+    char *draft = arena_format(arena, "%s.XXXXXX", record->path);
+    AUTO_CLOSE int fd = mkostemp(draft, O_CLOEXEC);
+    if (fd >= 0 &&
+        (!file_write_all(fd, record->bytes, record->length) || rename(draft, record->path) < 0))
+        unlink(draft);
+}
+
+static bool write_record(struct arena *arena, const struct record *record, struct error *error)
+{
+    if (!state_make_folder(path_parent(arena, record->path), error))
+        return false;
+    if (!record->is_cache)
+        return file_replace(record->path, record->bytes, record->length, 0600, error);
+    write_cache(arena, record);
+    return true;
+}
+
+bool plan_prepare(struct arena *arena, const struct plan *plan, struct error *error)
+{
+    const struct plan_notes *notes = plan->notes;
+    EACH (warning, &plan->warnings)
+        say_warning("%s", *warning);
+    if (!state_make_folder(notes->state, error) || !home_prepare(arena, notes, error))
+        return false;
+    EACH (folder, &notes->needed)
+        if (!state_make_folder(*folder, error))
+            return false;
+    EACH (record, &notes->records)
+        if (!write_record(arena, record, error))
+            return false;
+    EACH (mount, &plan->mounts)
+        if (mount->content &&
+            !state_store_file(mount->source, mount->content, strlen(mount->content),
+                              *mount->content ? 0444 : 0, error))
+            return false;
+    return true;
+}
+
+static void add_number(struct sha256 *hash, uint64_t number)
+{
+    sha256_add(hash, &number, sizeof number);
+}
+
+static void add_list(struct sha256 *hash, const struct setting_list *list)
+{
+    add_number(hash, list->count);
+    EACH (item, list)
+        sha256_add_field(hash, item->value);
+}
+
+static void add_network(struct sha256 *hash, const struct network_settings *network)
+{
+    add_number(hash, network->mode);
+    add_list(hash, &network->allow_domains);
+    add_list(hash, &network->deny_domains);
+    add_number(hash, network->host_ports.count);
+    EACH (port, &network->host_ports)
+        add_number(hash, *port);
+    add_number(hash, network->published.count);
+    EACH (port, &network->published)
+        add_number(hash, (uint64_t)port->host << 16 | port->inside);
+    sha256_add_field(hash, network->proxy_command);
+    /* The sandbox's proxy goes out through the host's. */
+    static const char *const upstream[] = {"HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy",
+                                           "ALL_PROXY",   "all_proxy",   "NO_PROXY",   "no_proxy"};
+    for (size_t i = 0; network->mode == NETWORK_PROXIED && i < COUNT_OF(upstream); i++)
+        sha256_add_field(hash, text_from_environment(upstream[i]));
+}
+
+struct sha256_hex plan_fingerprint(const struct plan *plan)
+{
+    const struct settings *settings = plan->settings;
+    struct sha256 hash;
+    sha256_start(&hash);
+    sha256_add_field(&hash, QODERSBX_VERSION);
+    sha256_add_field(&hash, plan->target.backend);
+    sha256_add_field(&hash, plan->target.image);
+    sha256_add_field(&hash, settings->lxc_name);
+    sha256_add_field(&hash, settings->lxc_path);
+    sha256_add_field(&hash, settings->workspace);
+    sha256_add_field(&hash, workspace_project_name());
+    add_number(&hash, (uint64_t)plan->user.uid << 32 | plan->user.gid);
+    add_number(&hash, plan->user.groups.count);
+    EACH (group, &plan->user.groups)
+        add_number(&hash, *group);
+    add_network(&hash, &settings->network);
+    add_number(&hash, settings->limits.memory_bytes);
+    add_number(&hash, (uint64_t)settings->limits.milli_cpus << 32 | settings->limits.pids);
+    EACH (mount, &plan->mounts) {
+        sha256_add_field(&hash, mount->path);
+        sha256_add_field(&hash, text_equal(mount->source, mount->path) ? NULL : mount->source);
+        add_number(&hash, mount->kind << 4 | mount->access);
+        add_number(&hash, mount->is_guard ? 0 : mount->device);
+        add_number(&hash, mount->is_guard ? 0 : mount->inode);
+    }
+    /* The keeper reviews the workspace by its own plan. */
+    EACH (watch, &plan->notes->watches) {
+        sha256_add_field(&hash, watch->path);
+        sha256_add_field(&hash, watch->link);
+    }
+    return sha256_finish_hex(&hash);
+}

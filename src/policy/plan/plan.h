@@ -1,0 +1,138 @@
+/* The plan: all that a sandbox gets, decided once, before anything starts. Runtimes carry it out
+ * and decide no policy. */
+#pragma once
+
+#include "base/sha256.h"
+#include "policy/settings/settings.h"
+
+#include <sys/types.h>
+
+/* Inside every sandbox. No workspace or grant may lie at or under it. */
+#define PLAN_OWN_FOLDER "/.qodersbx"
+#define PLAN_HOME PLAN_OWN_FOLDER "/home"
+#define PLAN_INIT PLAN_OWN_FOLDER "/init"
+#define PLAN_POLICY PLAN_OWN_FOLDER "/policy"
+
+/* Where init's relay listens inside, when the network is proxied. */
+enum { PLAN_PROXY_PORT = 8877 };
+
+/* What the sandbox's root folder is made of. */
+enum root_kind {
+    ROOT_HOST,      /* an empty one, with the host's system folders among the mounts */
+    ROOT_IMAGE,     /* an image's */
+    ROOT_CONTAINER, /* a running container's */
+};
+
+enum mount_kind {
+    MOUNT_BIND,    /* `source` appears at `path`; a hidden file is a bind of its stand-in */
+    MOUNT_SCRATCH, /* an empty, private, writable tmpfs, mode 1777, that allows execution */
+    MOUNT_COVER,   /* an empty read-only tmpfs that hides a folder; later mounts may lie in it */
+    MOUNT_LINK,    /* a link to `source`; only with ROOT_HOST, and never inside a bind */
+};
+
+enum access { ACCESS_READ_WRITE, ACCESS_READ_ONLY, ACCESS_HIDDEN };
+
+struct mount {
+    enum mount_kind kind;
+    enum access access; /* all but ACCESS_READ_WRITE are mounted read-only */
+    const char *path;   /* inside; clean, and leads through no link of ours */
+    const char *source; /* of a bind: a real path on the host */
+    bool is_folder;
+    /* Of the host file that the plan saw: the source, or what is hidden. Zero for files of ours. */
+    dev_t device;
+    ino_t inode;
+    /* Of a file of ours, which plan_prepare() writes to `source`. */
+    const char *content;
+    const char *copy_of; /* the host's file that `content` is an edited copy of */
+    const char *reason;
+    const char *remedy; /* the flag that gives more access, or NULL */
+    bool is_guard;      /* it holds back or pins a part of what another mount shows */
+    bool is_pin;        /* it only keeps a folder from being moved */
+};
+
+struct plan_user {
+    uid_t uid;
+    gid_t gid;
+    VECTOR(gid_t) groups;
+    const char *name;
+};
+
+/* The part of the plan that follows from the backend. */
+struct plan_target {
+    const char *backend;
+    enum root_kind root;
+    const char *image; /* NULL unless ROOT_IMAGE */
+    /* A guard is lost when the host moves its folder. No command may then move one, so that a move
+     * is known to be the host's. */
+    bool moves_lose_guards;
+};
+
+struct plan {
+    const struct settings *settings; /* the workspace, network and limits are as given there */
+    struct plan_target target;
+    struct plan_user user;
+    /* Parents before children. /proc, /sys and /dev are the runtime's; /dev/shm is listed. */
+    VECTOR(struct mount) mounts;
+    const char *folder;         /* where the command starts */
+    struct strings environment; /* NAME=VALUE; the session adds SANDBOX, init the image's own */
+    struct strings removed;     /* names */
+    struct strings warnings;    /* plan_prepare() says them */
+    struct plan_notes *notes;   /* what only this layer reads */
+    struct mount_index *index;  /* of the mounts, by path; mounts.c keeps it */
+};
+
+/* Reads the host and changes nothing. */
+bool plan_build(struct arena *arena, const struct settings *settings,
+                const struct plan_target *target, struct plan *plan, struct error *error);
+/* What a scan of the workspace found, as real paths. */
+struct plan_findings {
+    struct strings named;  /* entries whose names get a rule */
+    struct strings closed; /* folders that could not be read */
+};
+/* The same with findings that are fresh from a warm sandbox's keeper; NULL if there are none. */
+bool plan_build_from(struct arena *arena, const struct settings *settings,
+                     const struct plan_target *target, const struct plan_findings *findings,
+                     struct plan *plan, struct error *error);
+/* For a sandbox that serves another: it can write nothing of the host's, and has a fresh home, in
+ * which the other cannot have left anything. */
+void plan_make_read_only(struct arena *arena, struct plan *plan);
+/* Writes what the mounts need in the state folder: the private home, and our own files. */
+bool plan_prepare(struct arena *arena, const struct plan *plan, struct error *error);
+/* Equal for two plans exactly when one sandbox can serve both. The environment, the folder and
+ * the time-out belong to each command, and do not count. Nor does which file is under a guard,
+ * since a running sandbox keeps its guards on whatever is there. */
+struct sha256_hex plan_fingerprint(const struct plan *plan);
+
+/* The innermost mount that holds `path`, a clean path inside; NULL if there is none. */
+const struct mount *plan_mount_of(const struct plan *plan, const char *path);
+
+/* With ROOT_HOST the mounts see to /etc/passwd and /etc/group. Other runtimes pass the root's own
+ * files, or "", to get them with the user's entry. */
+const char *plan_passwd(struct arena *arena, const struct plan *plan, const char *original);
+const char *plan_group(struct arena *arena, const struct plan *plan, const char *original);
+
+/* The policy as a short text for a system prompt. It is also inside, at PLAN_POLICY. */
+const char *plan_prompt(struct arena *arena, const struct plan *plan);
+
+struct plan_answer {
+    bool allowed;
+    const char *verdict; /* "read-only", "removed", ... */
+    const char *reason;
+    const char *remedy; /* the options that change it, or NULL */
+};
+
+/* `path` is absolute, and need not exist. */
+struct plan_answer plan_why_path(struct arena *arena, const struct plan *plan, const char *path);
+struct plan_answer plan_why_variable(struct arena *arena, const struct plan *plan,
+                                     const char *name);
+/* "read-write", "read-only" or "hidden". */
+const char *plan_access_name(enum access access);
+
+/* After each command: names protected files that appeared, and sets aside those that would
+ * redirect git. */
+void plan_review(struct arena *arena, const struct plan *plan);
+/* Keeps a line for the next command that starts or ends in the workspace to say. */
+void plan_keep_line(const struct plan *plan, const char *line);
+void plan_say_kept_lines(const struct plan *plan, const char *preface);
+/* After a command that failed: says what was withheld, where that can help. */
+void plan_explain_failure(struct arena *arena, const struct plan *plan, const char *command_line);

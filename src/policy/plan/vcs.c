@@ -1,0 +1,303 @@
+#include "policy/plan/vcs.h"
+
+#include "base/dirents.h"
+#include "base/path.h"
+#include "policy/plan/gitguard.h"
+#include "policy/plan/guard.h"
+#include "policy/plan/names.h"
+
+#include <string.h>
+
+enum { MAX_MODULE_DEPTH = 16 };
+
+static const struct guard read_only = {.reason = "version control", .remedy = "--vcs writable"};
+static const struct guard git_file = {.reason = "version control runs what it names on the host",
+                                      .remedy = "--allow-path"};
+static const struct guard hidden = {.reason = "version control, which is set to be hidden",
+                                    .remedy = "--vcs read-only",
+                                    .stand_in = "# Hidden by qodersbx: --vcs hidden.\n"};
+
+/* Only in what the user shares: a link must not have us show a folder of the system. */
+static bool find_shared(struct draft *draft, const char *path, struct place *place)
+{
+    return place_find(draft->arena, path, place) &&
+           (path_within(place->real, draft->settings->workspace) ||
+            path_within_any(place->real, &draft->notes->granted));
+}
+
+static bool holds(struct arena *arena, const char *folder, const char *name)
+{
+    struct stat status;
+    return lstat(path_join(arena, folder, name), &status) == 0;
+}
+
+static void guard_worktree(struct draft *draft, const char *folder, const char *common)
+{
+    struct arena *arena = draft->arena;
+    strings_add(arena, &draft->notes->worktrees, folder);
+    gitguard_fix(draft, path_join(arena, folder, "commondir"));
+    gitguard_fix(draft, path_join(arena, folder, "gitdir"));
+    gitguard_config(draft, path_join(arena, folder, "config.worktree"), common,
+                    &(struct gitconfig){0});
+}
+
+static bool hide_if_locked(struct draft *draft, const char *path, const struct stat *status)
+{
+    if (dirents_is_locked(status))
+        guard_hide_closed(draft, path);
+    return dirents_is_locked(status);
+}
+
+static struct strings open_subfolders(struct draft *draft, const char *folder)
+{
+    struct stat status;
+    if (lstat(folder, &status) < 0 || hide_if_locked(draft, folder, &status))
+        return (struct strings){0};
+    struct strings all = dirents_paths(draft->arena, folder, DT_DIR);
+    struct strings open = {0};
+    EACH (child, &all)
+        if (lstat(*child, &status) == 0 && !hide_if_locked(draft, *child, &status))
+            strings_add(draft->arena, &open, *child);
+    return open;
+}
+
+/* Adds its configuration's entries to `config`. */
+static void guard_git_folder(struct draft *draft, const char *folder, struct gitconfig *config)
+{
+    struct arena *arena = draft->arena;
+    gitguard_config(draft, path_join(arena, folder, "config"), folder, config);
+    gitguard_config(draft, path_join(arena, folder, "config.worktree"), folder, config);
+    if (strings_contain(&draft->git_folders, folder))
+        return;
+    strings_add(arena, &draft->git_folders, folder);
+    gitguard_hooks(draft, path_join(arena, folder, "hooks"));
+    if (gitguard_applies(draft, folder)) {
+        /* Only a worktree's folder has one, so even one that a killed run left is set aside. */
+        PUSH(arena, &draft->notes->watches,
+             (struct git_redirect){path_join(arena, folder, "commondir"), NULL});
+        strings_add(arena, &draft->notes->git_folders, folder);
+        guard_pin(draft, folder);
+    }
+    struct strings worktrees = open_subfolders(draft, path_join(arena, folder, "worktrees"));
+    EACH (worktree, &worktrees)
+        guard_worktree(draft, *worktree, folder);
+}
+
+/* A submodule's name may hold slashes, and a command can make any folder on the way look like a
+ * repository, so the search goes on inside one. */
+static void guard_modules(struct draft *draft, const char *folder, bool is_repository,
+                          unsigned depth)
+{
+    struct strings children = open_subfolders(draft, folder);
+    for (size_t i = 0; depth < MAX_MODULE_DEPTH && i < children.count; i++) {
+        const char *child = children.items[i];
+        const char *name = path_name(child);
+        bool has_config = holds(draft->arena, child, "config");
+        bool is_bulky =
+            text_equal(name, "objects") || text_equal(name, "refs") || text_equal(name, "logs");
+        if (has_config)
+            guard_git_folder(draft, child, &(struct gitconfig){0});
+        if (!is_repository || !is_bulky)
+            guard_modules(draft, child, has_config, depth + 1);
+    }
+}
+
+static bool may_follow(struct draft *draft, const struct gitrepo *repo)
+{
+    if (mounts_is_state(draft, repo->common) || mounts_is_reserved(repo->common))
+        return false;
+    /* To follow shows nothing more then, and the host's git obeys it either way. */
+    if (guard_is_visible(draft, repo->common) &&
+        !path_within(draft->settings->workspace, repo->common))
+        return true;
+    /* A command that can write a worktree's folder can make that point back. */
+    return gitrepo_points_back(draft->arena, repo) &&
+           (!path_within_any(repo->git_folder, &draft->changeable) ||
+            path_within_any(repo->common, &draft->changeable));
+}
+
+/* A separate git folder is known by the workspace's files, which commands are about to change. */
+static void remember_git_folder(struct draft *draft, const struct gitrepo *repo)
+{
+    struct gitrepo_note note;
+    if (text_equal(repo->top, draft->settings->workspace) &&
+        gitrepo_note_due(draft->arena, repo, &note))
+        PUSH(draft->arena, &draft->notes->records,
+             (struct record){note.path, note.text, strlen(note.text), false});
+}
+
+/* A bare repository may have its other checkouts inside it. */
+static void hide_other_checkouts(struct draft *draft, const char *common)
+{
+    static const struct guard other = {
+        .reason = "another checkout", .remedy = "--read-path", .stand_in = "", .pins = true};
+    struct arena *arena = draft->arena;
+    struct strings worktrees = dirents_paths(arena, path_join(arena, common, "worktrees"), DT_DIR);
+    EACH (worktree, &worktrees) {
+        const char *file = gitrepo_read_pointer(arena, path_join(arena, *worktree, "gitdir"), "");
+        struct place top;
+        if (file && place_find(arena, path_parent(arena, file), &top) &&
+            path_within(top.real, common) && !path_within(draft->settings->workspace, top.real) &&
+            !path_within(top.real, draft->settings->workspace) &&
+            !path_within_any(top.real, &draft->notes->granted))
+            guard_hide(draft, &top, &other);
+    }
+}
+
+static void guard_folder(struct draft *draft, const struct place *place)
+{
+    if (draft->settings->vcs == VCS_HIDDEN)
+        guard_hide(draft, place, &hidden);
+    else if (draft->settings->vcs == VCS_READ_ONLY)
+        guard_protect(draft, place, &read_only);
+    else
+        guard_pin(draft, place->real);
+}
+
+static void show_common(struct draft *draft, const struct place *named, const struct place *common)
+{
+    /* With the links on the way that the .git file takes, unless a sandbox can change them. */
+    struct place shown = *common;
+    const char *rest = path_below(named->real, common->real);
+    if (!place_link_within(named, &draft->changeable) && text_ends_with(named->named, rest)) {
+        shown.links = named->links;
+        shown.named =
+            path_clean(draft->arena, arena_copy_bytes(draft->arena, named->named,
+                                                      strlen(named->named) - strlen(rest)));
+    }
+    bool writable = draft->settings->vcs == VCS_WRITABLE;
+    mounts_show(draft, &shown, writable ? ACCESS_READ_WRITE : ACCESS_READ_ONLY, read_only.reason);
+    EACH (mount, &draft->plan->mounts)
+        if (mount->reason == read_only.reason && !writable)
+            mount->remedy = read_only.remedy;
+    hide_other_checkouts(draft, common->real);
+}
+
+static bool follow_git_file(struct draft *draft, const char *file, struct gitrepo *repo)
+{
+    struct arena *arena = draft->arena;
+    const char *pointer = gitrepo_read_pointer(arena, file, "gitdir: ");
+    struct place folder;
+    struct place common;
+    if (!pointer || !place_find(arena, pointer, &folder))
+        return false;
+    if (!gitrepo_open(arena, path_parent(arena, file), repo) ||
+        !text_equal(repo->git_folder, folder.real) || !may_follow(draft, repo) ||
+        !place_find(arena, repo->common, &common) || common.links.count) {
+        if (text_equal(path_parent(arena, file), draft->settings->workspace) &&
+            !guard_is_visible(draft, folder.real))
+            DRAFT_WARN(draft,
+                       "%s is not followed, since %s does not point back; if that is this "
+                       "project's repository, run `%s` on the host",
+                       file, folder.real,
+                       holds(arena, folder.real, "gitdir")
+                           ? "git worktree repair"
+                           : arena_format(arena, "git config core.worktree %s",
+                                          text_quote(arena, draft->settings->workspace)));
+        return false;
+    }
+    if (draft->settings->vcs != VCS_HIDDEN && !guard_is_visible(draft, common.real) &&
+        !path_within_any(common.real, &draft->changeable))
+        show_common(draft, &folder, &common);
+    guard_folder(draft, &common);
+    remember_git_folder(draft, repo);
+    return true;
+}
+
+static void add_checkout(struct draft *draft, const struct gitrepo *repo,
+                         const struct gitconfig *config, struct checkouts *checkouts)
+{
+    gitguard_programs(draft, &checkouts->user_config, repo->top);
+    gitguard_programs(draft, config, repo->top);
+    PUSH(draft->arena, checkouts, (struct checkout){.repo = *repo});
+}
+
+static void guard_checkout(struct draft *draft, const struct gitrepo *repo,
+                           struct checkouts *checkouts)
+{
+    struct arena *arena = draft->arena;
+    struct gitconfig config = {0};
+    guard_git_folder(draft, repo->common, &config);
+    if (!text_equal(repo->git_folder, repo->common))
+        gitguard_config(draft, path_join(arena, repo->git_folder, "config.worktree"), repo->common,
+                        &config);
+    guard_modules(draft, path_join(arena, repo->common, "modules"), false, 0);
+    add_checkout(draft, repo, &config, checkouts);
+}
+
+void vcs_start(struct draft *draft, struct checkouts *checkouts)
+{
+    struct arena *arena = draft->arena;
+    const char *workspace = draft->settings->workspace;
+    gitguard_user_config(draft, &checkouts->user_config);
+    /* A workspace may be a part of a larger checkout. */
+    struct gitrepo repo;
+    if (holds(arena, workspace, ".git") || !gitrepo_find(arena, workspace, &repo) ||
+        !may_follow(draft, &repo))
+        return;
+    struct gitconfig config = {0};
+    if (!path_within_any(repo.common, &draft->notes->writable)) {
+        gitguard_config(draft, path_join(arena, repo.common, "config"), NULL, &config);
+        gitguard_config(draft, path_join(arena, repo.git_folder, "config.worktree"), NULL, &config);
+        gitguard_hooks(draft, path_join(arena, repo.common, "hooks"));
+    }
+    add_checkout(draft, &repo, &config, checkouts);
+}
+
+void vcs_guard(struct draft *draft, const char *path, struct checkouts *checkouts)
+{
+    struct arena *arena = draft->arena;
+    struct place place;
+    if (!find_shared(draft, path, &place) || path_within(draft->settings->workspace, place.real))
+        return;
+    bool is_git = text_equal(path_name(path), ".git");
+    struct gitrepo repo = {
+        .top = path_parent(arena, path), .git_folder = place.real, .common = place.real};
+    if (hide_if_locked(draft, place.real, &place.status))
+        return;
+    if (S_ISDIR(place.status.st_mode)) {
+        guard_folder(draft, &place);
+    } else {
+        if (draft->settings->vcs == VCS_HIDDEN)
+            guard_hide(draft, &place, &hidden);
+        else
+            guard_protect(draft, &place, &git_file);
+        if (!is_git || !follow_git_file(draft, place.real, &repo))
+            return;
+    }
+    const char *config = names_find("", path_name(path)).detail;
+    if (is_git)
+        guard_checkout(draft, &repo, checkouts);
+    else if (config)
+        gitguard_config(draft, path_join(arena, place.real, config), place.real,
+                        &(struct gitconfig){0});
+}
+
+static struct checkout *find_checkout(const struct checkouts *checkouts, const char *path)
+{
+    struct checkout *innermost = NULL;
+    EACH (checkout, checkouts)
+        if (path_within(path, checkout->repo.top) &&
+            (!innermost || path_within(checkout->repo.top, innermost->repo.top)))
+            innermost = checkout;
+    return innermost;
+}
+
+bool *vcs_find_tracked(struct draft *draft, struct checkouts *checkouts,
+                       const struct strings *paths)
+{
+    bool *tracked = arena_alloc(draft->arena, paths->count * sizeof *tracked);
+    for (size_t i = 0; i < paths->count; i++) {
+        struct checkout *checkout = find_checkout(checkouts, paths->items[i]);
+        if (checkout)
+            PUSH(draft->arena, &checkout->queries,
+                 (struct gittracked_query){path_below(paths->items[i], checkout->repo.top),
+                                           &tracked[i]});
+    }
+    EACH (checkout, checkouts) {
+        gittracked_answer(draft->arena, &checkout->repo, draft->notes->workspace_state,
+                          checkout->queries.items, checkout->queries.count);
+        checkout->queries.count = 0;
+    }
+    return tracked;
+}

@@ -1,0 +1,112 @@
+#include "policy/settings/preset_merge.h"
+
+#include "base/path.h"
+#include "base/say.h"
+#include "base/state.h"
+#include "policy/settings/expand.h"
+#include "policy/settings/network_mode.h"
+#include "policy/settings/preset.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define LOGINS_INSIDE "/.qodersbx/logins"
+
+/* A preset names what a machine may have, so what this one lacks is passed over in silence. */
+static const char *find_path(struct preset_merge *to, const char *text, enum key_type type)
+{
+    struct path_expansion expansion = {.base = to->settings->workspace, .home = to->settings->home};
+    struct error ignored;
+    const char *path = expand_path(to->arena, &expansion, text, type, &ignored);
+    return path && (type == TYPE_GLOB || access(path, F_OK) == 0) ? path : NULL;
+}
+
+static bool names_variable(const struct setting_list *list, const char *assignment)
+{
+    size_t length = strcspn(assignment, "=");
+    EACH (item, list)
+        if (strcspn(item->value, "=") == length && strncmp(item->value, assignment, length) == 0)
+            return true;
+    return false;
+}
+
+static void add_item(struct preset_merge *to, enum key_id id, struct setting item,
+                     enum layer_rank rank)
+{
+    struct value *values = to->merged->values;
+    enum key_type type = keys[id].type;
+    bool opens_network = id == KEY_ALLOW_DOMAINS || id == KEY_HOST_PORTS || id == KEY_PUBLISH;
+    if (type == TYPE_PATH || type == TYPE_GLOB)
+        item.value = find_path(to, item.value, type);
+    if (!item.value || (opens_network && network_mode_overrules_preset(to->merged, rank)))
+        return;
+    if (id == KEY_PASS_ENV && !getenv(item.value))
+        return;
+    if ((id == KEY_PASS_ENV || id == KEY_SET_ENV) &&
+        (names_variable(&values[KEY_SET_ENV].items, item.value) ||
+         names_variable(&values[KEY_PASS_ENV].items, item.value)))
+        return;
+    struct setting_list *list = id == KEY_ALLOW_DOMAINS ? &to->domains : &values[id].items;
+    PUSH(to->arena, list, item);
+}
+
+static void add_login(struct preset_merge *to, const struct preset *preset, const char *origin)
+{
+    struct login_folder login = {
+        .source = arena_format(to->arena, "%s/logins/%s", state_folder(to->arena), preset->name),
+        .target = path_join(to->arena, LOGINS_INSIDE, preset->name),
+        .origin = origin,
+    };
+    PUSH(to->arena, &to->settings->logins, login);
+    EACH (name, &preset->login_variables) {
+        const char *assignment = arena_format(to->arena, "%s=%s", *name, login.target);
+        add_item(to, KEY_SET_ENV, (struct setting){assignment, origin}, RANK_FLAGS);
+    }
+}
+
+static void warn(struct preset_merge *to, const struct preset *preset, const char *origin)
+{
+    struct strings passed = {0};
+    EACH (name, &to->merged->values[KEY_PASS_ENV].items)
+        if (name->origin == origin)
+            strings_add(to->arena, &passed, name->value);
+    if (preset->warning)
+        say_warning("%s %s", origin, preset->warning);
+    else if (preset->program && passed.count)
+        say_warning("%s hands over %s: the agent's commands can read it too", origin,
+                    strings_join(to->arena, &passed, " and "));
+}
+
+static void add_preset(struct preset_merge *to, const struct preset *preset, enum layer_rank rank)
+{
+    if (strings_contain(&to->names, preset->name))
+        return;
+    strings_add(to->arena, &to->names, preset->name);
+    if (preset->file)
+        strings_add(to->arena, &to->files, preset->file);
+    const char *origin = arena_format(to->arena, "preset %s", preset->name);
+    EACH_KEY (id)
+        EACH (item, &preset->layer->values[id].items)
+            add_item(to, id, (struct setting){item->value, origin}, rank);
+    if (preset->login_variables.count)
+        add_login(to, preset, origin);
+    if (to->settings->enabled)
+        warn(to, preset, origin);
+}
+
+bool preset_merge_add_presets(struct preset_merge *to, const char *agent, struct error *error)
+{
+    struct preset preset;
+    if (agent && preset_find_agent(to->arena, agent, &preset, error))
+        add_preset(to, &preset, RANK_FLAGS);
+    else if (agent && error->code != ENOENT)
+        return false;
+    const struct value *named = &to->merged->values[KEY_PRESETS];
+    for (size_t i = named->items.count; i--;) { /* the highest source first */
+        const struct setting *name = &named->items.items[i];
+        if (!preset_load(to->arena, name->value, &preset, error))
+            return error_wrap(error, "%s", name->origin);
+        add_preset(to, &preset, i < named->file_count ? named->file_rank : RANK_FLAGS);
+    }
+    return true;
+}

@@ -1,0 +1,6 @@
+/* The JSON Schema of a settings file. config/settings.schema.json is `qodersbx --schema`. */
+#pragma once
+
+#include "formats/json.h"
+
+struct json *schema_build(struct arena *arena);

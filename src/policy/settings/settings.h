@@ -1,0 +1,142 @@
+/* What the user asked for: flags, environment and files, filtered by trust and merged. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+/* An origin names where a value came from, for messages: "--allow-path", "QODER_SANDBOX",
+ * "preset npm", or a settings file's path. It is NULL for a default. */
+struct setting {
+    const char *value;
+    const char *origin;
+};
+
+struct setting_list {
+    struct setting *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* A host path that is shown at another path inside. */
+struct extra_mount {
+    const char *source;
+    const char *target;
+    bool writable;
+    const char *origin;
+};
+
+/* Where an agent's login lasts. Only a run with that agent's preset gets it, writable. */
+struct login_folder {
+    const char *source; /* under the state folder; may not exist yet */
+    const char *target; /* inside, beside the private home */
+    const char *origin;
+};
+
+struct published_port {
+    uint16_t host;
+    uint16_t inside;
+};
+
+enum vcs_mode { VCS_READ_ONLY, VCS_HIDDEN, VCS_WRITABLE };
+enum network_mode { NETWORK_OFF, NETWORK_NONE, NETWORK_PROXIED, NETWORK_LOCALHOST, NETWORK_FULL };
+enum checkpoint_mode { CHECKPOINT_AUTO, CHECKPOINT_ALWAYS, CHECKPOINT_NEVER };
+enum dangerous_action { DANGEROUS_CONTAIN, DANGEROUS_ASK, DANGEROUS_DENY };
+
+struct network_settings {
+    enum network_mode mode;
+    const char *origin;
+    struct setting_list allow_domains;
+    struct setting_list deny_domains;
+    VECTOR(uint16_t) host_ports;
+    VECTOR(struct published_port) published;
+    const char *proxy_command;
+};
+
+static inline bool network_mode_is_off(enum network_mode mode)
+{
+    return mode == NETWORK_OFF || mode == NETWORK_NONE;
+}
+
+/* Whether a command can connect to anything outside its sandbox. */
+static inline bool network_is_open(const struct network_settings *network)
+{
+    return !network_mode_is_off(network->mode) || network->host_ports.count;
+}
+
+/* Zero is no limit. */
+struct limits {
+    uint64_t memory_bytes;
+    unsigned milli_cpus;
+    unsigned pids;
+    uint64_t timeout_ms;
+};
+
+struct checkpoint_settings {
+    enum checkpoint_mode mode;
+    uint64_t max_file_bytes;
+    uint64_t max_total_bytes;
+    unsigned keep;
+};
+
+struct command_settings {
+    enum dangerous_action dangerous;
+    bool has_allow_list; /* an empty one lets nothing run */
+    struct setting_list allow;
+    struct setting_list deny;
+};
+
+struct review_settings {
+    const char *url; /* NULL: review is off */
+    const char *model;
+    const char *api_key_variable;
+};
+
+/* A new field needs a line in snapshot.c. */
+struct settings {
+    const char *home;   /* a real path, as are the next three */
+    const char *folder; /* the current one */
+    const char *workspace;
+    const char *config_folder; /* holds the user's settings.json */
+    bool trusted;              /* the project's settings and its sandbox.Dockerfile */
+    const char *recipe;        /* that file's content as it was trusted; else NULL */
+
+    bool enabled;
+    const char *enabled_origin;
+    bool enforced;          /* only a sandbox of our own counts as one that we are in already */
+    struct setting backend; /* no value: the first that works */
+    struct setting image;   /* no value: the project's recipe, or the default */
+    bool image_must_be_local;
+    bool needs_host_programs; /* no backend with a root of its own is picked unasked */
+    const char *lxc_name;     /* NULL where unset, as is the next */
+    const char *lxc_path;
+
+    /* Absolute and expanded, but not resolved: they may be links, or missing. */
+    struct setting_list allow_paths;
+    struct setting_list read_paths;
+    struct setting_list deny_paths;    /* glob(7) patterns: a backslash quotes what follows */
+    struct setting_list protect_paths; /* such patterns, of what is to be read-only */
+    struct setting_list unhide_paths;
+    VECTOR(struct extra_mount) extra_mounts;
+    VECTOR(struct login_folder) logins;
+    /* Real paths of all that a sandbox with these settings can write; for process_find(). */
+    struct strings writable;
+    enum vcs_mode vcs;
+    const char *vcs_origin;
+
+    struct setting_list pass_env;  /* NAME */
+    struct setting_list set_env;   /* NAME=VALUE; the last one wins */
+    struct setting_list block_env; /* NAME, in any letter case; the two above win */
+
+    struct network_settings network;
+    struct limits limits;
+    struct setting_list ports_and_limits; /* as written, for their origins; no time-out */
+    uint64_t idle_timeout_ms;
+    struct checkpoint_settings checkpoint;
+    struct command_settings commands;
+    struct review_settings review;
+    bool tool_sandboxing;
+    bool unattended;
+};
+
+/* "off", "none", "proxied", "localhost" or "full". */
+const char *settings_network_name(enum network_mode mode);

@@ -1,0 +1,36 @@
+/* What init must know of its sandbox before it starts a command. */
+#pragma once
+
+#include "protocol/wire.h"
+
+#include <sys/types.h>
+
+enum { ENFORCES_MEMORY = 1, ENFORCES_CPUS = 2, ENFORCES_PIDS = 4 };
+
+struct setup_check {
+    const char *path;
+    uint64_t inode;
+};
+
+struct setup {
+    /* The command's ids, as the sandbox numbers them. */
+    uid_t uid;
+    gid_t gid;
+    VECTOR(gid_t) groups;
+    /* Init starts as the container's root, with SETUID, SETGID, SETPCAP, KILL and CHOWN. It moves
+     * to an id of its own, and gives each command the ids above. */
+    bool switches_ids;
+    bool links_down;                   /* take down every link but loopback; needs NET_ADMIN */
+    bool expects_gvisor;               /* refuse to go on under any other kernel */
+    uint32_t process_limit;            /* RLIMIT_NPROC for commands, or 0 */
+    struct strings environment;        /* the image's; a command's own variables win */
+    struct strings scratch;            /* tmpfs folders that may have taken on an image's mode */
+    struct strings writable;           /* if any are named, Landlock allows writing only there */
+    VECTOR(struct setup_check) checks; /* the mounts that init finds must be the ones planned */
+    /* Where an engine builds the sandbox: all that it may mount, and where its own settings are. */
+    struct strings mount_points;
+    const char *engine_settings;
+};
+
+void setup_write(const struct setup *setup, struct buffer *payload);
+bool setup_read(struct arena *arena, struct wire *payload, struct setup *setup);

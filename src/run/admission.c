@@ -1,0 +1,364 @@
+#include "run/admission.h"
+
+#include "base/clock.h"
+#include "base/say.h"
+#include "base/stalled.h"
+#include "policy/gate/describe.h"
+#include "policy/gate/exposure.h"
+#include "policy/gate/lists.h"
+#include "policy/gate/model_review.h"
+#include "run/audit/audit.h"
+#include "run/confirm.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { SHOWN_LINES = 20, SHOWN_BYTES = 600 };
+
+struct gate {
+    struct arena *arena;
+    const struct gate_request *request;
+    const struct settings *settings;
+    struct gate_pass *pass;
+    bool dangerous;
+    struct exposure cover;
+    struct strings targets; /* as exposure_targets() gives them, with moves */
+    const char *saving;     /* the checkpoint's reason; NULL if none is due */
+    struct opinion opinion; /* no verdict if there was no review */
+};
+
+static struct judge_context make_context(struct arena *arena, const struct gate_request *request)
+{
+    const struct settings *settings = request->settings;
+    bool for_host = gate_is_for_host(request);
+    struct strings *environment = arena_alloc(arena, sizeof *environment);
+    *environment = for_host ? strings_from_vector(arena, environ) : request->plan->environment;
+    struct judge_context context = {
+        .workspace = settings->workspace,
+        .folder = for_host ? settings->folder : request->plan->folder,
+        .home = settings->home,
+        .environment = environment,
+    };
+    if (for_host)
+        return context;
+    /* The private home's links to grants are made only when the sandbox starts. */
+    PUSH(arena, &context.aliases, (struct judge_alias){PLAN_HOME, settings->home});
+    EACH (mount, &request->plan->mounts)
+        if (mount->kind == MOUNT_BIND && mount->access == ACCESS_READ_WRITE &&
+            !text_equal(mount->path, mount->source))
+            PUSH(arena, &context.aliases, (struct judge_alias){mount->path, mount->source});
+    return context;
+}
+
+static void judge_request(struct arena *arena, const struct gate_request *request,
+                          const struct judge_context *context, struct verdict *verdict)
+{
+    if (request->script)
+        judge_script(arena, context, SHELL_BASH, request->script, strlen(request->script), verdict);
+    else if (request->words->count)
+        judge_words(arena, context, request->words, verdict);
+    else
+        verdict->class = CLASS_UNKNOWN;
+}
+
+/* Each on a line of its own, with no room for one to pass for another. */
+static void add_lines(struct gate *gate, struct buffer *out, const char *before,
+                      struct strings lines, size_t most)
+{
+    for (size_t i = 0; i < SMALLER(lines.count, most); i++) {
+        const char *line = say_printable(gate->arena, lines.items[i]);
+        buffer_format(out, "%s%.*s%s", before, SHOWN_BYTES, line,
+                      strlen(line) > SHOWN_BYTES ? " [...]" : "");
+    }
+    if (lines.count > most)
+        buffer_format(out, "%sand %zu more; qodersbx check lists them all", before,
+                      lines.count - most);
+}
+
+static struct strings effects(struct gate *gate, enum command_class class)
+{
+    return describe_effects(gate->arena, gate->settings, &gate->pass->verdict, class);
+}
+
+/* The expanded effect, for one line. */
+static const char *summary(struct gate *gate)
+{
+    struct strings lines = effects(gate, gate->dangerous ? CLASS_DANGEROUS : CLASS_UNKNOWN);
+    if (!lines.count)
+        strings_add(gate->arena, &lines, describe_command(gate->arena, gate->request));
+    AUTO_BUFFER struct buffer out = {0};
+    add_lines(gate, &out, "; ", lines, 2);
+    return buffer_copy(gate->arena, &out) + strlen("; ");
+}
+
+static bool pass_flags(const struct gate *gate, struct error *error)
+{
+    if (!gate->settings->unattended || !(gate->request->escalate || gate->request->yes))
+        return true;
+    return error_set(error, "%s is refused in an unattended run; leave one of the two out",
+                     gate->request->escalate ? "--escalate" : "--yes");
+}
+
+static bool pass_denial(struct gate *gate, struct error *error)
+{
+    if (!gate->dangerous || gate->settings->commands.dangerous != DANGEROUS_DENY)
+        return true;
+    return error_set(error, "refused: %s; dangerous commands are denied (--dangerous deny)",
+                     summary(gate));
+}
+
+static bool is_destructive(const struct gate *gate)
+{
+    return gate->pass->verdict.destroys_workspace_files || gate->cover.at_risk.count;
+}
+
+/* The checker takes `build` or `venv` for generated, but a name says nothing of what is in it. */
+static bool has_a_target(const struct gate *gate)
+{
+    struct stat status;
+    EACH (target, &gate->targets)
+        if (!stalled_at(*target) && lstat(*target, &status) == 0)
+            return true;
+    return false;
+}
+
+static const char *checkpoint_reason(const struct gate *gate)
+{
+    const struct gate_request *request = gate->request;
+    enum checkpoint_mode mode = gate->settings->checkpoint.mode;
+    /* Inside a sandbox, a checkpoint would lie within the command's reach. */
+    bool nested = !request->plan && gate->settings->enabled;
+    if (mode == CHECKPOINT_NEVER || (nested && mode == CHECKPOINT_AUTO))
+        return NULL;
+    if (is_destructive(gate) || has_a_target(gate))
+        return "destructive command";
+    if (request->checkpoint_reason)
+        return request->checkpoint_reason;
+    if (mode == CHECKPOINT_ALWAYS)
+        return "every run";
+    if (gate->settings->unattended)
+        return "unattended run";
+    return request->plan && (isatty(STDIN_FILENO) || isatty(STDOUT_FILENO)) ? "terminal run" : NULL;
+}
+
+static bool save_workspace(struct gate *gate, struct error *error)
+{
+    struct gate_pass *pass = gate->pass;
+    if (!pass->saved) {
+        /* With the sandbox off, a plan still says what belongs to the workspace. */
+        static const struct plan_target target = {.backend = "native", .root = ROOT_HOST};
+        struct plan *plan = arena_alloc(gate->arena, sizeof *plan);
+        if (!plan_build(gate->arena, gate->settings, &target, plan, error))
+            return false;
+        pass->saved = plan;
+    }
+    struct checkpoint_taken taken = {0};
+    /* Before a command that may wipe all, the user is asked, rather than all being copied. */
+    struct checkpoint_request request = {.reason = gate->saving,
+                                         .opens_session = gate->request->checkpoint_reason,
+                                         .saves_large = !gate->cover.at_risk.count};
+    EACH (path, &gate->targets)
+        strings_add(gate->arena, &request.targets, *path);
+    EACH (path, &gate->cover.at_risk)
+        strings_add(gate->arena, &request.targets, *path);
+    if (!checkpoint_take_for(gate->arena, pass->saved, &request, &taken, error))
+        return false;
+    pass->checkpoint = taken;
+    json_put_text(gate->arena, pass->record, "checkpoint", taken.id);
+    return true;
+}
+
+static const char *find_unsaved(struct gate *gate)
+{
+    const struct gate_pass *pass = gate->pass;
+    EACH (path, &gate->cover.at_risk) {
+        if (!pass->checkpoint.id)
+            return "checkpoints are off, so nothing brings the workspace back";
+        if (!checkpoint_covers(pass->saved, &pass->checkpoint, *path))
+            return arena_format(gate->arena, "the checkpoint does not hold all of %s", *path);
+    }
+    if (!pass->checkpoint.left_out.count)
+        return NULL;
+    struct strings targets =
+        exposure_targets(gate->arena, gate->settings->workspace, &pass->verdict, false);
+    const char *path = checkpoint_find_left_out(pass->saved, &pass->checkpoint, &targets);
+    return path ? arena_format(gate->arena, "the checkpoint does not hold %s", path) : NULL;
+}
+
+/* Takes the checkpoint that is due, and works out what is left uncovered. */
+static bool pass_checkpoint(struct gate *gate, struct error *error)
+{
+    if (gate->dangerous && !gate_is_for_host(gate->request))
+        gate->cover = exposure_assess(gate->arena, gate->request->plan, &gate->pass->verdict);
+    gate->targets =
+        exposure_targets(gate->arena, gate->settings->workspace, &gate->pass->verdict, true);
+    gate->saving = checkpoint_reason(gate);
+    if (gate->saving && !save_workspace(gate, error)) {
+        if (gate->settings->checkpoint.mode == CHECKPOINT_ALWAYS)
+            return error_wrap(error, "refused: --checkpoint always, but none could be taken");
+        say_warning("no checkpoint was taken: %s", error->text);
+        if (is_destructive(gate))
+            gate->cover.gap = "the checkpoint failed, so nothing brings the workspace back";
+    }
+    if (!gate->cover.gap)
+        gate->cover.gap = find_unsaved(gate);
+    return true;
+}
+
+static bool pass_review(struct gate *gate, struct error *error)
+{
+    if (!gate->settings->review.url || !(gate->dangerous || gate->request->escalate))
+        return true;
+    if (!model_review_ask(gate->arena, gate->request, &gate->pass->verdict, gate->cover.gap,
+                          &gate->opinion, error))
+        return false;
+    struct json *review = json_put_object(gate->arena, gate->pass->record, "review");
+    json_put_text(gate->arena, review, "verdict", gate->opinion.verdict);
+    json_put_text(gate->arena, review, "reason", gate->opinion.reason);
+    return true;
+}
+
+static const char *tell_opinion(struct gate *gate)
+{
+    return arena_format(gate->arena, "the review says %s: %s", gate->opinion.verdict,
+                        gate->opinion.reason);
+}
+
+/* Why a person must agree first; NULL if nobody need. */
+static const char *reason_to_ask(struct gate *gate)
+{
+    if (gate->opinion.verdict && !gate->opinion.safe)
+        return tell_opinion(gate);
+    /* No model's word lets a dangerous command onto the host. */
+    if (gate->request->escalate && (gate->dangerous || !gate->opinion.safe))
+        return "--escalate runs it on the host, with no sandbox";
+    if (gate->dangerous && !gate->request->plan)
+        return gate->settings->enabled ? "qodersbx cannot tell what the outer sandbox protects"
+                                       : "the sandbox is off";
+    if (gate->opinion.safe)
+        return NULL;
+    if (gate->cover.gap)
+        return gate->cover.gap;
+    if (gate->dangerous && gate->settings->commands.dangerous == DANGEROUS_ASK)
+        return "dangerous commands are asked about (--dangerous ask)";
+    return NULL;
+}
+
+static enum confirm_answer ask(struct gate *gate, const char *why)
+{
+    struct arena *arena = gate->arena;
+    const char *command = describe_command(arena, gate->request);
+    struct strings expansion = describe_expansion(arena, gate->settings, &gate->pass->verdict);
+    AUTO_BUFFER struct buffer facts = {0};
+    buffer_add_text(&facts, why);
+    add_lines(gate, &facts, "\ncommand: ", text_split(arena, command, "\n"), SHOWN_LINES);
+    if (expansion.count != 1 || !text_equal(expansion.items[0], command))
+        add_lines(gate, &facts, "\nruns:    ", expansion, SHOWN_LINES);
+    add_lines(gate, &facts, "\neffect:  ", effects(gate, CLASS_UNKNOWN), SHOWN_LINES);
+    add_lines(gate, &facts, "\nDANGER:  ", effects(gate, CLASS_DANGEROUS), SHOWN_LINES);
+    return confirm_ask(buffer_text(&facts), gate_is_for_host(gate->request)
+                                                ? "Run it on the host?"
+                                                : "Run it in the sandbox?");
+}
+
+static bool pass_confirmation(struct gate *gate, const char *why, struct error *error)
+{
+    if (gate->settings->unattended)
+        return error_set(error, "refused: %s; %s; an unattended run has nobody to ask",
+                         summary(gate), why);
+    if (gate->request->yes) {
+        say_warning("%s; %s; confirmed by --yes", summary(gate), why);
+        json_put_text(gate->arena, gate->pass->record, "confirmed", "--yes");
+        return true;
+    }
+    enum confirm_answer answer = ask(gate, why);
+    if (answer == CONFIRM_NO_TERMINAL)
+        return error_set(error, "refused: %s; %s; run it on a terminal to confirm, or add --yes",
+                         summary(gate), why);
+    if (answer == CONFIRM_NO)
+        return error_set(error, "refused: the command was not confirmed");
+    json_put_text(gate->arena, gate->pass->record, "confirmed", "terminal");
+    /* The question may have waited while work went on. */
+    return !gate->pass->checkpoint.id || save_workspace(gate, error);
+}
+
+static bool pass_policy(struct gate *gate, struct error *error)
+{
+    const char *why = reason_to_ask(gate);
+    if (why)
+        return pass_confirmation(gate, why, error);
+    if (gate->request->escalate)
+        say_warning("running on the host, with no sandbox; %s", tell_opinion(gate));
+    else if (gate->cover.gap)
+        say_warning("%s; %s; %s", summary(gate), gate->cover.gap, tell_opinion(gate));
+    else if (gate->dangerous)
+        say_notice("%s; %s", summary(gate),
+                   gate->cover.at_risk.count ? "a checkpoint was taken, for qodersbx undo"
+                                             : "the sandbox contains it");
+    return true;
+}
+
+/* So that the log knows of the command even if we are killed before it ends. */
+static void record_start(struct arena *arena, struct json *record)
+{
+    json_put_text(arena, record, "event", "start");
+    json_put_text(arena, record, "id", arena_format(arena, "%d-%" PRIu64, getpid(), clock_ms()));
+    json_put_text(arena, record, "status", NULL);
+    audit_write(arena, record);
+}
+
+static void record_end(struct arena *arena, struct json *record, int status)
+{
+    json_put_text(arena, record, "event", "run");
+    json_put_integer(arena, record, "status", status);
+    audit_write(arena, record);
+}
+
+void admission_judge(struct arena *arena, const struct gate_request *request,
+                     struct gate_pass *pass)
+{
+    *pass = (struct gate_pass){.context = make_context(arena, request), .saved = request->plan};
+    judge_request(arena, request, &pass->context, &pass->verdict);
+    pass->record = audit_record(arena, "run", request->settings->workspace);
+    describe_record(arena, pass->record, request, &pass->verdict);
+}
+
+bool admission_decide(struct arena *arena, const struct gate_request *request,
+                      struct gate_pass *pass, struct error *error)
+{
+    struct gate gate = {.arena = arena,
+                        .request = request,
+                        .settings = request->settings,
+                        .pass = pass,
+                        .dangerous = pass->verdict.class == CLASS_DANGEROUS};
+    if (!pass_flags(&gate, error) ||
+        !lists_admit(arena, request, &pass->context, &pass->verdict, error) ||
+        !pass_denial(&gate, error) || !pass_checkpoint(&gate, error) ||
+        !pass_review(&gate, error) || !pass_policy(&gate, error)) {
+        const char *reason = text_after(error->text, "refused: ");
+        json_put_text(arena, pass->record, "decision", "refused");
+        json_put_text(arena, pass->record, "reason", reason ? reason : error->text);
+        record_end(arena, pass->record, STATUS_FAILED);
+        return false;
+    }
+    bool for_host = gate_is_for_host(request);
+    json_put_text(arena, pass->record, "decision", for_host ? "host" : "sandboxed");
+    if (for_host || pass->verdict.class != CLASS_SAFE)
+        record_start(arena, pass->record);
+    pass->activity = activity_begin(arena, request->settings->workspace);
+    return true;
+}
+
+void admission_finish(struct arena *arena, const struct gate_request *request,
+                      const struct gate_pass *pass, int status)
+{
+    struct activity activity = pass->activity;
+    activity_end(&activity);
+    /* The backend that was admitted may have been passed over since. */
+    if (request->plan)
+        json_put_text(arena, pass->record, "backend", request->plan->target.backend);
+    record_end(arena, pass->record, status);
+    if (pass->checkpoint.id)
+        checkpoint_report_deleted(arena, pass->saved, &pass->checkpoint);
+}

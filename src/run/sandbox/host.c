@@ -1,0 +1,105 @@
+#include "run/sandbox/host.h"
+
+#include "base/clock.h"
+#include "base/process.h"
+#include "guest/init/child_exec.h"
+#include "run/sandbox/descendants.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+enum { GRACE_MS = 2000, LOOK_MS = 20 };
+
+static bool next_signal(const sigset_t *signals, uint64_t deadline, siginfo_t *received)
+{
+    uint64_t now = clock_ms();
+    uint64_t left = deadline > now ? deadline - now : 0;
+    struct timespec wait = {.tv_sec = (time_t)(left / 1000),
+                            .tv_nsec = (long)(left % 1000) * 1000000};
+    return sigtimedwait(signals, received, deadline ? &wait : NULL) > 0;
+}
+
+struct host_command {
+    pid_t process;
+    bool has_ended;
+    int status;
+    sigset_t signals;
+    struct process_ids spared; /* what a shell had started before it became this program */
+};
+
+/* Reaps the orphans that came to us too. */
+static void attend(struct host_command *command, uint64_t deadline)
+{
+    siginfo_t received;
+    /* What the terminal sends, the command has heard itself. */
+    if (next_signal(&command->signals, deadline, &received) && !command->has_ended &&
+        received.si_signo != SIGCHLD && received.si_code != SI_KERNEL)
+        kill(command->process, received.si_signo);
+    int status;
+    for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (ended == command->process) {
+            command->has_ended = true;
+            command->status = status;
+        }
+    }
+}
+
+/* Returns whether any process got the signal. */
+static bool signal_all(const struct host_command *command, int number)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct process_ids all = descendants_find(&arena, &command->spared);
+    bool got = !command->has_ended && kill(command->process, number) == 0;
+    EACH (process, &all)
+        if (command->has_ended || *process != command->process)
+            got |= kill(*process, number) == 0;
+    return got;
+}
+
+static void end_all(struct host_command *command)
+{
+    uint64_t deadline = clock_ms() + GRACE_MS;
+    signal_all(command, SIGTERM);
+    while (clock_ms() < deadline && signal_all(command, 0))
+        attend(command, clock_ms() + LOOK_MS);
+    deadline += GRACE_MS;
+    while (signal_all(command, SIGKILL) && clock_ms() < deadline)
+        attend(command, clock_ms() + LOOK_MS);
+}
+
+bool host_run(struct arena *arena, const struct spawn *spawn, struct outcome *outcome,
+              struct error *error)
+{
+    static const int caught[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+    struct host_command command = {0};
+    sigset_t before;
+    sigemptyset(&command.signals);
+    for (size_t i = 0; i < COUNT_OF(caught); i++)
+        sigaddset(&command.signals, caught[i]);
+    sigprocmask(SIG_BLOCK, &command.signals, &before);
+    /* So that a daemon stays ours to find. A process group would cost the command its terminal. */
+    if (spawn->timeout_ms) {
+        command.spared = descendants_find(arena, &command.spared);
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
+    }
+    command.process = fork();
+    if (command.process == 0) {
+        signal(SIGPIPE, SIG_DFL);
+        sigprocmask(SIG_SETMASK, &before, NULL);
+        child_exec_program(arena, spawn);
+    }
+    if (command.process < 0)
+        return error_errno(error, "cannot start the command");
+    uint64_t deadline = spawn->timeout_ms ? clock_ms() + spawn->timeout_ms : 0;
+    while (!command.has_ended && (!deadline || clock_ms() < deadline))
+        attend(&command, deadline);
+    outcome->timed_out = !command.has_ended;
+    if (outcome->timed_out)
+        end_all(&command);
+    while (!command.has_ended)
+        attend(&command, 0);
+    outcome->status = (uint32_t)process_shell_status(command.status);
+    outcome->signalled = WIFSIGNALED(command.status);
+    return true;
+}

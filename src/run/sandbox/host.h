@@ -1,0 +1,7 @@
+/* Running a command with no sandbox: it is off, we are inside one, or the user escalated. */
+#pragma once
+
+#include "protocol/spawn.h"
+
+bool host_run(struct arena *arena, const struct spawn *spawn, struct outcome *outcome,
+              struct error *error);

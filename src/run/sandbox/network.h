@@ -1,0 +1,23 @@
+/* The host's end of a sandbox's network: the proxy, the host's ports inside, and published ports.
+ * The sandbox itself has no route out; each connection comes over the channel. */
+#pragma once
+
+#include "network/trouble.h"
+
+struct network;
+struct sandbox;
+struct probe;
+
+/* Sets sandbox->network, which stays NULL if the settings ask for none of this. Call
+ * network_stop() whatever the result. The other functions take that NULL too. */
+bool network_start(struct sandbox *sandbox, const struct probe *probe, struct error *error);
+/* Around each command in a warm sandbox. `id` is the command's, towards init. Meanwhile `sink` gets
+ * the reports of its connections, and of those that cannot be traced to a running command. */
+void network_begin_call(struct network *network, uint32_t id, trouble_sink *sink, void *context);
+void network_end_call(struct network *network, uint32_t id);
+/* Frees the published ports for another sandbox. Open connections go on. */
+void network_unpublish(struct network *network);
+/* Whether its proxy command has ended. */
+bool network_has_failed(const struct network *network);
+/* Delivers what the sandbox has sent already, and so needs the channel. */
+void network_stop(struct network *network);

@@ -1,0 +1,222 @@
+#include "run/sandbox/network_report.h"
+
+#include "base/clock.h"
+#include "base/say.h"
+#include "network/worker.h"
+#include "policy/plan/plan.h"
+#include "run/audit/refusals.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+
+/* For each call, so that a loop over made-up names does not fill the screen. */
+enum { LINES_MAX = 100 };
+
+struct recipient {
+    struct recipient *next;
+    uint32_t id; /* 0 for standard error */
+    trouble_sink *sink;
+    void *context;
+    struct arena arena;
+    struct strings lines; /* that it has had */
+};
+
+struct posted_report {
+    struct trouble report;
+    int worker; /* which waits until this is closed */
+};
+
+struct network_report {
+    struct peer *peer;
+    /* Workers write pointers to this pipe. It rests during a trace, so that init, for which each
+     * is a search, is never kept from its other work for long. */
+    struct watch posts;
+    int posts_input;
+    struct posted_report *in_trace;
+    struct recipient *recipients;
+    struct refusals refusals;
+    struct timer flush;
+};
+
+void network_report_post(void *context, const struct trouble *report)
+{
+    const struct network_report *reports = context;
+    int ends[2] = {-1, -1};
+    bool waits = pipe2(ends, O_CLOEXEC) == 0;
+    struct posted_report *posted = memory_new(sizeof *posted);
+    *posted = (struct posted_report){*report, ends[1]};
+    if (write(reports->posts_input, (void *[]){posted}, sizeof(void *)) < 0) {
+        fd_close(&posted->worker);
+        free(posted);
+    }
+    if (waits)
+        worker_poll((struct pollfd[2]){{.fd = ends[0]}}, 1, WORKER_NO_TIMEOUT);
+    fd_close(&ends[0]);
+}
+
+static bool is_news(const struct recipient *recipient, const struct trouble *report)
+{
+    return recipient->lines.count < LINES_MAX &&
+           !strings_contain(&recipient->lines, report->line.text);
+}
+
+static void give(struct recipient *recipient, struct trouble report)
+{
+    strings_add(&recipient->arena, &recipient->lines,
+                arena_copy(&recipient->arena, report.line.text));
+    if (recipient->lines.count == LINES_MAX)
+        error_append(&report.line,
+                     "that makes %d hosts, so further ones are only in `qodersbx log`", LINES_MAX);
+    recipient->sink(recipient->context, &report);
+}
+
+static void deliver(const struct network_report *reports, struct posted_report *posted)
+{
+    const struct trouble *report = &posted->report;
+    for (struct recipient *each = reports->recipients; each; each = each->next)
+        if ((!report->call || each->id == report->call) && is_news(each, report))
+            give(each, *report);
+    fd_close(&posted->worker);
+    free(posted);
+}
+
+/* Only where the answer can change who hears of it. */
+static bool needs_trace(const struct network_report *reports, const struct trouble *report)
+{
+    const struct recipient *each = reports->recipients;
+    if (!each || !each->next)
+        return false;
+    while (each && !is_news(each, report))
+        each = each->next;
+    return each;
+}
+
+static void on_flush(void *context)
+{
+    struct network_report *reports = context;
+    if (refusals_flush(&reports->refusals, clock_ms()))
+        loop_start_timer(reports->peer->loop, &reports->flush, REFUSALS_FLUSH_MS);
+}
+
+/* The next report, which is logged; NULL if none waits. */
+static struct posted_report *take_post(struct network_report *reports)
+{
+    void *pointer;
+    if (read(reports->posts.fd, &pointer, sizeof pointer) != sizeof pointer)
+        return NULL;
+    struct posted_report *posted = pointer;
+    if (posted->report.kind == TROUBLE_REFUSED)
+        refusals_add(&reports->refusals, &posted->report.target, clock_ms());
+    return posted;
+}
+
+static void on_post(void *context, UNUSED unsigned events)
+{
+    struct network_report *reports = context;
+    struct posted_report *posted = take_post(reports);
+    if (!posted)
+        return;
+    if (!reports->flush.running)
+        loop_start_timer(reports->peer->loop, &reports->flush, REFUSALS_FLUSH_MS);
+    if (!needs_trace(reports, &posted->report)) {
+        deliver(reports, posted);
+        return;
+    }
+    reports->in_trace = posted;
+    loop_watch(reports->peer->loop, &reports->posts, 0);
+    uint32_t ports = (uint32_t)posted->report.client_port << 16 | PLAN_PROXY_PORT;
+    channel_send(reports->peer->channel, MESSAGE_TRACE, ports, NULL);
+}
+
+static bool on_traced(void *context, struct message *message)
+{
+    struct network_report *reports = context;
+    if (!reports->in_trace)
+        return false;
+    reports->in_trace->report.call = message->id;
+    deliver(reports, reports->in_trace);
+    reports->in_trace = NULL;
+    loop_watch(reports->peer->loop, &reports->posts, LOOP_READ);
+    return true;
+}
+
+static bool remove_recipient(struct network_report *reports, uint32_t id)
+{
+    struct recipient **link = &reports->recipients;
+    while (*link && (*link)->id != id)
+        link = &(*link)->next;
+    struct recipient *recipient = *link;
+    if (!recipient)
+        return false;
+    *link = recipient->next;
+    arena_free(&recipient->arena);
+    free(recipient);
+    return true;
+}
+
+void network_report_add_call(struct network_report *reports, uint32_t id, trouble_sink *sink,
+                             void *context)
+{
+    remove_recipient(reports, 0);
+    struct recipient *recipient = memory_new(sizeof *recipient);
+    *recipient =
+        (struct recipient){.next = reports->recipients, .id = id, .sink = sink, .context = context};
+    reports->recipients = recipient;
+}
+
+void network_report_remove_call(struct network_report *reports, uint32_t id)
+{
+    if (remove_recipient(reports, id))
+        refusals_flush(&reports->refusals, clock_ms());
+}
+
+static void say_line(UNUSED void *context, const struct trouble *report)
+{
+    say_notice("%s", report->line.text);
+}
+
+struct network_report *network_report_new(struct peer *peer, const char *workspace)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+        return NULL;
+    struct network_report *reports = memory_new(sizeof *reports);
+    *reports =
+        (struct network_report){.peer = peer,
+                                .posts = {.fd = ends[0], .ready = on_post, .context = reports},
+                                .posts_input = ends[1],
+                                .refusals.workspace = workspace,
+                                .flush = {.expired = on_flush, .context = reports}};
+    network_report_add_call(reports, 0, say_line, NULL);
+    loop_watch(peer->loop, &reports->posts, LOOP_READ);
+    channel_on(peer->channel, MESSAGE_TRACE, on_traced, reports);
+    return reports;
+}
+
+static void deliver_the_rest(struct network_report *reports)
+{
+    for (struct posted_report *posted; (posted = take_post(reports));)
+        deliver(reports, posted);
+    while (refusals_flush(&reports->refusals, clock_ms()))
+        continue;
+}
+
+void network_report_stop(struct network_report *reports)
+{
+    loop_watch(reports->peer->loop, &reports->posts, 0);
+    loop_stop_timer(reports->peer->loop, &reports->flush);
+    if (reports->in_trace)
+        deliver(reports, reports->in_trace);
+    reports->in_trace = NULL;
+    deliver_the_rest(reports);
+    while (reports->recipients)
+        remove_recipient(reports, reports->recipients->id);
+}
+
+void network_report_free(struct network_report *reports)
+{
+    deliver_the_rest(reports);
+    close(reports->posts.fd);
+    close(reports->posts_input);
+    free(reports);
+}

@@ -1,0 +1,202 @@
+#include "run/sandbox/sandbox.h"
+
+#include "base/clock.h"
+#include "base/process.h"
+#include "base/units.h"
+#include "run/sandbox/network.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/random.h>
+
+enum {
+    BEAT_MS = 2000,
+    /* Counted in beats, not by the clock, so that being suspended ourselves does no harm. */
+    BEATS_TO_START = 30,
+    BEATS_TO_ANSWER = 10,
+    ERRORS_KEPT = 1024,
+    LAST_WORDS_MS = 1000,
+};
+
+static const char *new_name(struct arena *arena)
+{
+    uint64_t number = clock_ms() << 22 ^ (uint64_t)getpid();
+    (void)!getrandom(&number, sizeof number, GRND_NONBLOCK);
+    return arena_format(arena, "qodersbx-%012" PRIx64, number & 0xffffffffffff);
+}
+
+static struct setup setup_of(struct arena *arena, const struct plan *plan)
+{
+    struct setup setup = {.uid = plan->user.uid, .gid = plan->user.gid};
+    EACH (group, &plan->user.groups)
+        PUSH(arena, &setup.groups, *group);
+    EACH (mount, &plan->mounts)
+        if (mount->kind == MOUNT_BIND && mount->inode && !mount->content &&
+            mount->access != ACCESS_HIDDEN)
+            PUSH(arena, &setup.checks, (struct setup_check){mount->path, mount->inode});
+    return setup;
+}
+
+static void on_errors(void *context, UNUSED unsigned events)
+{
+    struct sandbox *sandbox = context;
+    struct buffer *kept = &sandbox->instance.errors;
+    ssize_t got = read(sandbox->errors.fd, buffer_reserve(kept, ERRORS_KEPT), ERRORS_KEPT);
+    buffer_commit(kept, got > 0 ? (size_t)got : 0);
+    if (kept->length > ERRORS_KEPT)
+        buffer_consume(kept, kept->length - ERRORS_KEPT);
+    if (got <= 0) {
+        loop_watch(sandbox->peer.loop, &sandbox->errors, 0);
+        fd_close(&sandbox->errors.fd);
+    }
+}
+
+/* An engine may close the channel a moment before it says why. */
+static const char *last_words(struct arena *arena, struct sandbox *sandbox)
+{
+    uint64_t deadline = clock_ms() + LAST_WORDS_MS;
+    for (uint64_t now; sandbox->errors.fd >= 0 && (now = clock_ms()) < deadline;) {
+        struct pollfd source = {.fd = sandbox->errors.fd, .events = POLLIN};
+        if (poll(&source, 1, (int)(deadline - now)) > 0)
+            on_errors(sandbox, LOOP_READ);
+    }
+    return text_trim(arena, buffer_text(&sandbox->instance.errors));
+}
+
+static void on_channel_end(void *context, const char *fault)
+{
+    struct sandbox *sandbox = context;
+    const char *backend = sandbox->runtime->name;
+    if (sandbox->peer.lost)
+        return;
+    AUTO_ARENA struct arena scratch = {0};
+    if (sandbox->ready && !fault && sandbox_limits_hit(sandbox) & ENFORCES_MEMORY) {
+        sandbox->peer.out_of_memory = true;
+        peer_lose(&sandbox->peer, "the whole sandbox ran out of memory: --memory is %s",
+                  units_size(&scratch, sandbox->instance.plan->settings->limits.memory_bytes));
+        return;
+    }
+    const char *said = fault ? fault : last_words(&scratch, sandbox);
+    peer_lose(&sandbox->peer, "the %s sandbox %s%s%s; `qodersbx doctor` checks the backend",
+              backend,
+              fault            ? "was cut off"
+              : sandbox->ready ? "ended unexpectedly"
+                               : "did not start",
+              *said ? ": " : "", said);
+}
+
+static void on_beat(void *context)
+{
+    struct sandbox *sandbox = context;
+    unsigned allowed = sandbox->ready ? BEATS_TO_ANSWER : BEATS_TO_START;
+    if (++sandbox->missed_beats > allowed) {
+        sandbox->peer.is_silent = !sandbox->peer.lost;
+        peer_lose(&sandbox->peer,
+                  "the %s sandbox has not answered for %u s; `qodersbx doctor` checks the backend",
+                  sandbox->runtime->name, allowed * BEAT_MS / 1000);
+        return;
+    }
+    if (sandbox->ready && sandbox->missed_beats == 1)
+        channel_send(sandbox->peer.channel, MESSAGE_PING, 0, NULL);
+    loop_start_timer(sandbox->peer.loop, &sandbox->heartbeat, BEAT_MS);
+}
+
+static bool on_sign_of_life(void *context, struct message *message)
+{
+    struct sandbox *sandbox = context;
+    sandbox->ready |= message->type == MESSAGE_READY;
+    sandbox->missed_beats = 0;
+    return true;
+}
+
+static void connect_to_init(struct sandbox *sandbox)
+{
+    struct peer *peer = &sandbox->peer;
+    const struct instance *instance = &sandbox->instance;
+    peer->image = instance->image ? instance->image : instance->plan->target.image;
+    peer->channel = channel_new(peer->loop, &instance->link);
+    channel_on(peer->channel, MESSAGE_READY, on_sign_of_life, sandbox);
+    channel_on(peer->channel, MESSAGE_PING, on_sign_of_life, sandbox);
+    channel_on(peer->channel, MESSAGE_FAILED, peer_on_failed, peer);
+    channel_on_end(peer->channel, on_channel_end, sandbox);
+    sandbox->errors =
+        (struct watch){.fd = instance->errors_fd, .ready = on_errors, .context = sandbox};
+    loop_watch(peer->loop, &sandbox->errors, instance->errors_fd >= 0 ? LOOP_READ : 0);
+    sandbox->heartbeat = (struct timer){.expired = on_beat, .context = sandbox};
+    loop_start_timer(peer->loop, &sandbox->heartbeat, BEAT_MS);
+    AUTO_BUFFER struct buffer payload = {0};
+    setup_write(&instance->setup, &payload);
+    channel_send(peer->channel, MESSAGE_SETUP, 0, &payload);
+    channel_flush(peer->channel);
+}
+
+bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime *runtime,
+                   const struct probe *probe, const struct plan *plan, struct sandbox *sandbox,
+                   struct error *error)
+{
+    const char *name = new_name(arena);
+    *sandbox = (struct sandbox){.peer = {.loop = loop, .name = name},
+                                .runtime = runtime,
+                                .instance = {.arena = arena,
+                                             .plan = plan,
+                                             .name = name,
+                                             .setup = setup_of(arena, plan),
+                                             .errors_fd = -1,
+                                             .mounts_fd = -1}};
+    process_raise_file_limit();
+    AUTO_GUARDED struct guarded guarded = {0};
+    if (!plan_prepare(arena, plan, error) || !guarded_hold(plan, &guarded, error)) {
+        sandbox->instance.failure_is_final = true;
+        return false;
+    }
+    if (!runtime->start(probe, &sandbox->instance, error)) {
+        buffer_free(&sandbox->instance.errors);
+        return false;
+    }
+    connect_to_init(sandbox);
+    monitor_start(&sandbox->monitor, &sandbox->peer, &guarded, sandbox->instance.mounts_fd);
+    fd_close(&sandbox->instance.mounts_fd);
+    while (!sandbox->ready && !sandbox->peer.lost)
+        loop_turn(loop);
+    sandbox->instance.failure_is_final |= sandbox->monitor.has_failed;
+    if (sandbox->peer.lost)
+        *error = sandbox->peer.fault;
+    else if (network_start(sandbox, probe, error))
+        return true;
+    else
+        sandbox->instance.failure_is_final = true;
+    sandbox_stop(sandbox);
+    return false;
+}
+
+void sandbox_stop(struct sandbox *sandbox)
+{
+    struct peer *peer = &sandbox->peer;
+    network_stop(sandbox->network);
+    sandbox->network = NULL;
+    loop_stop_timer(peer->loop, &sandbox->heartbeat);
+    loop_watch(peer->loop, &sandbox->errors, 0);
+    fd_close(&sandbox->errors.fd);
+    channel_free(peer->channel);
+    peer->channel = NULL;
+    sandbox->runtime->stop(&sandbox->instance);
+    monitor_stop(&sandbox->monitor);
+    buffer_free(&sandbox->instance.errors);
+}
+
+unsigned sandbox_limits_hit(struct sandbox *sandbox)
+{
+    const struct limits *limits = &sandbox->instance.plan->settings->limits;
+    bool has_limits = limits->memory_bytes || limits->pids;
+    return has_limits && sandbox->runtime->limits_hit
+               ? sandbox->runtime->limits_hit(&sandbox->instance)
+               : 0;
+}
+
+bool sandbox_is_current(struct sandbox *sandbox)
+{
+    const struct runtime *runtime = sandbox->runtime;
+    monitor_catch_up(&sandbox->monitor);
+    return !sandbox->peer.lost && !network_has_failed(sandbox->network) &&
+           (!runtime->is_current || runtime->is_current(&sandbox->instance));
+}

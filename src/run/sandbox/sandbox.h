@@ -1,0 +1,29 @@
+/* A running sandbox, from the host's side. */
+#pragma once
+
+#include "run/sandbox/monitor.h"
+#include "runtimes/runtime.h"
+
+struct sandbox {
+    struct peer peer;
+    const struct runtime *runtime;
+    struct instance instance;
+    struct network *network;
+    struct monitor monitor;
+    bool ready;
+    struct watch errors;
+    struct timer heartbeat;
+    unsigned missed_beats;
+};
+
+/* Prepares the plan, starts the runtime and turns the loop until init is ready. Leaves nothing on
+ * failure; sandbox->instance.failure_is_final then says whether another backend may be tried. */
+bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime *runtime,
+                   const struct probe *probe, const struct plan *plan, struct sandbox *sandbox,
+                   struct error *error);
+void sandbox_stop(struct sandbox *sandbox);
+/* The ENFORCES_ bits of the limits that were hit since this was last asked. */
+unsigned sandbox_limits_hit(struct sandbox *sandbox);
+/* Whether it is whole, with every guard in place, and a fresh sandbox would get the same image and
+ * engine. */
+bool sandbox_is_current(struct sandbox *sandbox);

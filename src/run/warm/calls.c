@@ -1,0 +1,342 @@
+#include "run/warm/calls.h"
+
+#include "base/say.h"
+#include "protocol/frame.h"
+#include "protocol/pump.h"
+#include "protocol/spawn.h"
+#include "run/sandbox/network.h"
+#include "run/warm/keeper.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+
+enum { LONGEST_LINE = 4096, MAX_UNREAD = 64 * 1024 };
+
+struct warm_call {
+    struct warm_call *next;
+    struct calls *owner;
+    struct channel *channel;
+    uint32_t id; /* of its command, towards init */
+    bool is_examining;
+    bool has_asked;
+    bool init_answered;
+    bool is_welcome;
+    bool is_running;
+    unsigned limits_hit; /* since its welcome */
+};
+
+static int lines_fd = -1;
+
+static struct warm_call *find_call(const struct calls *calls, uint32_t id)
+{
+    struct warm_call *call = calls->first;
+    while (call && call->id != id)
+        call = call->next;
+    return call;
+}
+
+static void queue_line(bool warning, const char *line)
+{
+    char packet[LONGEST_LINE] = {(char)warning};
+    size_t length = strnlen(line, sizeof packet - 2);
+    memcpy(packet + 1, line, length);
+    send(lines_fd, packet, length + 2, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+static void pass_lines_on(void *context, UNUSED unsigned events)
+{
+    const struct calls *calls = context;
+    char packet[LONGEST_LINE];
+    while (recv(calls->lines[0], packet, sizeof packet, MSG_DONTWAIT) > 0)
+        for (const struct warm_call *call = calls->first; call; call = call->next)
+            if (call->is_welcome && channel_backlog(call->channel) < MAX_UNREAD)
+                channel_send_text(call->channel, MESSAGE_SAY, (uint32_t)packet[0], packet + 1);
+}
+
+static bool any_is_running(const struct calls *calls)
+{
+    const struct warm_call *call = calls->first;
+    while (call && !call->is_running)
+        call = call->next;
+    return call;
+}
+
+bool calls_are_served(const struct calls *calls)
+{
+    const struct warm_call *call = calls->first;
+    while (call && !call->is_welcome)
+        call = call->next;
+    return call;
+}
+
+static void on_report(void *context, const struct trouble *report)
+{
+    const struct warm_call *call = context;
+    if (channel_backlog(call->channel) < MAX_UNREAD)
+        channel_send_text(call->channel, MESSAGE_SAY, 0, report->line.text);
+}
+
+static void forward(struct channel *channel, uint32_t id, struct message *message)
+{
+    struct descriptor descriptors[MESSAGE_MAX_DESCRIPTORS];
+    for (size_t i = 0; i < message->descriptor_count; i++) {
+        descriptors[i] = message->descriptors[i];
+        fd_take(&message->descriptors[i].fd);
+    }
+    const struct buffer payload = {.bytes = (char *)message->payload.next,
+                                   .length = message->payload.left};
+    channel_send_descriptors(channel, message->type, id, &payload, descriptors,
+                             message->descriptor_count);
+}
+
+/* The counts are the whole sandbox's, so any of the present calls may be the one that suffered. */
+static void note_limits(struct calls *calls)
+{
+    unsigned hit = sandbox_limits_hit(calls->sandbox);
+    for (struct warm_call *call = calls->first; call; call = call->next)
+        call->limits_hit |= call->is_welcome ? hit : 0;
+    /* A background job that forks without end, or a full /tmp, would starve every later one. */
+    calls->is_stale |= hit != 0;
+}
+
+static void forward_exit(struct calls *calls, struct warm_call *call, struct outcome *outcome)
+{
+    if (outcome->status) {
+        note_limits(calls);
+        outcome->limits_hit |= call->limits_hit;
+    }
+    calls->is_stale |= outcome->limits_hit & ENFORCES_PIDS;
+    call->is_running = false;
+    network_end_call(calls->sandbox->network, call->id);
+    pass_lines_on(calls, LOOP_READ);
+    AUTO_BUFFER struct buffer payload = {0};
+    spawn_write_outcome(outcome, &payload);
+    channel_send(call->channel, MESSAGE_EXIT, 0, &payload);
+}
+
+/* The review is due even if the client is gone. */
+static bool on_init_exit(void *context, struct message *message)
+{
+    struct calls *calls = context;
+    struct warm_call *call = find_call(calls, message->id);
+    struct outcome outcome;
+    if (message->descriptor_count || !spawn_read_outcome(&message->payload, &outcome))
+        return false;
+    live_scan_review(calls->scanner);
+    if (call && call->is_running)
+        forward_exit(calls, call, &outcome);
+    calls->may_have_written = outcome.leaves_processes || any_is_running(calls);
+    return true;
+}
+
+static bool on_init_message(void *context, struct message *message)
+{
+    struct calls *calls = context;
+    struct warm_call *call = find_call(calls, message->id);
+    if (message->descriptor_count)
+        return false;
+    if (!call || !call->is_running)
+        return true; /* its client is gone */
+    call->is_running = message->type != MESSAGE_FAILED;
+    if (!call->is_running || channel_backlog(call->channel) < MAX_UNREAD)
+        forward(call->channel, 0, message);
+    return true;
+}
+
+static bool on_client_message(void *context, struct message *message)
+{
+    struct warm_call *call = context;
+    if (message->type == MESSAGE_SPAWN) {
+        call->is_running = call->owner->may_have_written = true;
+        network_begin_call(call->owner->sandbox->network, call->id, on_report, call);
+        channel_on(call->channel, MESSAGE_SPAWN, NULL, NULL);
+    }
+    forward(call->owner->sandbox->peer.channel, call->id, message);
+    return true;
+}
+
+static void on_drained(void *context)
+{
+    struct pump *pump = context;
+    close(pump->source.fd);
+    close(pump->sink.fd);
+    free(pump);
+}
+
+static bool on_discard(void *context, struct message *message)
+{
+    const struct warm_call *call = context;
+    for (size_t i = 0; i < message->descriptor_count; i++) {
+        int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+        if (nowhere < 0)
+            break;
+        struct pump *pump = memory_new(sizeof *pump);
+        pump->context = pump;
+        pump->ended = on_drained;
+        pump_start(pump, call->owner->sandbox->peer.loop, fd_take(&message->descriptors[i].fd),
+                   nowhere);
+    }
+    return true;
+}
+
+static void welcome(struct warm_call *call)
+{
+    const struct peer *peer = &call->owner->sandbox->peer;
+    call->is_welcome = true;
+    channel_on(call->channel, MESSAGE_SPAWN, on_client_message, call);
+    channel_on(call->channel, MESSAGE_SIGNAL, on_client_message, call);
+    channel_on(call->channel, MESSAGE_RESIZE, on_client_message, call);
+    channel_on(call->channel, MESSAGE_INTAKE, on_client_message, call);
+    channel_on(call->channel, MESSAGE_DISCARD, on_discard, call);
+    AUTO_BUFFER struct buffer payload = {0};
+    wire_put_text(&payload, peer->name);
+    wire_put_text(&payload, peer->image);
+    channel_send(call->channel, MESSAGE_READY, 0, &payload);
+}
+
+static void on_client_gone(void *context, UNUSED const char *fault)
+{
+    struct warm_call *call = context;
+    if (call->is_running)
+        channel_send(call->owner->sandbox->peer.channel, MESSAGE_KILL, call->id, NULL);
+    network_end_call(call->owner->sandbox->network, call->id);
+    struct warm_call **link = &call->owner->first;
+    while (*link != call)
+        link = &(*link)->next;
+    *link = call->next;
+    channel_free(call->channel);
+    free(call);
+}
+
+static void answer_when_sure(struct warm_call *call)
+{
+    /* Of a sandbox that is lost, the client hears from calls_fail_all(). */
+    if (!call->has_asked || !call->init_answered || call->is_welcome ||
+        call->owner->sandbox->peer.lost)
+        return;
+    /* If this sandbox can end now, the client waits for that: a database may be shutting down. */
+    if (!call->owner->is_stale)
+        welcome(call);
+    else if (calls_are_served(call->owner))
+        on_client_gone(call, NULL);
+}
+
+/* Meanwhile the client works out its plan. An engine may keep a dead sandbox's channel open for a
+ * while, so init itself is asked. */
+static void examine_sandbox(struct calls *calls, struct warm_call *call)
+{
+    struct sandbox *sandbox = calls->sandbox;
+    if (call->is_examining)
+        return;
+    call->is_examining = true;
+    channel_send(sandbox->peer.channel, MESSAGE_PING, call->id, NULL);
+    channel_flush(sandbox->peer.channel);
+    note_limits(calls);
+    calls->is_stale |= !held_folders_hold(&calls->anchors) || !sandbox_is_current(sandbox);
+    call->init_answered = calls->is_stale;
+}
+
+static bool on_scan(void *context, UNUSED struct message *message)
+{
+    struct warm_call *call = context;
+    struct calls *calls = call->owner;
+    /* What a background job has left must not get into the client's plan unseen. */
+    if (calls->may_have_written && !any_is_running(calls))
+        live_scan_review(calls->scanner);
+    struct plan_findings findings = live_scan_findings(calls->scanner);
+    if (!calls->may_have_written)
+        live_scan_accept(calls->scanner);
+    AUTO_BUFFER struct buffer payload = {0};
+    wire_put_strings(&payload, &findings.named);
+    wire_put_strings(&payload, &findings.closed);
+    channel_send(call->channel, MESSAGE_SCAN, 0,
+                 payload.length <= FRAME_MAX_PAYLOAD ? &payload : NULL);
+    channel_flush(call->channel);
+    examine_sandbox(calls, call);
+    return true;
+}
+
+static bool on_hello(void *context, struct message *message)
+{
+    struct warm_call *call = context;
+    AUTO_ARENA struct arena scratch = {0};
+    examine_sandbox(call->owner, call);
+    if (!text_equal(wire_get_text(&message->payload, &scratch), call->owner->key.text))
+        call->owner->is_stale = true;
+    call->has_asked = true;
+    answer_when_sure(call);
+    return true;
+}
+
+static bool on_init_answer(void *context, struct message *message)
+{
+    struct calls *calls = context;
+    calls->sandbox->missed_beats = 0;
+    struct warm_call *call = find_call(calls, message->id);
+    if (call) {
+        call->init_answered = true;
+        answer_when_sure(call);
+    }
+    return true;
+}
+
+void calls_add(struct calls *calls, int fd, bool is_welcome)
+{
+    struct warm_call *call = memory_new(sizeof *call);
+    struct link link = {.input = fd, .output = fd, .passes_descriptors = true};
+    *call = (struct warm_call){.next = calls->first,
+                               .owner = calls,
+                               .channel = channel_new(calls->sandbox->peer.loop, &link),
+                               .id = ++calls->last_id};
+    calls->first = call;
+    channel_on_end(call->channel, on_client_gone, call);
+    channel_on(call->channel, MESSAGE_HELLO, on_hello, call);
+    channel_on(call->channel, MESSAGE_SCAN, on_scan, call);
+    if (is_welcome)
+        welcome(call);
+}
+
+void calls_fail_all(struct calls *calls, const char *reason)
+{
+    uint32_t failure = calls->sandbox->peer.out_of_memory ? KEEPER_OUT_OF_MEMORY : KEEPER_FAILED;
+    if (calls->sandbox->monitor.has_failed && !any_is_running(calls))
+        plan_keep_line(calls->sandbox->instance.plan, reason);
+    for (struct warm_call *call = calls->first, *next; call; call = next) {
+        next = call->next;
+        channel_send_text(call->channel, MESSAGE_FAILED, failure, reason);
+        on_client_gone(call, NULL);
+    }
+}
+
+void calls_review_last(struct calls *calls)
+{
+    if (calls->may_have_written)
+        live_scan_review(calls->scanner);
+}
+
+bool calls_start(struct calls *calls, struct sandbox *sandbox, const struct sha256_hex *key,
+                 struct error *error)
+{
+    static const enum message_type from_init[] = {MESSAGE_FAILED, MESSAGE_STOPPED,
+                                                  MESSAGE_WANTS_KEYS, MESSAGE_INTAKE};
+    const struct instance *instance = &sandbox->instance;
+    *calls = (struct calls){.sandbox = sandbox,
+                            .key = *key,
+                            .anchors = held_folders_take(instance->arena, instance->plan),
+                            .scanner = live_scan_new(instance->arena, instance->plan)};
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, calls->lines) < 0)
+        return error_errno(error, "cannot create a socket pair");
+    calls->lines_watch =
+        (struct watch){.fd = calls->lines[0], .ready = pass_lines_on, .context = calls};
+    loop_watch(sandbox->peer.loop, &calls->lines_watch, LOOP_READ);
+    lines_fd = calls->lines[1];
+    say_set_quiet(false); /* each client decides for itself */
+    say_redirect(queue_line);
+    for (size_t i = 0; i < COUNT_OF(from_init); i++)
+        channel_on(sandbox->peer.channel, from_init[i], on_init_message, calls);
+    channel_on(sandbox->peer.channel, MESSAGE_EXIT, on_init_exit, calls);
+    channel_on(sandbox->peer.channel, MESSAGE_PING, on_init_answer, calls);
+    return true;
+}

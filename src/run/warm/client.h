@@ -1,0 +1,28 @@
+/* A call's way to the workspace's warm sandbox. */
+#pragma once
+
+#include "run/sandbox/peer.h"
+#include "run/warm/slot.h"
+#include "runtimes/runtime.h"
+
+struct client {
+    struct peer peer;
+    struct slot slot;
+    bool is_answered;
+    const struct plan_findings *findings; /* the keeper's, or NULL */
+    bool failure_is_final;                /* no other backend is to be tried */
+};
+
+bool client_open(struct arena *arena, struct loop *loop, const struct settings *settings,
+                 struct client *client, struct error *error);
+/* Connects to the slot's keeper, if there is one, and gets its findings in the workspace. */
+bool client_knock(struct client *client);
+/* After a knock: tells the keeper which sandbox the plan needs. */
+void client_greet(struct client *client, const struct plan *plan);
+/* After a greeting: waits for the answer, and joins the sandbox if it matches. */
+bool client_join(struct client *client);
+/* Starts one, unless another call gets there first. */
+bool client_start(struct client *client, const struct runtime *runtime, const struct probe *probe,
+                  const struct plan *plan, struct error *error);
+/* Leaves the sandbox running. */
+void client_close(struct client *client);

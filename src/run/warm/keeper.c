@@ -1,0 +1,201 @@
+#include "run/warm/keeper.h"
+
+#include "base/clock.h"
+#include "base/lazy.h"
+#include "base/process.h"
+#include "run/sandbox/network.h"
+#include "run/sandbox/terminate.h"
+#include "run/warm/calls.h"
+#include "run/warm/slot.h"
+#include "run/warm/warm_list.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+enum { FIRST_CLIENT = 3 };
+
+struct keeper {
+    struct arena *arena;
+    const struct keeper_order *order;
+    struct loop *loop;
+    struct slot slot;
+    struct sandbox sandbox;
+    struct calls calls;
+    struct watch listener;
+    struct watch signals;
+    struct timer idle;
+    bool is_ending;
+};
+
+static ino_t pid_namespace_of(pid_t process)
+{
+    char path[48];
+    struct stat status;
+    snprintf(path, sizeof path, "/proc/%d/ns/pid", process);
+    return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
+/* The folder is private and hidden. Should a sandbox get at it all the same, it has the owner's
+ * id, but never the owner's PID namespace. */
+static bool is_owner(int fd)
+{
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid() &&
+           pid_namespace_of(peer.pid) == pid_namespace_of(getpid());
+}
+
+static void on_client(void *context, UNUSED unsigned events)
+{
+    struct keeper *keeper = context;
+    AUTO_CLOSE int fd = accept4(keeper->listener.fd, NULL, NULL, SOCK_CLOEXEC);
+    if (fd >= 0 && is_owner(fd))
+        calls_add(&keeper->calls, fd_take(&fd), false);
+    else if (fd < 0 && errno == EMFILE)
+        keeper->calls.is_stale = true; /* the next client starts another keeper */
+}
+
+static void on_signal(void *context, UNUSED unsigned events)
+{
+    ((struct keeper *)context)->is_ending = true;
+}
+
+static void on_idle(void *context)
+{
+    ((struct keeper *)context)->is_ending = true;
+}
+
+static bool open_for_clients(struct keeper *keeper, struct error *error)
+{
+    const struct keeper_order *order = keeper->order;
+    struct warm_list_entry entry = {.name = keeper->sandbox.peer.name,
+                                    .backend = order->runtime->name,
+                                    .workspace = order->plan->settings->workspace,
+                                    .slot = order->slot_name,
+                                    .started = clock_rfc3339(keeper->arena, time(NULL))};
+    sigset_t ending;
+    sigemptyset(&ending);
+    sigaddset(&ending, SIGTERM);
+    sigaddset(&ending, SIGINT);
+    sigprocmask(SIG_BLOCK, &ending, NULL);
+    keeper->signals = (struct watch){
+        .fd = signalfd(-1, &ending, SFD_CLOEXEC), .ready = on_signal, .context = keeper};
+    keeper->slot =
+        (struct slot){keeper->arena, slot_open_folder(keeper->arena, error), order->slot_name};
+    if (keeper->slot.folder < 0 ||
+        !calls_start(&keeper->calls, &keeper->sandbox, &order->key, error))
+        return false;
+    keeper->listener = (struct watch){
+        .fd = slot_listen(&keeper->slot, entry.backend), .ready = on_client, .context = keeper};
+    /* Standard error was the first caller's, for the progress of a pull or a build. */
+    if (keeper->signals.fd < 0 || keeper->listener.fd < 0 ||
+        warm_list_enter(keeper->arena, keeper->slot.folder, &entry) < 0 ||
+        dup2(STDIN_FILENO, STDERR_FILENO) < 0)
+        return error_errno(error, "cannot open the warm sandbox's socket");
+    loop_watch(keeper->loop, &keeper->signals, LOOP_READ);
+    loop_watch(keeper->loop, &keeper->listener, LOOP_READ);
+    return true;
+}
+
+static void stop_listening(struct keeper *keeper)
+{
+    loop_watch(keeper->loop, &keeper->listener, 0);
+    fd_close(&keeper->listener.fd);
+    network_unpublish(keeper->sandbox.network); /* our successor needs the ports */
+}
+
+static void serve(struct keeper *keeper)
+{
+    struct calls *calls = &keeper->calls;
+    const struct peer *init = &keeper->sandbox.peer;
+    keeper->idle = (struct timer){.expired = on_idle, .context = keeper};
+    lazy_release_pages();
+    calls_add(calls, FIRST_CLIENT, true);
+    while (!keeper->is_ending && !init->lost && (!calls->is_stale || calls_are_served(calls))) {
+        if (calls->first)
+            loop_stop_timer(keeper->loop, &keeper->idle);
+        else if (!keeper->idle.running)
+            loop_start_timer(keeper->loop, &keeper->idle,
+                             keeper->order->plan->settings->idle_timeout_ms);
+        loop_turn(keeper->loop);
+        if (calls->is_stale)
+            stop_listening(keeper);
+    }
+    stop_listening(keeper);
+    calls->is_stale = true;
+    loop_watch(keeper->loop, &keeper->signals, 0); /* an unread one would keep the loop busy */
+    terminate_all(&keeper->sandbox.peer);
+    calls_review_last(calls); /* for a client that waits to start our successor */
+    calls_fail_all(calls, init->lost ? init->fault.text : "the warm sandbox was stopped");
+    sandbox_stop(&keeper->sandbox);
+    calls_review_last(calls);
+    slot_clear(&keeper->slot);
+    warm_list_leave(keeper->arena, keeper->slot.folder, init->name);
+}
+
+static void refuse_first_client(struct keeper *keeper, bool is_final, const struct error *error)
+{
+    struct link link = {.input = FIRST_CLIENT, .output = FIRST_CLIENT, .passes_descriptors = true};
+    struct channel *channel = channel_new(keeper->loop, &link);
+    channel_send_text(channel, MESSAGE_FAILED, is_final ? KEEPER_FAILED_FINALLY : KEEPER_FAILED,
+                      error->text);
+    channel_free(channel);
+}
+
+/* A start can take minutes, and nobody else waits for it. The client sends nothing before its
+ * welcome, so only its end raises SIGIO; channel_new() turns that off again. */
+static void die_with_first_client(void)
+{
+    process_reset_signals();
+    signal(SIGPIPE, SIG_IGN);
+    fcntl(FIRST_CLIENT, F_SETOWN, getpid());
+    fcntl(FIRST_CLIENT, F_SETFL, O_ASYNC);
+}
+
+static _Noreturn void keep(struct arena *arena, const struct keeper_order *order, int client)
+{
+    if (setsid() < 0 || chdir("/") < 0 ||
+        !process_keep_descriptors((int[]){-1, -1, STDERR_FILENO, client}, FIRST_CLIENT + 1))
+        _exit(STATUS_FAILED);
+    fcntl(FIRST_CLIENT, F_SETFD, FD_CLOEXEC);
+    process_set_title("qodersbx-keeper");
+    struct keeper keeper = {.arena = arena, .order = order, .loop = loop_new()};
+    struct error error;
+    die_with_first_client();
+    process_raise_file_limit();
+    if (!sandbox_start(arena, keeper.loop, order->runtime, order->probe, order->plan,
+                       &keeper.sandbox, &error)) {
+        refuse_first_client(&keeper, keeper.sandbox.instance.failure_is_final, &error);
+    } else if (!open_for_clients(&keeper, &error)) {
+        sandbox_stop(&keeper.sandbox);
+        refuse_first_client(&keeper, true, &error);
+    } else {
+        serve(&keeper);
+    }
+    _exit(0);
+}
+
+int keeper_spawn(struct arena *arena, const struct keeper_order *order, struct error *error)
+{
+    int ends[2] = {-1, -1};
+    pid_t child = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
+    /* A grandchild, so that it is no job of the caller's and nobody has to wait for it. */
+    if (child == 0) {
+        if (fork() == 0)
+            keep(arena, order, ends[1]);
+        _exit(0);
+    }
+    fd_close(&ends[1]);
+    if (child < 0) {
+        error_errno(error, "cannot start the keeper");
+        fd_close(&ends[0]);
+        return -1;
+    }
+    waitpid(child, NULL, 0);
+    return ends[0];
+}

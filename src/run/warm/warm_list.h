@@ -1,0 +1,31 @@
+/* The warm sandboxes that are running. Each keeper holds a lock on a record NAME.json in the
+ * socket folder, so the kernel knows whether it lives, and under which process id. */
+#pragma once
+
+#include "base/error.h"
+#include "base/memory.h"
+
+#include <sys/types.h>
+
+struct warm_list_entry {
+    const char *name;
+    const char *backend;
+    const char *workspace;
+    const char *slot;
+    const char *started; /* RFC 3339 */
+    pid_t pid;
+};
+
+struct warm_list {
+    struct warm_list_entry *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* Returns the descriptor that holds the lock, or -1 with errno set. */
+int warm_list_enter(struct arena *arena, int folder, const struct warm_list_entry *entry);
+void warm_list_leave(struct arena *arena, int folder, const char *name);
+/* Oldest first. Clears away what killed keepers left. */
+bool warm_list_read(struct arena *arena, struct warm_list *roster, struct error *error);
+/* Ends the keepers of one workspace, or with NULL all, and waits for them. */
+bool warm_list_stop(struct arena *arena, const char *workspace, size_t *count, struct error *error);

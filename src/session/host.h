@@ -1,7 +1,0 @@
-/* Running a command with no sandbox: it is off, we are inside one, or the user escalated. */
-#pragma once
-
-#include "channel/spawn.h"
-
-bool host_run(struct arena *arena, const struct spawn *spawn, struct outcome *outcome,
-              struct error *error);

@@ -1,6 +1,0 @@
-/* The JSON Schema of a settings file. config/settings.schema.json is `qodersbx --schema`. */
-#pragma once
-
-#include "util/json.h"
-
-struct json *schema_build(struct arena *arena);

@@ -1,0 +1,140 @@
+#include "workspace/checkpoint.h"
+
+#include "base/path.h"
+#include "base/say.h"
+#include "workspace/moved.h"
+#include "workspace/reserve.h"
+#include "workspace/save.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { NAMED_IN_A_RUN = 5 };
+
+/* Names up to `limit` unprotected items that `known` does not leave out too. */
+static void name_omissions(struct arena *arena, const struct plan *plan,
+                           const struct listing *listing, const struct listing *known, size_t limit,
+                           struct checkpoint_taken *taken)
+{
+    size_t count = 0;
+    EACH (each, listing) {
+        const struct item *item = *each;
+        if (omit_is_a_loss(item))
+            strings_add(arena, &taken->left_out,
+                        path_join(arena, plan->settings->workspace, item->path));
+        else if (item->omission != OMIT_DEAD_MOUNT)
+            continue;
+        const struct item *old = listing_find(known, item->path);
+        if ((!old || old->omission < OMIT_TOO_LARGE) && count++ < limit)
+            say_warning("not in the checkpoint: %s %s", say_printable(arena, item->path),
+                        omit_explain(item));
+    }
+    if (count > limit)
+        say_warning("not in the checkpoint: %zu more, which `qodersbx checkpoint` names",
+                    count - limit);
+}
+
+static bool take(struct arena *arena, const struct plan *plan,
+                 const struct checkpoint_request *request, bool by_hand,
+                 struct checkpoint_taken *taken, struct error *error)
+{
+    *taken = (struct checkpoint_taken){0};
+    AUTO_ARENA struct arena scratch = {0};
+    AUTO_CHECKPOINT_WORK struct checkpoint_work *site =
+        checkpoint_work_open(plan, STORE_WRITE, error);
+    AUTO_INVENTORY struct inventory survey = {0};
+    const struct listing none = {0};
+    struct manifest newest;
+    struct save save = {.reason = arena_format(&scratch, "%.1000s", request->reason),
+                        .by_hand = by_hand,
+                        .opens_session = request->opens_session};
+    if (site) {
+        site->targets = targets_from(&scratch, plan->settings->workspace, &request->targets);
+        site->saves_large = request->saves_large;
+    }
+    if (!site || !save_load_newest(&scratch, site, &newest, error) ||
+        !inventory_workspace(site, &newest.listing, &none, &survey, error) ||
+        !save_survey(site, &newest, &survey, save_match(site, &newest, &survey), &save, error))
+        return error_wrap(error, "cannot take a checkpoint");
+    moved_note(plan->settings->workspace);
+    reserve_reserve(&site->store);
+    taken->id = arena_format(arena, "%" PRIu64, save.number);
+    taken->is_new = save.is_new;
+    name_omissions(arena, plan, &survey.listing, by_hand ? &none : &newest.listing,
+                   by_hand ? SIZE_MAX : NAMED_IN_A_RUN, taken);
+    return true;
+}
+
+bool checkpoint_take_for(struct arena *arena, const struct plan *plan,
+                         const struct checkpoint_request *request, struct checkpoint_taken *taken,
+                         struct error *error)
+{
+    return take(arena, plan, request, false, taken, error);
+}
+
+bool checkpoint_take(struct arena *arena, const struct plan *plan, const char *reason,
+                     struct checkpoint_taken *taken, struct error *error)
+{
+    const struct checkpoint_request request = {.reason = reason, .opens_session = true};
+    return take(arena, plan, &request, false, taken, error);
+}
+
+bool checkpoint_take_by_hand(struct arena *arena, const struct plan *plan,
+                             struct checkpoint_taken *taken, struct error *error)
+{
+    return take(arena, plan, &(struct checkpoint_request){.reason = "manual"}, true, taken, error);
+}
+
+bool checkpoint_covers(const struct plan *plan, const struct checkpoint_taken *taken,
+                       const char *path)
+{
+    if (!taken->id || !path_within(path, plan->settings->workspace))
+        return false;
+    AUTO_ARENA struct arena arena = {0};
+    const char *folder = path; /* a pattern may match anything in the folder before it */
+    while (strpbrk(path_below(folder, plan->settings->workspace), "*?["))
+        folder = path_parent(&arena, folder);
+    EACH (missing, &taken->left_out)
+        if (path_within(*missing, folder) || path_within(folder, *missing))
+            return false;
+    return true;
+}
+
+const char *checkpoint_find_left_out(const struct plan *plan, const struct checkpoint_taken *taken,
+                                     const struct strings *targets)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct targets reached = targets_from(&arena, plan->settings->workspace, targets);
+    EACH (path, &taken->left_out)
+        if (targets_reach(&reached, path_below(*path, plan->settings->workspace)))
+            return *path;
+    return NULL;
+}
+
+void checkpoint_report_deleted(struct arena *arena, const struct plan *plan,
+                               const struct checkpoint_taken *taken)
+{
+    if (!taken->id)
+        return;
+    struct error error;
+    AUTO_ARENA struct arena scratch = {0};
+    AUTO_CHECKPOINT_WORK struct checkpoint_work *site =
+        checkpoint_work_open(plan, STORE_READ, &error);
+    AUTO_INVENTORY struct inventory survey = {0};
+    struct manifest saved;
+    uint64_t number;
+    if (!site || !store_find(&site->store, taken->id, &number, &error) ||
+        !store_load(&scratch, &site->store, number, &saved, &error) ||
+        !inventory_workspace(site, &saved.listing, &saved.listing, &survey, &error)) {
+        say_notice("cannot tell whether files were deleted: %s", error.text);
+        return;
+    }
+    const char *first;
+    size_t deleted = save_count_deleted(&saved.listing, &survey.listing, &first);
+    bool is_default = number == store_newest(&site->store) && !store_undoing(&site->store).target;
+    if (deleted)
+        say_notice("%zu file%s deleted; `qodersbx undo%s` brings %s back", deleted,
+                   deleted == 1 ? " was" : "s were",
+                   is_default ? "" : arena_format(arena, " --to %s", taken->id),
+                   deleted == 1 ? "it" : "them");
+}

@@ -1,0 +1,240 @@
+#include "workspace/compare.h"
+
+#include "base/path.h"
+#include "workspace/attributes.h"
+#include "workspace/content.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+const struct item *compare_item(const struct difference *difference)
+{
+    return difference->present ? difference->present : difference->saved;
+}
+
+const char *compare_word(const struct difference *difference)
+{
+    return !difference->saved ? "added" : !difference->present ? "deleted" : "modified";
+}
+
+bool compare_is_shown(const struct differences *differences, const struct difference *difference)
+{
+    const struct difference *next = difference + 1;
+    if (difference->saved && difference->present)
+        return true;
+    if (difference->exception == EXCEPT_UNSAVED && difference->cause != difference->present)
+        return false;
+    return next == differences->items + differences->count ||
+           !listing_is_under(compare_item(next)->path, compare_item(difference)->path);
+}
+
+bool compare_can_unlock(const struct difference *difference)
+{
+    const struct item *item = difference->present;
+    mode_t needed = item && S_ISDIR(item->mode) ? S_IRUSR | S_IXUSR : S_IRUSR;
+    return item && item->omission == OMIT_UNREADABLE && item->uid == geteuid() &&
+           (item->mode & needed) != needed;
+}
+
+bool compare_is_chosen(const struct comparison *comparison, const char *path)
+{
+    EACH (chosen, &comparison->paths)
+        if (strcmp(path, *chosen) == 0 || listing_is_under(path, *chosen))
+            return true;
+    return !comparison->paths.count;
+}
+
+size_t compare_seek(const struct comparison *comparison, const char *path)
+{
+    size_t low = 0;
+    for (size_t high = comparison->differences.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (listing_order(compare_item(&comparison->differences.items[middle])->path, path) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct difference *compare_find(const struct comparison *comparison, const char *path)
+{
+    size_t index = compare_seek(comparison, path);
+    if (!comparison->differences.items || index == comparison->differences.count)
+        return NULL;
+    struct difference *difference = &comparison->differences.items[index];
+    return text_equal(compare_item(difference)->path, path) ? difference : NULL;
+}
+
+static bool is_folder(const struct item *item)
+{
+    return item && S_ISDIR(item->mode);
+}
+
+static void except_under(struct comparison *comparison, const char *folder,
+                         enum exception exception, const struct item *cause)
+{
+    for (size_t i = compare_seek(comparison, folder); i < comparison->differences.count; i++) {
+        struct difference *each = &comparison->differences.items[i];
+        const char *path = compare_item(each)->path;
+        if (!text_equal(path, folder) && !listing_is_under(path, folder))
+            break;
+        each->exception = exception;
+        each->cause = cause;
+    }
+}
+
+void compare_except(struct comparison *comparison, struct difference *difference,
+                    enum exception exception, const struct item *cause)
+{
+    const char *path = compare_item(difference)->path;
+    difference->exception = exception;
+    difference->cause = cause;
+    if (is_folder(difference->saved) && !is_folder(difference->present))
+        except_under(comparison, path, exception, cause);
+    AUTO_ARENA struct arena arena = {0};
+    while (difference->present && strchr(path, '/')) {
+        struct difference *outer = compare_find(comparison, path = path_parent(&arena, path));
+        if (!outer || is_folder(outer->saved) ||
+            (outer->exception && !listing_is_under(outer->cause->path, cause->path)))
+            break;
+        outer->exception = outer->saved ? EXCEPT_IN_THE_WAY : exception;
+        outer->cause = cause;
+    }
+}
+
+void compare_except_tree(struct comparison *comparison, const struct item *top,
+                         enum exception exception)
+{
+    struct difference *difference = compare_find(comparison, top->path);
+    except_under(comparison, top->path, exception, top);
+    if (difference)
+        compare_except(comparison, difference,
+                       difference->saved && !is_folder(difference->saved) ? EXCEPT_IN_THE_WAY
+                                                                          : exception,
+                       top);
+}
+
+static bool is_selected(const struct comparison *comparison, const struct difference *difference)
+{
+    const char *path = compare_item(difference)->path;
+    const struct item *present = difference->present;
+    /* A folder on the way to a chosen path matters only if it cannot be entered. */
+    if (!is_folder(present) || present->omission)
+        EACH (chosen, &comparison->paths)
+            if (listing_is_under(*chosen, path) &&
+                listing_find(&comparison->checkpoint.listing, *chosen))
+                return true;
+    return compare_is_chosen(comparison, path);
+}
+
+static bool differs(struct checkpoint_work *site, const struct item *saved,
+                    const struct item *present)
+{
+    if (present && present->omission == OMIT_DEAD_MOUNT)
+        return false;
+    if (!saved)
+        return !present->omission || omit_is_a_loss(present);
+    if (saved->omission)
+        return omit_is_a_loss(saved) && omit_has_changed(saved, present);
+    if (!present || !attributes_same(saved, present))
+        return true;
+    if (present->omission == OMIT_UNREADABLE) /* no more can be known */
+        return saved->size != present->size;
+    if (S_ISREG(saved->mode))
+        return !content_same(site, saved, present);
+    return !text_equal(saved->target, present->target);
+}
+
+/* What a checkpoint would leave out of the present item at `index`, and undo would destroy. */
+static const struct item *find_unsaved(const struct listing *listing, size_t index,
+                                       const struct item *saved)
+{
+    const struct item *present = listing->items[index];
+    if (is_folder(saved) && is_folder(present))
+        return present->omission == OMIT_UNREADABLE ? present : NULL;
+    if (present->omission == OMIT_SPECIAL) /* nothing is lost when a saved file takes its place */
+        return NULL;
+    for (size_t end = listing_skip(listing, index); index < end; index++)
+        if (listing->items[index]->omission)
+            return listing->items[index];
+    return NULL;
+}
+
+/* `index` is that of the present item. */
+static void add_difference(struct comparison *comparison, struct difference difference,
+                           size_t index)
+{
+    if (difference.saved && difference.saved->omission) {
+        difference.exception = EXCEPT_LOST;
+        difference.cause = difference.saved;
+    } else if (difference.present) {
+        difference.cause = find_unsaved(&comparison->survey.listing, index, difference.saved);
+        difference.exception = difference.cause ? EXCEPT_UNSAVED : EXCEPT_NOTHING;
+    }
+    PUSH(&comparison->arena, &comparison->differences, difference);
+}
+
+/* The folder and what lies directly in it. A folder in there may well be the user's. */
+static void except_entries(struct comparison *comparison, const struct item *folder)
+{
+    size_t length = strlen(folder->path);
+    for (size_t i = compare_seek(comparison, folder->path); i < comparison->differences.count;
+         i++) {
+        struct difference *each = &comparison->differences.items[i];
+        const char *path = compare_item(each)->path;
+        bool is_under = listing_is_under(path, folder->path);
+        if (!is_under && !text_equal(path, folder->path))
+            break;
+        if (!is_under || (!strchr(path + length + 1, '/') &&
+                          !(is_folder(each->saved) && is_folder(each->present))))
+            compare_except(comparison, each, EXCEPT_FORBIDDEN, folder);
+    }
+}
+
+/* Containers that run as root leave such folders. They must not keep all else from coming back. */
+static void except_forbidden(struct checkpoint_work *site, struct comparison *comparison)
+{
+    uid_t user = geteuid();
+    EACH (each, &comparison->survey.listing) {
+        const struct item *folder = *each;
+        if (!is_folder(folder) || folder->uid == user || folder->omission)
+            continue;
+        int parent = safe_path_parent(&site->reach, folder->path);
+        if (faccessat(parent, *folder->path ? path_name(folder->path) : ".", W_OK, 0) < 0 &&
+            errno == EACCES)
+            except_entries(comparison, folder);
+    }
+}
+
+void compare_again(struct checkpoint_work *site, struct comparison *comparison)
+{
+    const struct listing *old = &comparison->checkpoint.listing;
+    const struct listing *new = &comparison->survey.listing;
+    comparison->differences = (struct differences){0};
+    for (size_t i = 0, j = 0; i < old->count || j < new->count;) {
+        int order = i == old->count   ? 1
+                    : j == new->count ? -1
+                                      : listing_order(old->items[i]->path, new->items[j]->path);
+        const struct item *saved = order <= 0 ? old->items[i] : NULL;
+        struct item *present = order >= 0 ? new->items[j] : NULL;
+        struct difference difference = {.saved = saved, .present = present};
+        if (is_selected(comparison, &difference) && differs(site, saved, present))
+            add_difference(comparison, difference, j);
+        /* Where one side is left out, nothing is known of what lies under it. */
+        bool closed = (saved && saved->omission) ||
+                      (present && present->omission && present->omission != OMIT_SPECIAL);
+        if (saved)
+            i = closed ? listing_skip(old, i) : i + 1;
+        if (present)
+            j = closed ? listing_skip(new, j) : j + 1;
+    }
+    except_forbidden(site, comparison);
+}
+
+void compare_free(struct comparison *comparison)
+{
+    inventory_free(&comparison->survey);
+    arena_free(&comparison->arena);
+    comparison->differences = (struct differences){0};
+}

@@ -1,0 +1,15 @@
+/* Checkpoints follow a project that is moved. They are stored by its path, so
+ * STATE/folders/INODE-BIRTH is a link that says at which path its folder last had one taken. */
+#pragma once
+
+#include "base/error.h"
+
+/* Fetches the workspace's checkpoints from where it was, if it has been moved. Call it before
+ * store_open(). A failure is a warning, and is tried again next time. */
+void moved_follow(const char *workspace);
+/* After a checkpoint: notes where the project is. */
+void moved_note(const char *workspace);
+void moved_forget(const char *workspace);
+/* For a move that gave the folder a new identity: fetches those at the path `from` that are not of
+ * another folder that is there now. They stay there too. */
+bool moved_fetch(const char *workspace, const char *from, size_t *count, struct error *error);

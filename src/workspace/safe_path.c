@@ -1,0 +1,91 @@
+#include "workspace/safe_path.h"
+
+#include "base/file.h"
+#include "base/path.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+bool safe_path_start(struct safe_path *reach, const char *workspace)
+{
+    *reach = (struct safe_path){
+        .root = file_open_no_links(AT_FDCWD, workspace, O_PATH | O_DIRECTORY), .parent = -1};
+    return reach->root >= 0;
+}
+
+void safe_path_end(struct safe_path *reach)
+{
+    fd_close(&reach->root);
+    fd_close(&reach->parent);
+    buffer_free(&reach->parent_path);
+}
+
+int safe_path_open(int root, const char *path, int flags)
+{
+    AUTO_CLOSE int step = -1;
+    while (strnlen(path, PATH_MAX) == PATH_MAX) {
+        const char *slash = memrchr(path, '/', PATH_MAX);
+        if (!slash)
+            break;
+        char head[PATH_MAX];
+        *(char *)mempcpy(head, path, (size_t)(slash - path)) = '\0';
+        AUTO_CLOSE int before = step;
+        root = step = file_open_no_links(root, head, O_PATH | O_DIRECTORY);
+        if (step < 0)
+            return -1;
+        path = slash + 1;
+    }
+    return file_open_no_links(root, *path ? path : ".", flags);
+}
+
+int safe_path_parent(struct safe_path *reach, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    if (!slash)
+        return reach->root;
+    size_t length = (size_t)(slash - path);
+    struct buffer *known = &reach->parent_path;
+    if (reach->parent >= 0 && known->length == length && memcmp(known->bytes, path, length) == 0)
+        return reach->parent;
+    safe_path_forget(reach);
+    buffer_truncate(known, 0);
+    buffer_add(known, path, length);
+    reach->parent = safe_path_open(reach->root, known->bytes, O_PATH | O_DIRECTORY);
+    return reach->parent;
+}
+
+void safe_path_forget(struct safe_path *reach)
+{
+    fd_close(&reach->parent);
+}
+
+int safe_path_file(struct safe_path *reach, const char *path)
+{
+    int parent = safe_path_parent(reach, path);
+    int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+    return parent < 0 ? -1 : openat(parent, path_name(path), flags);
+}
+
+bool safe_path_set_mode(const struct safe_path *reach, const char *path, mode_t mode)
+{
+    AUTO_CLOSE int fd = safe_path_open(reach->root, path, O_PATH);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return false;
+    if ((status.st_mode & S_IFMT) != (mode & S_IFMT)) {
+        errno = ENOENT;
+        return false;
+    }
+    /* fchmod() would need a descriptor that the present mode may not let us open. */
+    char handle[32];
+    snprintf(handle, sizeof handle, "/proc/self/fd/%d", fd);
+    return status.st_mode == mode || chmod(handle, mode & ALLPERMS) == 0;
+}
+
+bool safe_path_vanished(void)
+{
+    return errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == ENXIO;
+}

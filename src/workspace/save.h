@@ -1,0 +1,31 @@
+/* Turning a survey into a checkpoint. */
+#pragma once
+
+#include "workspace/inventory.h"
+
+enum likeness { LIKE_EXACTLY, LIKE_BUT_FOR_TIMES, UNLIKE };
+
+struct save {
+    const char *reason;
+    bool by_hand;       /* no command or undo follows, so it is not kept for being recent */
+    bool opens_session; /* as in struct manifest */
+    bool frugal;        /* the disk is full: write nothing that can wait */
+    uint64_t spared;    /* a checkpoint that must not be pruned, or 0 */
+    /* Results. */
+    uint64_t number;
+    bool is_new; /* else nothing had changed, and the newest stands for it */
+};
+
+/* The newest checkpoint. It has the number 0 if there is none to build on. */
+bool save_load_newest(struct arena *arena, const struct checkpoint_work *site,
+                      struct manifest *newest, struct error *error);
+/* Marks the items that `newest` already holds as `stored`. */
+enum likeness save_match(struct checkpoint_work *site, const struct manifest *newest,
+                         struct inventory *survey);
+/* How many files of `saved` are gone from `present`. `*first` is set if any is. */
+size_t save_count_deleted(const struct listing *saved, const struct listing *present,
+                          const char **first);
+/* After save_match(). A survey that failed to be saved can be tried again. */
+bool save_survey(struct checkpoint_work *site, const struct manifest *newest,
+                 struct inventory *survey, enum likeness likeness, struct save *save,
+                 struct error *error);

@@ -1,0 +1,80 @@
+/* A workspace's checkpoints on disk, in STATE/workspaces/ID/checkpoints:
+ *
+ *   N.checkpoint   checkpoint N, as its differences from a base; it exists once this file does
+ *   N.base         a whole listing, which many checkpoints share
+ *   N.tar          what was new in checkpoint N; later ones refer to it
+ *   undoing        the latest undo, and whether it has finished
+ *
+ * A file is on the disk before anything refers to it, and is removed after the last that does. */
+#pragma once
+
+#include "policy/settings/settings.h"
+#include "workspace/manifest.h"
+
+enum store_access { STORE_READ, STORE_WRITE };
+
+struct store {
+    struct arena arena;
+    const char *path;
+    int folder;                 /* holds the lock; -1 if nothing is stored and we only read */
+    struct numbers checkpoints; /* newest first */
+    struct folder_id project;   /* of the folder at the workspace's path now; zero if none is */
+};
+
+/* An undo that has begun. */
+struct undoing {
+    uint64_t target; /* 0: there is none */
+    uint64_t saved;  /* the state before it began */
+    uint64_t last;   /* the state before its last attempt */
+    uint64_t paths;  /* a checksum of those that were asked for */
+    bool finished;
+};
+
+/* Waits for the lock. Call store_close() whatever the result. */
+bool store_open(struct store *store, const char *workspace, enum store_access access,
+                struct error *error);
+void store_unlock(struct store *store);
+void store_close(struct store *store);
+
+#define AUTO_STORE __attribute__((cleanup(store_close)))
+
+/* Zero if it is missing. */
+struct folder_id store_identify(const char *folder);
+
+/* 0 if there is none. */
+uint64_t store_newest(const struct store *store);
+/* The checkpoint that the user's `id` names. */
+bool store_find(const struct store *store, const char *id, uint64_t *number, struct error *error);
+/* All but the listings. */
+bool store_describe(struct arena *arena, const struct store *store, uint64_t number,
+                    struct manifest *manifest, struct error *error);
+bool store_load(struct arena *arena, const struct store *store, uint64_t number,
+                struct manifest *manifest, struct error *error);
+/* Adds or replaces a checkpoint, at one stroke. Gives it a new base if it has outgrown its own. */
+bool store_commit(struct store *store, struct manifest *manifest, struct error *error);
+
+bool store_read_file(const struct store *store, const char *name, struct buffer *bytes);
+/* Adds or replaces it at one stroke, and puts it on the disk. */
+bool store_write_file(const struct store *store, const char *name, const struct buffer *bytes,
+                      struct error *error);
+
+struct undoing store_latest_undo(const struct store *store);
+/* The same, only if it is unfinished. */
+struct undoing store_undoing(const struct store *store);
+bool store_note_undo(struct store *store, const struct undoing *undoing, struct error *error);
+void store_end_undo(struct store *store, struct undoing *undoing);
+
+struct store_name {
+    char text[40];
+};
+
+/* `kind` is "checkpoint", "base" or "tar". */
+struct store_name store_name(uint64_t number, const char *kind);
+/* The numbers of the files of that kind, highest first. */
+bool store_list(struct arena *arena, const struct store *store, const char *kind,
+                struct numbers *numbers, struct error *error);
+/* The index of `number` in such a list; its count if it is not there. */
+size_t store_index(const struct numbers *numbers, uint64_t number);
+/* 0 if it is missing. */
+uint64_t store_size(const struct store *store, uint64_t number, const char *kind);
+void store_remove(const struct store *store, uint64_t number, const char *kind);

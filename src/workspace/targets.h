@@ -1,0 +1,17 @@
+/* What a command is seen to destroy in the workspace, before it runs. */
+#pragma once
+
+#include "base/text.h"
+#include "workspace/listing.h"
+
+/* A zeroed one has none. */
+struct targets {
+    struct listing named;
+    struct strings patterns;
+};
+
+/* From the checker's absolute paths and patterns. Those outside the workspace are dropped. */
+struct targets targets_from(struct arena *arena, const char *workspace,
+                            const struct strings *paths);
+/* Whether `path`, below the workspace, is one of them, lies in one, or holds one. */
+bool targets_reach(const struct targets *targets, const char *path);
