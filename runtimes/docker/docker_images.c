@@ -1,6 +1,6 @@
 #include "runtimes/docker/docker_images.h"
 
-#include "base/say.h"
+#include "base/event.h"
 #include "runtimes/container/container.h"
 #include "runtimes/docker/lease.h"
 #include "runtimes/image/build_log.h"
@@ -71,7 +71,7 @@ static void on_download(void *context, const struct json *event)
         done += layer->done;
         total += layer->size;
     }
-    say_progress(download->label, done, total);
+    event_progress(download->label, done, total);
 }
 
 static bool pull(struct image_store *store, const char *reference, bool hasty, struct error *error)
@@ -107,7 +107,7 @@ static void on_construction(void *context, const struct json *event)
     const char *text = json_text(json_get(event, "stream"));
     const char *status = json_text(json_get(event, "status"));
     if (status)
-        say_progress(status, 0, 0);
+        event_progress(status, 0, 0);
     if (!text)
         return;
     const char *result = text_after(text, " ---> ");
@@ -166,7 +166,7 @@ static bool build(struct image_store *store, const char *tag, const char *kind, 
 
 static void on_import(UNUSED void *context, UNUSED const struct json *event)
 {
-    say_progress("importing", 0, 0);
+    event_progress("importing", 0, 0);
 }
 
 static bool import(struct image_store *store, const char *tag, const char *kind, int root,

@@ -1,6 +1,6 @@
 #include "runtimes/image/build_log.h"
 
-#include "base/say.h"
+#include "base/event.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -33,7 +33,7 @@ static void note_step(struct build_log *transcript, const char *line)
     transcript->step = step - 1;
     transcript->steps = (unsigned)strtoul(end + 1, NULL, 10);
     if (!isatty(STDERR_FILENO))
-        say_notice("%.100s", line);
+        event_notice("%.100s", line);
 }
 
 static void end_line(struct build_log *transcript)
@@ -43,7 +43,7 @@ static void end_line(struct build_log *transcript)
     struct buffer *tail = &transcript->tail;
     if (*line) {
         note_step(transcript, line);
-        say_progress(line, transcript->step, transcript->steps);
+        event_progress(line, transcript->step, transcript->steps);
         buffer_format(tail, "\n%s", line);
     }
     while (tail->length > TAIL_LIMIT)

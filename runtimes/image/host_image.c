@@ -1,10 +1,10 @@
 #include "runtimes/image/host_image.h"
 
 #include "base/embedded.h"
+#include "base/event.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/process.h"
-#include "base/say.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -118,7 +118,7 @@ bool host_image_pack(struct arena *arena, struct tar *tar, struct error *error)
     struct strings rows = embedded_rows(arena, "images/host-tools.txt");
     struct strings names = text_split(arena, strings_join(arena, &rows, " "), " ");
     for (size_t i = 0; i < names.count; i++) {
-        say_progress("packing this host's tools", i, names.count);
+        event_progress("packing this host's tools", i, names.count);
         if (!pack_program(&packer, names.items[i]))
             return false;
     }

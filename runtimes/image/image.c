@@ -1,7 +1,7 @@
 #include "runtimes/image/image.h"
 
+#include "base/event.h"
 #include "base/path.h"
-#include "base/say.h"
 #include "base/sha256.h"
 #include "base/state.h"
 #include "runtimes/image/host_image.h"
@@ -73,7 +73,7 @@ static int take_turn(struct arena *arena, const char *reference)
         arena_format(arena, "%s/%.16s.lock", folder, sha256_of(reference, strlen(reference)).text);
     int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
-        say_notice("waiting for another run, which is getting the image %s", reference);
+        event_notice("waiting for another run, which is getting the image %s", reference);
         flock(lock, LOCK_EX);
     }
     return lock;
@@ -81,9 +81,9 @@ static int take_turn(struct arena *arena, const char *reference)
 
 static bool pull(struct image_store *store, const char *reference, bool hasty, struct error *error)
 {
-    say_notice("pulling the image %s", reference);
+    event_notice("pulling the image %s", reference);
     bool pulled = store->pull(store, reference, hasty, error);
-    say_progress_end();
+    event_progress_end();
     return pulled || error_wrap(error, "cannot pull the image %s", reference);
 }
 
@@ -99,13 +99,13 @@ static bool get_default_base(struct image_store *store, struct arena *arena, boo
 /* The context is the recipe alone: a COPY could bring hidden files of the workspace inside. */
 static bool build(struct image_store *store, const struct recipe *recipe, struct error *error)
 {
-    say_notice("building the %s image, %s; this happens once", recipe->kind, recipe->tag);
+    event_notice("building the %s image, %s; this happens once", recipe->kind, recipe->tag);
     AUTO_TAR struct tar context = TAR_NONE;
     bool built = tar_start(&context, error) &&
                  tar_add_text(&context, "Dockerfile", recipe->text, error) &&
                  tar_finish(&context, error) &&
                  store->build(store, recipe->tag, recipe->kind, context.fd, error);
-    say_progress_end();
+    event_progress_end();
     return built || error_wrap(error, "cannot build the %s image", recipe->kind);
 }
 
@@ -136,7 +136,7 @@ static bool import_host(struct image_store *store, struct arena *arena, struct e
     bool made = tar_start(&root, error) && host_image_pack(arena, &root, error) &&
                 tar_finish(&root, error) &&
                 store->import(store, IMAGE_HOST_TAG, "host", root.fd, error);
-    say_progress_end();
+    event_progress_end();
     return made || error_wrap(error, "cannot make an image of this host's tools");
 }
 
@@ -158,13 +158,14 @@ static bool make_default(struct image_store *store, struct arena *arena, struct 
         if (get_default_base(store, arena, true, error))
             return build(store, &recipe, error) ||
                    error_hint(error, "name another with --image, or use --backend native");
-        say_notice("%s", error->text);
+        event_notice("%s", error->text);
         if (!import_host(store, arena, error))
             return false;
     }
     image->reference = IMAGE_HOST_TAG;
-    say_notice("using a small image made of this host's shell and basic tools; with a registry in "
-               "reach, `qodersbx image build` makes the full one");
+    event_notice(
+        "using a small image made of this host's shell and basic tools; with a registry in "
+        "reach, `qodersbx image build` makes the full one");
     return true;
 }
 

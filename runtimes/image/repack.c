@@ -1,7 +1,7 @@
 #include "runtimes/image/repack.h"
 
+#include "base/event.h"
 #include "base/libarchive.h"
-#include "base/say.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -72,8 +72,8 @@ static bool copy_content(struct repack *repack, struct error *error)
             return error_set(error, "%s", tar_complaint(repack->reader));
         if (!tar_add_bytes(repack->tar, bytes, (size_t)got, error))
             return false;
-        say_progress("reading the archive", (uint64_t)libarchive.filter_bytes(repack->reader, -1),
-                     repack->input_size);
+        event_progress("reading the archive", (uint64_t)libarchive.filter_bytes(repack->reader, -1),
+                       repack->input_size);
     }
     return true;
 }
@@ -132,6 +132,6 @@ bool repack_archive(int input, struct tar *tar, struct error *error)
                             .room = (uint64_t)disk.f_bavail * disk.f_frsize / 2};
     bool whole = open_reader(repack.reader, input, error) && copy_entries(&repack, error);
     libarchive.read_free(repack.reader);
-    say_progress_end();
+    event_progress_end();
     return whole;
 }

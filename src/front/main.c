@@ -1,10 +1,10 @@
-#include "base/say.h"
 #include "base/spelling.h"
 #include "front/agents/shells.h"
 #include "front/cli/cmd_agent.h"
 #include "front/cli/complete.h"
 #include "front/cli/flags.h"
 #include "front/cli/help.h"
+#include "front/cli/say.h"
 #include "policy/settings/schema.h"
 
 #include <stdio.h>
@@ -41,20 +41,20 @@ static int refuse_bare_word(struct arena *arena, char **arguments)
         strings_add(arena, &names, (*each)->name);
     const char *guess = spelling_guess(*arguments, &names);
     const char *word = text_quote(arena, *arguments);
-    say_warning("%s is not a subcommand%s; to run it in the sandbox: qodersbx -- %s%s", word,
-                guess ? arena_format(arena, " (did you mean %s?)", guess)
-                      : " (qodersbx --help lists them)",
-                word, arguments[1] ? " ..." : "");
+    event_warning("%s is not a subcommand%s; to run it in the sandbox: qodersbx -- %s%s", word,
+                  guess ? arena_format(arena, " (did you mean %s?)", guess)
+                        : " (qodersbx --help lists them)",
+                  word, arguments[1] ? " ..." : "");
     return STATUS_FAILED;
 }
 
 /* The options are not repeated, since -e may hold a secret. */
 static int refuse_ambiguous(const char *name)
 {
-    say_warning("%s after options could mean two things:\n"
-                "for the subcommand, put it first: qodersbx %s OPTION...\n"
-                "for a program of that name:       qodersbx OPTION... -- %s",
-                name, name, name);
+    event_warning("%s after options could mean two things:\n"
+                  "for the subcommand, put it first: qodersbx %s OPTION...\n"
+                  "for a program of that name:       qodersbx OPTION... -- %s",
+                  name, name, name);
     return STATUS_FAILED;
 }
 
@@ -99,6 +99,7 @@ static int dispatch(struct arena *arena, char **arguments)
 int main(int argc, char **argv)
 {
     AUTO_ARENA struct arena arena = {0};
+    event_listen(say_event, NULL);
     int status = dispatch(&arena, argv + (argc > 0));
     errno = 0;
     if (fflush(stdout) == 0 && !ferror(stdout))

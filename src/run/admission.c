@@ -1,7 +1,8 @@
 #include "run/admission.h"
 
 #include "base/clock.h"
-#include "base/say.h"
+#include "base/event.h"
+#include "base/line.h"
 #include "base/stalled.h"
 #include "policy/gate/describe.h"
 #include "policy/gate/exposure.h"
@@ -67,7 +68,7 @@ static void add_lines(struct gate *gate, struct buffer *out, const char *before,
                       struct strings lines, size_t most)
 {
     for (size_t i = 0; i < SMALLER(lines.count, most); i++) {
-        const char *line = say_printable(gate->arena, lines.items[i]);
+        const char *line = line_printable(gate->arena, lines.items[i]);
         buffer_format(out, "%s%.*s%s", before, SHOWN_BYTES, line,
                       strlen(line) > SHOWN_BYTES ? " [...]" : "");
     }
@@ -197,7 +198,7 @@ static bool pass_checkpoint(struct gate *gate, struct error *error)
     if (gate->saving && !save_workspace(gate, error)) {
         if (gate->settings->checkpoint.mode == CHECKPOINT_ALWAYS)
             return error_wrap(error, "refused: --checkpoint always, but none could be taken");
-        say_warning("no checkpoint was taken: %s", error->text);
+        event_warning("no checkpoint was taken: %s", error->text);
         if (is_destructive(gate))
             gate->cover.gap = "the checkpoint failed, so nothing brings the workspace back";
     }
@@ -268,7 +269,7 @@ static bool pass_confirmation(struct gate *gate, const char *why, struct error *
         return error_set(error, "refused: %s; %s; an unattended run has nobody to ask",
                          summary(gate), why);
     if (gate->request->yes) {
-        say_warning("%s; %s; confirmed by --yes", summary(gate), why);
+        event_warning("%s; %s; confirmed by --yes", summary(gate), why);
         json_put_text(gate->arena, gate->pass->record, "confirmed", "--yes");
         return true;
     }
@@ -289,13 +290,13 @@ static bool pass_policy(struct gate *gate, struct error *error)
     if (why)
         return pass_confirmation(gate, why, error);
     if (gate->request->escalate)
-        say_warning("running on the host, with no sandbox; %s", tell_opinion(gate));
+        event_warning("running on the host, with no sandbox; %s", tell_opinion(gate));
     else if (gate->cover.gap)
-        say_warning("%s; %s; %s", summary(gate), gate->cover.gap, tell_opinion(gate));
+        event_warning("%s; %s; %s", summary(gate), gate->cover.gap, tell_opinion(gate));
     else if (gate->dangerous)
-        say_notice("%s; %s", summary(gate),
-                   gate->cover.at_risk.count ? "a checkpoint was taken, for qodersbx undo"
-                                             : "the sandbox contains it");
+        event_notice("%s; %s", summary(gate),
+                     gate->cover.at_risk.count ? "a checkpoint was taken, for qodersbx undo"
+                                               : "the sandbox contains it");
     return true;
 }
 

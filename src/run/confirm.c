@@ -1,7 +1,7 @@
 #include "run/confirm.h"
 
+#include "base/event.h"
 #include "base/file.h"
-#include "base/say.h"
 #include "base/text.h"
 
 #include <fcntl.h>
@@ -34,7 +34,7 @@ enum confirm_answer confirm_ask(const char *facts, const char *question)
     if (terminal < 0)
         return CONFIRM_NO_TERMINAL;
     AUTO_ARENA struct arena arena = {0};
-    say_warning("%s", facts);
+    event_warning("%s", facts);
     const char *prompt = arena_format(&arena, "qodersbx: %s [y/N] ", question);
     file_write_all(STDERR_FILENO, prompt, strlen(prompt));
     AUTO_BUFFER struct buffer line = {0};

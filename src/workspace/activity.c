@@ -1,8 +1,8 @@
 #include "workspace/activity.h"
 
+#include "base/event.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "base/say.h"
 #include "base/state.h"
 #include "workspace/store.h"
 
@@ -47,7 +47,7 @@ struct activity activity_begin(struct arena *arena, const char *workspace)
     AUTO_CLOSE int store =
         open(path_join(arena, folder, "checkpoints"), O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (store >= 0 && store_undoing(&(struct store){.folder = store}).target)
-        say_warning(ACTIVITY_UNFINISHED);
+        event_warning(ACTIVITY_UNFINISHED);
     struct activity activity = record_in(arena, folder);
     if (activity.start) {
         const struct flock lock = {.l_type = F_RDLCK, .l_start = activity.start, .l_len = 1};

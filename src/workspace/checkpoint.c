@@ -1,7 +1,8 @@
 #include "workspace/checkpoint.h"
 
+#include "base/event.h"
+#include "base/line.h"
 #include "base/path.h"
-#include "base/say.h"
 #include "workspace/moved.h"
 #include "workspace/reserve.h"
 #include "workspace/save.h"
@@ -26,12 +27,12 @@ static void name_omissions(struct arena *arena, const struct plan *plan,
             continue;
         const struct item *old = listing_find(known, item->path);
         if ((!old || old->omission < OMIT_TOO_LARGE) && count++ < limit)
-            say_warning("not in the checkpoint: %s %s", say_printable(arena, item->path),
-                        omit_explain(item));
+            event_warning("not in the checkpoint: %s %s", line_printable(arena, item->path),
+                          omit_explain(item));
     }
     if (count > limit)
-        say_warning("not in the checkpoint: %zu more, which `qodersbx checkpoint` names",
-                    count - limit);
+        event_warning("not in the checkpoint: %zu more, which `qodersbx checkpoint` names",
+                      count - limit);
 }
 
 static bool take(struct arena *arena, const struct plan *plan,
@@ -126,15 +127,15 @@ void checkpoint_report_deleted(struct arena *arena, const struct plan *plan,
     if (!site || !store_find(&site->store, taken->id, &number, &error) ||
         !store_load(&scratch, &site->store, number, &saved, &error) ||
         !inventory_workspace(site, &saved.listing, &saved.listing, &survey, &error)) {
-        say_notice("cannot tell whether files were deleted: %s", error.text);
+        event_notice("cannot tell whether files were deleted: %s", error.text);
         return;
     }
     const char *first;
     size_t deleted = save_count_deleted(&saved.listing, &survey.listing, &first);
     bool is_default = number == store_newest(&site->store) && !store_undoing(&site->store).target;
     if (deleted)
-        say_notice("%zu file%s deleted; `qodersbx undo%s` brings %s back", deleted,
-                   deleted == 1 ? " was" : "s were",
-                   is_default ? "" : arena_format(arena, " --to %s", taken->id),
-                   deleted == 1 ? "it" : "them");
+        event_notice("%zu file%s deleted; `qodersbx undo%s` brings %s back", deleted,
+                     deleted == 1 ? " was" : "s were",
+                     is_default ? "" : arena_format(arena, " --to %s", taken->id),
+                     deleted == 1 ? "it" : "them");
 }

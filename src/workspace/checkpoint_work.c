@@ -2,7 +2,7 @@
 
 #include "base/checksum.h"
 #include "base/clock.h"
-#include "base/say.h"
+#include "base/event.h"
 #include "workspace/moved.h"
 
 #include <stdlib.h>
@@ -31,7 +31,7 @@ void checkpoint_work_close(struct checkpoint_work **site)
 {
     if (!*site)
         return;
-    say_progress_end();
+    event_progress_end();
     store_close(&(*site)->store);
     safe_path_end(&(*site)->reach);
     fd_close(&(*site)->archive);
@@ -55,5 +55,5 @@ void checkpoint_work_progress(const struct checkpoint_work *site, const char *la
                               uint64_t total)
 {
     if (clock_ms() - site->started_ms >= NOTICEABLE_MS)
-        say_progress(label, done, total);
+        event_progress(label, done, total);
 }

@@ -1,7 +1,7 @@
 #include "workspace/moved.h"
 
+#include "base/event.h"
 #include "base/path.h"
-#include "base/say.h"
 #include "base/stalled.h"
 #include "base/state.h"
 #include "workspace/store.h"
@@ -78,7 +78,7 @@ static bool copy_checkpoint(struct move *move, uint64_t number, struct error *er
     struct manifest manifest;
     struct manifest before = {0};
     if (!store_load(&arena, move->from, number, &manifest, error)) {
-        say_warning("%s", error->text);
+        event_warning("%s", error->text);
         return true;
     }
     if (!link_archives(move, &manifest, error) ||
@@ -160,8 +160,8 @@ static bool follow(struct arena *arena, const char *workspace, const char *old, 
     moved_forget(workspace);
     moved_note(workspace);
     if (move.count)
-        say_notice("this project was at %s; its %zu checkpoint%s came along", old, move.count,
-                   move.count == 1 ? "" : "s");
+        event_notice("this project was at %s; its %zu checkpoint%s came along", old, move.count,
+                     move.count == 1 ? "" : "s");
     return true;
 }
 
@@ -179,8 +179,8 @@ void moved_follow(const char *workspace)
         return;
     struct error error;
     if (!follow(&arena, workspace, old, &error))
-        say_warning("this project was at %s, but its checkpoints cannot be fetched: %s", old,
-                    error.text);
+        event_warning("this project was at %s, but its checkpoints cannot be fetched: %s", old,
+                      error.text);
 }
 
 bool moved_fetch(const char *workspace, const char *from, size_t *count, struct error *error)

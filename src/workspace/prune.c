@@ -1,7 +1,8 @@
 #include "workspace/prune.h"
 
 #include "base/clock.h"
-#include "base/say.h"
+#include "base/event.h"
+#include "base/line.h"
 
 #include <inttypes.h>
 #include <time.h>
@@ -130,12 +131,12 @@ static void tell(struct arena *arena, const struct pruner *pruner)
             loss = arena_format(
                 arena, "; checkpoint %" PRIu64 " of %s held %s%s, which was deleted after it",
                 each->manifest.number, clock_rfc3339(arena, (time_t)each->manifest.time),
-                say_printable(arena, next->first_deleted),
+                line_printable(arena, next->first_deleted),
                 next->deleted > 1 ? arena_format(arena, " and %" PRIu64 " more", next->deleted - 1)
                                   : "");
     }
     if (crowded || *loss)
-        (crowded ? say_warning : say_notice)(
+        (crowded ? event_warning : event_notice)(
             "dropped %zu old checkpoint%s to stay within qodersbx.checkpointLimits.%s%s", dropped,
             dropped == 1 ? "" : "s", crowded ? "totalSize" : "keep", loss);
 }

@@ -1,6 +1,6 @@
 #include "workspace/save.h"
 
-#include "base/say.h"
+#include "base/event.h"
 #include "workspace/content.h"
 #include "workspace/holes.h"
 #include "workspace/pack.h"
@@ -57,7 +57,7 @@ bool save_load_newest(struct arena *arena, const struct checkpoint_work *site,
     if (number && error->code == ENOTSUP)
         return false;
     if (number)
-        say_warning("%s", error->text);
+        event_warning("%s", error->text);
     return true;
 }
 

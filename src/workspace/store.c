@@ -1,8 +1,8 @@
 #include "workspace/store.h"
 
+#include "base/event.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "base/say.h"
 #include "base/state.h"
 
 #include <dirent.h>
@@ -97,9 +97,9 @@ static bool lock(int folder, int kind)
 {
     if (flock(folder, kind | LOCK_NB) == 0)
         return true;
-    say_progress("waiting for another checkpoint or undo in this workspace", 0, 0);
+    event_progress("waiting for another checkpoint or undo in this workspace", 0, 0);
     bool locked = TEMP_FAILURE_RETRY(flock(folder, kind)) == 0;
-    say_progress_end();
+    event_progress_end();
     return locked;
 }
 

@@ -1,7 +1,6 @@
 /* Any bytes, as an untrusted project's settings: a located error, or nothing gets looser. */
 #include "fuzz.h"
 
-#include "base/say.h"
 #include "formats/json_lenient.h"
 #include "policy/settings/expand.h"
 #include "policy/settings/merge.h"
@@ -38,10 +37,6 @@ static void require(bool holds)
         abort();
 }
 
-static void discard(UNUSED bool warning, UNUSED const char *line)
-{
-}
-
 static void require_no_looser(const struct value *values)
 {
     require(values[KEY_ENABLED].number && text_equal(values[KEY_BACKEND].text, "runsc"));
@@ -73,7 +68,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
     AUTO_ARENA struct arena arena = {0};
     struct error error;
-    say_redirect(discard);
     require_same_as_strict(&arena, (const char *)bytes, length);
     struct layer *project = layer_new(&arena, RANK_PROJECT, "project");
     if (!reader_parse(&arena, (const char *)bytes, length, project, &error)) {

@@ -1,7 +1,7 @@
 /* What `plan --json` does not show. Each --settings is a layer above the one before. */
 #include "check.h"
 
-#include "base/say.h"
+#include "base/event.h"
 #include "front/cli/options.h"
 
 #include <fcntl.h>
@@ -9,8 +9,9 @@
 
 static char said[1024];
 
-static void listen(UNUSED bool warning, const char *line)
+static void listen(UNUSED void *context, const struct event *event)
 {
+    const char *line = event->text;
     strncat(said, line, sizeof said - strlen(said) - 1);
 }
 
@@ -29,12 +30,12 @@ static struct invocation read_as(struct arena *arena, unsigned traits, const cha
     char **environment = environ;
     environ = (char **)variables.items;
     *said = '\0';
-    say_redirect(listen);
+    event_listen(listen, NULL);
     struct invocation invocation;
     struct error error;
     if (!options_read_as(arena, words, NULL, traits, &invocation, &error))
         check_fail(__FILE__, __LINE__, "%s", error.text);
-    say_redirect(NULL);
+    event_listen(NULL, NULL);
     environ = environment;
     CHECK(fchdir(folder) == 0);
     return invocation;

@@ -1,7 +1,7 @@
 #include "check.h"
 
+#include "base/line.h"
 #include "base/path.h"
-#include "base/say.h"
 #include "base/sha256.h"
 #include "formats/json.h"
 
@@ -43,7 +43,7 @@ TEST(json_keeps_order_and_lines)
 
 TEST(hostile_text_is_escaped_and_quoted)
 {
-    CHECK_TEXT(say_printable(arena, "a\033[2J\n\xc2\x9bé"), "a\\x1b[2J\\n\\xc2\\x9bé");
+    CHECK_TEXT(line_printable(arena, "a\033[2J\n\xc2\x9bé"), "a\\x1b[2J\\n\\xc2\\x9bé");
     CHECK_TEXT(text_quote(arena, "it's"), "'it'\\''s'");
     CHECK_TEXT(text_quote(arena, ""), "''");
 }

@@ -1,7 +1,8 @@
 #include "front/cli/changes.h"
 
+#include "base/event.h"
+#include "base/line.h"
 #include "base/path.h"
-#include "base/say.h"
 #include "workspace/activity.h"
 #include "workspace/baseline.h"
 #include "workspace/save.h"
@@ -99,7 +100,7 @@ bool changes_find(struct arena *arena, struct checkpoint_work *site, const struc
     if (!save_load_newest(arena, site, newest, error) ||
         !baseline_checkpoint(site, newest, id, comparison, error))
         return false;
-    say_progress_end();
+    event_progress_end();
     EACH (path, &comparison->paths)
         if (!check_path(comparison, *path, error))
             return false;
@@ -109,7 +110,7 @@ bool changes_find(struct arena *arena, struct checkpoint_work *site, const struc
 void changes_warn_if_unfinished(const struct checkpoint_work *site)
 {
     if (baseline_unfinished(site).target)
-        say_warning(ACTIVITY_UNFINISHED);
+        event_warning(ACTIVITY_UNFINISHED);
 }
 
 const char *changes_age(struct arena *arena, uint64_t moment)
@@ -131,7 +132,7 @@ const char *changes_age(struct arena *arena, uint64_t moment)
 const char *changes_title(struct arena *arena, const struct manifest *checkpoint)
 {
     return arena_format(arena, "checkpoint %" PRIu64 " (%s, %s)", checkpoint->number,
-                        say_printable(arena, checkpoint->reason),
+                        line_printable(arena, checkpoint->reason),
                         changes_age(arena, checkpoint->time));
 }
 
@@ -139,13 +140,13 @@ void changes_print(const char *word, const struct difference *difference)
 {
     static int colour = -1;
     if (colour < 0)
-        colour = say_uses_colour(STDOUT_FILENO);
+        colour = line_uses_colour(STDOUT_FILENO);
     AUTO_ARENA struct arena arena = {0};
     const struct item *item = compare_item(difference);
     const char *tint = !difference->saved    ? "\033[32m"
                        : difference->present ? "\033[33m"
                                              : "\033[31m";
     printf("%s%-8s%s  %s%s%s\n", colour ? tint : "", word, colour ? "\033[0m" : "",
-           say_printable(&arena, listing_name(item)), S_ISDIR(item->mode) ? "/" : "",
+           line_printable(&arena, listing_name(item)), S_ISDIR(item->mode) ? "/" : "",
            difference->exception == EXCEPT_LOST ? "  (not in the checkpoint)" : "");
 }

@@ -2,10 +2,10 @@
 
 #include "base/path.h"
 #include "base/process.h"
-#include "base/say.h"
 #include "front/agents/protocol.h"
 #include "front/agents/shells.h"
 #include "front/cli/launch.h"
+#include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 #include "policy/settings/preset.h"
 #include "run/sandbox/command.h"
@@ -53,11 +53,11 @@ static int refuse_missing(const struct agent *agent)
     const char *install = agent->preset.install;
     struct strings names = preset_agents(agent->arena);
     if (install)
-        say_warning("%s is not installed, or not on PATH; install it with: %s", agent->name,
-                    install);
+        event_warning("%s is not installed, or not on PATH; install it with: %s", agent->name,
+                      install);
     else
-        say_warning("%s is not installed, or not on PATH; the agents with a preset are %s",
-                    agent->name, strings_join(agent->arena, &names, ", "));
+        event_warning("%s is not installed, or not on PATH; the agents with a preset are %s",
+                      agent->name, strings_join(agent->arena, &names, ", "));
     return STATUS_NOT_FOUND;
 }
 
@@ -112,14 +112,15 @@ static int confine_whole(struct agent *agent)
         show_installation(agent);
     settings->needs_host_programs = is_hosts;
     if (!agent->preset.name && network_mode_is_off(settings->network.mode))
-        say_notice("%s has no preset, so it gets no network and no key; add --allow-domain and -e",
-                   agent->name);
+        event_notice(
+            "%s has no preset, so it gets no network and no key; add --allow-domain and -e",
+            agent->name);
     set_command(agent, is_hosts ? agent->path : agent->name, &agent->preset.arguments);
     int status = launch_command(agent->arena, &agent->invocation, LAUNCH_FRESH, "agent");
     if (status == STATUS_NOT_FOUND && !is_hosts && agent->preset.install)
-        say_warning("a container has only its own programs: install %s there (%s), or use this "
-                    "machine's with --backend native",
-                    agent->name, agent->preset.install);
+        event_warning("a container has only its own programs: install %s there (%s), or use this "
+                      "machine's with --backend native",
+                      agent->name, agent->preset.install);
     return status;
 }
 
@@ -166,19 +167,20 @@ static bool run_with_shells(struct agent *agent, struct outcome *outcome, struct
 static int confine_tools(struct agent *agent)
 {
     if (agent->preset.ignores_shell) {
-        say_warning("%s takes its shell from neither SHELL nor PATH, so security.toolSandboxing "
-                    "would confine nothing; confine it whole, with --settings "
-                    "'{\"security\":{\"toolSandboxing\":false}}', or use its hook",
-                    agent->name);
+        event_warning("%s takes its shell from neither SHELL nor PATH, so security.toolSandboxing "
+                      "would confine nothing; confine it whole, with --settings "
+                      "'{\"security\":{\"toolSandboxing\":false}}', or use its hook",
+                      agent->name);
         return STATUS_FAILED;
     }
     if (!agent->path)
         return refuse_missing(agent);
-    say_warning("%s runs on the host, and only its shell commands are confined: not its own file, "
-                "web and MCP tools, nor what it starts directly or through /bin/sh",
-                agent->name);
+    event_warning(
+        "%s runs on the host, and only its shell commands are confined: not its own file, "
+        "web and MCP tools, nor what it starts directly or through /bin/sh",
+        agent->name);
     if (agent->invocation.dry_run) {
-        printf("would start on the host: %s\n", say_printable(agent->arena, agent->path));
+        printf("would start on the host: %s\n", line_printable(agent->arena, agent->path));
         agent->invocation.words = (struct strings){0};
         return launch_command(agent->arena, &agent->invocation, LAUNCH_WARM, NULL);
     }

@@ -1,10 +1,10 @@
 #include "base/file.h"
-#include "base/say.h"
 #include "base/unicode.h"
 #include "formats/json_lenient.h"
 #include "formats/redact.h"
 #include "formats/secret.h"
 #include "front/cli/options.h"
+#include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 #include "policy/checker/judge.h"
 
@@ -93,14 +93,14 @@ static void print_text(struct arena *arena, const struct checker *checker,
     static const char colours[][3] = {
         [CLASS_SAFE] = "32", [CLASS_UNKNOWN] = "33", [CLASS_DANGEROUS] = "31"};
     const char *class = judge_class_name(verdict->class);
-    if (say_uses_colour(STDOUT_FILENO))
+    if (line_uses_colour(STDOUT_FILENO))
         printf("\033[1;%sm%s\033[0m\n", colours[verdict->class], class);
     else
         puts(class);
     if (verdict->class == CLASS_SAFE)
         puts("  it only reads");
     EACH (finding, &verdict->findings)
-        printf("  %s [%s]\n", say_printable(arena, masked(arena, checker, finding->message)),
+        printf("  %s [%s]\n", line_printable(arena, masked(arena, checker, finding->message)),
                finding->rule);
 }
 

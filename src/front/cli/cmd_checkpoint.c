@@ -1,8 +1,8 @@
 #include "base/clock.h"
 #include "base/path.h"
-#include "base/say.h"
 #include "formats/json.h"
 #include "front/cli/changes.h"
+#include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 #include "workspace/checkpoint.h"
 #include "workspace/moved.h"
@@ -24,7 +24,7 @@ static void print_row(struct arena *arena, const struct manifest *checkpoint)
 {
     printf("%-5" PRIu64 " %s  %-14s  %s%s\n", checkpoint->number,
            clock_rfc3339(arena, (time_t)checkpoint->time), changes_age(arena, checkpoint->time),
-           say_printable(arena, checkpoint->reason),
+           line_printable(arena, checkpoint->reason),
            checkpoint->is_foreign ? " (of another folder that was at this path)" : "");
 }
 
@@ -37,12 +37,12 @@ static bool list(struct arena *arena, const char *workspace, bool json, struct e
     if (!json && store.checkpoints.count)
         printf("%-5s %-20s  %-14s  %s\n", "ID", "TIME", "AGE", "REASON");
     else if (!json)
-        say_notice("%s has no checkpoint; `qodersbx checkpoint` takes one", workspace);
+        event_notice("%s has no checkpoint; `qodersbx checkpoint` takes one", workspace);
     struct json *all = json_new(arena, JSON_ARRAY);
     EACH (number, &store.checkpoints) {
         struct manifest checkpoint;
         if (!store_describe(arena, &store, *number, &checkpoint, error))
-            say_warning("%s", error->text);
+            event_warning("%s", error->text);
         else if (json)
             json_put(all, NULL, describe(arena, &checkpoint));
         else
@@ -83,7 +83,7 @@ static bool fetch(struct arena *arena, const struct settings *settings, const ch
     size_t count;
     if (!moved_fetch(settings->workspace, path, &count, error))
         return false;
-    say_notice("fetched %zu checkpoint%s from %s", count, count == 1 ? "" : "s", path);
+    event_notice("fetched %zu checkpoint%s from %s", count, count == 1 ? "" : "s", path);
     return true;
 }
 

@@ -1,8 +1,8 @@
 #include "base/file.h"
 #include "base/path.h"
-#include "base/say.h"
 #include "base/state.h"
 #include "front/cli/options.h"
+#include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 #include "run/warm/warm_list.h"
 #include "runtimes/image/image_store.h"
@@ -18,7 +18,7 @@ static bool remove_folder(struct arena *arena, const char *path, bool dry_run, s
     if (!dry_run && !file_remove_tree(AT_FDCWD, path, error))
         return error_wrap(error, "in %s", path);
     if (!say_is_quiet())
-        printf("%s %s\n", dry_run ? "Would remove" : "Removed", say_printable(arena, path));
+        printf("%s %s\n", dry_run ? "Would remove" : "Removed", line_printable(arena, path));
     return true;
 }
 

@@ -1,7 +1,7 @@
-#include "base/say.h"
 #include "formats/json.h"
 #include "front/cli/changes.h"
 #include "front/cli/patch.h"
+#include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 
 struct diff_options {
@@ -35,11 +35,11 @@ static void print_list(struct arena *arena, const struct comparison *comparison)
         if (!compare_is_shown(&comparison->differences, difference))
             continue;
         if (!shown++)
-            say_notice("since %s:", changes_title(arena, &comparison->checkpoint));
+            event_notice("since %s:", changes_title(arena, &comparison->checkpoint));
         changes_print(compare_word(difference), difference);
     }
     if (!shown)
-        say_notice("nothing has changed since %s", changes_title(arena, &comparison->checkpoint));
+        event_notice("nothing has changed since %s", changes_title(arena, &comparison->checkpoint));
 }
 
 static bool diff(struct arena *arena, const struct invocation *invocation,

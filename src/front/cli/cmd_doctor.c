@@ -1,7 +1,7 @@
 #include "base/process.h"
-#include "base/say.h"
 #include "front/agents/status.h"
 #include "front/cli/options.h"
+#include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 #include "front/doctor/doctor.h"
 
@@ -35,7 +35,7 @@ static void print_backend(struct arena *arena, const struct json *report)
     const char *state = json_is_true(json_get(report, "usable")) ? "usable" : "not usable";
     struct strings lines = text_split(arena, TEXT_OF(report, "detail"), "\n");
     EACH (line, &lines) {
-        printf("%-8s%-12s%s\n", name, state, say_printable(arena, *line));
+        printf("%-8s%-12s%s\n", name, state, line_printable(arena, *line));
         name = state = "";
     }
 }
@@ -49,7 +49,7 @@ static void print_proofs(struct arena *arena, const struct json *report, bool in
     JSON_EACH (proof, json_get(report, "proofs")) {
         if (!json_is_true(json_get(proof, "held")))
             printf("  FAILED  %s\n          %s\n", TEXT_OF(proof, "claim"),
-                   say_printable(arena, TEXT_OF(proof, "detail")));
+                   line_printable(arena, TEXT_OF(proof, "detail")));
         else if (in_full)
             printf("  held    %s\n", TEXT_OF(proof, "claim"));
     }
@@ -67,10 +67,10 @@ static void print_table(struct arena *arena, const struct settings *settings,
         printf("\nA run here uses %s.\n", settings->enabled ? chosen : "no sandbox");
     } else if (settings->backend.value) {
         printf("\nA run here fails: it must use %s (%s).\n", settings->backend.value,
-               say_printable(arena, settings->backend.origin));
+               line_printable(arena, settings->backend.origin));
     } else {
         runtime_none_works(settings, &error);
-        printf("\nA run here fails: %s.\n", say_printable(arena, error.text));
+        printf("\nA run here fails: %s.\n", line_printable(arena, error.text));
     }
 }
 
@@ -108,9 +108,9 @@ static void print_hook(struct arena *arena, const struct json *hook)
     }
     printf("The %s hook is %s here.\n", agent, is_in_force ? "in force" : "not in force");
     JSON_EACH (reason, json_get(hook, "reasons"))
-        printf("  %s\n", say_printable(arena, reason->text));
+        printf("  %s\n", line_printable(arena, reason->text));
     JSON_EACH (note, json_get(hook, "notes"))
-        printf("  note: %s\n", say_printable(arena, note->text));
+        printf("  note: %s\n", line_printable(arena, note->text));
 }
 
 static int run(struct arena *arena, char **arguments)
@@ -149,8 +149,8 @@ static int run(struct arena *arena, char **arguments)
             print_hook(arena, hook);
     }
     if (!settings->enabled)
-        say_warning("the sandbox is off (%s): commands run on the host, where nothing holds",
-                    settings->enabled_origin);
+        event_warning("the sandbox is off (%s): commands run on the host, where nothing holds",
+                      settings->enabled_origin);
     bool is_well = chosen && (settings->enabled || !verify);
     JSON_EACH (report, reports)
         is_well = is_well && !count_proofs(report, false);

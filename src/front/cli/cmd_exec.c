@@ -1,5 +1,5 @@
-#include "base/say.h"
 #include "front/cli/launch.h"
+#include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 
 /* A keeper blanks its command line, and the settings must not point into that. */

@@ -1,10 +1,10 @@
 #include "base/path.h"
-#include "base/say.h"
 #include "front/agents/registry.h"
 #include "front/agents/self.h"
 #include "front/agents/status.h"
 #include "front/cli/hook_answer.h"
 #include "front/cli/options.h"
+#include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 
 #include <stdio.h>
@@ -28,9 +28,9 @@ static const char *lasting_program(struct arena *arena, const struct settings *s
             strings_add(arena, &writable, at);
     const char *safe = self_safe_path(arena, &writable, error);
     if (safe && !text_equal(safe, program))
-        say_notice("a sandbox could write %s, so the hook runs a copy; repeat --install after an "
-                   "upgrade",
-                   program);
+        event_notice("a sandbox could write %s, so the hook runs a copy; repeat --install after an "
+                     "upgrade",
+                     program);
     return safe;
 }
 
@@ -46,7 +46,7 @@ static bool edit_settings(struct arena *arena, const struct protocol *protocol, 
     enum registry_change change;
     if (!registry_set(arena, protocol, path, program, &change, error))
         return false;
-    printf("%s %s\n", outcomes[change], say_printable(arena, path));
+    printf("%s %s\n", outcomes[change], line_printable(arena, path));
     return fflush(stdout) == 0 || error_errno(error, "cannot write to standard output");
 }
 
@@ -62,16 +62,16 @@ static bool install(struct arena *arena, const struct protocol *protocol,
     const char *program = lasting_program(arena, settings, error);
     if (!program || !edit_settings(arena, protocol, program, error))
         return false;
-    say_warning("the hook confines shell commands only; the agent's own file, web and MCP "
-                "tools stay on the host. Its permission rules now see the rewritten command, "
-                "so repeat what it must never run in qodersbx.commands.deny");
+    event_warning("the hook confines shell commands only; the agent's own file, web and MCP "
+                  "tools stay on the host. Its permission rules now see the rewritten command, "
+                  "so repeat what it must never run in qodersbx.commands.deny");
     if (protocol->advice)
-        say_warning("%s", protocol->advice);
+        event_warning("%s", protocol->advice);
     struct hook_status status = status_find(arena, protocol, settings);
     EACH (reason, &status.reasons)
-        say_warning("the hook is not in force here: %s", *reason);
+        event_warning("the hook is not in force here: %s", *reason);
     EACH (doubt, &status.doubts)
-        say_warning("%s", *doubt);
+        event_warning("%s", *doubt);
     return true;
 }
 
@@ -80,11 +80,11 @@ static int show_status(struct arena *arena, const struct protocol *protocol,
 {
     struct hook_status status = status_find(arena, protocol, settings);
     printf("The %s hook is %sin force in %s\n", protocol->name, status.reasons.count ? "not " : "",
-           say_printable(arena, settings->folder));
+           line_printable(arena, settings->folder));
     EACH (reason, &status.reasons)
-        printf("  %s\n", say_printable(arena, *reason));
+        printf("  %s\n", line_printable(arena, *reason));
     EACH (doubt, &status.doubts)
-        printf("  note: %s\n", say_printable(arena, *doubt));
+        printf("  note: %s\n", line_printable(arena, *doubt));
     return status.reasons.count ? STATUS_NOT_IN_FORCE : 0;
 }
 

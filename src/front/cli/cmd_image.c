@@ -1,7 +1,7 @@
 #include "base/clock.h"
-#include "base/say.h"
 #include "base/units.h"
 #include "front/cli/options.h"
+#include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 #include "runtimes/image/image.h"
 #include "runtimes/image/recipe.h"
@@ -64,9 +64,9 @@ static void report(struct image_job *job, const char *tag)
     const char *used = image_reference(job->arena, settings);
     puts(tag);
     if (!text_equal(used, tag))
-        say_notice("runs here use %s, named by %s", used,
-                   settings->image.value ? settings->image.origin
-                                         : "the project's sandbox.Dockerfile");
+        event_notice("runs here use %s, named by %s", used,
+                     settings->image.value ? settings->image.origin
+                                           : "the project's sandbox.Dockerfile");
 }
 
 static bool build(struct image_job *job, struct error *error)
@@ -106,7 +106,7 @@ static bool import(struct image_job *job, struct error *error)
         !tar_finish(&root, error) ||
         (!dry_run && !job->store->import(job->store, tag, "imported", root.fd, error)))
         return error_wrap(error, "cannot import %s", is_input ? "the standard input" : path);
-    say_progress_end();
+    event_progress_end();
     if (dry_run)
         printf("would import it as %s on %s\n", tag, job->backend);
     else
@@ -147,15 +147,15 @@ static void print_rows(struct image_job *job, const struct json *rows)
 {
     struct arena *arena = job->arena;
     if (!json_first(rows)) {
-        say_notice("qodersbx has made no image on %s; `qodersbx image build` makes one",
-                   job->backend);
+        event_notice("qodersbx has made no image on %s; `qodersbx image build` makes one",
+                     job->backend);
         return;
     }
     printf("  %-42s %-9s %10s  %s\n", "IMAGE", "KIND", "SIZE", "CREATED");
     JSON_EACH (row, rows)
         printf("%c %-42s %-9s %10s  %s\n", json_is_true(json_get(row, "current")) ? '*' : ' ',
-               say_printable(arena, json_text(json_get(row, "image"))),
-               say_printable(arena, json_text(json_get(row, "kind"))),
+               line_printable(arena, json_text(json_get(row, "image"))),
+               line_printable(arena, json_text(json_get(row, "kind"))),
                units_size(arena, (uint64_t)json_number(json_get(row, "size"), 0)),
                json_text(json_get(row, "created")));
 }

@@ -1,5 +1,5 @@
 #include "base/path.h"
-#include "base/say.h"
+#include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 #include "run/audit/audit.h"
 
@@ -55,7 +55,7 @@ static struct log_row make_row(struct arena *arena, const struct json *record)
         [COMMAND] = describe(arena, record),
     }};
     for (int column = 0; column < COLUMNS; column++)
-        row.cells[column] = say_printable(arena, row.cells[column]);
+        row.cells[column] = line_printable(arena, row.cells[column]);
     return row;
 }
 
@@ -114,11 +114,11 @@ static int run(struct arena *arena, char **arguments)
     if (!read_options(arguments, &json, &last, &error) || !audit_read(arena, &log, &error))
         return say_error(&error);
     if (log.unreadable)
-        say_warning("left out %zu of the log's records: damaged, or written by a later qodersbx",
-                    log.unreadable);
+        event_warning("left out %zu of the log's records: damaged, or written by a later qodersbx",
+                      log.unreadable);
     if (!log.records.count) {
         if (!json)
-            say_notice("the audit log is empty");
+            event_notice("the audit log is empty");
         return 0;
     }
     size_t count = SMALLER(last, log.records.count);

@@ -1,10 +1,10 @@
 #include "front/cli/cmd_plan.h"
 
 #include "base/path.h"
-#include "base/say.h"
 #include "base/units.h"
 #include "formats/json.h"
 #include "front/cli/options.h"
+#include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 #include "runtimes/runtime.h"
 
@@ -45,7 +45,7 @@ static void print_line(struct arena *arena, const char *label, const char *value
     if (value && *value)
         printf(
             "%-10s %s\n", label,
-            say_printable(arena, origin ? arena_format(arena, "%s (%s)", value, origin) : value));
+            line_printable(arena, origin ? arena_format(arena, "%s (%s)", value, origin) : value));
 }
 
 static void print_list(struct arena *arena, const char *label, struct strings list)
@@ -109,7 +109,7 @@ static void print_mounts(struct arena *arena, const struct plan *plan)
         if (mount->is_guard && mount->remedy)
             reason = arena_format(arena, "%s (%s)", reason, mount->remedy);
         printf("%-10s %-*s  %s\n", plan_access_name(mount->access), (int)width,
-               say_printable(arena, mount->path), say_printable(arena, reason));
+               line_printable(arena, mount->path), line_printable(arena, reason));
     }
     putchar('\n');
 }
@@ -117,7 +117,7 @@ static void print_mounts(struct arena *arena, const struct plan *plan)
 static void say_warnings(const struct plan *plan)
 {
     EACH (warning, &plan->warnings)
-        say_warning("%s", *warning);
+        event_warning("%s", *warning);
 }
 
 void cmd_plan_print(struct arena *arena, const struct plan *plan)
@@ -179,7 +179,7 @@ static int run(struct arena *arena, char **arguments)
         ready = error_set(&error, "--json and --prompt do not go together");
     if (ready && !settings->enabled && !as_json) {
         printf("The sandbox is off (%s): commands run on the host, with no limits.\n",
-               say_printable(arena, settings->enabled_origin));
+               line_printable(arena, settings->enabled_origin));
         return 0;
     }
     if (!ready || !cmd_plan_build(arena, settings, &plan, &error))

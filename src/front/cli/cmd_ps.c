@@ -1,6 +1,6 @@
-#include "base/say.h"
 #include "formats/json.h"
 #include "front/cli/options.h"
+#include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 #include "run/warm/warm_list.h"
 
@@ -29,7 +29,7 @@ static void print_table(struct arena *arena, const struct warm_list *roster)
     printf("%-22s %-8s %-8s %-21s %s\n", "NAME", "BACKEND", "PID", "STARTED", "WORKSPACE");
     EACH (entry, roster)
         printf("%-22s %-8s %-8d %-21s %s\n", entry->name, entry->backend, entry->pid,
-               entry->started, say_printable(arena, entry->workspace));
+               entry->started, line_printable(arena, entry->workspace));
 }
 
 static int run(struct arena *arena, char **arguments)

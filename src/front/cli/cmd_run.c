@@ -1,5 +1,5 @@
-#include "base/say.h"
 #include "front/cli/launch.h"
+#include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 
 static int run(struct arena *arena, char **arguments)

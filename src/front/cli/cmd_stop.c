@@ -1,5 +1,5 @@
-#include "base/say.h"
 #include "front/cli/options.h"
+#include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 #include "run/warm/warm_list.h"
 

@@ -1,6 +1,6 @@
 #include "base/path.h"
-#include "base/say.h"
 #include "front/cli/options.h"
+#include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 #include "policy/settings/trust.h"
 
@@ -14,7 +14,7 @@ static void show_entry(struct arena *arena, enum key_type type, const char *name
         text = arena_format(arena, "%.*s=...", (int)strcspn(text, "="), text);
     else if (!text_equal(real, text))
         text = arena_format(arena, "%s -> %s", text, real);
-    printf("  %-34s %s\n", name, say_printable(arena, text));
+    printf("  %-34s %s\n", name, line_printable(arena, text));
 }
 
 static bool show_layer(struct arena *arena, const struct layer *layer)
@@ -25,7 +25,7 @@ static bool show_layer(struct arena *arena, const struct layer *layer)
         if (!value->is_set)
             continue;
         if (!shown)
-            puts(say_printable(arena, layer->origin));
+            puts(line_printable(arena, layer->origin));
         shown = true;
         const char *name = id == KEY_NETWORK ? keys[id].name : value->spelling;
         if (value->text)
@@ -46,10 +46,10 @@ static bool show(struct arena *arena, const struct trust_subject *subject)
         shown |= show_layer(arena, *layer);
     if (!subject->recipe)
         return shown;
-    puts(say_printable(arena, path_join(arena, subject->expanded.qoder_folder, PROJECT_RECIPE)));
+    puts(line_printable(arena, path_join(arena, subject->expanded.qoder_folder, PROJECT_RECIPE)));
     struct strings lines = text_split(arena, subject->recipe, "\r\n");
     EACH (line, &lines)
-        printf("  %s\n", say_printable(arena, *line));
+        printf("  %s\n", line_printable(arena, *line));
     return true;
 }
 
@@ -62,7 +62,7 @@ static bool accept(struct arena *arena, const struct invocation *invocation, str
         !trust_examine(arena, settings, &project, &subject, error))
         return false;
     if (!show(arena, &subject)) {
-        printf("%s has no project settings to trust.\n", say_printable(arena, project.folder));
+        printf("%s has no project settings to trust.\n", line_printable(arena, project.folder));
         return true;
     }
     /* What could not be shown is not accepted. */
@@ -79,7 +79,7 @@ static bool revoke_trust(struct arena *arena, const char *workspace, struct erro
     bool was_stored;
     if (!trust_revoke(arena, workspace, &was_stored, error))
         return false;
-    printf("The settings of %s %s trusted.\n", say_printable(arena, workspace),
+    printf("The settings of %s %s trusted.\n", line_printable(arena, workspace),
            was_stored ? "are no longer" : "were not");
     return true;
 }

@@ -1,6 +1,6 @@
 #include "base/path.h"
-#include "base/say.h"
 #include "front/cli/changes.h"
+#include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 #include "front/cli/undo_report.h"
 #include "run/confirm.h"
@@ -72,20 +72,20 @@ static void name_later_work(struct arena *arena, const struct settings *settings
 {
     if (!paths->count || undo->kept.count)
         return;
-    say_warning("%s, though changed while no command was running:",
-                undo->saved ? "undone too" : "would be undone too");
+    event_warning("%s, though changed while no command was running:",
+                  undo->saved ? "undone too" : "would be undone too");
     struct strings words = {0};
     EACH (path, paths) {
-        say_warning("  %s", say_printable(arena, *path));
+        event_warning("  %s", line_printable(arena, *path));
         bool at_top = text_equal(settings->folder, settings->workspace) && **path != '-';
         strings_add(arena, &words, at_top ? *path : path_join(arena, settings->workspace, *path));
     }
     if (undo->saved)
-        say_warning("to get %s back: qodersbx undo --to %" PRIu64 " %s",
-                    paths->count == 1 ? "it" : "them", undo->saved,
-                    words.count > PATHS_IN_A_HINT
-                        ? "PATH..."
-                        : say_printable(arena, strings_quote(arena, &words)));
+        event_warning("to get %s back: qodersbx undo --to %" PRIu64 " %s",
+                      paths->count == 1 ? "it" : "them", undo->saved,
+                      words.count > PATHS_IN_A_HINT
+                          ? "PATH..."
+                          : line_printable(arena, strings_quote(arena, &words)));
 }
 
 static bool report(struct arena *arena, const struct comparison *comparison,
@@ -116,9 +116,9 @@ static bool undo_site(struct arena *arena, const struct invocation *invocation,
     pid_t running;
     struct periods periods = activity_read(arena, settings->workspace, &running);
     if (running)
-        say_warning("an agent or a command is still running in this workspace, under %s, and may "
-                    "go on changing it",
-                    writers_describe(arena, running));
+        event_warning("an agent or a command is still running in this workspace, under %s, and may "
+                      "go on changing it",
+                      writers_describe(arena, running));
     struct undo undo = {.has_running = running,
                         .has_gvisor = has_gvisor_sandbox(arena, settings->workspace)};
     undo_protect(site, &comparison, &undo);
@@ -131,9 +131,9 @@ static bool undo_site(struct arena *arena, const struct invocation *invocation,
     if (!dry_run && !undo_comparison(arena, site, &newest, &comparison, &undo, error))
         return false;
     if (dry_run && !undo_check(arena, site, &comparison, &undo, error))
-        say_warning("undo would refuse: %s", error->text);
+        event_warning("undo would refuse: %s", error->text);
     store_unlock(&site->store);
-    say_progress_end();
+    event_progress_end();
     if (dry_run)
         undo_report_preview(arena, &comparison);
     else if (!say_is_quiet())

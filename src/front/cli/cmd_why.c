@@ -1,7 +1,7 @@
 #include "base/path.h"
-#include "base/say.h"
 #include "front/cli/cmd_plan.h"
 #include "front/cli/options.h"
+#include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 #include "network/domain_rules.h"
 
@@ -134,7 +134,7 @@ static bool find_answer(struct arena *arena, const struct settings *settings, co
     if (!cmd_plan_build(arena, settings, &plan, error))
         return false;
     EACH (warning, &plan.warnings)
-        say_warning("%s", *warning);
+        event_warning("%s", *warning);
     if (subject == SUBJECT_HOST)
         return why_host(arena, &plan, &domain, answer, error);
     *answer = subject == SUBJECT_PATH ? plan_why_path(arena, &plan, path)
@@ -154,10 +154,10 @@ static int run(struct arena *arena, char **arguments)
     if (!ready || !find_answer(arena, &invocation.settings, invocation.words.items[0], &title,
                                &answer, &error))
         return say_error(&error);
-    printf("%s: %s\n", say_printable(arena, title), answer.verdict);
-    printf("  rule:   %s\n", say_printable(arena, answer.reason));
+    printf("%s: %s\n", line_printable(arena, title), answer.verdict);
+    printf("  rule:   %s\n", line_printable(arena, answer.reason));
     if (answer.remedy)
-        printf("  change: %s\n", say_printable(arena, answer.remedy));
+        printf("  change: %s\n", line_printable(arena, answer.remedy));
     return answer.allowed ? 0 : 1;
 }
 

@@ -1,6 +1,6 @@
 #include "front/cli/ending.h"
 
-#include "base/say.h"
+#include "base/event.h"
 #include "base/units.h"
 #include "runtimes/runtime.h"
 
@@ -9,13 +9,13 @@
 int ending_status(struct arena *arena, const struct limits *limits, const struct outcome *outcome)
 {
     if (outcome->limits_hit & ENFORCES_MEMORY)
-        say_warning("the command ran out of memory: --memory is %s",
-                    units_size(arena, limits->memory_bytes));
+        event_warning("the command ran out of memory: --memory is %s",
+                      units_size(arena, limits->memory_bytes));
     if (outcome->limits_hit & ENFORCES_PIDS)
-        say_warning("the command could start no more processes: --pids is %u", limits->pids);
+        event_warning("the command could start no more processes: --pids is %u", limits->pids);
     if (!outcome->timed_out)
         return (int)outcome->status;
-    say_warning("the command was ended: --timeout is %s", units_time(arena, limits->timeout_ms));
+    event_warning("the command was ended: --timeout is %s", units_time(arena, limits->timeout_ms));
     return STATUS_TIMEOUT;
 }
 

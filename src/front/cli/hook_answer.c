@@ -2,10 +2,10 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "base/say.h"
 #include "front/agents/conversation.h"
 #include "front/agents/rewrite.h"
 #include "front/cli/options.h"
+#include "front/cli/say.h"
 #include "policy/settings/workspace.h"
 
 #include <signal.h>

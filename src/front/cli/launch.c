@@ -1,9 +1,9 @@
 #include "front/cli/launch.h"
 
 #include "base/path.h"
-#include "base/say.h"
 #include "front/cli/cmd_plan.h"
 #include "front/cli/ending.h"
+#include "front/cli/say.h"
 #include "run/admission.h"
 #include "run/sandbox/command.h"
 #include "run/sandbox/host.h"
@@ -109,7 +109,7 @@ static bool start_on_first_that_works(struct launch *launch, struct error *error
                                    : ATTEMPT_TRY_ANOTHER;
         if (attempt != ATTEMPT_TRY_ANOTHER || launch->settings->backend.value) {
             EACH (line, &passed_over)
-                say_notice("passed over %s", *line);
+                event_notice("passed over %s", *line);
             return attempt == ATTEMPT_STARTED;
         }
         if (probe->state != PROBE_ABSENT)
@@ -158,7 +158,7 @@ static bool send_command(struct launch *launch, struct peer *peer, struct error 
     spawn.script = launch->invocation->script;
     spawn.words = launch->invocation->words;
     spawn.is_last = launch->kind == LAUNCH_FRESH;
-    plan_say_kept_lines(&launch->plan, "since the last command: ");
+    plan_tell_kept_lines(&launch->plan, "since the last command: ");
     return command_run(peer, &spawn, &launch->end, error);
 }
 
@@ -183,7 +183,7 @@ static bool run_in_sandbox(struct launch *launch, struct error *error)
     loop_free(launch->loop);
     /* A keeper that lives to see the command's end has done the review. */
     if (ran && launch->kind == LAUNCH_WARM)
-        plan_say_kept_lines(&launch->plan, "");
+        plan_tell_kept_lines(&launch->plan, "");
     else if (started)
         plan_review(launch->arena, &launch->plan);
     return ran;
@@ -205,7 +205,8 @@ static bool run_on_host(struct launch *launch, struct error *error)
     if (!admit(launch, error))
         return false;
     if (runtime_limits_asked(limits))
-        say_warning("--memory, --cpus and --pids need a sandbox, and do not hold for this command");
+        event_warning(
+            "--memory, --cpus and --pids need a sandbox, and do not hold for this command");
     struct spawn spawn = {.script = launch->invocation->script,
                           .words = launch->invocation->words,
                           .timeout_ms = limits->timeout_ms};
@@ -236,7 +237,7 @@ static const char *command_line(const struct launch *launch)
 static int describe(struct launch *launch, const char *reason)
 {
     struct error error;
-    const char *line = say_printable(launch->arena, command_line(launch));
+    const char *line = line_printable(launch->arena, command_line(launch));
     if (!reason && launch->invocation->escalate)
         reason = "--escalate: the command runs on the host, once that is confirmed";
     if (!reason && !plan_without_starting(launch, &error))
@@ -252,7 +253,7 @@ static int describe(struct launch *launch, const char *reason)
 static bool run(struct launch *launch, const char *reason, struct error *error)
 {
     if (reason) {
-        say_warning("%s", reason);
+        event_warning("%s", reason);
         return run_on_host(launch, error);
     }
     if (launch->invocation->escalate)

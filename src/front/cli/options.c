@@ -1,7 +1,7 @@
 #include "front/cli/options.h"
 
-#include "base/say.h"
 #include "front/cli/flags.h"
+#include "front/cli/say.h"
 #include "policy/settings/load.h"
 #include "policy/settings/workspace.h"
 

@@ -1,8 +1,8 @@
 #include "front/cli/patch.h"
 
 #include "base/file.h"
+#include "base/line.h"
 #include "base/path.h"
-#include "base/say.h"
 #include "formats/line_diff.h"
 #include "workspace/content.h"
 
@@ -53,7 +53,7 @@ static void print_safely(const struct text_line *line, size_t length)
     AUTO_ARENA struct arena arena = {0};
     char *rest = arena_copy_bytes(&arena, line->bytes, length);
     while (rest) {
-        fputs(say_printable(&arena, strsep(&rest, "\t")), stdout);
+        fputs(line_printable(&arena, strsep(&rest, "\t")), stdout);
         if (rest)
             putchar('\t');
     }
@@ -240,7 +240,7 @@ bool patch_print(struct checkpoint_work *site, const struct differences *differe
                  struct error *error)
 {
     const struct patch_printer printer = {site, isatty(STDOUT_FILENO),
-                                          say_uses_colour(STDOUT_FILENO)};
+                                          line_uses_colour(STDOUT_FILENO)};
     /* Deletions first: they may empty a folder whose place a file takes. */
     for (int deletions = 1; deletions >= 0; deletions--)
         EACH (each, differences)

@@ -1,7 +1,8 @@
 #include "front/cli/undo_report.h"
 
+#include "base/event.h"
+#include "base/line.h"
 #include "base/path.h"
-#include "base/say.h"
 #include "formats/gitrefs.h"
 #include "front/cli/changes.h"
 #include "workspace/attributes.h"
@@ -21,12 +22,12 @@ void undo_report_preview(struct arena *arena, const struct comparison *compariso
             !compare_is_shown(&comparison->differences, difference))
             continue;
         if (!shown++)
-            say_notice("to go back to %s, undo would:",
-                       changes_title(arena, &comparison->checkpoint));
+            event_notice("to go back to %s, undo would:",
+                         changes_title(arena, &comparison->checkpoint));
         changes_print(difference->saved ? "restore" : "remove", difference);
     }
     if (!shown)
-        say_notice("nothing to undo since %s", changes_title(arena, &comparison->checkpoint));
+        event_notice("nothing to undo since %s", changes_title(arena, &comparison->checkpoint));
 }
 
 void undo_report_summary(struct arena *arena, const struct comparison *comparison,
@@ -65,29 +66,29 @@ static const char *short_name(const char *name)
 static const char *short_value(struct arena *arena, const char *value)
 {
     const char *name = text_after(value, "ref: ");
-    return say_printable(arena,
-                         name ? short_name(name) : arena_format(arena, "%.*s", SHORT_ID, value));
+    return line_printable(arena,
+                          name ? short_name(name) : arena_format(arena, "%.*s", SHORT_ID, value));
 }
 
 void undo_report_branches(struct arena *arena, const struct comparison *comparison, bool dry_run)
 {
     EACH (move, &comparison->moves) {
-        const char *ref = say_printable(
+        const char *ref = line_printable(
             arena,
             arena_format(arena, "%s%s%s%s",
                          text_starts_with(move->name, "refs/heads/") ? "branch " : "",
                          short_name(move->name), text_equal(move->git_folder, ".git") ? "" : " in ",
                          text_equal(move->git_folder, ".git") ? "" : move->git_folder));
         if (!move->to)
-            say_notice("%s stays at %s, since it is new or checked out elsewhere", ref,
-                       short_value(arena, move->from));
+            event_notice("%s stays at %s, since it is new or checked out elsewhere", ref,
+                         short_value(arena, move->from));
         else if (!move->from)
-            say_notice("%s %s back, at %s", ref, dry_run ? "would come" : "is",
-                       short_value(arena, move->to));
+            event_notice("%s %s back, at %s", ref, dry_run ? "would come" : "is",
+                         short_value(arena, move->to));
         else
-            say_warning("%s %s from %s back to %s; no commit is deleted", ref,
-                        dry_run ? "would move" : "moved", short_value(arena, move->from),
-                        short_value(arena, move->to));
+            event_warning("%s %s from %s back to %s; no commit is deleted", ref,
+                          dry_run ? "would move" : "moved", short_value(arena, move->from),
+                          short_value(arena, move->to));
     }
 }
 
@@ -112,40 +113,42 @@ void undo_report_unsaved_branch(struct arena *arena, const struct checkpoint_wor
     struct gitrefs refs = gitrefs_read(arena, &repo);
     const char *head = gitrefs_get(&refs, "HEAD");
     if (head)
-        say_warning("git's HEAD (%s) has moved since the checkpoint, which does not hold it, and "
-                    "stays; `git reflog` shows where it was",
-                    short_value(arena, head));
+        event_warning("git's HEAD (%s) has moved since the checkpoint, which does not hold it, and "
+                      "stays; `git reflog` shows where it was",
+                      short_value(arena, head));
 }
 
 static void name_exception(struct arena *arena, const struct difference *difference)
 {
-    const char *path = say_printable(arena, listing_name(compare_item(difference)));
-    const char *cause = say_printable(arena, listing_name(difference->cause));
+    const char *path = line_printable(arena, listing_name(compare_item(difference)));
+    const char *cause = line_printable(arena, listing_name(difference->cause));
     switch (difference->exception) {
     case EXCEPT_UNSAVED:
-        say_warning("%s is left as it is, since undo touches only what it can save first: %s %s",
-                    path, text_equal(path, cause) ? "it" : cause, omit_explain(difference->cause));
+        event_warning("%s is left as it is, since undo touches only what it can save first: %s %s",
+                      path, text_equal(path, cause) ? "it" : cause,
+                      omit_explain(difference->cause));
         break;
     case EXCEPT_LOST:
-        say_warning("%s %s, and is not in the checkpoint: it %s", path,
-                    difference->present ? "has changed" : "is gone",
-                    omit_explain(difference->cause));
+        event_warning("%s %s, and is not in the checkpoint: it %s", path,
+                      difference->present ? "has changed" : "is gone",
+                      omit_explain(difference->cause));
         break;
     case EXCEPT_REPOSITORY:
-        say_warning("%s is left as it is, since it holds history that the checkpoint does not; "
-                    "remove it yourself if it is not wanted",
-                    cause);
+        event_warning("%s is left as it is, since it holds history that the checkpoint does not; "
+                      "remove it yourself if it is not wanted",
+                      cause);
         break;
     case EXCEPT_OTHER_STORE:
-        say_warning("%s is left as it is, since restoring it would lose newer history; use its own "
-                    "tool, or move it away",
-                    cause);
+        event_warning(
+            "%s is left as it is, since restoring it would lose newer history; use its own "
+            "tool, or move it away",
+            cause);
         break;
     case EXCEPT_FORBIDDEN:
-        say_warning("%s is left as it is, since you may not write in it", cause);
+        event_warning("%s is left as it is, since you may not write in it", cause);
         break;
     case EXCEPT_IN_THE_WAY:
-        say_warning("%s is not back, since the folder in its place holds %s", path, cause);
+        event_warning("%s is not back, since the folder in its place holds %s", path, cause);
         break;
     default:
         break;
@@ -160,8 +163,8 @@ static void name_gone(struct arena *arena, const struct comparison *comparison)
         if ((item->omission == OMIT_HIDDEN || item->omission == OMIT_VCS) &&
             compare_is_chosen(comparison, item->path) &&
             !listing_find(&comparison->survey.listing, item->path))
-            say_warning("%s is gone, and is not in the checkpoint: it %s",
-                        say_printable(arena, item->path), omit_explain(item));
+            event_warning("%s is gone, and is not in the checkpoint: it %s",
+                          line_printable(arena, item->path), omit_explain(item));
     }
 }
 
@@ -172,14 +175,15 @@ static size_t name_shortfalls(struct arena *arena, const struct changes *changes
     EACH (change, changes) {
         const struct item *item = change->wanted;
         if (change->shortfall && ++missed)
-            say_warning("%s lacks its group, its ACL or another attribute: %s",
-                        say_printable(arena, listing_name(item)), strerror(change->shortfall));
+            event_warning("%s lacks its group, its ACL or another attribute: %s",
+                          line_printable(arena, listing_name(item)), strerror(change->shortfall));
         if (item && !S_ISLNK(item->mode) && attributes_mode(item, change->present) != item->mode)
             strings_add(arena, &narrowed, listing_name(item));
     }
     if (narrowed.count)
-        say_warning("this checkpoint is too old to hold ACLs, so these get no group permissions:%s",
-                    undo_report_paths(arena, &narrowed));
+        event_warning(
+            "this checkpoint is too old to hold ACLs, so these get no group permissions:%s",
+            undo_report_paths(arena, &narrowed));
     return missed;
 }
 
@@ -205,7 +209,7 @@ const char *undo_report_paths(struct arena *arena, const struct strings *paths)
 {
     AUTO_BUFFER struct buffer lines = {0};
     for (size_t i = 0; i < SMALLER(paths->count, (size_t)FEW); i++)
-        buffer_format(&lines, "\n  %s", say_printable(arena, paths->items[i]));
+        buffer_format(&lines, "\n  %s", line_printable(arena, paths->items[i]));
     if (paths->count > FEW)
         buffer_format(&lines, "\n  and %zu more", paths->count - FEW);
     return buffer_copy(arena, &lines);

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
-#include "base/say.h"
+#include "front/cli/say.h"
 #include "front/doctor/trial.h"
 #include "run/sandbox/command.h"
 

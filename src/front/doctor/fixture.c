@@ -1,8 +1,8 @@
 #include "front/doctor/fixture.h"
 
+#include "base/event.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "base/say.h"
 #include "base/state.h"
 #include "guest/init/self_test.h"
 
@@ -66,7 +66,7 @@ void fixture_remove_folders(const struct fixture_folders *folders)
     struct error error;
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         if (paths[i] && !file_remove_tree(AT_FDCWD, paths[i], &error))
-            say_warning("%s", error.text);
+            event_warning("%s", error.text);
 }
 
 static bool put_file(struct arena *arena, const char *path, const char *text, struct error *error)

@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/process.h"
-#include "base/say.h"
 #include "guest/confine/harden.h"
 #include "guest/confine/interfaces.h"
 #include "guest/confine/new_root.h"
@@ -132,7 +131,6 @@ void native_init_become_init(const struct native_init *inside, int link)
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || setsid() < 0 ||
         !process_keep_descriptors((int[]){link, link}, 2))
         _exit(STATUS_FAILED);
-    say_redirect(NULL);
     umask(0);
     if (!confine(&arena, inside, &error))
         init_fail(&error);

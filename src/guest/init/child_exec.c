@@ -1,7 +1,7 @@
 #include "guest/init/child_exec.h"
 
+#include "base/line.h"
 #include "base/process.h"
-#include "base/say.h"
 #include "guest/confine/harden.h"
 
 #include <grp.h>
@@ -25,7 +25,7 @@ void child_exec_fail(int status, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    say_warning("%s", line);
+    line_write(STDERR_FILENO, true, line);
     _exit(status);
 }
 

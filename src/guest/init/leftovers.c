@@ -1,8 +1,8 @@
 #include "guest/init/leftovers.h"
 
 #include "base/clock.h"
+#include "base/event.h"
 #include "base/file.h"
-#include "base/say.h"
 #include "guest/init/child_exec.h"
 #include "guest/init/sessions.h"
 
@@ -124,7 +124,7 @@ static void end(const struct leftovers *leftovers, enum leftover_choice choice)
     EACH (each, &deaf)
         kill(each->pid, SIGKILL);
     if (deaf.count)
-        say_warning(
+        event_warning(
             "killed %s, which the command left running: it had not ended %d s after SIGTERM",
             deaf.items[0].name, SPAWN_GRACE_MS / 1000);
 }

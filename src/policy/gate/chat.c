@@ -1,7 +1,7 @@
 #include "policy/gate/chat.h"
 
+#include "base/event.h"
 #include "base/libcurl.h"
-#include "base/say.h"
 
 #include <poll.h>
 #include <string.h>
@@ -124,7 +124,7 @@ static bool pause_before(int retry, curl_off_t asked, curl_off_t *patience, stru
         return error_hint(error, "it asks for a wait of %lld s, and %d s in all is the most",
                           (long long)asked, MOST_WAITED_SECONDS);
     *patience -= asked;
-    say_notice("the review's server is busy; waiting %d s, as it asks", (int)asked);
+    event_notice("the review's server is busy; waiting %d s, as it asks", (int)asked);
     poll(NULL, 0, (int)asked * 1000);
     return true;
 }

@@ -1,7 +1,8 @@
 /* The plan in words. */
 #include "base/buffer.h"
+#include "base/event.h"
+#include "base/line.h"
 #include "base/path.h"
-#include "base/say.h"
 #include "formats/secret.h"
 #include "policy/plan/mounts.h"
 
@@ -33,7 +34,7 @@ static struct strings shared_paths(struct arena *arena, const struct plan *plan,
             (!remedy || text_equal(mount->remedy, remedy)))
             strings_add(
                 arena, &paths,
-                text_quote(arena, say_printable(arena, inside && *inside ? inside : mount->path)));
+                text_quote(arena, line_printable(arena, inside && *inside ? inside : mount->path)));
     }
     return paths;
 }
@@ -49,7 +50,7 @@ static struct strings values_of(struct arena *arena, const struct setting_list *
 {
     struct strings values = {0};
     EACH (setting, settings)
-        strings_add(arena, &values, say_printable(arena, setting->value));
+        strings_add(arena, &values, line_printable(arena, setting->value));
     return values;
 }
 
@@ -83,7 +84,7 @@ const char *plan_prompt(struct arena *arena, const struct plan *plan)
     const struct settings *settings = plan->settings;
     AUTO_BUFFER struct buffer text = {0};
     buffer_format(&text, "Shell commands run in a qodersbx sandbox. The workspace is %s.\n",
-                  text_quote(arena, say_printable(arena, settings->workspace)));
+                  text_quote(arena, line_printable(arena, settings->workspace)));
     add_list(arena, &text, "Writable", shared_paths(arena, plan, ACCESS_READ_WRITE, NULL));
     add_list(arena, &text, "Read-only", shared_paths(arena, plan, ACCESS_READ_ONLY, NULL));
     add_list(arena, &text, "Hidden", shared_paths(arena, plan, ACCESS_HIDDEN, NULL));
@@ -224,7 +225,7 @@ static const char *sum_up_withheld(struct arena *arena, const struct plan *plan)
     EACH (path, &plan->notes->denied) {
         const char *inside = path_below(path->value, plan->settings->workspace);
         if (inside)
-            strings_add(arena, &denied, text_quote(arena, say_printable(arena, inside)));
+            strings_add(arena, &denied, text_quote(arena, line_printable(arena, inside)));
     }
     if (denied.count)
         strings_add(arena, &parts,
@@ -243,7 +244,7 @@ static const char *sum_up_withheld(struct arena *arena, const struct plan *plan)
 void plan_explain_failure(struct arena *arena, const struct plan *plan, const char *command_line)
 {
     if (git_is_read_only(plan) && command_line && writes_to_git(arena, command_line))
-        say_notice("git cannot change the repository in this sandbox; --vcs writable lets it");
+        event_notice("git cannot change the repository in this sandbox; --vcs writable lets it");
     else if (isatty(STDERR_FILENO))
-        say_notice("the sandbox withheld %s", sum_up_withheld(arena, plan));
+        event_notice("the sandbox withheld %s", sum_up_withheld(arena, plan));
 }

@@ -1,8 +1,8 @@
 /* Lines about a sandbox that may have no caller to tell. The file holds each with a NUL after it.
  */
+#include "base/event.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "base/say.h"
 #include "policy/plan/draft.h"
 
 #include <fcntl.h>
@@ -24,10 +24,10 @@ void plan_keep_line(const struct plan *plan, const char *line)
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0 || status.st_size >= MAX_KEPT ||
         !file_write_all(fd, line, strlen(line) + 1))
-        say_warning("%s", line);
+        event_warning("%s", line);
 }
 
-void plan_say_kept_lines(const struct plan *plan, const char *preface)
+void plan_tell_kept_lines(const struct plan *plan, const char *preface)
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_BUFFER struct buffer lines = {0};
@@ -37,5 +37,5 @@ void plan_say_kept_lines(const struct plan *plan, const char *preface)
     if (fd < 0 || unlink(path) < 0 || !file_read_fd(fd, 2 * (size_t)MAX_KEPT, &lines))
         return;
     for (size_t at = 0; at < lines.length; at += strlen(lines.bytes + at) + 1)
-        say_warning("%s%s", preface, lines.bytes + at);
+        event_warning("%s%s", preface, lines.bytes + at);
 }

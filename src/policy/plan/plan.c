@@ -1,6 +1,6 @@
+#include "base/event.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "base/say.h"
 #include "base/state.h"
 #include "policy/plan/guard.h"
 #include "policy/settings/workspace.h"
@@ -104,7 +104,7 @@ bool plan_prepare(struct arena *arena, const struct plan *plan, struct error *er
 {
     const struct plan_notes *notes = plan->notes;
     EACH (warning, &plan->warnings)
-        say_warning("%s", *warning);
+        event_warning("%s", *warning);
     if (!state_make_folder(notes->state, error) || !home_prepare(arena, notes, error))
         return false;
     EACH (folder, &notes->needed)

@@ -1,7 +1,7 @@
 #include "policy/plan/review.h"
 
+#include "base/event.h"
 #include "base/path.h"
-#include "base/say.h"
 #include "policy/plan/set_aside.h"
 #include "policy/plan/startup.h"
 
@@ -58,5 +58,5 @@ void plan_review(struct arena *arena, const struct plan *plan)
     struct scan_marks marks = scan_mark(arena, &now);
     review_compare(&review, &before->marks, &marks);
     EACH (line, &review.lines)
-        say_warning("%s", *line);
+        event_warning("%s", *line);
 }

@@ -1,8 +1,8 @@
 #include "policy/settings/load.h"
 
+#include "base/event.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "base/say.h"
 #include "policy/settings/expand.h"
 #include "policy/settings/merge.h"
 #include "policy/settings/network_mode.h"
@@ -129,9 +129,9 @@ static void report_left_out(struct load *load, const struct project *project,
         strings_join(load->arena, left_out, ", "), project->qoder_folder, reasons[state]);
     /* A key that was trusted may have restricted, so losing it is lost protection. */
     if (state == TRUST_NEVER_GIVEN)
-        say_notice("%s", line);
+        event_notice("%s", line);
     else
-        say_warning("%s", line);
+        event_warning("%s", line);
 }
 
 static bool add_project(struct load *load, const char *folder)
@@ -211,8 +211,8 @@ static void decide_enabled(struct load *load)
     const struct value *decider = enabled;
     if (!enabled->number && values[KEY_UNATTENDED].number) {
         decider = &values[KEY_UNATTENDED];
-        say_notice("the sandbox stays on, though %s turns it off: the run is unattended",
-                   enabled->origin);
+        event_notice("the sandbox stays on, though %s turns it off: the run is unattended",
+                     enabled->origin);
     } else if (!enabled->number && enabled->rank < RANK_ENVIRONMENT && load->request->runs_tools &&
                values[KEY_TOOL_SANDBOXING].number) {
         decider = &values[KEY_TOOL_SANDBOXING];

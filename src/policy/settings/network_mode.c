@@ -1,6 +1,6 @@
 #include "policy/settings/network_mode.h"
 
-#include "base/say.h"
+#include "base/event.h"
 #include "policy/settings/variables.h"
 
 /* Qoder CLI's boolean is not: it has no way to say "proxied". */
@@ -78,11 +78,11 @@ static void switch_to_proxied(const struct value *mode, const char *origin, enum
     if (!is_deliberate(mode) || mode->rank < SMALLER(rank, RANK_FLAGS))
         return;
     if (network_mode_is_off(mode->number))
-        say_warning("%s overrides %s: the network is proxied, not %s", origin, mode->origin,
-                    mode->text);
+        event_warning("%s overrides %s: the network is proxied, not %s", origin, mode->origin,
+                      mode->text);
     else
-        say_notice("%s overrides %s: the network is proxied, not %s", origin, mode->origin,
-                   mode->text);
+        event_notice("%s overrides %s: the network is proxied, not %s", origin, mode->origin,
+                     mode->text);
 }
 
 bool network_mode_decide(struct arena *arena, const struct layer *merged,

@@ -1,7 +1,7 @@
 #include "policy/settings/preset_merge.h"
 
+#include "base/event.h"
 #include "base/path.h"
-#include "base/say.h"
 #include "base/state.h"
 #include "policy/settings/expand.h"
 #include "policy/settings/network_mode.h"
@@ -71,10 +71,10 @@ static void warn(struct preset_merge *to, const struct preset *preset, const cha
         if (name->origin == origin)
             strings_add(to->arena, &passed, name->value);
     if (preset->warning)
-        say_warning("%s %s", origin, preset->warning);
+        event_warning("%s %s", origin, preset->warning);
     else if (preset->program && passed.count)
-        say_warning("%s hands over %s: the agent's commands can read it too", origin,
-                    strings_join(to->arena, &passed, " and "));
+        event_warning("%s hands over %s: the agent's commands can read it too", origin,
+                      strings_join(to->arena, &passed, " and "));
 }
 
 static void add_preset(struct preset_merge *to, const struct preset *preset, enum layer_rank rank)

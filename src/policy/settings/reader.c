@@ -1,6 +1,6 @@
 #include "policy/settings/reader.h"
 
-#include "base/say.h"
+#include "base/event.h"
 #include "base/spelling.h"
 #include "formats/json_lenient.h"
 
@@ -200,10 +200,10 @@ static void warn_unknown(struct reader *reader, const struct json *json, const c
     if (!meant && !near)
         return;
     reader->warnings++;
-    say_warning("%s: line %u: unknown key %s is ignored; the nearest known one is %s%s",
-                reader->layer->origin, json->line, name,
-                meant ? meant : arena_format(reader->arena, "%s%s", prefix, near),
-                strchr(json->key, '.') ? ", written as nested objects" : "");
+    event_warning("%s: line %u: unknown key %s is ignored; the nearest known one is %s%s",
+                  reader->layer->origin, json->line, name,
+                  meant ? meant : arena_format(reader->arena, "%s%s", prefix, near),
+                  strchr(json->key, '.') ? ", written as nested objects" : "");
 }
 
 static bool read_object(struct reader *reader, const struct json *object, const char *prefix);

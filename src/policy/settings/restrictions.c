@@ -1,6 +1,6 @@
 #include "policy/settings/restrictions.h"
 
-#include "base/say.h"
+#include "base/event.h"
 #include "formats/json.h"
 
 #include <ctype.h>
@@ -33,8 +33,8 @@ static char *pattern_of(struct arena *arena, const struct layer *layer, const ch
             continue;
         const char *start = text_after(rule, openings[i]);
         if (!start || !text_ends_with(start, ")")) {
-            say_warning("%s: permissions.deny: %.200s denies nothing; write it as %sPATH)",
-                        layer->origin, rule, openings[i]);
+            event_warning("%s: permissions.deny: %.200s denies nothing; write it as %sPATH)",
+                          layer->origin, rule, openings[i]);
             return NULL;
         }
         char *pattern = text_trim(arena, arena_copy_bytes(arena, start, strlen(start) - 1));
@@ -94,9 +94,10 @@ static bool add_rule(struct arena *arena, const struct path_expansion *expansion
     else if (glob)
         add_edit_rule(arena, (struct setting){glob, layer->origin}, settings);
     else if (error->code == EPERM)
-        say_warning("%s: %.200s is left out: in a project's rule, a variable must name a path that "
-                    "exists",
-                    layer->origin, rule);
+        event_warning(
+            "%s: %.200s is left out: in a project's rule, a variable must name a path that "
+            "exists",
+            layer->origin, rule);
     else
         return error_wrap(error, "permissions.deny: %.200s", rule);
     return true;
@@ -108,9 +109,9 @@ static void add_blocked(struct arena *arena, struct setting name, struct setting
     while (isalnum((unsigned char)*end) || *end == '_' || (*end && end[1] && strchr(".-", *end)))
         end++;
     if (*end)
-        say_warning("%s: environmentVariableRedaction.blocked: \"%.80s\" is no plain name, and "
-                    "blocks only a variable of that very name; list each name in full",
-                    name.origin, name.value);
+        event_warning("%s: environmentVariableRedaction.blocked: \"%.80s\" is no plain name, and "
+                      "blocks only a variable of that very name; list each name in full",
+                      name.origin, name.value);
     PUSH(arena, &settings->block_env, name);
 }
 

@@ -1,7 +1,7 @@
 #include "policy/settings/variables.h"
 
+#include "base/event.h"
 #include "base/path.h"
-#include "base/say.h"
 #include "policy/settings/expand.h"
 
 #include <string.h>
@@ -96,7 +96,7 @@ bool variables_read(struct arena *arena, struct layer *layer, struct settings *s
             return error_wrap(error, "SANDBOX_MOUNTS: %s", *mount);
     settings->network.proxy_command = trimmed(arena, VARIABLES_PROXY_COMMAND);
     if (trimmed(arena, "SANDBOX_FLAGS"))
-        say_warning("SANDBOX_FLAGS is ignored; qodersbx --help lists the options that there are");
+        event_warning("SANDBOX_FLAGS is ignored; qodersbx --help lists the options that there are");
     return read_switch(arena, layer, error) &&
            variables_read_image(arena, layer, "QODER_SANDBOX_IMAGE", error) &&
            read_list(arena, layer, KEY_SET_ENV, "SANDBOX_ENV", error) &&
@@ -110,7 +110,7 @@ static void report_assignments(const struct setting_list *winners, const struct 
         EACH (winner, winners)
             if (strncmp(winner->value, flag->value, (size_t)length) == 0 &&
                 winner->value[length] == '=' && !text_equal(winner->value, flag->value))
-                say_notice("%s overrides -e %.*s", winner->origin, length, flag->value);
+                event_notice("%s overrides -e %.*s", winner->origin, length, flag->value);
     }
 }
 
@@ -122,9 +122,9 @@ void variables_report_overrides(const struct layer *variables, const struct laye
         if (!winner->text || !flag->text || text_equal(winner->text, flag->text))
             continue;
         if (id == KEY_IMAGE)
-            say_notice("%s=%s overrides %s", winner->origin, winner->text, flag->origin);
+            event_notice("%s=%s overrides %s", winner->origin, winner->text, flag->origin);
         else
-            say_warning("%s=%s overrides %s", winner->origin, winner->text, flag->origin);
+            event_warning("%s=%s overrides %s", winner->origin, winner->text, flag->origin);
     }
     const struct setting_list *assignments = &variables->values[KEY_SET_ENV].items;
     report_assignments(assignments, &flags->values[KEY_SET_ENV].items);

@@ -1,8 +1,8 @@
 #include "run/audit/audit.h"
 
 #include "base/clock.h"
+#include "base/event.h"
 #include "base/file.h"
-#include "base/say.h"
 #include "base/state.h"
 #include "formats/redact.h"
 
@@ -82,7 +82,7 @@ void audit_write(struct arena *arena, const struct json *record)
     json_write(record, JSON_ONE_LINE, &line);
     struct error error;
     if (!append(arena, &line, &error) && !atomic_exchange(&warned, true))
-        say_warning("this run is missing from the audit log: %s", error.text);
+        event_warning("this run is missing from the audit log: %s", error.text);
 }
 
 void audit_refused_host(const char *workspace, const char *host, unsigned port, uint64_t count)

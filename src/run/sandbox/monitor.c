@@ -1,8 +1,8 @@
 #include "run/sandbox/monitor.h"
 
+#include "base/event.h"
 #include "base/path.h"
 #include "base/process.h"
-#include "base/say.h"
 #include "guest/confine/remount.h"
 #include "policy/plan/live_scan.h"
 
@@ -200,7 +200,7 @@ static _Noreturn void become_monitor(struct watcher *watcher)
     setsid();
     (void)!chdir("/");
     process_reset_signals();
-    say_redirect(NULL);
+    event_listen(NULL, NULL);
     close_other_descriptors(watcher);
     process_set_title("qodersbx-monitor");
     while (take_turn(watcher, &error))

@@ -1,8 +1,8 @@
 #include "run/sandbox/network.h"
 
 #include "base/clock.h"
+#include "base/event.h"
 #include "base/listener.h"
-#include "base/say.h"
 #include "base/tcp.h"
 #include "network/connection.h"
 #include "network/dial.h"
@@ -45,8 +45,8 @@ static void start_job(struct network *network, struct worker_task job)
     if (workers_start(network->workers, job) || network->said_crowded)
         return;
     network->said_crowded = true;
-    say_warning("the sandbox has too many connections at once (%zu); further ones are closed",
-                workers_count(network->workers));
+    event_warning("the sandbox has too many connections at once (%zu); further ones are closed",
+                  workers_count(network->workers));
 }
 
 static void join(struct worker_task *job)

@@ -1,7 +1,7 @@
 #include "run/sandbox/network_command.h"
 
 #include "base/clock.h"
-#include "base/say.h"
+#include "base/event.h"
 #include "network/port_claim.h"
 #include "run/sandbox/command.h"
 
@@ -94,7 +94,7 @@ static void tell_of_end(struct network_command *command)
         network_dial_stop(&command->dial);
     struct error error;
     describe_end(command, ", so the sandbox's traffic has stopped", &error);
-    say_warning("%s", error.text);
+    event_warning("%s", error.text);
 }
 
 static void on_check(void *context)

@@ -1,7 +1,7 @@
 #include "run/sandbox/network_report.h"
 
 #include "base/clock.h"
-#include "base/say.h"
+#include "base/event.h"
 #include "network/worker.h"
 #include "policy/plan/plan.h"
 #include "run/audit/refusals.h"
@@ -172,7 +172,7 @@ void network_report_remove_call(struct network_report *reports, uint32_t id)
 
 static void say_line(UNUSED void *context, const struct trouble *report)
 {
-    say_notice("%s", report->line.text);
+    event_notice("%s", report->line.text);
 }
 
 struct network_report *network_report_new(struct peer *peer, const char *workspace)

@@ -1,6 +1,6 @@
 #include "run/warm/calls.h"
 
-#include "base/say.h"
+#include "base/event.h"
 #include "protocol/frame.h"
 #include "protocol/pump.h"
 #include "protocol/spawn.h"
@@ -37,9 +37,12 @@ static struct warm_call *find_call(const struct calls *calls, uint32_t id)
     return call;
 }
 
-static void queue_line(bool warning, const char *line)
+static void queue_line(UNUSED void *context, const struct event *event)
 {
-    char packet[LONGEST_LINE] = {(char)warning};
+    const char *line = event->text;
+    if (event->type == EVENT_PROGRESS)
+        return;
+    char packet[LONGEST_LINE] = {(char)(event->type == EVENT_WARNING)};
     size_t length = strnlen(line, sizeof packet - 2);
     memcpy(packet + 1, line, length);
     send(lines_fd, packet, length + 2, MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -332,8 +335,7 @@ bool calls_start(struct calls *calls, struct sandbox *sandbox, const struct sha2
         (struct watch){.fd = calls->lines[0], .ready = pass_lines_on, .context = calls};
     loop_watch(sandbox->peer.loop, &calls->lines_watch, LOOP_READ);
     lines_fd = calls->lines[1];
-    say_set_quiet(false); /* each client decides for itself */
-    say_redirect(queue_line);
+    event_listen(queue_line, NULL);
     for (size_t i = 0; i < COUNT_OF(from_init); i++)
         channel_on(sandbox->peer.channel, from_init[i], on_init_message, calls);
     channel_on(sandbox->peer.channel, MESSAGE_EXIT, on_init_exit, calls);

@@ -1,6 +1,6 @@
 #include "run/warm/client.h"
 
-#include "base/say.h"
+#include "base/event.h"
 #include "run/warm/keeper.h"
 #include "run/warm/warm_key.h"
 
@@ -48,7 +48,7 @@ static bool on_failed(void *context, struct message *message)
 static bool on_say(UNUSED void *context, struct message *message)
 {
     AUTO_ARENA struct arena scratch = {0};
-    (message->id ? say_warning : say_notice)("%s", wire_get_text(&message->payload, &scratch));
+    (message->id ? event_warning : event_notice)("%s", wire_get_text(&message->payload, &scratch));
     return true;
 }
 

@@ -1,0 +1,49 @@
+#include "base/event.h"
+
+#include "base/memory.h"
+
+static event_listener *current;
+static void *current_context;
+
+void event_listen(event_listener *listener, void *context)
+{
+    current = listener;
+    current_context = context;
+}
+
+void event_emit(const struct event *event)
+{
+    if (current)
+        current(current_context, event);
+}
+
+void event_notice(const char *format, ...)
+{
+    AUTO_ARENA struct arena arena = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    event_emit(
+        &(struct event){.type = EVENT_NOTICE, .text = arena_vformat(&arena, format, arguments)});
+    va_end(arguments);
+}
+
+void event_warning(const char *format, ...)
+{
+    AUTO_ARENA struct arena arena = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    event_emit(
+        &(struct event){.type = EVENT_WARNING, .text = arena_vformat(&arena, format, arguments)});
+    va_end(arguments);
+}
+
+void event_progress(const char *label, uint64_t done, uint64_t total)
+{
+    event_emit(
+        &(struct event){.type = EVENT_PROGRESS, .text = label, .done = done, .total = total});
+}
+
+void event_progress_end(void)
+{
+    event_progress(NULL, 0, 0);
+}
