@@ -36,7 +36,7 @@ static struct judge_context make_context(struct arena *arena, const struct gate_
     struct strings *environment = arena_alloc(arena, sizeof *environment);
     *environment = for_host ? strings_from_vector(arena, environ) : request->plan->environment;
     struct judge_context context = {
-        .workspace = settings->workspace,
+        .workspace = settings->workspace.inside,
         .folder = for_host ? settings->folder : request->plan->folder,
         .home = settings->home,
         .environment = environment,
@@ -182,7 +182,7 @@ static const char *find_unsaved(struct gate *gate)
     if (!pass->checkpoint.left_out.count)
         return NULL;
     struct strings targets =
-        exposure_targets(gate->arena, gate->settings->workspace, &pass->verdict, false);
+        exposure_targets(gate->arena, gate->settings->workspace.files, &pass->verdict, false);
     const char *path = checkpoint_find_left_out(pass->saved, &pass->checkpoint, &targets);
     return path ? arena_format(gate->arena, "the checkpoint does not hold %s", path) : NULL;
 }
@@ -193,7 +193,7 @@ static bool pass_checkpoint(struct gate *gate, struct error *error)
     if (gate->dangerous && !gate_is_for_host(gate->request))
         gate->cover = exposure_assess(gate->arena, gate->request->plan, &gate->pass->verdict);
     gate->targets =
-        exposure_targets(gate->arena, gate->settings->workspace, &gate->pass->verdict, true);
+        exposure_targets(gate->arena, gate->settings->workspace.files, &gate->pass->verdict, true);
     gate->saving = checkpoint_reason(gate);
     if (gate->saving && !save_workspace(gate, error)) {
         if (gate->settings->checkpoint.mode == CHECKPOINT_ALWAYS)
@@ -321,7 +321,7 @@ void admission_judge(struct arena *arena, const struct gate_request *request,
 {
     *pass = (struct gate_pass){.context = make_context(arena, request), .saved = request->plan};
     judge_request(arena, request, &pass->context, &pass->verdict);
-    pass->record = audit_record(arena, "run", request->settings->workspace);
+    pass->record = audit_record(arena, "run", request->settings->workspace.identity);
     describe_record(arena, pass->record, request, &pass->verdict);
 }
 
@@ -347,7 +347,7 @@ bool admission_decide(struct arena *arena, const struct gate_request *request,
     json_put_text(arena, pass->record, "decision", for_host ? "host" : "sandboxed");
     if (for_host || pass->verdict.class != CLASS_SAFE)
         record_start(arena, pass->record);
-    pass->activity = activity_begin(arena, request->settings->workspace);
+    pass->activity = activity_begin(arena, request->settings->workspace.identity);
     return true;
 }
 

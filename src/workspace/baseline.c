@@ -133,7 +133,7 @@ static bool choose_newest_that_differs(struct checkpoint_work *site, const struc
         return error_set(error,
                          "the checkpoints of %s were taken of another folder that was once at this "
                          "path; to restore one here all the same: qodersbx undo --to %" PRIu64,
-                         site->plan->settings->workspace, store_newest(&site->store));
+                         site->plan->settings->workspace.files, store_newest(&site->store));
     return tried == 1 || compare_with(site, newest, first, false, comparison, error);
 }
 
@@ -144,7 +144,7 @@ bool baseline_checkpoint(struct checkpoint_work *site, const struct manifest *ne
         return error_set(error,
                          "%s has no checkpoint; `qodersbx checkpoint` takes one; if the project "
                          "was moved here, `qodersbx checkpoint --from OLD_PATH` fetches its own",
-                         site->plan->settings->workspace);
+                         site->plan->settings->workspace.files);
     uint64_t number = baseline_undoing(site, comparison).target;
     if (id && !store_find(&site->store, id, &number, error))
         return false;

@@ -22,7 +22,7 @@ static void name_omissions(struct arena *arena, const struct plan *plan,
         const struct item *item = *each;
         if (omit_is_a_loss(item))
             strings_add(arena, &taken->left_out,
-                        path_join(arena, plan->settings->workspace, item->path));
+                        path_join(arena, plan->settings->workspace.files, item->path));
         else if (item->omission != OMIT_DEAD_MOUNT)
             continue;
         const struct item *old = listing_find(known, item->path);
@@ -50,14 +50,14 @@ static bool take(struct arena *arena, const struct plan *plan,
                         .by_hand = by_hand,
                         .opens_session = request->opens_session};
     if (site) {
-        site->targets = targets_from(&scratch, plan->settings->workspace, &request->targets);
+        site->targets = targets_from(&scratch, plan->settings->workspace.files, &request->targets);
         site->saves_large = request->saves_large;
     }
     if (!site || !save_load_newest(&scratch, site, &newest, error) ||
         !inventory_workspace(site, &newest.listing, &none, &survey, error) ||
         !save_survey(site, &newest, &survey, save_match(site, &newest, &survey), &save, error))
         return error_wrap(error, "cannot take a checkpoint");
-    moved_note(plan->settings->workspace);
+    moved_note(plan->settings->workspace.files);
     reserve_reserve(&site->store);
     taken->id = arena_format(arena, "%" PRIu64, save.number);
     taken->is_new = save.is_new;
@@ -89,11 +89,11 @@ bool checkpoint_take_by_hand(struct arena *arena, const struct plan *plan,
 bool checkpoint_covers(const struct plan *plan, const struct checkpoint_taken *taken,
                        const char *path)
 {
-    if (!taken->id || !path_within(path, plan->settings->workspace))
+    if (!taken->id || !path_within(path, plan->settings->workspace.files))
         return false;
     AUTO_ARENA struct arena arena = {0};
     const char *folder = path; /* a pattern may match anything in the folder before it */
-    while (strpbrk(path_below(folder, plan->settings->workspace), "*?["))
+    while (strpbrk(path_below(folder, plan->settings->workspace.files), "*?["))
         folder = path_parent(&arena, folder);
     EACH (missing, &taken->left_out)
         if (path_within(*missing, folder) || path_within(folder, *missing))
@@ -105,9 +105,9 @@ const char *checkpoint_find_left_out(const struct plan *plan, const struct check
                                      const struct strings *targets)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct targets reached = targets_from(&arena, plan->settings->workspace, targets);
+    struct targets reached = targets_from(&arena, plan->settings->workspace.files, targets);
     EACH (path, &taken->left_out)
-        if (targets_reach(&reached, path_below(*path, plan->settings->workspace)))
+        if (targets_reach(&reached, path_below(*path, plan->settings->workspace.files)))
             return *path;
     return NULL;
 }

@@ -12,7 +12,7 @@ enum { NOTICEABLE_MS = 300 };
 struct checkpoint_work *checkpoint_work_open(const struct plan *plan, enum store_access access,
                                              struct error *error)
 {
-    const char *workspace = plan->settings->workspace;
+    const char *workspace = plan->settings->workspace.files;
     struct checkpoint_work *site = memory_new(sizeof *site);
     *site = (struct checkpoint_work){
         .plan = plan, .store.folder = -1, .started_ms = clock_ms(), .archive = -1};

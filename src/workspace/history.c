@@ -48,7 +48,7 @@ static bool is_checked_out_elsewhere(struct checkpoint_work *site, struct compar
                                      const char *folder)
 {
     struct arena *arena = &comparison->arena;
-    const char *workspace = site->plan->settings->workspace;
+    const char *workspace = site->plan->settings->workspace.files;
     const struct item *pointer = find_in(&comparison->survey.listing, folder, "gitdir");
     const char *text = pointer ? branches_read(site, arena, pointer, false) : NULL;
     if (!text || !is_git_folder(&comparison->survey.listing, folder))

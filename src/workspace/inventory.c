@@ -196,8 +196,8 @@ static bool list_folder(struct walker *walker, struct inventory_folder *folder)
 static void finish_folder(struct inventory_walk *walk, struct inventory_folder *folder, int code)
 {
     if (code && (code == EMFILE || code == ENFILE || code == ENOMEM || !*folder->item->path)) {
-        error_write(walk->error, code, "cannot read %s/%s", walk->site->plan->settings->workspace,
-                    folder->item->path);
+        error_write(walk->error, code, "cannot read %s/%s",
+                    walk->site->plan->settings->workspace.files, folder->item->path);
         walk->failed = true;
     } else if (code) {
         folder->item->omission = OMIT_UNREADABLE;
@@ -299,7 +299,7 @@ bool inventory_workspace(struct checkpoint_work *site, const struct listing *new
     struct inventory_node *root = arena_alloc(arena, sizeof *root);
     struct stat status;
     if (fstat(site->reach.root, &status) < 0)
-        return error_errno(error, "cannot examine %s", site->plan->settings->workspace);
+        return error_errno(error, "cannot examine %s", site->plan->settings->workspace.files);
     root->item.path = "";
     root->folder = arena_alloc(arena, sizeof *root->folder);
     root->folder->item = &root->item;

@@ -26,11 +26,11 @@ struct omit_rules omit_rules(struct arena *arena, const struct checkpoint_work *
     const struct settings *settings = site->plan->settings;
     struct omit_rules rules = {
         .site = site, .limits = &settings->checkpoint, .newest = newest, .compared = compared};
-    const char *state = path_below(state_folder(arena), settings->workspace);
+    const char *state = path_below(state_folder(arena), settings->workspace.files);
     if (state)
         guard(arena, &rules, state, OMIT_HIDDEN);
     EACH (mount, &site->plan->mounts) {
-        const char *path = path_below(mount->path, settings->workspace);
+        const char *path = path_below(mount->path, settings->workspace.inside);
         if (!path || mount->access == ACCESS_READ_WRITE)
             continue;
         if (listing_in_vcs(path_name(path)))
@@ -38,9 +38,9 @@ struct omit_rules omit_rules(struct arena *arena, const struct checkpoint_work *
         else if (mount->access == ACCESS_HIDDEN || mount->content)
             guard(arena, &rules, path, OMIT_HIDDEN);
     }
-    struct stalled_mounts stalled = stalled_under(arena, settings->workspace);
+    struct stalled_mounts stalled = stalled_under(arena, settings->workspace.files);
     EACH (mount, &stalled)
-        strings_add(arena, &rules.stalled, path_below(mount->path, settings->workspace));
+        strings_add(arena, &rules.stalled, path_below(mount->path, settings->workspace.inside));
     if (rules.guarded.count)
         qsort(rules.guarded.items, rules.guarded.count, sizeof(struct item *), listing_order_items);
     return rules;
@@ -65,7 +65,8 @@ void omit_enter(struct arena *arena, const struct omit_rules *rules, int fd,
                 const struct item *folder, const struct strings *names, struct omit_place *place)
 {
     if (!place->tracked || strings_contain(names, ".git"))
-        place->tracked = tracked_new(arena, rules->site->plan->settings->workspace, folder->path);
+        place->tracked =
+            tracked_new(arena, rules->site->plan->settings->workspace.files, folder->path);
     installed_enter(arena, fd, folder->path, names, &place->installed);
 }
 

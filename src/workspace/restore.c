@@ -164,7 +164,8 @@ static enum apply_result apply_in_two_steps(struct checkpoint_work *site,
 enum apply_result restore_apply(struct checkpoint_work *site, const struct changes *changes,
                                 struct error *error)
 {
-    struct activity activity = activity_record(&site->store.arena, site->plan->settings->workspace);
+    struct activity activity =
+        activity_record(&site->store.arena, site->plan->settings->workspace.identity);
     enum apply_result result = apply(site, changes, error);
     if (result == APPLY_NOTHING_CHANGED && reserve_is_lacking(error) &&
         reserve_release(&site->store))
@@ -179,7 +180,8 @@ enum apply_result restore_apply(struct checkpoint_work *site, const struct chang
 bool restore_recover(struct checkpoint_work *site, struct error *error)
 {
     bool found;
-    struct activity activity = activity_record(&site->store.arena, site->plan->settings->workspace);
+    struct activity activity =
+        activity_record(&site->store.arena, site->plan->settings->workspace.identity);
     bool recovered = journal_recover(site->reach.root, journal_file(site), &found, error);
     activity_end(&activity);
     if (!recovered)

@@ -147,7 +147,7 @@ TEST(only_checkpoints_that_are_no_longer_recent_count_towards_the_limit)
 
 TEST(a_checkpoint_does_not_cover_what_it_left_out)
 {
-    const struct plan plan = {.settings = &(struct settings){.workspace = "/w[1]"}};
+    const struct plan plan = {.settings = &(struct settings){.workspace = workspace_at("/w[1]")}};
     struct checkpoint_taken taken = {0};
     CHECK(!checkpoint_covers(&plan, &taken, "/w[1]/src"));
     taken.id = "1";

@@ -3,7 +3,7 @@
 
 TEST(snapshot_keeps_values_and_lists)
 {
-    struct settings before = {.workspace = "/w", .recipe = "", .enforced = true};
+    struct settings before = {.workspace = workspace_at("/w"), .recipe = "", .enforced = true};
     before.limits.pids = 7;
     PUSH(arena, &before.deny_paths, (struct setting){"/a", NULL});
     PUSH(arena, &before.deny_paths, (struct setting){"/b", "--deny-path"});
@@ -15,7 +15,7 @@ TEST(snapshot_keeps_values_and_lists)
     for (size_t length = 0; length < bytes.length; length++)
         CHECK(!snapshot_read(arena, bytes.bytes, length, &after));
     CHECK(snapshot_read(arena, bytes.bytes, bytes.length, &after));
-    CHECK_TEXT(after.workspace, "/w");
+    CHECK_TEXT(after.workspace.identity, "/w");
     CHECK_TEXT(after.recipe, "");
     CHECK(!after.home && after.enforced && after.limits.pids == 7);
     CHECK(after.deny_paths.count == 2 && !after.deny_paths.items[0].origin);
@@ -26,5 +26,5 @@ TEST(snapshot_keeps_values_and_lists)
 /* When this fails, give the new field a line in snapshot.c, then put the new size here. */
 TEST(snapshot_knows_every_field)
 {
-    CHECK(sizeof(void *) != 8 || sizeof(struct settings) == 704);
+    CHECK(sizeof(void *) != 8 || sizeof(struct settings) == 720);
 }

@@ -64,8 +64,8 @@ struct agent_file inquiry_read(struct inquiry *inquiry, const char *folder, cons
 void inquiry_read_project(struct inquiry *inquiry, struct agent_files *files, const char *name)
 {
     const struct settings *settings = inquiry->settings;
-    if (!text_equal(settings->workspace, settings->folder))
-        PUSH(inquiry->arena, files, inquiry_read(inquiry, settings->workspace, name));
+    if (!text_equal(settings->workspace.identity, settings->folder))
+        PUSH(inquiry->arena, files, inquiry_read(inquiry, settings->workspace.identity, name));
     if (!text_equal(settings->folder, settings->home))
         PUSH(inquiry->arena, files, inquiry_read(inquiry, settings->folder, name));
 }

@@ -57,7 +57,7 @@ static const char *wrap(struct arena *arena, const struct settings *settings, co
         return NULL;
     AUTO_BUFFER struct buffer line = {0};
     buffer_format(&line, "%s exec --enforce --here", rewrite_quote(arena, program));
-    add_option(arena, &line, "--workspace", settings->workspace);
+    add_option(arena, &line, "--workspace", settings->workspace.identity);
     /* The next command's sandbox depends on these. */
     struct strings guarded = protocol_exposed_files(arena, settings);
     const char *running = self_path(arena, error);

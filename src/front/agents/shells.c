@@ -123,7 +123,7 @@ bool shells_load(struct arena *arena, const char *folder, struct settings *setti
         return error_set(error, "start the agent again: another qodersbx wrote %s", path);
     char current[PATH_MAX];
     settings->folder =
-        getcwd(current, sizeof current) ? arena_copy(arena, current) : settings->workspace;
+        getcwd(current, sizeof current) ? arena_copy(arena, current) : settings->workspace.identity;
     return true;
 }
 

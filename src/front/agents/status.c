@@ -115,7 +115,7 @@ static bool names_file_with(struct inquiry *inquiry, const struct hook_entry *en
                             const char *word, const char *wanted)
 {
     struct arena *arena = inquiry->arena;
-    const char *folders[] = {inquiry->settings->home, inquiry->settings->workspace,
+    const char *folders[] = {inquiry->settings->home, inquiry->settings->workspace.identity,
                              inquiry->settings->folder,
                              path_parent(arena, path_parent(arena, entry->path))};
     const char *rest = *word == '$' && strchr(word, '/') ? strchr(word, '/') + 1 : word;

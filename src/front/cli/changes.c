@@ -52,9 +52,9 @@ static const char *below_workspace(struct arena *arena, const struct settings *s
                                    const char *word)
 {
     const char *path = path_clean(arena, path_join(arena, settings->folder, word));
-    const char *below = path_below(path, settings->workspace);
+    const char *below = path_below(path, settings->workspace.identity);
     for (const char *head = path; !below && head[1]; head = path_parent(arena, head))
-        if (text_equal(path_real(arena, head), settings->workspace))
+        if (text_equal(path_real(arena, head), settings->workspace.identity))
             below = path_below(path, head);
     return *word ? below : NULL;
 }
@@ -94,7 +94,7 @@ bool changes_find(struct arena *arena, struct checkpoint_work *site, const struc
         const char *path = below_workspace(arena, settings, *word);
         if (!path)
             return error_set(error, "'%s' is not a path in the workspace %s", *word,
-                             settings->workspace);
+                             settings->workspace.identity);
         strings_add(arena, &comparison->paths, path);
     }
     if (!save_load_newest(arena, site, newest, error) ||

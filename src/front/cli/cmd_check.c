@@ -240,7 +240,7 @@ static int run(struct arena *arena, char **arguments)
         return say_error(&error);
     for (char **pair = environ; *pair; pair++)
         add_variable(arena, &checker, *pair);
-    checker.context = (struct judge_context){.workspace = invocation.settings.workspace,
+    checker.context = (struct judge_context){.workspace = invocation.settings.workspace.identity,
                                              .folder = invocation.settings.folder,
                                              .home = invocation.settings.home,
                                              .environment = &checker.environment};

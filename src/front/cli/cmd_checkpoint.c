@@ -81,7 +81,7 @@ static bool fetch(struct arena *arena, const struct settings *settings, const ch
     const char *path = path_clean(arena, path_join(arena, settings->folder, from));
     path = path_join(arena, path_resolve(arena, path_parent(arena, path)), path_name(path));
     size_t count;
-    if (!moved_fetch(settings->workspace, path, &count, error))
+    if (!moved_fetch(settings->workspace.identity, path, &count, error))
         return false;
     event_notice("fetched %zu checkpoint%s from %s", count, count == 1 ? "" : "s", path);
     return true;
@@ -103,9 +103,9 @@ static int run(struct arena *arena, char **arguments)
         done = error_set(&error, "checkpoint takes no operand; to see what is saved, add --list");
     else if (done && from && !invocation.dry_run)
         done = fetch(arena, &invocation.settings, from, &error) &&
-               list(arena, invocation.settings.workspace, json, &error);
+               list(arena, invocation.settings.workspace.identity, json, &error);
     else if (done && lists)
-        done = list(arena, invocation.settings.workspace, json, &error);
+        done = list(arena, invocation.settings.workspace.identity, json, &error);
     else if (done && invocation.dry_run)
         done = error_set(&error, "checkpoint has no --dry-run; `qodersbx diff` shows what changed");
     else if (done)

@@ -25,7 +25,7 @@ static bool remove_folder(struct arena *arena, const char *path, bool dry_run, s
 static bool clean(struct arena *arena, const struct invocation *invocation, bool all,
                   struct error *error)
 {
-    const char *workspace = all ? NULL : invocation->settings.workspace;
+    const char *workspace = all ? NULL : invocation->settings.workspace.identity;
     bool dry_run = invocation->dry_run;
     size_t stopped;
     if (invocation->words.count)

@@ -126,7 +126,7 @@ void cmd_plan_print(struct arena *arena, const struct plan *plan)
     say_warnings(plan);
     print_line(arena, "backend", plan->target.backend, settings->backend.origin);
     print_line(arena, "image", plan->target.image, settings->image.origin);
-    print_line(arena, "workspace", settings->workspace, NULL);
+    print_line(arena, "workspace", settings->workspace.identity, NULL);
     print_network(arena, &settings->network);
     print_limits(arena, &settings->limits);
     print_mounts(arena, plan);
@@ -144,7 +144,7 @@ static void print_json(struct arena *arena, const struct plan *plan)
     json_put_bool(arena, root, "enabled", settings->enabled);
     json_put_text(arena, root, "backend", plan->target.backend);
     json_put_text(arena, root, "image", plan->target.image);
-    json_put_text(arena, root, "workspace", settings->workspace);
+    json_put_text(arena, root, "workspace", settings->workspace.identity);
     json_put_text(arena, root, "network", settings_network_name(settings->network.mode));
     struct json *mounts = json_put_array(arena, root, "mounts");
     EACH (mount, &plan->mounts) {

@@ -18,7 +18,7 @@ static int run(struct arena *arena, char **arguments)
          !error_set(&error, "stop takes no operand; name a project with --workspace DIR")) ||
         (invocation.dry_run &&
          !error_set(&error, "stop has no --dry-run; qodersbx ps lists what runs")) ||
-        !warm_list_stop(arena, all ? NULL : invocation.settings.workspace, &count, &error))
+        !warm_list_stop(arena, all ? NULL : invocation.settings.workspace.identity, &count, &error))
         return say_error(&error);
     if (!say_is_quiet())
         printf("Stopped %zu warm sandbox%s.\n", count, count == 1 ? "" : "es");

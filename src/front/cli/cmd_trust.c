@@ -58,7 +58,7 @@ static bool accept(struct arena *arena, const struct invocation *invocation, str
     const struct settings *settings = &invocation->settings;
     struct project project;
     struct trust_subject subject;
-    if (!project_read(arena, settings, settings->workspace, &project, error) ||
+    if (!project_read(arena, settings, settings->workspace.identity, &project, error) ||
         !trust_examine(arena, settings, &project, &subject, error))
         return false;
     if (!show(arena, &subject)) {
@@ -96,7 +96,7 @@ static int run(struct arena *arena, char **arguments)
     else if (done && revokes && invocation.dry_run)
         done = error_set(&error, "--revoke and --dry-run do not go together");
     else if (done && revokes)
-        done = revoke_trust(arena, invocation.settings.workspace, &error);
+        done = revoke_trust(arena, invocation.settings.workspace.identity, &error);
     else if (done)
         done = accept(arena, &invocation, &error);
     return done ? 0 : say_error(&error);

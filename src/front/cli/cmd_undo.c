@@ -77,8 +77,9 @@ static void name_later_work(struct arena *arena, const struct settings *settings
     struct strings words = {0};
     EACH (path, paths) {
         event_warning("  %s", line_printable(arena, *path));
-        bool at_top = text_equal(settings->folder, settings->workspace) && **path != '-';
-        strings_add(arena, &words, at_top ? *path : path_join(arena, settings->workspace, *path));
+        bool at_top = text_equal(settings->folder, settings->workspace.identity) && **path != '-';
+        strings_add(arena, &words,
+                    at_top ? *path : path_join(arena, settings->workspace.identity, *path));
     }
     if (undo->saved)
         event_warning("to get %s back: qodersbx undo --to %" PRIu64 " %s",
@@ -114,13 +115,13 @@ static bool undo_site(struct arena *arena, const struct invocation *invocation,
     if (!changes_find(arena, site, &invocation->words, id, &newest, &comparison, error))
         return false;
     pid_t running;
-    struct periods periods = activity_read(arena, settings->workspace, &running);
+    struct periods periods = activity_read(arena, settings->workspace.identity, &running);
     if (running)
         event_warning("an agent or a command is still running in this workspace, under %s, and may "
                       "go on changing it",
                       writers_describe(arena, running));
     struct undo undo = {.has_running = running,
-                        .has_gvisor = has_gvisor_sandbox(arena, settings->workspace)};
+                        .has_gvisor = has_gvisor_sandbox(arena, settings->workspace.identity)};
     undo_protect(site, &comparison, &undo);
     struct strings later = find_later_work(arena, site, &comparison, &periods);
     if (!id && wants_later_work_kept(arena, invocation, &comparison, &later)) {

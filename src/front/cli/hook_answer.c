@@ -54,7 +54,7 @@ static bool read_settings(struct arena *arena, const struct protocol *protocol,
     const char *arguments[] = {"--enforce", "--quiet", named ? "--workspace" : NULL, named, NULL};
     if (!options_read_as(arena, (char **)arguments, NULL, OPTIONS_ANY_FOLDER, invocation, error))
         return false;
-    const char *workspace = invocation->settings.workspace;
+    const char *workspace = invocation->settings.workspace.identity;
     if (!workspace_check(&invocation->settings, error))
         return error_set(error,
                          "%s is too much to make writable, since your home folder is there; start "

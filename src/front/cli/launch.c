@@ -46,7 +46,7 @@ static bool check_folder(const struct launch *launch, struct error *error)
            error_set(error,
                      "the command was not run: the sandbox does not show %s; run it in the "
                      "workspace, %s, or start a new conversation in that folder",
-                     current, launch->settings->workspace);
+                     current, launch->settings->workspace.identity);
 }
 
 static bool make_plan(struct launch *launch, const struct runtime *runtime, struct error *error)

@@ -95,7 +95,7 @@ void undo_report_branches(struct arena *arena, const struct comparison *comparis
 void undo_report_unsaved_branch(struct arena *arena, const struct checkpoint_work *site,
                                 const struct comparison *comparison)
 {
-    const char *workspace = site->plan->settings->workspace;
+    const char *workspace = site->plan->settings->workspace.identity;
     struct gitrepo repo;
     if (!gitrepo_find(arena, workspace, &repo) || !gitrepo_points_back(arena, &repo))
         return;

@@ -167,10 +167,11 @@ static void carry_over(struct arena *arena, const char *from, const char *to,
 
 void fixture_adopt(struct arena *arena, const struct fixture *scene, struct settings *settings)
 {
-    carry_over(arena, settings->workspace, scene->workspace, &settings->allow_paths);
-    carry_over(arena, settings->workspace, scene->workspace, &settings->read_paths);
-    carry_over(arena, settings->workspace, scene->workspace, &settings->unhide_paths);
-    settings->workspace = settings->folder = scene->workspace;
+    carry_over(arena, settings->workspace.identity, scene->workspace, &settings->allow_paths);
+    carry_over(arena, settings->workspace.identity, scene->workspace, &settings->read_paths);
+    carry_over(arena, settings->workspace.identity, scene->workspace, &settings->unhide_paths);
+    settings->workspace = workspace_at(scene->workspace);
+    settings->folder = scene->workspace;
     strings_add(arena, &settings->writable, scene->workspace);
     settings->logins.count = 0;
     settings->network.published.count = 0;

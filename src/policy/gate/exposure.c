@@ -35,7 +35,7 @@ static void assess_host_path(struct assessment *assessment, const struct mount *
                              const char *path)
 {
     struct stat status;
-    if (path_within(path, assessment->plan->settings->workspace))
+    if (path_within(path, assessment->plan->settings->workspace.files))
         strings_add(assessment->arena, &assessment->cover.at_risk, path);
     else if (lstat(path, &status) == 0 || errno != ENOENT)
         note_gap(assessment, arena_format(assessment->arena,
@@ -115,14 +115,14 @@ static void assess_history(struct assessment *assessment)
         return;
     /* A linked worktree's history lies outside the workspace. */
     EACH (mount, &assessment->plan->mounts)
-        if (writes_to_host(mount) && !path_within(mount->source, settings->workspace) &&
+        if (writes_to_host(mount) && !path_within(mount->source, settings->workspace.files) &&
             access(path_join(assessment->arena, mount->source, "HEAD"), F_OK) == 0)
             note_gap(assessment, arena_format(assessment->arena,
                                               "the history in %s is writable, and no checkpoint "
                                               "holds it",
                                               mount->source));
     strings_add(assessment->arena, &assessment->cover.at_risk,
-                path_join(assessment->arena, settings->workspace, ".git"));
+                path_join(assessment->arena, settings->workspace.files, ".git"));
 }
 
 /* An engine's or an agent's socket acts on the host for whoever reaches it. */

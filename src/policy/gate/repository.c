@@ -61,8 +61,8 @@ static void count_entry(void *context, const struct gitindex_entry *entry)
 static void put_changes(struct arena *arena, const struct settings *settings,
                         const struct gitrepo *repo, struct json *status)
 {
-    AUTO_CLOSE int workspace = open(settings->workspace, O_PATH | O_CLOEXEC);
-    const char *part = path_below(settings->workspace, repo->top);
+    AUTO_CLOSE int workspace = open(settings->workspace.files, O_PATH | O_CLOEXEC);
+    const char *part = path_below(settings->workspace.files, repo->top);
     struct repository_tally tally = {.arena = arena,
                                      .settings = settings,
                                      .prefix = *part ? arena_format(arena, "%s/", part) : "",
@@ -83,7 +83,7 @@ struct json *repository_status(struct arena *arena, const struct settings *setti
     struct gitrepo repo;
     /* Else a planted .git file could have another repository's names sent out. */
     bool is_git =
-        gitrepo_find(arena, settings->workspace, &repo) && gitrepo_points_back(arena, &repo);
+        gitrepo_find(arena, settings->workspace.files, &repo) && gitrepo_points_back(arena, &repo);
     json_put_bool(arena, status, "git", is_git);
     if (!is_git)
         return status;

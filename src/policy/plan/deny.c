@@ -47,7 +47,7 @@ static bool deny(struct draft *draft, const char *path, const struct setting *ru
     struct place place;
     if (!place_find(arena, path, &place))
         return check_stalled(draft, path, guard.reason);
-    if (path_within(draft->settings->workspace, place.real))
+    if (path_within(draft->settings->workspace.files, place.real))
         return error_set(draft->error,
                          "%s is %s, and the workspace lies in it; deny the paths beside the "
                          "workspace instead",

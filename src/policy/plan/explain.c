@@ -26,7 +26,7 @@ static struct strings shared_paths(struct arena *arena, const struct plan *plan,
 {
     struct strings paths = {0};
     EACH (mount, &plan->mounts) {
-        const char *inside = path_below(mount->path, plan->settings->workspace);
+        const char *inside = path_below(mount->path, plan->settings->workspace.inside);
         bool is_granted =
             mounts_shows_host(mount) && strings_contain(&plan->notes->granted, mount->source);
         if (mount->access == access && mount->kind != MOUNT_LINK && !mount->copy_of &&
@@ -84,7 +84,7 @@ const char *plan_prompt(struct arena *arena, const struct plan *plan)
     const struct settings *settings = plan->settings;
     AUTO_BUFFER struct buffer text = {0};
     buffer_format(&text, "Shell commands run in a qodersbx sandbox. The workspace is %s.\n",
-                  text_quote(arena, line_printable(arena, settings->workspace)));
+                  text_quote(arena, line_printable(arena, settings->workspace.files)));
     add_list(arena, &text, "Writable", shared_paths(arena, plan, ACCESS_READ_WRITE, NULL));
     add_list(arena, &text, "Read-only", shared_paths(arena, plan, ACCESS_READ_ONLY, NULL));
     add_list(arena, &text, "Hidden", shared_paths(arena, plan, ACCESS_HIDDEN, NULL));
@@ -223,7 +223,7 @@ static const char *sum_up_withheld(struct arena *arena, const struct plan *plan)
                     arena_format(arena, "%s (--unhide)", explain_some(arena, hidden, MAX_IN_LINE)));
     struct strings denied = {0};
     EACH (path, &plan->notes->denied) {
-        const char *inside = path_below(path->value, plan->settings->workspace);
+        const char *inside = path_below(path->value, plan->settings->workspace.files);
         if (inside)
             strings_add(arena, &denied, text_quote(arena, line_printable(arena, inside)));
     }

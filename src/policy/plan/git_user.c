@@ -36,7 +36,7 @@ static bool applies(const struct draft *draft, const char *folder, const char *c
     else
         pattern = arena_format(arena, "*%s", path_clean(arena, pattern));
     return fnmatch(arena_format(arena, "%s%s", pattern, tail),
-                   path_join(arena, draft->settings->workspace, ".git"),
+                   path_join(arena, draft->settings->workspace.files, ".git"),
                    folded ? FNM_CASEFOLD : 0) == 0;
 }
 

@@ -38,7 +38,7 @@ static bool is_lifted(const struct draft *draft, const char *path)
             continue;
         enum name_kind kind = names_find("", path_name(*granted)).kind;
         if (text_equal(path, *granted) || kind == NAME_VCS ||
-            (kind == NAME_PROTECTED && !text_equal(*granted, draft->settings->workspace)))
+            (kind == NAME_PROTECTED && !text_equal(*granted, draft->settings->workspace.files)))
             return true;
     }
     return false;
@@ -105,7 +105,7 @@ static bool fix(struct draft *draft, const char *path, struct place *place)
     if (place_find(draft->arena, path, place)) {
         watch_links(draft, place);
         if (needs_guard(draft, place->real) &&
-            !path_within(draft->settings->workspace, place->real))
+            !path_within(draft->settings->workspace.files, place->real))
             guard_protect(draft, place, &runs_code);
         return true;
     }
@@ -126,7 +126,7 @@ void gitguard_fix(struct draft *draft, const char *path)
 /* Only what the user shares: a hostile name must not have us copy a file of the system. */
 static bool is_shared(const struct draft *draft, const char *real, const char *git_folder)
 {
-    return path_within(real, git_folder) || path_within(real, draft->settings->workspace) ||
+    return path_within(real, git_folder) || path_within(real, draft->settings->workspace.files) ||
            path_within_any(real, &draft->notes->granted);
 }
 
@@ -185,7 +185,7 @@ void gitguard_hooks(struct draft *draft, const char *folder)
     if (!fix(draft, folder, &place))
         return;
     /* Such a folder stays writable, so each hook is fixed by its name. */
-    bool holds_workspace = path_within(draft->settings->workspace, place.real);
+    bool holds_workspace = path_within(draft->settings->workspace.files, place.real);
     if (!holds_workspace && is_lifted(draft, place.real))
         return;
     struct strings hooks = holds_workspace ? text_split(arena, hook_names, " ")

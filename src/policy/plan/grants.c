@@ -108,7 +108,7 @@ static bool show(struct draft *draft, const struct grant *grant)
     if (text_equal(place->real, "/"))
         return show_root(draft, grant->access, reason);
     mounts_show(draft, place, grant->access, reason);
-    if (grant->origin && !path_within(place->real, draft->settings->workspace))
+    if (grant->origin && !path_within(place->real, draft->settings->workspace.files))
         home_link(draft, place->named, place->real, true);
     return true;
 }
@@ -117,11 +117,11 @@ bool grants_add(struct draft *draft)
 {
     const struct settings *settings = draft->settings;
     struct grant workspace = {.access = ACCESS_READ_WRITE};
-    if (!place_find(draft->arena, settings->workspace, &workspace.place))
-        return error_errno(draft->error, "cannot open the workspace %s", settings->workspace);
+    if (!place_find(draft->arena, settings->workspace.files, &workspace.place))
+        return error_errno(draft->error, "cannot open the workspace %s", settings->workspace.files);
     if (workspace.place.links.count)
         return error_set(draft->error, "the workspace %s has just become a link; try again",
-                         settings->workspace);
+                         settings->workspace.files);
 
     /* Of two for the same path the later wins, so the stricter come last. */
     struct grant_list grants = {0};
@@ -152,7 +152,7 @@ static bool check_target(struct draft *draft, const struct mount *mount, const c
 {
     const struct mount *holder = plan_mount_of(draft->plan, mount->path);
     if (text_equal(mount->path, "/") || mounts_is_reserved(mount->path) ||
-        path_within(draft->settings->workspace, mount->path) ||
+        path_within(draft->settings->workspace.inside, mount->path) ||
         (holder && holder->kind == MOUNT_LINK))
         return error_set(draft->error, "%s: nothing can be mounted at %s; choose another path",
                          origin, mount->path);

@@ -217,7 +217,7 @@ static void pin_folder(struct draft *draft, const char *path)
 /* The entry of the workspace that holds most of the mounts, or else the workspace. */
 static const char *find_crowded(struct draft *draft)
 {
-    const char *workspace = draft->settings->workspace;
+    const char *workspace = draft->settings->workspace.files;
     struct strings folders = dirents_paths(draft->arena, workspace, DT_DIR);
     EACH (folder, &folders)
         if (mounts_under(draft, *folder).count > draft->plan->mounts.count / 2)
@@ -244,7 +244,7 @@ bool guard_finish(struct draft *draft)
     EACH (mount, &draft->plan->mounts)
         if (mounts_shows_host(mount) && !mount->is_guard &&
             (mount->access == ACCESS_READ_ONLY ||
-             text_equal(mount->path, draft->settings->workspace)))
+             text_equal(mount->path, draft->settings->workspace.inside)))
             strings_add(draft->arena, &draft->pinned, path_parent(draft->arena, mount->path));
     size_t limit = mount_limit(draft->plan) - 1; /* the policy's text is yet to come */
     struct map done = {0};

@@ -21,7 +21,7 @@ static const char *file_path(const struct draft *draft)
 
 static const char *path_of(const struct draft *draft, const char *entry)
 {
-    return path_join(draft->arena, draft->settings->workspace, strchr(entry, ' ') + 1);
+    return path_join(draft->arena, draft->settings->workspace.files, strchr(entry, ' ') + 1);
 }
 
 /* 0 if there is none. */
@@ -63,7 +63,7 @@ static void search(struct draft *draft, const struct strings *moved, struct held
     }
     strings_sort(&names);
     strings_sort(&wanted);
-    struct survey_rules rules = {draft->settings->workspace, UINT_MAX, look, &names};
+    struct survey_rules rules = {draft->settings->workspace.files, UINT_MAX, look, &names};
     struct survey survey = survey_take(arena, &rules, NULL);
     EACH (path, &survey.found) {
         const char *found = identity(arena, folder_inode(arena, *path), *path);
@@ -117,7 +117,7 @@ void held_back_store(struct draft *draft, const struct held_back *recall, struct
     strings_sort(paths);
     EACH (path, paths) {
         buffer_format(&text, "%llu %s", (unsigned long long)folder_inode(draft->arena, *path),
-                      path_below(*path, draft->settings->workspace));
+                      path_below(*path, draft->settings->workspace.files));
         buffer_add_char(&text, '\0');
     }
     EACH (entry, &recall->lost)

@@ -42,7 +42,7 @@ static bool may_have_changed(struct live_scan *scanner)
     if (scanner->watcher < 0)
         return true;
     struct stat status = {0};
-    (void)!stat(scanner->plan->settings->workspace, &status);
+    (void)!stat(scanner->plan->settings->workspace.files, &status);
     bool changed = status.st_ino != scanner->workspace;
     scanner->workspace = status.st_ino;
     char events[16 * 1024];
@@ -61,7 +61,7 @@ static void refresh(struct live_scan *scanner)
         scanner->watcher = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
         earlier = scanner->watcher < 0 ? earlier : NULL;
     }
-    struct survey_rules rules = scan_rules(scanner->plan->settings->workspace);
+    struct survey_rules rules = scan_rules(scanner->plan->settings->workspace.files);
     AUTO_ARENA struct arena old = scanner->survey_arena;
     scanner->survey_arena = (struct arena){0};
     scanner->survey =

@@ -114,7 +114,7 @@ void mounts_finish(struct draft *draft)
     qsort(all.items, all.count, sizeof(struct mount), compare_paths);
     /* The workspace stays a mount, so that nothing can move it or move a folder out of it. */
     EACH (mount, &all)
-        if (text_equal(mount->path, draft->settings->workspace) ||
+        if (text_equal(mount->path, draft->settings->workspace.inside) ||
             !changes_nothing(mount, plan_mount_of(plan, mount->path)))
             mounts_put(draft, *mount);
 }

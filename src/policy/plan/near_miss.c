@@ -83,9 +83,9 @@ static const char *visible_name(struct draft *draft, const char *path)
 {
     struct place place;
     if (!place_find(draft->arena, path, &place) || !guard_is_visible(draft, place.real) ||
-        path_within(draft->settings->workspace, place.real))
+        path_within(draft->settings->workspace.files, place.real))
         return NULL;
-    const char *inside = path_below(path, draft->settings->workspace);
+    const char *inside = path_below(path, draft->settings->workspace.files);
     return arena_format(draft->arena, "\"%s\"", inside ? inside : path);
 }
 

@@ -14,7 +14,7 @@ static struct plan_notes *start_notes(struct arena *arena, const struct settings
 {
     struct plan_notes *notes = arena_alloc(arena, sizeof *notes);
     notes->state = state_folder(arena);
-    notes->workspace_state = state_workspace_folder(arena, settings->workspace);
+    notes->workspace_state = state_workspace_folder(arena, settings->workspace.identity);
     notes->sockets = state_socket_folder(arena);
     notes->home = path_join(arena, notes->workspace_state, "home");
     return notes;
@@ -24,7 +24,7 @@ static void choose_folder(struct draft *draft)
 {
     const struct settings *settings = draft->settings;
     bool visible = mounts_shows_host(plan_mount_of(draft->plan, settings->folder));
-    draft->plan->folder = visible ? settings->folder : settings->workspace;
+    draft->plan->folder = visible ? settings->folder : settings->workspace.inside;
 }
 
 static void pin_every_guard(struct draft *draft)
@@ -162,7 +162,7 @@ struct sha256_hex plan_fingerprint(const struct plan *plan)
     sha256_add_field(&hash, plan->target.image);
     sha256_add_field(&hash, settings->lxc_name);
     sha256_add_field(&hash, settings->lxc_path);
-    sha256_add_field(&hash, settings->workspace);
+    sha256_add_field(&hash, settings->workspace.identity);
     sha256_add_field(&hash, workspace_project_name());
     add_number(&hash, (uint64_t)plan->user.uid << 32 | plan->user.gid);
     add_number(&hash, plan->user.groups.count);

@@ -19,7 +19,7 @@ static void hide(struct draft *draft, const char *path, const char *reason)
         if (errno == EACCES)
             strings_add(draft->arena, &draft->unreachable, path);
     } else if (!strings_contain(&draft->notes->granted, place.real) &&
-               !text_equal(place.real, draft->settings->workspace)) {
+               !text_equal(place.real, draft->settings->workspace.files)) {
         guard_hide(draft, &place, &guard);
     }
 }
@@ -46,7 +46,7 @@ static void hide_settings(struct draft *draft)
         return;
     const struct mount *holder = plan_mount_of(draft->plan, path);
     if (mounts_shows_host(holder) && holder->access == ACCESS_READ_WRITE &&
-        !path_within(path, draft->settings->workspace) && access(path, F_OK) < 0)
+        !path_within(path, draft->settings->workspace.files) && access(path, F_OK) < 0)
         hide_own(draft, path, reason);
     else
         hide(draft, path, reason);

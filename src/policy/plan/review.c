@@ -12,7 +12,7 @@ enum { MAX_NAMED = 8 };
 
 static const char *short_name(const struct plan *plan, const char *path)
 {
-    const char *rest = path_below(path, plan->settings->workspace);
+    const char *rest = path_below(path, plan->settings->workspace.files);
     return rest && *rest ? rest : path;
 }
 
@@ -51,7 +51,7 @@ void review_compare(struct review *review, const struct scan_marks *before,
 void plan_review(struct arena *arena, const struct plan *plan)
 {
     const struct scan *before = plan->notes->scan;
-    struct survey_rules rules = scan_rules(plan->settings->workspace);
+    struct survey_rules rules = scan_rules(plan->settings->workspace.files);
     struct review review = {.arena = arena, .plan = plan};
     review_set_aside(&review);
     struct survey now = survey_take(arena, &rules, &before->survey);

@@ -77,7 +77,7 @@ struct scan_marks scan_mark(struct arena *arena, const struct survey *survey)
 struct scan *scan_for_plan(struct draft *draft)
 {
     struct arena *arena = draft->arena;
-    struct survey_rules rules = scan_rules(draft->settings->workspace);
+    struct survey_rules rules = scan_rules(draft->settings->workspace.files);
     struct scan *scan = arena_alloc(arena, sizeof *scan);
     const struct plan_findings *known = draft->findings;
     stalled_under(arena, rules.root); /* so that the plan names them, whoever walks */

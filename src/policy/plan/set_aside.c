@@ -13,7 +13,7 @@
 
 static const char *short_name(const struct plan *plan, const char *path)
 {
-    const char *rest = path_below(path, plan->settings->workspace);
+    const char *rest = path_below(path, plan->settings->workspace.files);
     return rest && *rest ? rest : path;
 }
 

@@ -59,7 +59,7 @@ static void guard_path(struct draft *draft, const char *path)
     } else if (errno == EACCES) {
         strings_add(arena, &draft->unreachable, path);
     }
-    bool is_scanned = path_within(path, draft->settings->workspace) &&
+    bool is_scanned = path_within(path, draft->settings->workspace.files) &&
                       names_find_path(arena, path).kind == NAME_PROTECTED;
     if (is_scanned || strings_contain(&draft->notes->needed, path) ||
         !is_writable(draft, path_parent(arena, path)))

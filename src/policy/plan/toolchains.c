@@ -97,7 +97,7 @@ static bool show_installation(struct toolchain_search *search, const char *progr
     struct draft *draft = search->draft;
     const char *top = path_parent(draft->arena, programs);
     struct place place;
-    if (!text_ends_with(programs, "bin") || path_within(draft->settings->workspace, top) ||
+    if (!text_ends_with(programs, "bin") || path_within(draft->settings->workspace.files, top) ||
         text_equal(path_below(top, draft->settings->home), ".local"))
         return false;
     EACH (row, &search->table) {

@@ -21,7 +21,7 @@ static const struct guard hidden = {.reason = "version control, which is set to 
 static bool find_shared(struct draft *draft, const char *path, struct place *place)
 {
     return place_find(draft->arena, path, place) &&
-           (path_within(place->real, draft->settings->workspace) ||
+           (path_within(place->real, draft->settings->workspace.files) ||
             path_within_any(place->real, &draft->notes->granted));
 }
 
@@ -108,7 +108,7 @@ static bool may_follow(struct draft *draft, const struct gitrepo *repo)
         return false;
     /* To follow shows nothing more then, and the host's git obeys it either way. */
     if (guard_is_visible(draft, repo->common) &&
-        !path_within(draft->settings->workspace, repo->common))
+        !path_within(draft->settings->workspace.files, repo->common))
         return true;
     /* A command that can write a worktree's folder can make that point back. */
     return gitrepo_points_back(draft->arena, repo) &&
@@ -120,7 +120,7 @@ static bool may_follow(struct draft *draft, const struct gitrepo *repo)
 static void remember_git_folder(struct draft *draft, const struct gitrepo *repo)
 {
     struct gitrepo_note note;
-    if (text_equal(repo->top, draft->settings->workspace) &&
+    if (text_equal(repo->top, draft->settings->workspace.files) &&
         gitrepo_note_due(draft->arena, repo, &note))
         PUSH(draft->arena, &draft->notes->records,
              (struct record){note.path, note.text, strlen(note.text), false});
@@ -137,8 +137,9 @@ static void hide_other_checkouts(struct draft *draft, const char *common)
         const char *file = gitrepo_read_pointer(arena, path_join(arena, *worktree, "gitdir"), "");
         struct place top;
         if (file && place_find(arena, path_parent(arena, file), &top) &&
-            path_within(top.real, common) && !path_within(draft->settings->workspace, top.real) &&
-            !path_within(top.real, draft->settings->workspace) &&
+            path_within(top.real, common) &&
+            !path_within(draft->settings->workspace.files, top.real) &&
+            !path_within(top.real, draft->settings->workspace.files) &&
             !path_within_any(top.real, &draft->notes->granted))
             guard_hide(draft, &top, &other);
     }
@@ -184,7 +185,7 @@ static bool follow_git_file(struct draft *draft, const char *file, struct gitrep
     if (!gitrepo_open(arena, path_parent(arena, file), repo) ||
         !text_equal(repo->git_folder, folder.real) || !may_follow(draft, repo) ||
         !place_find(arena, repo->common, &common) || common.links.count) {
-        if (text_equal(path_parent(arena, file), draft->settings->workspace) &&
+        if (text_equal(path_parent(arena, file), draft->settings->workspace.files) &&
             !guard_is_visible(draft, folder.real))
             DRAFT_WARN(draft,
                        "%s is not followed, since %s does not point back; if that is this "
@@ -193,7 +194,7 @@ static bool follow_git_file(struct draft *draft, const char *file, struct gitrep
                        holds(arena, folder.real, "gitdir")
                            ? "git worktree repair"
                            : arena_format(arena, "git config core.worktree %s",
-                                          text_quote(arena, draft->settings->workspace)));
+                                          text_quote(arena, draft->settings->workspace.files)));
         return false;
     }
     if (draft->settings->vcs != VCS_HIDDEN && !guard_is_visible(draft, common.real) &&
@@ -228,7 +229,7 @@ static void guard_checkout(struct draft *draft, const struct gitrepo *repo,
 void vcs_start(struct draft *draft, struct checkouts *checkouts)
 {
     struct arena *arena = draft->arena;
-    const char *workspace = draft->settings->workspace;
+    const char *workspace = draft->settings->workspace.files;
     gitguard_user_config(draft, &checkouts->user_config);
     /* A workspace may be a part of a larger checkout. */
     struct gitrepo repo;
@@ -248,7 +249,8 @@ void vcs_guard(struct draft *draft, const char *path, struct checkouts *checkout
 {
     struct arena *arena = draft->arena;
     struct place place;
-    if (!find_shared(draft, path, &place) || path_within(draft->settings->workspace, place.real))
+    if (!find_shared(draft, path, &place) ||
+        path_within(draft->settings->workspace.files, place.real))
         return;
     bool is_git = text_equal(path_name(path), ".git");
     struct gitrepo repo = {

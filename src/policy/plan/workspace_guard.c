@@ -42,7 +42,7 @@ static bool holds_one_of(struct arena *arena, const char *path, const char *text
 static bool is_vendored(struct draft *draft, const char *path)
 {
     struct strings steps =
-        text_split(draft->arena, path_below(path, draft->settings->workspace), "/");
+        text_split(draft->arena, path_below(path, draft->settings->workspace.files), "/");
     EACH (step, &steps)
         if (names_find("", *step).kind == NAME_VENDORED)
             return true;
@@ -70,7 +70,7 @@ static bool stands_for_secret(struct draft *draft, const struct place *place)
     if (names_find_path(draft->arena, place->real).kind == NAME_TEMPLATE ||
         strings_contain(&draft->notes->granted, place->real))
         return false;
-    return path_within(place->real, draft->settings->workspace) ||
+    return path_within(place->real, draft->settings->workspace.files) ||
            path_within_any(place->real, &draft->notes->granted);
 }
 
@@ -85,7 +85,7 @@ static void examine_secret(struct sweep *sweep, const char *path, const char *te
     if (is_unhidden(sweep, &place) || strings_search(&sweep->recalled, place.real) ||
         (texts && !holds_one_of(draft->arena, place.real, texts)))
         return;
-    if (path_within(place.real, draft->settings->workspace))
+    if (path_within(place.real, draft->settings->workspace.files))
         PUSH(draft->arena, &sweep->suspects, place);
     else
         hide_secret(sweep, &place);
@@ -113,7 +113,7 @@ static void protect(struct draft *draft, const char *path)
                                        .remedy = "--allow-path"};
     struct place place;
     if (place_find(draft->arena, path, &place) &&
-        !path_within(draft->settings->workspace, place.real))
+        !path_within(draft->settings->workspace.files, place.real))
         guard_protect(draft, &place, &guard);
 }
 
@@ -121,7 +121,7 @@ static void guard_vcs(struct sweep *sweep, const char *path)
 {
     struct draft *draft = sweep->draft;
     vcs_guard(draft, path, &sweep->checkouts);
-    if (!text_equal(path_parent(draft->arena, path), draft->settings->workspace))
+    if (!text_equal(path_parent(draft->arena, path), draft->settings->workspace.files))
         strings_add(draft->arena, &sweep->held, path);
 }
 
@@ -162,7 +162,7 @@ static void find_unhidden(struct sweep *sweep)
 
 static void hide_closed(struct draft *draft, const char *path)
 {
-    const char *below = path_below(path, draft->settings->workspace);
+    const char *below = path_below(path, draft->settings->workspace.files);
     guard_hide_closed(draft, path);
     if (strlen(below) >= SURVEY_MAX_PATH)
         DRAFT_WARN(draft,
@@ -182,9 +182,9 @@ bool workspace_guard(struct draft *draft)
     EACH (path, &survey->found)
         strings_add(arena, &found, *path);
     strings_sort(&found);
-    if (strings_contain(&survey->closed, draft->settings->workspace))
+    if (strings_contain(&survey->closed, draft->settings->workspace.files))
         return error_set(draft->error, "cannot read the workspace %s; check its permissions",
-                         draft->settings->workspace);
+                         draft->settings->workspace.files);
     if (!held_back_load(draft, &recall))
         return false;
     find_unhidden(&sweep);

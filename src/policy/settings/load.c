@@ -37,7 +37,7 @@ static void add_layer(struct load *load, const struct layer *layer)
 static bool add_trusted_text(struct load *load, const char *text, size_t length,
                              enum layer_rank rank, const char *origin)
 {
-    struct path_expansion expansion = {.base = load->settings->workspace,
+    struct path_expansion expansion = {.base = load->settings->workspace.identity,
                                        .home = load->settings->home};
     struct layer *layer = layer_new(load->arena, rank, origin);
     if (!reader_parse(load->arena, text, length, layer, load->error) ||
@@ -137,7 +137,7 @@ static void report_left_out(struct load *load, const struct project *project,
 static bool add_project(struct load *load, const char *folder)
 {
     struct settings *settings = load->settings;
-    bool is_enclosing = folder != settings->workspace;
+    bool is_enclosing = folder != settings->workspace.identity;
     struct project project;
     struct trust_subject subject;
     enum trust_state state;
@@ -176,7 +176,7 @@ static bool add_files(struct load *load)
     if (!add_user_file(load))
         return false;
     struct strings projects = workspace_enclosing(load->arena, load->settings);
-    strings_add(load->arena, &projects, load->settings->workspace);
+    strings_add(load->arena, &projects, load->settings->workspace.identity);
     EACH (folder, &projects)
         if (!add_project(load, *folder))
             return false;
@@ -317,7 +317,7 @@ static void copy_values(struct arena *arena, const struct value *values, struct 
 
 static void list_writable(struct arena *arena, struct settings *settings)
 {
-    strings_add(arena, &settings->writable, settings->workspace);
+    strings_add(arena, &settings->writable, settings->workspace.identity);
     EACH (path, &settings->allow_paths)
         strings_add(arena, &settings->writable, path_resolve(arena, path->value));
     EACH (mount, &settings->extra_mounts)

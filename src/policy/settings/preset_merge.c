@@ -15,7 +15,8 @@
 /* A preset names what a machine may have, so what this one lacks is passed over in silence. */
 static const char *find_path(struct preset_merge *to, const char *text, enum key_type type)
 {
-    struct path_expansion expansion = {.base = to->settings->workspace, .home = to->settings->home};
+    struct path_expansion expansion = {.base = to->settings->workspace.identity,
+                                       .home = to->settings->home};
     struct error ignored;
     const char *path = expand_path(to->arena, &expansion, text, type, &ignored);
     return path && (type == TYPE_GLOB || access(path, F_OK) == 0) ? path : NULL;

@@ -74,8 +74,9 @@ static void add_edit_rule(struct arena *arena, struct setting rule, struct setti
     char *top = arena_copy(arena, rule.value);
     while (text_ends_with(top, "/**"))
         top[strlen(top) - strlen("/**")] = '\0';
-    if (fnmatch(top, settings->workspace, FNM_PATHNAME | FNM_LEADING_DIR) == 0)
-        PUSH(arena, &settings->read_paths, (struct setting){settings->workspace, rule.origin});
+    if (fnmatch(top, settings->workspace.identity, FNM_PATHNAME | FNM_LEADING_DIR) == 0)
+        PUSH(arena, &settings->read_paths,
+             (struct setting){settings->workspace.identity, rule.origin});
     PUSH(arena, &settings->protect_paths, rule);
 }
 

@@ -92,10 +92,22 @@ struct review_settings {
 };
 
 /* A new field needs a line in snapshot.c. */
+/* Three real paths, which are one and the same when the work is done in the user's own folder. */
+struct workspace {
+    const char *identity; /* the project as the user knows it: its state and records go by this */
+    const char *files;    /* where its files are on this host, which may be a copy */
+    const char *inside;   /* where a sandbox shows them */
+};
+
+static inline struct workspace workspace_at(const char *folder)
+{
+    return (struct workspace){folder, folder, folder};
+}
+
 struct settings {
     const char *home;   /* a real path, as are the next three */
     const char *folder; /* the current one */
-    const char *workspace;
+    struct workspace workspace;
     const char *config_folder; /* holds the user's settings.json */
     bool trusted;              /* the project's settings and its sandbox.Dockerfile */
     const char *recipe;        /* that file's content as it was trusted; else NULL */

@@ -90,7 +90,8 @@ static void pass_places(struct snapshot_walk *walk, struct settings *settings)
 {
     pass_text(walk, &settings->home);
     pass_text(walk, &settings->folder);
-    pass_text(walk, &settings->workspace);
+    pass_text(walk, &settings->workspace.identity);
+    settings->workspace = workspace_at(settings->workspace.identity);
     pass_text(walk, &settings->config_folder);
     pass_settings(walk, &settings->allow_paths);
     pass_settings(walk, &settings->read_paths);

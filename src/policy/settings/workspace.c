@@ -45,11 +45,11 @@ static bool take_named(struct arena *arena, const char *named, struct settings *
     if (!path)
         return error_wrap(error, "--workspace %s", named);
     struct stat status;
-    settings->workspace = path_real(arena, path);
-    if (!settings->workspace || stat(settings->workspace, &status) < 0)
+    settings->workspace = workspace_at(path_real(arena, path));
+    if (!settings->workspace.identity || stat(settings->workspace.identity, &status) < 0)
         return error_errno(error, "--workspace %s", named);
     if (!settings->folder)
-        settings->folder = settings->workspace;
+        settings->folder = settings->workspace.identity;
     return S_ISDIR(status.st_mode) || error_set(error, "--workspace %s: not a folder", named);
 }
 
@@ -116,13 +116,13 @@ static bool check_moved_home(struct arena *arena, const struct settings *setting
 {
     const char *variable = moving_variable();
     if (!variable || text_equal(variable, "QODER_CONFIG_DIR") ||
-        path_within(settings->home, settings->workspace) ||
+        path_within(settings->home, settings->workspace.identity) ||
         access(settings->config_folder, F_OK) < 0)
         return true;
     const char *folder =
         path_clean(arena, path_join(arena, settings->folder, workspace_config_folder(arena)));
     for (const char *at = folder; !text_equal(at, "/"); at = path_parent(arena, at))
-        if (path_within(path_resolve(arena, at), settings->workspace))
+        if (path_within(path_resolve(arena, at), settings->workspace.identity))
             return error_set(error,
                              "%s puts your own settings in the workspace, at %s, where a command "
                              "may have written them; if they are yours, name that folder in "
@@ -153,7 +153,7 @@ bool workspace_find(struct arena *arena, const char *named, struct settings *set
         return error_errno(error, "cannot find the current folder; change to another");
     settings->home = path_resolve(arena, state_home_folder(arena));
     if (!named)
-        settings->workspace = search(arena, settings);
+        settings->workspace = workspace_at(search(arena, settings));
     else if (!take_named(arena, named, settings, error))
         return false;
     settings->config_folder = real_config_folder(arena, settings);
@@ -162,7 +162,7 @@ bool workspace_find(struct arena *arena, const char *named, struct settings *set
 
 bool workspace_check(const struct settings *settings, struct error *error)
 {
-    const char *workspace = settings->workspace;
+    const char *workspace = settings->workspace.identity;
     if (!path_within(settings->home, workspace))
         return true;
     return error_set(error,
@@ -175,8 +175,8 @@ bool workspace_check(const struct settings *settings, struct error *error)
 struct strings workspace_enclosing(struct arena *arena, const struct settings *settings)
 {
     struct strings folders = {0};
-    for (const char *at = path_parent(arena, settings->workspace); !path_within(settings->home, at);
-         at = path_parent(arena, at)) {
+    for (const char *at = path_parent(arena, settings->workspace.identity);
+         !path_within(settings->home, at); at = path_parent(arena, at)) {
         if (!holds(arena, at, workspace_project_name()))
             continue;
         struct stat status;

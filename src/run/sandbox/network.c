@@ -170,7 +170,7 @@ static bool start_proxy(struct network *network, struct sandbox *sandbox, const 
         options.context = network->command;
     }
     network->reports = options.report_context =
-        network_report_new(network->peer, sandbox->instance.plan->settings->workspace);
+        network_report_new(network->peer, sandbox->instance.plan->settings->workspace.identity);
     if (!network->reports)
         return error_errno(error, "cannot start the sandbox's proxy");
     network->proxy = proxy_new(&options, error);

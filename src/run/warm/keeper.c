@@ -75,7 +75,7 @@ static bool open_for_clients(struct keeper *keeper, struct error *error)
     const struct keeper_order *order = keeper->order;
     struct warm_list_entry entry = {.name = keeper->sandbox.peer.name,
                                     .backend = order->runtime->name,
-                                    .workspace = order->plan->settings->workspace,
+                                    .workspace = order->plan->settings->workspace.identity,
                                     .slot = order->slot_name,
                                     .started = clock_rfc3339(keeper->arena, time(NULL))};
     sigset_t ending;
