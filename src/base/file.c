@@ -48,7 +48,7 @@ int file_open_no_links(int folder, const char *path, int flags)
 bool file_read_fd(int fd, size_t limit, struct buffer *content)
 {
     for (size_t total = 0; total <= limit;) {
-        size_t step = LARGER(total, (size_t)READ_STEP);
+        size_t step = total < READ_STEP ? READ_STEP - total : total;
         ssize_t got = read(fd, buffer_reserve(content, step), step);
         if (got < 0 && errno == EINTR)
             continue;

@@ -1,5 +1,7 @@
 #include "base/mount_table.h"
 
+#include "base/buffer.h"
+
 #include <mntent.h>
 #include <stdio.h>
 
@@ -12,8 +14,9 @@ bool mount_table_read(struct arena *arena, struct mount_table *table, struct err
     if (!file)
         return error_errno(error, "cannot read /proc/self/mounts");
     struct mntent entry;
-    char line[LINE_LIMIT];
-    while (getmntent_r(file, &entry, line, sizeof line))
+    /* Not on the stack, where each of its pages would be touched in every run. */
+    AUTO_BUFFER struct buffer line = {0};
+    while (getmntent_r(file, &entry, buffer_reserve(&line, LINE_LIMIT), LINE_LIMIT))
         PUSH(arena, table,
              (struct mount_table_entry){arena_copy(arena, entry.mnt_dir),
                                         arena_copy(arena, entry.mnt_type)});

@@ -1,7 +1,9 @@
 #include "base/path.h"
 
+#include "base/file.h"
 #include "base/stalled.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -86,8 +88,19 @@ char *path_real(struct arena *arena, const char *path)
     return realpath(path, real) ? arena_copy(arena, real) : NULL;
 }
 
+/* One call, where realpath() makes one for each component. */
+static bool has_no_link(const char *path)
+{
+    if (*path != '/' || stalled_on_way(path))
+        return false;
+    AUTO_CLOSE int fd = file_open_no_links(AT_FDCWD, path, O_PATH);
+    return fd >= 0 || errno == ENOENT;
+}
+
 char *path_resolve(struct arena *arena, const char *path)
 {
+    if (has_no_link(path))
+        return path_clean(arena, path);
     char *head = arena_copy(arena, path);
     char *real = path_real(arena, head);
     if (real)

@@ -1,5 +1,6 @@
 #include "policy/plan/scan.h"
 
+#include "base/checksum.h"
 #include "base/embedded.h"
 #include "base/path.h"
 #include "base/stalled.h"
@@ -74,6 +75,13 @@ struct scan_marks scan_mark(struct arena *arena, const struct survey *survey)
     return marks;
 }
 
+static uint64_t rules_key(void)
+{
+    const struct embedded_file *table = embedded_find(NAMES_TABLE);
+    const char *project = workspace_project_name();
+    return checksum_add(checksum_add(0, table->bytes, table->length), project, strlen(project));
+}
+
 struct scan *scan_for_plan(struct draft *draft)
 {
     struct arena *arena = draft->arena;
@@ -85,8 +93,7 @@ struct scan *scan_for_plan(struct draft *draft)
         known ? (struct survey){.found = known->named, .closed = known->closed}
               : survey_take_cached(draft, &rules,
                                    path_join(arena, draft->notes->workspace_state, "survey"),
-                                   arena_format(arena, "%s/%s", workspace_project_name(),
-                                                embedded_find(NAMES_TABLE)->bytes));
+                                   rules_key());
     scan->marks = scan_mark(arena, &scan->survey);
     return scan;
 }

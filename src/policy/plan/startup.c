@@ -69,21 +69,28 @@ static void guard_path(struct draft *draft, const char *path)
          (struct startup_watch){path, sha256_of(target, strlen(target))});
 }
 
+static bool settings_are_writable(struct draft *draft)
+{
+    static const char *const folders[] = {"~", "~/.local", "${XDG_CONFIG_HOME:-~/.config}",
+                                          "${XDG_DATA_HOME:-~/.local/share}", "$ZDOTDIR"};
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        const char *path = table_path(draft->arena, draft->settings->home, folders[i]);
+        if (path && is_writable(draft, path))
+            return true;
+    }
+    return false;
+}
+
 void startup_guard(struct draft *draft)
 {
     struct arena *arena = draft->arena;
-    struct table table = table_read(arena, "config/startup-paths.txt");
-    bool applies = false;
     draft->notes->startup = arena_alloc(arena, sizeof *draft->notes->startup);
+    if (!settings_are_writable(draft))
+        return;
+    struct table table = table_read(arena, "config/startup-paths.txt");
     EACH (row, &table) {
-        bool is_condition = text_equal(row->word[0], "within");
-        if (!is_condition && !applies)
-            return;
         const char *path = table_path(arena, draft->settings->home, row->word[1]);
-        if (path && is_condition)
-            applies = applies || is_writable(draft, path);
-        else if (path &&
-                 (text_equal(row->word[0], "path") || is_writable(draft, draft->settings->home)))
+        if (path && (text_equal(row->word[0], "path") || is_writable(draft, draft->settings->home)))
             guard_path(draft, path);
     }
 }

@@ -1,5 +1,6 @@
 #include "policy/plan/survey.h"
 
+#include "base/checksum.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/stalled.h"
@@ -14,7 +15,7 @@
 #include <time.h>
 
 enum {
-    FORMAT_VERSION = 2,
+    FORMAT_VERSION = 3,
     MAX_NOTES = 256 * 1024 * 1024,
     WORTH_STORING = 100, /* entries */
     ZFS_MAGIC = 0x2fc12fc1,
@@ -265,23 +266,11 @@ struct survey survey_take(struct arena *arena, const struct survey_rules *rules,
     return survey_take_watched(arena, rules, earlier, -1);
 }
 
-/* Against a crash, and against notes that other rules made. No sandbox can write the file. */
-static uint64_t add_to_checksum(uint64_t sum, const char *bytes, size_t length)
-{
-    for (size_t at = 0; at < length; at += sizeof(uint64_t)) {
-        uint64_t word = 0;
-        memcpy(&word, bytes + at, SMALLER(sizeof word, length - at));
-        sum = (sum ^ word) * 0x9e3779b97f4a7c15;
-        sum ^= sum >> 32;
-    }
-    return sum + length;
-}
-
 struct survey survey_take_cached(struct draft *draft, const struct survey_rules *rules,
-                                 const char *file, const char *key)
+                                 const char *file, uint64_t key)
 {
-    uint64_t seed = add_to_checksum(rules->depth, rules->root, strlen(rules->root));
-    seed = add_to_checksum(seed, key, strlen(key));
+    /* Against a crash, and against notes that other rules made. No sandbox can write the file. */
+    uint64_t seed = checksum_add(key, rules->root, strlen(rules->root));
     struct file_header header;
     struct survey earlier = {0};
     size_t length = 0;
@@ -289,14 +278,14 @@ struct survey survey_take_cached(struct draft *draft, const struct survey_rules 
     if (bytes && length > sizeof header) {
         memcpy(&header, bytes, sizeof header);
         if (header.version == FORMAT_VERSION &&
-            header.checksum == add_to_checksum(seed, bytes + sizeof header, length - sizeof header))
+            header.checksum == checksum_add(seed, bytes + sizeof header, length - sizeof header))
             earlier = (struct survey){.notes = bytes + sizeof header,
                                       .notes_length = length - sizeof header};
     }
     struct survey result = survey_take(draft->arena, rules, &earlier);
     if (result.entries_noted >= WORTH_STORING) {
         header = (struct file_header){FORMAT_VERSION,
-                                      add_to_checksum(seed, result.notes, result.notes_length)};
+                                      checksum_add(seed, result.notes, result.notes_length)};
         char *stored = arena_alloc(draft->arena, sizeof header + result.notes_length);
         memcpy(mempcpy(stored, &header, sizeof header), result.notes, result.notes_length);
         PUSH(draft->arena, &draft->notes->records,

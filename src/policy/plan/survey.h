@@ -36,4 +36,4 @@ struct survey survey_take_watched(struct arena *arena, const struct survey_rules
                                   const struct survey *earlier, int watcher);
 /* As survey_take(), with the notes kept in `file`, which are used only under the same `key`. */
 struct survey survey_take_cached(struct draft *draft, const struct survey_rules *rules,
-                                 const char *file, const char *key);
+                                 const char *file, uint64_t key);

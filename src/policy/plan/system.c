@@ -137,7 +137,7 @@ static void hide_root_only(struct draft *draft, const struct row *row)
         survey_take_cached(draft, &rules,
                            arena_format(arena, "%s/surveys/%s", draft->notes->state,
                                         state_workspace_id(arena, top.real)),
-                           arena_format(arena, "%lld", (long long)time(NULL) / NOTES_LAST_SECONDS));
+                           (uint64_t)time(NULL) / NOTES_LAST_SECONDS);
     EACH (path, &survey.found) {
         struct place place = {.named = *path, .real = *path};
         if (lstat(*path, &place.status) == 0 && is_root_only(&draft->plan->user, &place.status) &&
