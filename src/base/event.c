@@ -2,19 +2,19 @@
 
 #include "base/memory.h"
 
-static event_listener *current;
-static void *current_context;
+static struct event_sink current;
 
-void event_listen(event_listener *listener, void *context)
+struct event_sink event_listen(event_listener *listener, void *context)
 {
-    current = listener;
-    current_context = context;
+    struct event_sink before = current;
+    current = (struct event_sink){listener, context};
+    return before;
 }
 
 void event_emit(const struct event *event)
 {
-    if (current)
-        current(current_context, event);
+    if (current.listener)
+        current.listener(current.context, event);
 }
 
 void event_notice(const char *format, ...)

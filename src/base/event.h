@@ -1,26 +1,56 @@
-/* What happens, told to whoever listens. Nothing below the front prints. Safe to call from any
- * thread. */
+/* What happens, told to whoever listens. Nothing below the front prints. */
 #pragma once
 
 #include "base/base.h"
 
 enum event_type {
-    EVENT_NOTICE,   /* for information; --quiet drops it */
-    EVENT_WARNING,  /* about lost protection or a failure */
-    EVENT_PROGRESS, /* of a long step; with no text, its end */
+    EVENT_NOTICE,     /* for information; --quiet drops its line */
+    EVENT_WARNING,    /* about lost protection or a failure */
+    EVENT_PROGRESS,   /* of a long step; with no text, its end */
+    EVENT_WITHHELD,   /* the command asked for something, and the sandbox refused */
+    EVENT_CHECKPOINT, /* the workspace was saved */
+    EVENT_START,      /* the command is about to run */
+    EVENT_END,        /* a run's last event, also if its command never started */
 };
 
+/* Only the listener knows whether a person is watching. */
+enum event_audience {
+    AUDIENCE_ALL,
+    AUDIENCE_TERMINAL,    /* a guess, which a person can weigh and a program cannot */
+    AUDIENCE_NO_TERMINAL, /* a terminal shows it as progress */
+};
+
+/* What it points to lasts only until the listener returns. */
 struct event {
     enum event_type type;
-    const char *text;
+    enum event_audience audience;
+    const char *call; /* the id of the run that it belongs to; NULL outside a run */
+    const char *text; /* the line for a person, or NULL */
+    /* EVENT_PROGRESS. The total is 0 if it is not known. */
     uint64_t done;
-    uint64_t total; /* 0 if it is not known */
+    uint64_t total;
+    /* EVENT_WITHHELD: "host", which one, and the options that would allow it or NULL. */
+    const char *kind;
+    const char *target;
+    const char *remedy;
+    /* EVENT_CHECKPOINT: its id, and why it was taken. */
+    const char *checkpoint;
+    const char *reason;
+    /* EVENT_START and EVENT_END: the command, what was decided, and how it ended. Redacted. */
+    const struct json *facts;
 };
 
+/* Any thread may call it, except in a keeper, where only the loop's thread emits. */
 typedef void event_listener(void *context, const struct event *event);
 
-/* A process does one run at a time, so it has one listener. Set it before threads start. */
-void event_listen(event_listener *listener, void *context);
+struct event_sink {
+    event_listener *listener;
+    void *context;
+};
+
+/* A process does one run at a time, so it has one listener. Set it before threads start. Returns
+ * the one before. */
+struct event_sink event_listen(event_listener *listener, void *context);
 void event_emit(const struct event *event);
 
 void event_notice(const char *format, ...) PRINTF_LIKE(1, 2);

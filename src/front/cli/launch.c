@@ -213,6 +213,11 @@ static bool run_on_host(struct launch *launch, struct error *error)
     return host_run(launch->arena, &spawn, &launch->end.outcome, error);
 }
 
+void launch_prepare_process(void)
+{
+    command_prepare_process();
+}
+
 bool launch_starts_sandbox(struct arena *arena, const struct settings *settings)
 {
     return settings->enabled && !nesting_reason(arena, settings);

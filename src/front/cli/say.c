@@ -43,9 +43,18 @@ static void draw_progress(const char *label, uint64_t done, uint64_t total)
     file_write_all(STDERR_FILENO, line.bytes, line.length);
 }
 
+static bool is_shown(const struct event *event)
+{
+    if (event->type == EVENT_WARNING || event->type == EVENT_PROGRESS)
+        return true;
+    return event->text && !is_quiet &&
+           (event->audience == AUDIENCE_ALL ||
+            (event->audience == AUDIENCE_TERMINAL) == isatty(STDERR_FILENO));
+}
+
 void say_event(UNUSED void *context, const struct event *event)
 {
-    if (event->type == EVENT_NOTICE && is_quiet)
+    if (!is_shown(event))
         return;
     if (event->type == EVENT_PROGRESS && event->text) {
         draw_progress(event->text, event->done, event->total);

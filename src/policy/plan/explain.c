@@ -245,6 +245,9 @@ void plan_explain_failure(struct arena *arena, const struct plan *plan, const ch
 {
     if (git_is_read_only(plan) && command_line && writes_to_git(arena, command_line))
         event_notice("git cannot change the repository in this sandbox; --vcs writable lets it");
-    else if (isatty(STDERR_FILENO))
-        event_notice("the sandbox withheld %s", sum_up_withheld(arena, plan));
+    else
+        event_emit(&(struct event){
+            .type = EVENT_NOTICE,
+            .audience = AUDIENCE_TERMINAL,
+            .text = arena_format(arena, "the sandbox withheld %s", sum_up_withheld(arena, plan))});
 }
