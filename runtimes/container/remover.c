@@ -6,11 +6,11 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-enum { LIFELINE = REMOVER_FIRST_DESCRIPTOR - 1 };
+enum { OWNER_DESCRIPTOR = REMOVER_FIRST_DESCRIPTOR - 1 };
 
-static bool detach(int lifeline, const int *descriptors, size_t count)
+static bool detach(int owner, const int *descriptors, size_t count)
 {
-    int kept[REMOVER_FIRST_DESCRIPTOR + REMOVER_MAX_DESCRIPTORS] = {-1, -1, -1, lifeline};
+    int kept[REMOVER_FIRST_DESCRIPTOR + REMOVER_MAX_DESCRIPTORS] = {-1, -1, -1, owner};
     for (size_t i = 0; i < count; i++)
         kept[REMOVER_FIRST_DESCRIPTOR + i] = descriptors[i];
     if (setsid() < 0 || chdir("/") < 0 ||
@@ -22,7 +22,7 @@ static bool detach(int lifeline, const int *descriptors, size_t count)
     return true;
 }
 
-int remover_start(void (*watch)(void *context), void *context, const int *descriptors, size_t count,
+int remover_start(void (*run)(void *context), void *context, const int *descriptors, size_t count,
                   struct error *error)
 {
     int ends[2];
@@ -34,10 +34,10 @@ int remover_start(void (*watch)(void *context), void *context, const int *descri
     AUTO_CLOSE int theirs = ends[1];
     pid_t middle = fork();
     if (middle == 0) {
-        pid_t watcher = detach(theirs, descriptors, count) ? fork() : -1;
-        if (watcher == 0)
-            watch(context);
-        _exit(watcher < 0 ? errno : 0);
+        pid_t remover = detach(theirs, descriptors, count) ? fork() : -1;
+        if (remover == 0)
+            run(context);
+        _exit(remover < 0 ? errno : 0);
     }
     int status = 0;
     while (middle > 0 && waitpid(middle, &status, 0) < 0 && errno == EINTR)
@@ -49,15 +49,15 @@ int remover_start(void (*watch)(void *context), void *context, const int *descri
     return -1;
 }
 
-void remover_tell(int lifeline, char news)
+void remover_tell(int remover, char state)
 {
-    send(lifeline, &news, 1, MSG_NOSIGNAL);
+    send(remover, &state, 1, MSG_NOSIGNAL);
 }
 
 char remover_await_owner(void)
 {
-    char news = 0;
-    for (ssize_t got; (got = read(LIFELINE, &news, 1)) > 0 || (got < 0 && errno == EINTR);)
+    char state = 0;
+    for (ssize_t got; (got = read(OWNER_DESCRIPTOR, &state, 1)) > 0 || (got < 0 && errno == EINTR);)
         continue;
-    return news;
+    return state;
 }

@@ -3,15 +3,15 @@
 
 #include "base/error.h"
 
-/* The descriptors given to remover_start() have this number and the next ones in the watcher. */
+/* The descriptors given to remover_start() have this number and the next ones in the remover. */
 enum { REMOVER_FIRST_DESCRIPTOR = 4, REMOVER_MAX_DESCRIPTORS = 3 };
 
-/* Runs `watch` in a process that is no child of ours, in a session of its own, and holds none of
- * our other descriptors, nor our arguments. Returns the lifeline, or -1: closing it tells the
- * watcher to act. */
-int remover_start(void (*watch)(void *context), void *context, const int *descriptors, size_t count,
+/* Runs `run` in a process that is no child of ours, in a session of its own, and holds none of
+ * our other descriptors, nor our arguments. Returns a socket to it, or -1: closing it tells the
+ * remover to act. */
+int remover_start(void (*run)(void *context), void *context, const int *descriptors, size_t count,
                   struct error *error);
-/* Leaves one byte for the watcher. */
-void remover_tell(int lifeline, char news);
-/* In the watcher: waits until the lifeline closes. Returns the last news, or 0. */
+/* Leaves one byte for the remover. */
+void remover_tell(int remover, char state);
+/* In the remover: waits until the owner closes that socket. Returns the last byte, or 0. */
 char remover_await_owner(void);

@@ -102,10 +102,10 @@ static size_t on_upload(char *bytes, size_t size, size_t count, void *context)
     return got < 0 ? CURL_READFUNC_ABORT : (size_t)got;
 }
 
-static bool fell_silent(struct error *error, unsigned patience_ms)
+static bool timed_out(struct error *error, unsigned timeout_ms)
 {
     error_write(error, 0, "the Docker daemon did not answer within %u s; see its log",
-                patience_ms / 1000);
+                timeout_ms / 1000);
     error->code = ETIMEDOUT;
     return false;
 }
@@ -120,11 +120,11 @@ static int on_progress(void *context, UNUSED curl_off_t to_receive, curl_off_t r
         exchange->moved = received + sent;
         exchange->moved_at = clock_ms();
     }
-    unsigned patience = request->patience_ms ? request->patience_ms : API_QUICK_MS;
-    if (!received && request->first_patience_ms)
-        patience = request->first_patience_ms;
-    if (clock_ms() - exchange->moved_at > patience)
-        exchange->failed = !fell_silent(exchange->error, patience);
+    unsigned timeout_ms = request->timeout_ms ? request->timeout_ms : API_QUICK_MS;
+    if (!received && request->first_timeout_ms)
+        timeout_ms = request->first_timeout_ms;
+    if (clock_ms() - exchange->moved_at > timeout_ms)
+        exchange->failed = !timed_out(exchange->error, timeout_ms);
     return exchange->failed;
 }
 
@@ -283,7 +283,7 @@ static bool await_upgrade(const struct api *api, int fd, struct error *error)
         else if (got == 0 || errno != EAGAIN)
             return lost(error, api, CURLE_GOT_NOTHING);
         else if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, API_SLOW_MS) == 0)
-            return fell_silent(error, API_SLOW_MS);
+            return timed_out(error, API_SLOW_MS);
     }
     const char *line = buffer_text(&head);
     long status = strtol(line + strcspn(line, " "), NULL, 10);

@@ -18,8 +18,8 @@ struct api_request {
     const struct json *body;
     const int *tar; /* a file to send in place of a body */
     /* How long the daemon may be silent; API_QUICK_MS if 0. */
-    unsigned patience_ms;
-    unsigned first_patience_ms; /* before its first byte, where that differs */
+    unsigned timeout_ms;
+    unsigned first_timeout_ms; /* before its first byte, where that differs */
     /* Takes each object of a streamed reply. One that reports an error fails the request. */
     void (*event)(void *context, const struct json *event);
     void *context;

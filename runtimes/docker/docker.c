@@ -18,7 +18,7 @@
 enum { GVISOR_MANY_MOUNTS = 200 };
 
 struct docker {
-    struct docker_images catalog;
+    struct docker_images images;
     struct container container;
     struct spec_choices choices;
     struct lease lease;
@@ -82,12 +82,12 @@ static unsigned enforced_limits(const struct json *info, const struct setup *set
     return enforced;
 }
 
-static bool fit_daemon(struct docker *docker, enum docker_kernel kernel, struct instance *instance,
-                       struct error *error)
+static bool adapt_to_daemon(struct docker *docker, enum docker_kernel kernel,
+                            struct instance *instance, struct error *error)
 {
-    struct api_request request = {.path = "/info", .patience_ms = API_SLOW_MS};
+    struct api_request request = {.path = "/info", .timeout_ms = API_SLOW_MS};
     struct api_reply reply;
-    if (!api_call(&docker->catalog.api, instance->arena, &request, &reply, error))
+    if (!api_call(&docker->images.api, instance->arena, &request, &reply, error))
         return false;
     const struct json *info = reply.body;
     struct setup *setup = &instance->setup;
@@ -113,7 +113,7 @@ static bool choose_network(struct docker *docker, struct instance *instance, str
     enum network_mode mode = instance->plan->settings->network.mode;
     instance->setup.links_down = mode == NETWORK_OFF && !instance->setup.expects_gvisor;
     if (instance->setup.links_down)
-        docker->choices.network = isolation_network(&docker->catalog.api, instance->arena, error);
+        docker->choices.network = isolation_network(&docker->images.api, instance->arena, error);
     else
         docker->choices.network = mode == NETWORK_FULL ? "bridge" : "none";
     return docker->choices.network != NULL;
@@ -121,11 +121,12 @@ static bool choose_network(struct docker *docker, struct instance *instance, str
 
 /* Docker cannot be told to ignore a VOLUME, so each is made read-only, as the rest of the image is.
  * One in a folder of the host's would leave its mount point there. */
-static bool seal_volumes(struct docker *docker, struct instance *instance, struct error *error)
+static bool protect_volumes(struct docker *docker, struct instance *instance, struct error *error)
 {
     const struct image *image = &docker->container.image;
-    struct strings *sealed =
-        instance->setup.expects_gvisor ? &docker->choices.sealed_volumes : &docker->choices.sealed;
+    struct strings *read_only_paths = instance->setup.expects_gvisor
+                                          ? &docker->choices.read_only_volumes
+                                          : &docker->choices.read_only_paths;
     EACH (volume, &image->volumes) {
         const struct mount *mount = plan_mount_of(instance->plan, *volume);
         if (mount && mount->kind == MOUNT_BIND && !text_equal(mount->path, *volume))
@@ -135,7 +136,7 @@ static bool seal_volumes(struct docker *docker, struct instance *instance, struc
                              image->reference, *volume, mount->path);
         strings_add(instance->arena, &instance->setup.mount_points, *volume);
         if (!mount)
-            strings_add(instance->arena, sealed, *volume);
+            strings_add(instance->arena, read_only_paths, *volume);
     }
     return true;
 }
@@ -143,29 +144,28 @@ static bool seal_volumes(struct docker *docker, struct instance *instance, struc
 /* A daemon that remaps users leaves these writable, though we opt out of the remapping, so a
  * command that is root could raise its limits. Version 1 has a mount for each hierarchy, as on the
  * host. */
-static bool seal_control_groups(struct docker *docker, struct arena *arena, struct error *error)
+static bool protect_control_groups(struct docker *docker, struct arena *arena, struct error *error)
 {
     struct mount_table table = {0};
     if (docker->choices.remaps_users && !mount_table_read(arena, &table, error))
         return false;
     EACH (mount, &table)
         if (path_within(mount->point, "/sys/fs/cgroup"))
-            strings_add_once(arena, &docker->choices.sealed, mount->point);
+            strings_add_once(arena, &docker->choices.read_only_paths, mount->point);
     return true;
 }
 
 static bool attach_and_start(struct docker *docker, struct instance *instance, struct error *error)
 {
     struct arena *arena = instance->arena;
-    struct api *api = &docker->catalog.api;
+    struct api *api = &docker->images.api;
     const char *path = arena_format(arena, "/containers/%s", instance->name);
     AUTO_CLOSE int stream = api_upgrade(
         api, arena_format(arena, "%s/attach?stream=1&stdin=1&stdout=1&stderr=1", path), error);
     if (stream < 0)
         return error_wrap(error, "cannot attach to the container");
-    struct api_request request = {.method = "POST",
-                                  .path = arena_format(arena, "%s/start", path),
-                                  .patience_ms = API_SLOW_MS};
+    struct api_request request = {
+        .method = "POST", .path = arena_format(arena, "%s/start", path), .timeout_ms = API_SLOW_MS};
     if (!api_call(api, arena, &request, NULL, error))
         return error_wrap(error, "cannot start the container");
     docker->attach = (struct attach){.fd = fd_take(&stream), .errors = &instance->errors};
@@ -202,7 +202,7 @@ static void explain_gvisor_failure(const struct container *container, struct are
 static bool launch(struct docker *docker, struct instance *instance, struct error *error)
 {
     const struct json *spec = spec_make(instance, &docker->container, &docker->choices);
-    if (!lease_create(&docker->lease, &docker->catalog.api, instance->name, spec, error))
+    if (!lease_create(&docker->lease, &docker->images.api, instance->name, spec, error))
         return false;
     if (attach_and_start(docker, instance, error))
         return true;
@@ -218,15 +218,15 @@ bool docker_start(const struct probe *probe, enum docker_kernel kernel, struct i
     struct docker *docker = arena_alloc(instance->arena, sizeof *docker);
     instance->state = docker;
     instance->setup.engine_settings = "Docker's daemon.json (default-runtime) and its plugins";
-    if (!docker_images_open(&docker->catalog, probe->found, error))
+    if (!docker_images_open(&docker->images, probe->found, error))
         return false;
-    if (fit_daemon(docker, kernel, instance, error) &&
-        container_prepare(&docker->catalog.store, instance, &docker->container, error) &&
-        seal_volumes(docker, instance, error) &&
-        seal_control_groups(docker, instance->arena, error) &&
+    if (adapt_to_daemon(docker, kernel, instance, error) &&
+        container_prepare(&docker->images.store, instance, &docker->container, error) &&
+        protect_volumes(docker, instance, error) &&
+        protect_control_groups(docker, instance->arena, error) &&
         choose_network(docker, instance, error) && launch(docker, instance, error))
         return true;
-    api_close(&docker->catalog.api);
+    api_close(&docker->images.api);
     return false;
 }
 
@@ -234,13 +234,13 @@ void docker_stop(struct instance *instance)
 {
     struct docker *docker = instance->state;
     lease_release(&docker->lease);
-    api_close(&docker->catalog.api);
+    api_close(&docker->images.api);
 }
 
 bool docker_is_current(struct instance *instance)
 {
     struct docker *docker = instance->state;
-    return image_is_current(&docker->catalog.store, instance->plan->target.image,
+    return image_is_current(&docker->images.store, instance->plan->target.image,
                             &docker->container.image);
 }
 
@@ -266,7 +266,7 @@ static bool ran_out_of_memory(struct docker *docker, struct arena *arena)
         .event = count_event,
         .context = &count};
     struct error error;
-    api_call(&docker->catalog.api, arena, &request, NULL, &error);
+    api_call(&docker->images.api, arena, &request, NULL, &error);
     return count > 0;
 }
 
@@ -277,7 +277,7 @@ static pid_t find_init(struct docker *docker, struct arena *arena)
         .path = arena_format(arena, "/containers/%s/json", docker->lease.name)};
     struct api_reply reply;
     struct error error;
-    api_call(&docker->catalog.api, arena, &request, &reply, &error);
+    api_call(&docker->images.api, arena, &request, &reply, &error);
     return (pid_t)json_number(json_get(json_get(reply.body, "State"), "Pid"), 0);
 }
 
@@ -298,8 +298,8 @@ unsigned docker_limits_hit(struct instance *instance)
 struct image_store *docker_open_store(struct arena *arena, UNUSED const struct settings *settings,
                                       const struct probe *probe, struct error *error)
 {
-    struct docker_images *catalog = arena_alloc(arena, sizeof *catalog);
-    return docker_images_open(catalog, probe->found, error) ? &catalog->store : NULL;
+    struct docker_images *images = arena_alloc(arena, sizeof *images);
+    return docker_images_open(images, probe->found, error) ? &images->store : NULL;
 }
 
 static bool start(const struct probe *probe, struct instance *instance, struct error *error)

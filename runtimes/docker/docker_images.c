@@ -74,7 +74,8 @@ static void on_download(void *context, const struct json *event)
     event_progress(download->label, done, total);
 }
 
-static bool pull(struct image_store *store, const char *reference, bool hasty, struct error *error)
+static bool pull(struct image_store *store, const char *reference, bool fails_fast,
+                 struct error *error)
 {
     AUTO_ARENA struct arena arena = {0};
     struct download download = {.arena = &arena, .label = reference};
@@ -85,8 +86,8 @@ static bool pull(struct image_store *store, const char *reference, bool hasty, s
         .method = "POST",
         .path = arena_format(&arena, "/images/create?fromImage=%s%s", api_escape(&arena, reference),
                              is_whole ? "" : "&tag=latest"),
-        .patience_ms = BUILD_LOG_PULL_MS,
-        .first_patience_ms = hasty ? BUILD_LOG_HASTY_PULL_MS : API_SLOW_MS,
+        .timeout_ms = BUILD_LOG_PULL_MS,
+        .first_timeout_ms = fails_fast ? BUILD_LOG_FAST_PULL_MS : API_SLOW_MS,
         .event = on_download,
         .context = &download};
     if (api_call(api_of(store), &arena, &request, NULL, error))
@@ -94,16 +95,16 @@ static bool pull(struct image_store *store, const char *reference, bool hasty, s
     return error->code == ETIMEDOUT ? error_set(error, "the registry does not answer") : false;
 }
 
-struct construction {
+struct build_progress {
     struct arena *arena;
-    struct build_log *transcript;
+    struct build_log *log;
     bool step_is_new;     /* it is no FROM, and did not come from the cache */
     struct strings steps; /* the images that such steps left */
 };
 
-static void on_construction(void *context, const struct json *event)
+static void on_build_event(void *context, const struct json *event)
 {
-    struct construction *construction = context;
+    struct build_progress *progress = context;
     const char *text = json_text(json_get(event, "stream"));
     const char *status = json_text(json_get(event, "status"));
     if (status)
@@ -112,14 +113,14 @@ static void on_construction(void *context, const struct json *event)
         return;
     const char *result = text_after(text, " ---> ");
     if (text_starts_with(text, "Step "))
-        construction->step_is_new = !strcasestr(text, " : FROM ");
+        progress->step_is_new = !strcasestr(text, " : FROM ");
     if (!result && !text_starts_with(text, "Removing intermediate container"))
-        build_log_add(construction->transcript, text, strlen(text));
+        build_log_add(progress->log, text, strlen(text));
     if (text_equal(result, "Using cache\n"))
-        construction->step_is_new = false;
-    if (result && construction->step_is_new && strspn(result, "0123456789abcdef") == 12)
-        strings_add_once(construction->arena, &construction->steps,
-                         arena_copy_bytes(construction->arena, result, 12));
+        progress->step_is_new = false;
+    if (result && progress->step_is_new && strspn(result, "0123456789abcdef") == 12)
+        strings_add_once(progress->arena, &progress->steps,
+                         arena_copy_bytes(progress->arena, result, 12));
 }
 
 static void remove_steps(struct image_store *store, struct arena *arena,
@@ -145,8 +146,8 @@ static bool build(struct image_store *store, const char *tag, const char *kind, 
                   struct error *error)
 {
     AUTO_ARENA struct arena arena = {0};
-    AUTO_BUILD_LOG struct build_log transcript = {0};
-    struct construction construction = {.arena = &arena, .transcript = &transcript};
+    AUTO_BUILD_LOG struct build_log log = {0};
+    struct build_progress progress = {.arena = &arena, .log = &log};
     struct json *labels = json_new(&arena, JSON_OBJECT);
     json_put_text(&arena, labels, IMAGE_STORE_LABEL, kind);
     struct api_request request = {.method = "POST",
@@ -154,14 +155,14 @@ static bool build(struct image_store *store, const char *tag, const char *kind, 
                                                        api_escape(&arena, tag),
                                                        api_escape_json(&arena, labels)),
                                   .tar = &context,
-                                  .patience_ms = BUILD_LOG_BUILD_MS,
-                                  .first_patience_ms = API_SLOW_MS,
-                                  .event = on_construction,
-                                  .context = &construction};
+                                  .timeout_ms = BUILD_LOG_BUILD_MS,
+                                  .first_timeout_ms = API_SLOW_MS,
+                                  .event = on_build_event,
+                                  .context = &progress};
     if (api_call(api_of(store), &arena, &request, NULL, error))
         return true;
-    remove_steps(store, &arena, &construction.steps);
-    return build_log_explain(&transcript, error);
+    remove_steps(store, &arena, &progress.steps);
+    return build_log_explain(&log, error);
 }
 
 static void on_import(UNUSED void *context, UNUSED const struct json *event)
@@ -179,7 +180,7 @@ static bool import(struct image_store *store, const char *tag, const char *kind,
         .path = arena_format(&arena, "/images/create?fromSrc=-&repo=%s&changes=%s",
                              api_escape(&arena, tag), api_escape(&arena, label)),
         .tar = &root,
-        .patience_ms = BUILD_LOG_PULL_MS,
+        .timeout_ms = BUILD_LOG_PULL_MS,
         .event = on_import};
     return api_call(api_of(store), &arena, &request, NULL, error);
 }
@@ -190,7 +191,7 @@ static const struct json *list(struct image_store *store, struct arena *arena, s
     json_put_text(arena, json_put_array(arena, filters, "label"), NULL, IMAGE_STORE_LABEL);
     struct api_request request = {
         .path = arena_format(arena, "/images/json?filters=%s", api_escape_json(arena, filters)),
-        .patience_ms = API_SLOW_MS};
+        .timeout_ms = API_SLOW_MS};
     struct api_reply reply;
     if (!api_call(api_of(store), arena, &request, &reply, error))
         return NULL;
@@ -215,7 +216,7 @@ static bool fetch(struct image_store *store, const char *id, struct image_store_
         struct api_request request = {.path = arena_format(&arena, "/containers/%s/archive?path=%s",
                                                            reader.name,
                                                            api_escape(&arena, files[i].path)),
-                                      .patience_ms = API_SLOW_MS,
+                                      .timeout_ms = API_SLOW_MS,
                                       .bytes = &files[i].tar};
         struct api_reply reply;
         good = api_call(api_of(store), &arena, &request, &reply, error) ||
@@ -225,24 +226,24 @@ static bool fetch(struct image_store *store, const char *id, struct image_store_
     return good;
 }
 
-static void close_catalog(struct image_store *store)
+static void close_store(struct image_store *store)
 {
     api_close(api_of(store));
 }
 
-bool docker_images_open(struct docker_images *catalog, const char *socket, struct error *error)
+bool docker_images_open(struct docker_images *images, const char *socket, struct error *error)
 {
-    *catalog = (struct docker_images){.store = {.engine = "docker",
-                                                .inspect = inspect,
-                                                .pull = pull,
-                                                .build = build,
-                                                .import = import,
-                                                .list = list,
-                                                .fetch = fetch,
-                                                .close = close_catalog},
-                                      .api = {.socket = socket}};
-    if (api_agree(&catalog->api, error))
+    *images = (struct docker_images){.store = {.engine = "docker",
+                                               .inspect = inspect,
+                                               .pull = pull,
+                                               .build = build,
+                                               .import = import,
+                                               .list = list,
+                                               .fetch = fetch,
+                                               .close = close_store},
+                                     .api = {.socket = socket}};
+    if (api_agree(&images->api, error))
         return true;
-    api_close(&catalog->api);
+    api_close(&images->api);
     return false;
 }

@@ -10,4 +10,4 @@ struct docker_images {
 };
 
 /* After this succeeds, the store's close() is due. */
-bool docker_images_open(struct docker_images *catalog, const char *socket, struct error *error);
+bool docker_images_open(struct docker_images *images, const char *socket, struct error *error);

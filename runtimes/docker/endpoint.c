@@ -47,7 +47,7 @@ static bool find_choice(struct arena *arena, struct setting *host, struct error 
 }
 
 /* 0, or why it cannot be reached. */
-static int knock(const char *path)
+static int try_connect(const char *path)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     if (strlen(path) >= sizeof address.sun_path)
@@ -74,9 +74,10 @@ static const char *explain(struct arena *arena, const char *path, int cause)
     return arena_format(arena, "cannot connect to Docker's socket %s: %s", path, strerror(cause));
 }
 
-static void judge(struct arena *arena, const char *path, const char *origin, struct probe *probe)
+static void probe_socket(struct arena *arena, const char *path, const char *origin,
+                         struct probe *probe)
 {
-    int cause = knock(path);
+    int cause = try_connect(path);
     const char *real = cause ? NULL : path_real(arena, path);
     if (real && text_equal(path_name(real), "podman.sock")) {
         probe->state = PROBE_ABSENT;
@@ -95,12 +96,12 @@ static void judge(struct arena *arena, const char *path, const char *origin, str
 
 static void probe_usual_places(struct arena *arena, struct probe *probe)
 {
-    judge(arena, SYSTEM_SOCKET, NULL, probe);
+    probe_socket(arena, SYSTEM_SOCKET, NULL, probe);
     const char *folder = text_from_environment("XDG_RUNTIME_DIR");
     if (probe->state == PROBE_PRESENT || !folder || *folder != '/')
         return;
     struct probe rootless = *probe;
-    judge(arena, path_join(arena, folder, "docker.sock"), NULL, &rootless);
+    probe_socket(arena, path_join(arena, folder, "docker.sock"), NULL, &rootless);
     if (rootless.state > probe->state)
         *probe = rootless;
 }
@@ -121,8 +122,9 @@ void endpoint_probe(struct arena *arena, struct probe *probe)
     const char *path = text_after(host.value, "unix://");
     if (path) {
         path = *path ? path : SYSTEM_SOCKET;
-        judge(arena, *path == '/' ? path : path_join(arena, path_real(arena, ".") ?: "/", path),
-              host.origin, probe);
+        probe_socket(arena,
+                     *path == '/' ? path : path_join(arena, path_real(arena, ".") ?: "/", path),
+                     host.origin, probe);
         return;
     }
     /* The address itself may hold a password. */

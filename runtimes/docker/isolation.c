@@ -32,7 +32,7 @@ static bool create(struct api *api, struct arena *arena, struct error *error)
     for (size_t i = 0; i < COUNT_OF(options); i++)
         json_put_text(arena, chosen, options[i].name, options[i].value);
     struct api_request request = {
-        .method = "POST", .path = "/networks/create", .body = body, .patience_ms = API_SLOW_MS};
+        .method = "POST", .path = "/networks/create", .body = body, .timeout_ms = API_SLOW_MS};
     return api_call(api, arena, &request, NULL, error);
 }
 

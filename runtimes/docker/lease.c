@@ -5,8 +5,8 @@
 
 #include <poll.h>
 
-/* The watcher's news. With none, the request to create may still be on its way. */
-enum { NEWS_CREATED = 'c', NEWS_GONE = 'g' };
+/* What the remover is told. Until then, the request to create may still be on its way. */
+enum { STATE_CREATED = 'c', STATE_GONE = 'g' };
 enum { GRACE_MS = 1000, PAUSE_MS = 200, KEEP_TRYING_MS = 30 * 1000 };
 
 /* The reply's status. Its anonymous volumes go too. */
@@ -32,17 +32,17 @@ static void await_removal(struct api *api, const char *name)
     struct api_request request = {
         .method = "POST",
         .path = arena_format(&arena, "/containers/%s/wait?condition=removed", name),
-        .patience_ms = GRACE_MS};
+        .timeout_ms = GRACE_MS};
     struct error error;
     api_call(api, &arena, &request, NULL, &error);
 }
 
-static void see_container_off(struct api *api, const char *name, char news)
+static void ensure_removed(struct api *api, const char *name, char state)
 {
-    if (news == NEWS_CREATED)
+    if (state == STATE_CREATED)
         await_removal(api, name);
     uint64_t deadline = clock_ms() + KEEP_TRYING_MS;
-    while (!is_gone(remove_container(api, name), news == NEWS_CREATED) && clock_ms() < deadline &&
+    while (!is_gone(remove_container(api, name), state == STATE_CREATED) && clock_ms() < deadline &&
            access(api->socket, F_OK) == 0)
         poll(NULL, 0, PAUSE_MS);
 }
@@ -66,14 +66,14 @@ static void remove_named_volumes(struct api *api, const struct json *spec)
     }
 }
 
-static void watch(void *context)
+static void remove_at_end(void *context)
 {
     const struct lease *lease = context;
     struct api api = *lease->api;
     api.handle = NULL; /* its connection is the owner's */
-    char news = remover_await_owner();
-    if (news != NEWS_GONE)
-        see_container_off(&api, lease->name, news);
+    char state = remover_await_owner();
+    if (state != STATE_GONE)
+        ensure_removed(&api, lease->name, state);
     remove_named_volumes(&api, lease->spec);
 }
 
@@ -81,21 +81,21 @@ bool lease_create(struct lease *lease, struct api *api, const char *name, const 
                   struct error *error)
 {
     *lease = (struct lease){.api = api, .name = name, .spec = spec};
-    lease->lifeline = remover_start(watch, lease, NULL, 0, error);
-    if (lease->lifeline < 0)
+    lease->remover = remover_start(remove_at_end, lease, NULL, 0, error);
+    if (lease->remover < 0)
         return false;
     AUTO_ARENA struct arena arena = {0};
     struct api_request request = {.method = "POST",
                                   .path = arena_format(&arena, "/containers/create?name=%s", name),
                                   .body = spec,
-                                  .patience_ms = API_SLOW_MS};
+                                  .timeout_ms = API_SLOW_MS};
     struct api_reply reply;
     if (api_call(api, &arena, &request, &reply, error)) {
-        remover_tell(lease->lifeline, NEWS_CREATED);
+        remover_tell(lease->remover, STATE_CREATED);
         return true;
     }
     if (reply.status >= 300)
-        remover_tell(lease->lifeline, NEWS_GONE);
+        remover_tell(lease->remover, STATE_GONE);
     lease_release(lease);
     return error_wrap(error, "cannot create a container");
 }
@@ -103,11 +103,11 @@ bool lease_create(struct lease *lease, struct api *api, const char *name, const 
 void lease_cancel(struct lease *lease)
 {
     if (is_gone(remove_container(lease->api, lease->name), true))
-        remover_tell(lease->lifeline, NEWS_GONE);
+        remover_tell(lease->remover, STATE_GONE);
     lease_release(lease);
 }
 
 void lease_release(struct lease *lease)
 {
-    fd_close(&lease->lifeline);
+    fd_close(&lease->remover);
 }

@@ -6,8 +6,8 @@
 struct lease {
     struct api *api;
     const char *name;
-    const struct json *spec; /* for the watcher, which has a copy of it */
-    int lifeline;            /* to its watcher */
+    const struct json *spec; /* for the remover, which has a copy of it */
+    int remover;             /* a socket to it */
 };
 
 /* On a failure there is nothing to end. */
@@ -15,5 +15,5 @@ bool lease_create(struct lease *lease, struct api *api, const char *name, const 
                   struct error *error);
 /* Removes the container now. */
 void lease_cancel(struct lease *lease);
-/* Leaves it to the watcher, which lets the container end by itself first. */
+/* Leaves it to the remover, which lets the container end by itself first. */
 void lease_release(struct lease *lease);

@@ -26,7 +26,7 @@ static void put_mounts(const struct instance *instance, struct json *host,
 {
     struct arena *arena = instance->arena;
     struct json *binds = json_put_array(arena, host, "Mounts");
-    put_volumes(instance, binds, &choices->sealed_volumes);
+    put_volumes(instance, binds, &choices->read_only_volumes);
     struct json *scratch = json_put_object(arena, host, "Tmpfs");
     EACH (mount, &container->mounts) {
         if (mount->kind == MOUNT_SCRATCH) {
@@ -56,11 +56,12 @@ static void put_limits(struct arena *arena, struct json *host, const struct inst
 }
 
 /* The list replaces the daemon's own. */
-static void put_sealed(struct arena *arena, struct json *host, const struct strings *sealed)
+static void put_read_only_paths(struct arena *arena, struct json *host,
+                                const struct strings *read_only_paths)
 {
     struct strings paths =
         text_split(arena, "/proc/bus /proc/fs /proc/irq /proc/sys /proc/sysrq-trigger", " ");
-    EACH (path, sealed)
+    EACH (path, read_only_paths)
         strings_add(arena, &paths, *path);
     json_put(host, "ReadonlyPaths", json_new_strings(arena, &paths));
 }
@@ -74,8 +75,8 @@ static void put_confinement(struct arena *arena, struct json *host, const struct
     json_put_bool(arena, host, "ReadonlyRootfs", true);
     json_put_text(arena, host, "IpcMode", "private");
     json_put_text(arena, host, "CgroupnsMode", "private");
-    if (choices->sealed.count)
-        put_sealed(arena, host, &choices->sealed);
+    if (choices->read_only_paths.count)
+        put_read_only_paths(arena, host, &choices->read_only_paths);
     struct json *security = json_put_array(arena, host, "SecurityOpt");
     json_put_text(arena, security, NULL, "no-new-privileges");
     /* The other way to make the workspace usable would be to relabel the user's files. */

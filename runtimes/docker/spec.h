@@ -8,8 +8,9 @@ struct spec_choices {
     const char *network;
     bool has_selinux;
     bool remaps_users;
-    struct strings sealed;         /* mounts of the daemon's own that are to be read-only */
-    struct strings sealed_volumes; /* the same, for gVisor, which takes only a volume's own flag */
+    struct strings read_only_paths; /* mounts of the daemon's own that are to be read-only */
+    struct strings
+        read_only_volumes; /* the same, for gVisor, which takes only a volume's own flag */
 };
 
 struct json *spec_make(const struct instance *instance, const struct container *container,

@@ -22,7 +22,7 @@ static void strip_colours(struct buffer *line)
 }
 
 /* "Step 2/5 : RUN make" */
-static void note_step(struct build_log *transcript, const char *line)
+static void note_step(struct build_log *log, const char *line)
 {
     if (strncasecmp(line, "step ", 5) != 0)
         return;
@@ -30,47 +30,47 @@ static void note_step(struct build_log *transcript, const char *line)
     unsigned step = (unsigned)strtoul(line + 5, &end, 10);
     if (*end != '/' || !step)
         return;
-    transcript->step = step - 1;
-    transcript->steps = (unsigned)strtoul(end + 1, NULL, 10);
+    log->step = step - 1;
+    log->steps = (unsigned)strtoul(end + 1, NULL, 10);
     if (!isatty(STDERR_FILENO))
         event_notice("%.100s", line);
 }
 
-static void end_line(struct build_log *transcript)
+static void end_line(struct build_log *log)
 {
-    strip_colours(&transcript->partial);
-    const char *line = buffer_text(&transcript->partial);
-    struct buffer *tail = &transcript->tail;
+    strip_colours(&log->partial);
+    const char *line = buffer_text(&log->partial);
+    struct buffer *tail = &log->tail;
     if (*line) {
-        note_step(transcript, line);
-        event_progress(line, transcript->step, transcript->steps);
+        note_step(log, line);
+        event_progress(line, log->step, log->steps);
         buffer_format(tail, "\n%s", line);
     }
     while (tail->length > TAIL_LIMIT)
         buffer_consume(tail, 1 + strcspn(tail->bytes + 1, "\n"));
-    buffer_truncate(&transcript->partial, 0);
+    buffer_truncate(&log->partial, 0);
 }
 
-void build_log_add(struct build_log *transcript, const char *bytes, size_t length)
+void build_log_add(struct build_log *log, const char *bytes, size_t length)
 {
     for (size_t i = 0; i < length; i++) {
         if (bytes[i] == '\n' || bytes[i] == '\r')
-            end_line(transcript);
-        else if (bytes[i] && transcript->partial.length < LINE_LIMIT)
-            buffer_add_char(&transcript->partial, bytes[i]);
+            end_line(log);
+        else if (bytes[i] && log->partial.length < LINE_LIMIT)
+            buffer_add_char(&log->partial, bytes[i]);
     }
 }
 
-bool build_log_explain(struct build_log *transcript, struct error *error)
+bool build_log_explain(struct build_log *log, struct error *error)
 {
-    end_line(transcript);
-    if (transcript->tail.length)
-        error_append(error, "its last lines were:%s", transcript->tail.bytes);
+    end_line(log);
+    if (log->tail.length)
+        error_append(error, "its last lines were:%s", log->tail.bytes);
     return false;
 }
 
-void build_log_free(struct build_log *transcript)
+void build_log_free(struct build_log *log)
 {
-    buffer_free(&transcript->partial);
-    buffer_free(&transcript->tail);
+    buffer_free(&log->partial);
+    buffer_free(&log->tail);
 }

@@ -6,7 +6,7 @@
 
 /* Bounds on silence from an engine. */
 enum {
-    BUILD_LOG_HASTY_PULL_MS = 8 * 1000,
+    BUILD_LOG_FAST_PULL_MS = 8 * 1000,
     BUILD_LOG_PULL_MS = 120 * 1000,
     BUILD_LOG_BUILD_MS = 20 * 60 * 1000,
 };
@@ -20,7 +20,7 @@ struct build_log {
 
 #define AUTO_BUILD_LOG __attribute__((cleanup(build_log_free)))
 
-void build_log_add(struct build_log *transcript, const char *bytes, size_t length);
+void build_log_add(struct build_log *log, const char *bytes, size_t length);
 /* Appends the last lines to the error. Returns false. */
-bool build_log_explain(struct build_log *transcript, struct error *error);
-void build_log_free(struct build_log *transcript);
+bool build_log_explain(struct build_log *log, struct error *error);
+void build_log_free(struct build_log *log);

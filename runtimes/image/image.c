@@ -41,7 +41,7 @@ static const char *id_of(const struct json *found)
     const char *id = json_text(json_get(found, "Id"));
     if (id && text_starts_with(id, "sha256:"))
         id = text_after(id, "sha256:");
-    size_t digits = (size_t)2 * SHA256_SIZE;
+    size_t digits = sizeof(struct sha256_hex) - 1;
     return id && strspn(id, "0123456789abcdef") == digits && !id[digits] ? id : NULL;
 }
 
@@ -63,7 +63,7 @@ static bool describe(struct arena *arena, const struct json *found, struct image
 }
 
 /* So that runs which start together make an image once. Without the lock they only waste work. */
-static int take_turn(struct arena *arena, const char *reference)
+static int lock_image(struct arena *arena, const char *reference)
 {
     struct error error;
     const char *folder = image_store_cache_folder(arena);
@@ -79,21 +79,22 @@ static int take_turn(struct arena *arena, const char *reference)
     return lock;
 }
 
-static bool pull(struct image_store *store, const char *reference, bool hasty, struct error *error)
+static bool pull(struct image_store *store, const char *reference, bool fails_fast,
+                 struct error *error)
 {
     event_notice("pulling the image %s", reference);
-    bool pulled = store->pull(store, reference, hasty, error);
+    bool pulled = store->pull(store, reference, fails_fast, error);
     event_progress_end();
     return pulled || error_wrap(error, "cannot pull the image %s", reference);
 }
 
-static bool get_default_base(struct image_store *store, struct arena *arena, bool hasty,
+static bool get_default_base(struct image_store *store, struct arena *arena, bool fails_fast,
                              struct error *error)
 {
     const char *base = recipe_default_base(arena);
     const struct json *found;
     return store->inspect(store, arena, base, &found, error) &&
-           (found || pull(store, base, hasty, error));
+           (found || pull(store, base, fails_fast, error));
 }
 
 /* The context is the recipe alone: a COPY could bring hidden files of the workspace inside. */
@@ -112,7 +113,7 @@ static bool build(struct image_store *store, const struct recipe *recipe, struct
 static bool build_if_missing(struct image_store *store, struct arena *arena,
                              const struct recipe *recipe, bool needs_base, struct error *error)
 {
-    AUTO_CLOSE int turn = take_turn(arena, recipe->tag);
+    AUTO_CLOSE int lock = lock_image(arena, recipe->tag);
     const struct json *found;
     if (!store->inspect(store, arena, recipe->tag, &found, error))
         return false;
@@ -140,13 +141,13 @@ static bool import_host(struct image_store *store, struct arena *arena, struct e
     return made || error_wrap(error, "cannot make an image of this host's tools");
 }
 
-/* Once the stand-in exists it is used until the default is built on request, so that no later run
- * waits for a registry. */
+/* Once the host's image exists it is used until the default is built on request, so that no later
+ * run waits for a registry. */
 static bool make_default(struct image_store *store, struct arena *arena, struct image *image,
                          struct error *error)
 {
     struct recipe recipe = recipe_default(arena);
-    AUTO_CLOSE int turn = take_turn(arena, recipe.tag);
+    AUTO_CLOSE int lock = lock_image(arena, recipe.tag);
     const struct json *found;
     if (!store->inspect(store, arena, recipe.tag, &found, error))
         return false;

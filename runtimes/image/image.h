@@ -4,7 +4,7 @@
 #include "policy/settings/settings.h"
 #include "runtimes/image/image_store.h"
 
-/* The stand-in for the default, made of the host's own tools. */
+/* Used in place of the default, made of the host's own tools. */
 #define IMAGE_HOST_TAG "qodersbx-host:1"
 
 struct image {

@@ -18,8 +18,9 @@ struct image_store {
     /* Sets `found` to an object with Id, Architecture and Config, or NULL for a missing image. */
     bool (*inspect)(struct image_store *store, struct arena *arena, const char *reference,
                     const struct json **found, struct error *error);
-    /* When `hasty`, gives up early on a registry that does not answer. */
-    bool (*pull)(struct image_store *store, const char *reference, bool hasty, struct error *error);
+    /* With `fails_fast`, gives up early on a registry that does not answer. */
+    bool (*pull)(struct image_store *store, const char *reference, bool fails_fast,
+                 struct error *error);
     /* These two read a plain tar file from its start, and leave no image on a failure. */
     bool (*build)(struct image_store *store, const char *tag, const char *kind, int context,
                   struct error *error);

@@ -14,14 +14,14 @@ struct repack {
     struct archive *reader;
     struct tar *tar;
     uint64_t input_size;
-    uint64_t room;
+    uint64_t free_bytes;
     uint64_t bytes; /* of the files so far, unpacked */
     size_t entries;
     bool has_manifest;
     bool has_system_folder;
 };
 
-static bool climbs(const char *name)
+static bool leads_up(const char *name)
 {
     return name && (text_equal(name, "..") || text_starts_with(name, "../") ||
                     text_ends_with(name, "/..") || strstr(name, "/../"));
@@ -42,11 +42,11 @@ static bool admit(struct repack *repack, struct archive_entry *entry, struct err
     uint64_t size = (uint64_t)libarchive.entry_size(entry);
     if (!name)
         return error_set(error, "an entry has no name that can be read");
-    if (climbs(name) || climbs(libarchive.entry_hardlink(entry)))
+    if (leads_up(name) || leads_up(libarchive.entry_hardlink(entry)))
         return error_set(error, "its entry %s leads out of the root folder", name);
     if (size > ((uint64_t)MAX_GIB << 30) - repack->bytes)
         return error_set(error, "it unpacks to more than %d GiB", MAX_GIB);
-    if (size > repack->room - repack->bytes)
+    if (size > repack->free_bytes - repack->bytes)
         return error_set(error, "it unpacks to more than half of the disk's free space");
     if (++repack->entries > MAX_ENTRIES)
         return error_set(error, "it holds more than %d entries", MAX_ENTRIES);
@@ -69,7 +69,7 @@ static bool copy_content(struct repack *repack, struct error *error)
     char bytes[STEP];
     for (la_ssize_t got; (got = libarchive.read_data(repack->reader, bytes, sizeof bytes));) {
         if (got < 0)
-            return error_set(error, "%s", tar_complaint(repack->reader));
+            return error_set(error, "%s", tar_last_error(repack->reader));
         if (!tar_add_bytes(repack->tar, bytes, (size_t)got, error))
             return false;
         event_progress("reading the archive", (uint64_t)libarchive.filter_bytes(repack->reader, -1),
@@ -85,7 +85,7 @@ static bool copy_entries(struct repack *repack, struct error *error)
          (status = libarchive.read_next_header(repack->reader, &entry)) != ARCHIVE_EOF;) {
         /* A name outside the locale's character set gets a warning, and keeps its bytes. */
         if (status != ARCHIVE_OK && status != ARCHIVE_WARN)
-            return error_set(error, "%s", tar_complaint(repack->reader));
+            return error_set(error, "%s", tar_last_error(repack->reader));
         if (!admit(repack, entry, error))
             return false;
         if (is_unwanted(entry))
@@ -113,7 +113,7 @@ static bool open_reader(struct archive *reader, int input, struct error *error)
     for (size_t i = 0; i < COUNT_OF(supports); i++)
         supports[i](reader);
     return libarchive.read_open_fd(reader, input, STEP) == ARCHIVE_OK ||
-           error_set(error, "%s; it must be a tar of a root file system", tar_complaint(reader));
+           error_set(error, "%s; it must be a tar of a root file system", tar_last_error(reader));
 }
 
 bool repack_archive(int input, struct tar *tar, struct error *error)
@@ -129,7 +129,7 @@ bool repack_archive(int input, struct tar *tar, struct error *error)
     struct repack repack = {.reader = libarchive.read_new(),
                             .tar = tar,
                             .input_size = (uint64_t)status.st_size,
-                            .room = (uint64_t)disk.f_bavail * disk.f_frsize / 2};
+                            .free_bytes = (uint64_t)disk.f_bavail * disk.f_frsize / 2};
     bool whole = open_reader(repack.reader, input, error) && copy_entries(&repack, error);
     libarchive.read_free(repack.reader);
     event_progress_end();

@@ -12,7 +12,7 @@
 
 enum { READ_STEP = 16 * 1024, BLOCK_SIZE = 128 * 1024, TEXT_LIMIT = 16 * 1024 * 1024 };
 
-const char *tar_complaint(struct archive *archive)
+const char *tar_last_error(struct archive *archive)
 {
     const char *text = libarchive.error_string(archive);
     return text ? text : "it is damaged";
@@ -22,7 +22,7 @@ static bool write_failed(struct tar *tar, struct error *error)
 {
     int code = errno;
     error_write(error, code, "cannot write a tar file in the state folder: %s",
-                tar_complaint(tar->writer));
+                tar_last_error(tar->writer));
     return false;
 }
 
@@ -115,7 +115,7 @@ const char *tar_first_text(struct arena *arena, const struct buffer *bytes, stru
         return NULL;
     AUTO_BUFFER struct buffer text = {0};
     struct archive *reader = libarchive.read_new();
-    bool whole = read_first(reader, bytes, &text) || error_set(error, "%s", tar_complaint(reader));
+    bool whole = read_first(reader, bytes, &text) || error_set(error, "%s", tar_last_error(reader));
     libarchive.read_free(reader);
     return whole ? buffer_copy(arena, &text) : NULL;
 }

@@ -33,5 +33,5 @@ void tar_free(struct tar *tar);
 
 /* The content of a tar's first entry; "" unless that is a regular file. NULL on an error. */
 const char *tar_first_text(struct arena *arena, const struct buffer *bytes, struct error *error);
-/* What libarchive last complained of. */
-const char *tar_complaint(struct archive *archive);
+/* libarchive's last message. */
+const char *tar_last_error(struct archive *archive);

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
-enum { MEMO_LIMIT = 1024 * 1024 };
+enum { ENTRY_LIMIT = 1024 * 1024 };
 
 static int64_t nanoseconds(struct timespec time)
 {
@@ -28,14 +28,14 @@ static const char *stamp_of(struct arena *arena, const char *path, int64_t befor
                         (intmax_t)status.st_size, nanoseconds(status.st_ctim));
 }
 
-const char *cache_prefix(struct arena *arena, const struct podman_command *tool)
+const char *image_cache_prefix(struct arena *arena, const struct podman_command *command)
 {
     static const char *const variables[] = {"HOME", "XDG_DATA_HOME", "CONTAINERS_CONF",
                                             "STORAGE_DRIVER"};
     const char *config = text_from_environment("XDG_CONFIG_HOME");
     if (!config)
         config = path_join(arena, state_home_folder(arena), ".config");
-    const char *const files[] = {tool->program, text_from_environment("CONTAINERS_STORAGE_CONF"),
+    const char *const files[] = {command->program, text_from_environment("CONTAINERS_STORAGE_CONF"),
                                  path_join(arena, config, "containers/storage.conf"),
                                  "/etc/containers/storage.conf"};
     struct sha256 hash;
@@ -49,21 +49,21 @@ const char *cache_prefix(struct arena *arena, const struct podman_command *tool)
 }
 
 /* Sets `image` to NULL for one that is missing. */
-static bool ask(const struct podman_command *tool, struct arena *arena, const char *reference,
+static bool ask(const struct podman_command *command, struct arena *arena, const char *reference,
                 struct json **image, struct error *error)
 {
     AUTO_BUFFER struct buffer text = {0};
-    struct podman_command_call call = {.words = PODMAN_COMMAND_WORDS("image", "inspect", reference),
-                                       .output = &text};
+    struct podman_call call = {.words = PODMAN_WORDS("image", "inspect", reference),
+                               .output = &text};
     *image = NULL;
-    if (!podman_command_run(tool, &call, error))
+    if (!podman_command_run(command, &call, error))
         return strstr(error->text, "image not known") || strstr(error->text, "no such image");
     *image = json_first(json_parse(arena, buffer_text(&text), text.length, error));
     return *image || error_set(error, "`podman image inspect` gave no JSON that describes it");
 }
 
 /* An overlay layer is ROOT/overlay/ID/diff. Otherwise only `podman info` knows, which is slow. */
-static const char *find_index(const struct podman_command *tool, struct arena *arena,
+static const char *find_index(const struct podman_command *command, struct arena *arena,
                               const struct json *image)
 {
     const struct json *layers = json_get(json_get(image, "GraphDriver"), "Data");
@@ -73,22 +73,22 @@ static const char *find_index(const struct podman_command *tool, struct arena *a
                             path_parent(arena, path_parent(arena, top)));
     AUTO_BUFFER struct buffer text = {0};
     struct error error;
-    struct podman_command_call call = {
-        .words = PODMAN_COMMAND_WORDS(
+    struct podman_call call = {
+        .words = PODMAN_WORDS(
             "info", "--format={{.Store.GraphRoot}}/{{.Store.GraphDriverName}}-images/images.json"),
         .output = &text};
-    return podman_command_run(tool, &call, &error) ? text_trim(arena, buffer_text(&text)) : NULL;
+    return podman_command_run(command, &call, &error) ? text_trim(arena, buffer_text(&text)) : NULL;
 }
 
-/* A memo that cannot be written only costs time. */
-static void write_memo(struct arena *arena, const char *path, const char *index, const char *stamp,
-                       struct json *image)
+/* An entry that cannot be written only costs time. */
+static void write_entry(struct arena *arena, const char *path, const char *index, const char *stamp,
+                        struct json *image)
 {
-    struct json *memo = json_new(arena, JSON_OBJECT);
-    json_put_text(arena, memo, "index", index);
-    json_put_text(arena, memo, "stamp", stamp);
+    struct json *entry = json_new(arena, JSON_OBJECT);
+    json_put_text(arena, entry, "index", index);
+    json_put_text(arena, entry, "stamp", stamp);
     if (image) {
-        struct json *kept = json_put_object(arena, memo, "image");
+        struct json *kept = json_put_object(arena, entry, "image");
         static const char *const keys[] = {"Id", "Architecture", "Config"};
         for (size_t i = 0; i < COUNT_OF(keys); i++) {
             const struct json *member = json_get(image, keys[i]);
@@ -101,7 +101,7 @@ static void write_memo(struct arena *arena, const char *path, const char *index,
     }
     AUTO_BUFFER struct buffer text = {0};
     struct error error;
-    json_write(memo, JSON_ONE_LINE, &text);
+    json_write(entry, JSON_ONE_LINE, &text);
     if (state_make_folder(path_parent(arena, path), &error))
         file_replace(path, text.bytes, text.length, 0600, &error);
 }
@@ -112,40 +112,41 @@ static const char *path_of(struct arena *arena, const char *prefix, const char *
                         sha256_of(reference, strlen(reference)).text);
 }
 
-static const struct json *read_memo(struct arena *arena, const char *path)
+static const struct json *read_entry(struct arena *arena, const char *path)
 {
     size_t length;
     struct error error;
-    const char *text = file_read(arena, path, MEMO_LIMIT, &length);
+    const char *text = file_read(arena, path, ENTRY_LIMIT, &length);
     return text ? json_parse(arena, text, length, &error) : NULL;
 }
 
 const char *image_cache_storage(const char *prefix, struct arena *arena, const char *reference)
 {
-    const struct json *memo = read_memo(arena, path_of(arena, prefix, reference));
-    const char *index = json_text(json_get(memo, "index"));
+    const struct json *entry = read_entry(arena, path_of(arena, prefix, reference));
+    const char *index = json_text(json_get(entry, "index"));
     return index ? path_parent(arena, path_parent(arena, index)) : NULL;
 }
 
-bool image_cache_inspect(const struct podman_command *tool, const char *prefix, struct arena *arena,
-                         const char *reference, const struct json **found, struct error *error)
+bool image_cache_inspect(const struct podman_command *command, const char *prefix,
+                         struct arena *arena, const char *reference, const struct json **found,
+                         struct error *error)
 {
     const char *path = path_of(arena, prefix, reference);
-    const struct json *memo = read_memo(arena, path);
-    const char *index = json_text(json_get(memo, "index"));
+    const struct json *entry = read_entry(arena, path);
+    const char *index = json_text(json_get(entry, "index"));
     const char *stamp = stamp_of(arena, index, INT64_MAX);
-    *found = json_get(memo, "image");
-    if (stamp && text_equal(stamp, json_text(json_get(memo, "stamp"))))
+    *found = json_get(entry, "image");
+    if (stamp && text_equal(stamp, json_text(json_get(entry, "stamp"))))
         return true;
 
     struct timespec asked;
     clock_gettime(CLOCK_REALTIME_COARSE, &asked); /* the clock that stamps files */
     struct json *image;
-    if (!ask(tool, arena, reference, &image, error))
+    if (!ask(command, arena, reference, &image, error))
         return error_wrap(error, "cannot look up the image %s", reference);
     *found = image;
     if (!stamp)
-        index = find_index(tool, arena, image);
-    write_memo(arena, path, index, stamp_of(arena, index, nanoseconds(asked)), image);
+        index = find_index(command, arena, image);
+    write_entry(arena, path, index, stamp_of(arena, index, nanoseconds(asked)), image);
     return true;
 }

@@ -20,7 +20,7 @@ struct podman {
     struct container container;
     struct strings words;
     const char *name;
-    int lifeline;
+    int remover;
     struct counters counters;
 };
 
@@ -46,19 +46,18 @@ static void probe(struct arena *arena, const struct settings *settings, struct p
 }
 
 /* Podman would warn, and go on without the limit. */
-static bool check_limits(const struct podman_command *tool, bool rootless,
+static bool check_limits(const struct podman_command *command, bool rootless,
                          struct instance *instance, struct error *error)
 {
     const struct limits *limits = &instance->plan->settings->limits;
     if (!limits->memory_bytes && !limits->milli_cpus && !limits->pids)
         return true;
     AUTO_BUFFER struct buffer text = {0};
-    struct podman_command_call call = {
-        .words = PODMAN_COMMAND_WORDS("info",
-                                      "--format={{.Host.CgroupsVersion}} {{.Host.CgroupManager}} "
+    struct podman_call call = {
+        .words = PODMAN_WORDS("info", "--format={{.Host.CgroupsVersion}} {{.Host.CgroupManager}} "
                                       "{{.Host.CgroupControllers}}"),
         .output = &text};
-    if (!podman_command_run(tool, &call, error))
+    if (!podman_command_run(command, &call, error))
         return false;
     struct strings facts = text_split(instance->arena, buffer_text(&text), "[] \n");
     /* Without the user's systemd, it lists controllers that it has no right to use. */
@@ -100,15 +99,15 @@ static bool ends_cleanly(pid_t *child)
 }
 
 /* The parent of `podman run`, which removes the container itself when all goes well. */
-static void watch(void *context)
+static void run_then_remove(void *context)
 {
     const struct podman *podman = context;
-    const struct podman_command *tool = &podman->images.tool;
+    const struct podman_command *command = &podman->images.command;
     int streams[STREAMS];
     for (int i = 0; i < STREAMS; i++)
         streams[i] = REMOVER_FIRST_DESCRIPTOR + i;
     struct error error;
-    pid_t child = podman_command_start(tool, podman->words.items, streams, &error);
+    pid_t child = podman_command_start(command, podman->words.items, streams, &error);
     if (child < 0) {
         file_write_all(streams[STDERR_FILENO], error.text, strlen(error.text));
         return;
@@ -117,10 +116,10 @@ static void watch(void *context)
     remover_await_owner();
     if (ends_cleanly(&child))
         return;
-    podman_command_remove_container(tool, podman->name);
+    podman_command_remove_container(command, podman->name);
     /* It may have been making the container still. */
-    if (child > 0 && process_wait(child, PODMAN_COMMAND_PATIENCE_MS) != 0)
-        podman_command_remove_container(tool, podman->name);
+    if (child > 0 && process_wait(child, PODMAN_TIMEOUT_MS) != 0)
+        podman_command_remove_container(command, podman->name);
 }
 
 static bool launch(struct podman *podman, struct instance *instance, struct error *error)
@@ -134,15 +133,15 @@ static bool launch(struct podman *podman, struct instance *instance, struct erro
         ours[i] = ends[i == STDIN_FILENO];
         theirs[i] = ends[i != STDIN_FILENO];
     }
-    podman->lifeline = piped ? remover_start(watch, podman, theirs, STREAMS, error) : -1;
+    podman->remover = piped ? remover_start(run_then_remove, podman, theirs, STREAMS, error) : -1;
     for (int i = 0; i < STREAMS; i++) {
         fd_close(&theirs[i]);
-        if (podman->lifeline < 0)
+        if (podman->remover < 0)
             fd_close(&ours[i]);
     }
     instance->link = (struct link){.input = ours[STDOUT_FILENO], .output = ours[STDIN_FILENO]};
     instance->errors_fd = ours[STDERR_FILENO];
-    return podman->lifeline >= 0;
+    return podman->remover >= 0;
 }
 
 static bool start(const struct probe *probe, struct instance *instance, struct error *error)
@@ -155,7 +154,7 @@ static bool start(const struct probe *probe, struct instance *instance, struct e
     /* The caller's other groups have no number in a user namespace. */
     if (rootless)
         instance->setup.groups.count = 0;
-    if (!check_limits(&podman->images.tool, rootless, instance, error) ||
+    if (!check_limits(&podman->images.command, rootless, instance, error) ||
         !container_prepare(&podman->images.store, instance, &podman->container, error))
         return false;
     allow_fips_mounts(instance);
@@ -171,7 +170,7 @@ static bool start(const struct probe *probe, struct instance *instance, struct e
 static void stop(struct instance *instance)
 {
     struct podman *podman = instance->state;
-    fd_close(&podman->lifeline);
+    fd_close(&podman->remover);
 }
 
 static bool is_current(struct instance *instance)
@@ -188,11 +187,10 @@ static unsigned limits_hit(struct instance *instance)
         return 0; /* no control group is the container's own */
     AUTO_BUFFER struct buffer text = {0};
     struct error error;
-    struct podman_command_call call = {
-        .words =
-            PODMAN_COMMAND_WORDS("container", "inspect", "--format={{.State.Pid}}", podman->name),
+    struct podman_call call = {
+        .words = PODMAN_WORDS("container", "inspect", "--format={{.State.Pid}}", podman->name),
         .output = &text};
-    if (!podman->counters.init && podman_command_run(&podman->images.tool, &call, &error))
+    if (!podman->counters.init && podman_command_run(&podman->images.command, &call, &error))
         podman->counters.init = (pid_t)strtol(buffer_text(&text), NULL, 10);
     return counters_grown(&podman->counters);
 }

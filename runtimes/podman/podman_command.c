@@ -14,7 +14,7 @@
 enum {
     READ_STEP = 16 * 1024,
     OUTPUT_LIMIT = 32 * 1024 * 1024,
-    COMPLAINT_LIMIT = 8 * 1024,
+    MESSAGES_LIMIT = 8 * 1024,
     STOP_MS = 15 * 1000,
     PAUSE_MS = 100,
 };
@@ -22,26 +22,26 @@ enum {
 struct podman_command podman_command_make(struct arena *arena, const char *program,
                                           const struct settings *settings)
 {
-    struct podman_command tool = {.program = program};
+    struct podman_command command = {.program = program};
     /* Podman looks for its helpers there. */
-    strings_add(arena, &tool.environment,
+    strings_add(arena, &command.environment,
                 arena_format(arena, "PATH=%s", process_safe_path(arena, &settings->writable)));
     for (char **variable = environ; *variable; variable++)
         if (!text_starts_with(*variable, "PATH=") && !text_starts_with(*variable, "LISTEN_"))
-            strings_add(arena, &tool.environment, arena_copy(arena, *variable));
-    return tool;
+            strings_add(arena, &command.environment, arena_copy(arena, *variable));
+    return command;
 }
 
-pid_t podman_command_start(const struct podman_command *tool, const char *const *words,
+pid_t podman_command_start(const struct podman_command *command, const char *const *words,
                            const int streams[3], struct error *error)
 {
     AUTO_ARENA struct arena arena = {0};
     struct strings arguments = {0};
-    strings_add(&arena, &arguments, tool->program);
+    strings_add(&arena, &arguments, command->program);
     for (; *words; words++)
         strings_add(&arena, &arguments, *words);
     return process_start(&(struct process_options){.arguments = arguments.items,
-                                                   .environment = tool->environment.items,
+                                                   .environment = command->environment.items,
                                                    .descriptors = streams,
                                                    .descriptor_count = 3},
                          error);
@@ -68,33 +68,33 @@ static void kill_steps(pid_t parent, pid_t session)
     globfree(&lists);
 }
 
-struct podman_command_job {
-    const struct podman_command_call *call;
+struct podman_process {
+    const struct podman_call *call;
     pid_t podman;
 };
 
 /* On any signal, `podman build` leaves its step running and its container behind. It clears up
  * only after a step has failed. `stream` is one that it writes to. */
-static void stop(const struct podman_command_job *job, int stream)
+static void stop(const struct podman_process *process, int stream)
 {
     for (int waited = 0; waited < STOP_MS; waited += PAUSE_MS) {
-        if (text_equal(job->call->words[0], "build"))
-            kill_steps(job->podman, job->podman);
+        if (text_equal(process->call->words[0], "build"))
+            kill_steps(process->podman, process->podman);
         else if (!waited)
-            kill(job->podman, SIGTERM);
+            kill(process->podman, SIGTERM);
         if (poll(&(struct pollfd){.fd = stream}, 1, PAUSE_MS) > 0)
             return;
     }
-    kill(-job->podman, SIGKILL);
+    kill(-process->podman, SIGKILL);
 }
 
-static void watch_job(void *job)
+static void stop_if_orphaned(void *process)
 {
     if (!remover_await_owner())
-        stop(job, REMOVER_FIRST_DESCRIPTOR);
+        stop(process, REMOVER_FIRST_DESCRIPTOR);
 }
 
-static void take(const struct podman_command_call *call, struct pollfd *source, struct buffer *into,
+static void take(const struct podman_call *call, struct pollfd *source, struct buffer *into,
                  size_t limit)
 {
     char bytes[READ_STEP];
@@ -103,8 +103,8 @@ static void take(const struct podman_command_call *call, struct pollfd *source, 
         source->fd = -1;
         return;
     }
-    if (call->transcript)
-        build_log_add(call->transcript, bytes, (size_t)got);
+    if (call->log)
+        build_log_add(call->log, bytes, (size_t)got);
     if (into && into->length > limit)
         buffer_consume(into, into->length - limit);
     if (into)
@@ -112,67 +112,67 @@ static void take(const struct podman_command_call *call, struct pollfd *source, 
 }
 
 /* Its last error, without the warnings before it. */
-static bool complain(const struct buffer *complaints, struct error *error)
+static bool fail_with_last_error(const struct buffer *messages, struct error *error)
 {
     AUTO_ARENA struct arena arena = {0};
-    const char *text = buffer_text(complaints);
+    const char *text = buffer_text(messages);
     for (const char *later; (later = strstr(text, "Error: "));)
         text = later + strlen("Error: ");
     text = text_trim(&arena, text);
     return error_set(error, "%.600s", *text ? text : "podman failed and gave no reason");
 }
 
-static bool collect(const struct podman_command_call *call, int output, int errors,
-                    struct buffer *complaints, struct error *error)
+static bool collect(const struct podman_call *call, int output, int errors, struct buffer *messages,
+                    struct error *error)
 {
     bool under_way = !call->first_words;
     struct pollfd sources[] = {{.fd = output, .events = POLLIN}, {.fd = errors, .events = POLLIN}};
     while (sources[0].fd >= 0 || sources[1].fd >= 0) {
-        unsigned patience = under_way ? call->patience_ms : call->first_patience_ms;
-        patience = patience ? patience : PODMAN_COMMAND_PATIENCE_MS;
-        int ready = poll(sources, COUNT_OF(sources), (int)patience);
+        unsigned timeout_ms = under_way ? call->timeout_ms : call->first_timeout_ms;
+        timeout_ms = timeout_ms ? timeout_ms : PODMAN_TIMEOUT_MS;
+        int ready = poll(sources, COUNT_OF(sources), (int)timeout_ms);
         if (ready == 0)
             return error_set(error, "`podman %s` did not answer within %u s", call->words[0],
-                             patience / 1000);
+                             timeout_ms / 1000);
         if (ready > 0 && sources[0].revents)
             take(call, &sources[0], call->output, OUTPUT_LIMIT);
         if (ready > 0 && sources[1].revents)
-            take(call, &sources[1], complaints, COMPLAINT_LIMIT);
-        under_way = under_way || strstr(buffer_text(complaints), call->first_words);
-        if (!under_way && strstr(buffer_text(complaints), "retrying in"))
-            return complain(complaints, error);
+            take(call, &sources[1], messages, MESSAGES_LIMIT);
+        under_way = under_way || strstr(buffer_text(messages), call->first_words);
+        if (!under_way && strstr(buffer_text(messages), "retrying in"))
+            return fail_with_last_error(messages, error);
     }
     return true;
 }
 
-static bool finish(const struct podman_command_call *call, pid_t podman, const int streams[2],
+static bool finish(const struct podman_call *call, pid_t podman, const int streams[2],
                    struct error *error)
 {
-    struct podman_command_job job = {call, podman};
-    AUTO_BUFFER struct buffer complaints = {0};
-    AUTO_CLOSE int lifeline =
-        call->transcript ? remover_start(watch_job, &job, streams, 2, error) : -1;
-    bool ended = (!call->transcript || lifeline >= 0) &&
-                 collect(call, streams[0], streams[1], &complaints, error);
+    struct podman_process process = {call, podman};
+    AUTO_BUFFER struct buffer messages = {0};
+    AUTO_CLOSE int remover =
+        call->log ? remover_start(stop_if_orphaned, &process, streams, 2, error) : -1;
+    bool ended =
+        (!call->log || remover >= 0) && collect(call, streams[0], streams[1], &messages, error);
     if (!ended)
-        stop(&job, streams[0]);
-    if (lifeline >= 0)
-        remover_tell(lifeline, 'e');
-    int status = process_wait(podman, PODMAN_COMMAND_PATIENCE_MS);
-    return ended && (status == 0 || complain(&complaints, error));
+        stop(&process, streams[0]);
+    if (remover >= 0)
+        remover_tell(remover, 'e');
+    int status = process_wait(podman, PODMAN_TIMEOUT_MS);
+    return ended && (status == 0 || fail_with_last_error(&messages, error));
 }
 
-bool podman_command_run(const struct podman_command *tool, const struct podman_command_call *call,
+bool podman_command_run(const struct podman_command *command, const struct podman_call *call,
                         struct error *error)
 {
     int output[2] = {-1, -1};
     int errors[2] = {-1, -1};
     pid_t podman = -1;
     if (pipe2(output, O_CLOEXEC) < 0 || pipe2(errors, O_CLOEXEC) < 0)
-        error_errno(error, "cannot start %s", tool->program);
+        error_errno(error, "cannot start %s", command->program);
     else
         podman = podman_command_start(
-            tool, call->words, (int[]){call->input ? *call->input : -1, output[1], errors[1]},
+            command, call->words, (int[]){call->input ? *call->input : -1, output[1], errors[1]},
             error);
     fd_close(&output[1]);
     fd_close(&errors[1]);
@@ -182,10 +182,10 @@ bool podman_command_run(const struct podman_command *tool, const struct podman_c
     return good;
 }
 
-bool podman_command_remove_container(const struct podman_command *tool, const char *name)
+bool podman_command_remove_container(const struct podman_command *command, const char *name)
 {
     struct error error;
-    struct podman_command_call call = {
-        .words = PODMAN_COMMAND_WORDS("rm", "--force", "--time=0", "--volumes", "--ignore", name)};
-    return podman_command_run(tool, &call, &error);
+    struct podman_call call = {
+        .words = PODMAN_WORDS("rm", "--force", "--time=0", "--volumes", "--ignore", name)};
+    return podman_command_run(command, &call, &error);
 }

@@ -10,29 +10,30 @@
 
 enum { LATE_CREATE_MS = 2000, COPY_MS = 10 * 60 * 1000 };
 
-static const struct podman_command *tool_of(struct image_store *store)
+static const struct podman_command *command_of(struct image_store *store)
 {
-    return &((struct podman_images *)store)->tool;
+    return &((struct podman_images *)store)->command;
 }
 
 static bool inspect(struct image_store *store, struct arena *arena, const char *reference,
                     const struct json **found, struct error *error)
 {
     const struct podman_images *images = (struct podman_images *)store;
-    return image_cache_inspect(&images->tool, images->cache_prefix, arena, reference, found, error);
+    return image_cache_inspect(&images->command, images->cache_prefix, arena, reference, found,
+                               error);
 }
 
-static bool pull(struct image_store *store, const char *reference, bool hasty, struct error *error)
+static bool pull(struct image_store *store, const char *reference, bool fails_fast,
+                 struct error *error)
 {
-    AUTO_BUILD_LOG struct build_log transcript = {0};
+    AUTO_BUILD_LOG struct build_log log = {0};
     /* Off a terminal it says nothing while a layer downloads. */
-    struct podman_command_call call = {.words = PODMAN_COMMAND_WORDS("pull", reference),
-                                       .transcript = &transcript,
-                                       .patience_ms = BUILD_LOG_BUILD_MS,
-                                       .first_words = "Copying",
-                                       .first_patience_ms =
-                                           hasty ? BUILD_LOG_HASTY_PULL_MS : 60 * 1000};
-    return podman_command_run(tool_of(store), &call, error);
+    struct podman_call call = {.words = PODMAN_WORDS("pull", reference),
+                               .log = &log,
+                               .timeout_ms = BUILD_LOG_BUILD_MS,
+                               .first_words = "Copying",
+                               .first_timeout_ms = fails_fast ? BUILD_LOG_FAST_PULL_MS : 60 * 1000};
+    return podman_command_run(command_of(store), &call, error);
 }
 
 /* With no layers kept, a failure leaves none. */
@@ -40,70 +41,67 @@ static bool build(struct image_store *store, const char *tag, const char *kind, 
                   struct error *error)
 {
     AUTO_ARENA struct arena arena = {0};
-    AUTO_BUILD_LOG struct build_log transcript = {0};
-    struct podman_command_call call = {
-        .words = PODMAN_COMMAND_WORDS("build", "--layers=false", "--force-rm", "--format=docker",
-                                      "--tag", tag, "--label",
-                                      arena_format(&arena, IMAGE_STORE_LABEL "=%s", kind), "-"),
+    AUTO_BUILD_LOG struct build_log log = {0};
+    struct podman_call call = {
+        .words =
+            PODMAN_WORDS("build", "--layers=false", "--force-rm", "--format=docker", "--tag", tag,
+                         "--label", arena_format(&arena, IMAGE_STORE_LABEL "=%s", kind), "-"),
         .input = &context,
-        .transcript = &transcript,
-        .patience_ms = BUILD_LOG_BUILD_MS};
-    return podman_command_run(tool_of(store), &call, error) ||
-           build_log_explain(&transcript, error);
+        .log = &log,
+        .timeout_ms = BUILD_LOG_BUILD_MS};
+    return podman_command_run(command_of(store), &call, error) || build_log_explain(&log, error);
 }
 
 static bool import(struct image_store *store, const char *tag, const char *kind, int root,
                    struct error *error)
 {
     AUTO_ARENA struct arena arena = {0};
-    AUTO_BUILD_LOG struct build_log transcript = {0};
-    struct podman_command_call call = {
-        .words = PODMAN_COMMAND_WORDS("import", "--change",
-                                      arena_format(&arena, "LABEL " IMAGE_STORE_LABEL "=%s", kind),
-                                      "-", tag),
+    AUTO_BUILD_LOG struct build_log log = {0};
+    struct podman_call call = {
+        .words =
+            PODMAN_WORDS("import", "--change",
+                         arena_format(&arena, "LABEL " IMAGE_STORE_LABEL "=%s", kind), "-", tag),
         .input = &root,
-        .transcript = &transcript,
-        .patience_ms = BUILD_LOG_BUILD_MS};
-    return podman_command_run(tool_of(store), &call, error);
+        .log = &log,
+        .timeout_ms = BUILD_LOG_BUILD_MS};
+    return podman_command_run(command_of(store), &call, error);
 }
 
 static const struct json *list(struct image_store *store, struct arena *arena, struct error *error)
 {
     AUTO_BUFFER struct buffer text = {0};
-    struct podman_command_call call = {
-        .words =
-            PODMAN_COMMAND_WORDS("images", "--format=json", ("--filter=label=" IMAGE_STORE_LABEL)),
+    struct podman_call call = {
+        .words = PODMAN_WORDS("images", "--format=json", ("--filter=label=" IMAGE_STORE_LABEL)),
         .output = &text};
-    if (!podman_command_run(tool_of(store), &call, error))
+    if (!podman_command_run(command_of(store), &call, error))
         return NULL;
     return json_parse(arena, buffer_text(&text), text.length, error);
 }
 
 struct podman_image_reader {
-    const struct podman_command *tool;
+    const struct podman_command *command;
     const char *name;
 };
 
 /* Twice, since the container may still have been in the making. */
-static void watch_reader(void *context)
+static void remove_reader(void *context)
 {
     const struct podman_image_reader *reader = context;
     if (remover_await_owner())
         return;
-    podman_command_remove_container(reader->tool, reader->name);
+    podman_command_remove_container(reader->command, reader->name);
     poll(NULL, 0, LATE_CREATE_MS);
-    podman_command_remove_container(reader->tool, reader->name);
+    podman_command_remove_container(reader->command, reader->name);
 }
 
 static bool copy_out(const struct podman_image_reader *reader, struct image_store_file *file,
                      struct error *error)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct podman_command_call call = {
-        .words = PODMAN_COMMAND_WORDS("cp", arena_format(&arena, "%s:%s", reader->name, file->path),
-                                      "-"),
+    struct podman_call call = {
+        .words = PODMAN_WORDS("cp", arena_format(&arena, "%s:%s", reader->name, file->path), "-"),
         .output = &file->tar};
-    if (podman_command_run(reader->tool, &call, error))
+    if (podman_command_run(reader->command, &call, error))
         return true;
     buffer_truncate(&file->tar, 0);
     return strstr(error->text, "could not be found") != NULL;
@@ -114,23 +112,23 @@ static bool fetch(struct image_store *store, const char *id, struct image_store_
                   size_t count, struct error *error)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct podman_image_reader reader = {.tool = tool_of(store),
+    struct podman_image_reader reader = {.command = command_of(store),
                                          .name = image_store_reader_name(&arena)};
-    AUTO_CLOSE int lifeline = remover_start(watch_reader, &reader, NULL, 0, error);
+    AUTO_CLOSE int remover = remover_start(remove_reader, &reader, NULL, 0, error);
     /* For a new mapping of ids, Podman may copy the whole image. Here it has the time for that. */
-    struct podman_command_call call = {
-        .words = PODMAN_COMMAND_WORDS(
-            "create", "--name", reader.name, "--pull=never", ("--label=" CONTAINER_LABEL "=1"),
-            "--network=none", "--ipc=private", "--cgroups=enabled", "--http-proxy=false",
-            "--image-volume=ignore", "--entrypoint=none", podman_arguments_for_ids(), id),
-        .patience_ms = geteuid() ? COPY_MS : 0};
-    if (lifeline < 0)
+    struct podman_call call = {
+        .words = PODMAN_WORDS("create", "--name", reader.name, "--pull=never",
+                              ("--label=" CONTAINER_LABEL "=1"), "--network=none", "--ipc=private",
+                              "--cgroups=enabled", "--http-proxy=false", "--image-volume=ignore",
+                              "--entrypoint=none", podman_arguments_for_ids(), id),
+        .timeout_ms = geteuid() ? COPY_MS : 0};
+    if (remover < 0)
         return false;
-    bool good = podman_command_run(reader.tool, &call, error);
+    bool good = podman_command_run(reader.command, &call, error);
     for (size_t i = 0; good && i < count; i++)
         good = copy_out(&reader, &files[i], error);
-    if (podman_command_remove_container(reader.tool, reader.name))
-        remover_tell(lifeline, 'g');
+    if (podman_command_remove_container(reader.command, reader.name))
+        remover_tell(remover, 'g');
     return good;
 }
 
@@ -144,6 +142,6 @@ void podman_images_open(struct podman_images *images, struct arena *arena, const
                                          .import = import,
                                          .list = list,
                                          .fetch = fetch};
-    images->tool = podman_command_make(arena, program, settings);
-    images->cache_prefix = cache_prefix(arena, &images->tool);
+    images->command = podman_command_make(arena, program, settings);
+    images->cache_prefix = image_cache_prefix(arena, &images->command);
 }

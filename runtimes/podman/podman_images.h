@@ -6,7 +6,7 @@
 
 struct podman_images {
     struct image_store store;
-    struct podman_command tool;
+    struct podman_command command;
     const char *cache_prefix;
 };
 

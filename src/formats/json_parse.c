@@ -121,12 +121,12 @@ static void describe(struct json_parse_reader *reader, size_t offset, struct err
 
     const char *text = arena_copy_bytes(reader->arena, reader->text, reader->length);
     const char *place;
-    const char *slip = json_mistake_find(reader->arena, text, &place);
+    const char *mistake = json_mistake_find(reader->arena, text, &place);
     struct json_parse_reader counter = {.text = text, .length = reader->length, .line = 1};
-    count_lines(&counter, slip ? (size_t)(place - text) : 0);
-    /* A slip further on is not what stopped the parser, unless it stopped before any value. */
-    if (slip && !reader->refusal && (counter.line <= reader->line || !reader->root))
-        error_set(error, "line %u: %s", counter.line, slip);
+    count_lines(&counter, mistake ? (size_t)(place - text) : 0);
+    /* A mistake further on is not what stopped the parser, unless it stopped before any value. */
+    if (mistake && !reader->refusal && (counter.line <= reader->line || !reader->root))
+        error_set(error, "line %u: %s", counter.line, mistake);
     else
         error_set(error, "line %u: %s", reader->line, cause);
 }

@@ -13,18 +13,19 @@ enum {
     HALF_CLOSED_IDLE_MS = 15 * 60 * 1000,
 };
 
-enum connection_result connection_fill(struct endpoint *side, struct transfer *meanwhile,
+enum connection_result connection_fill(struct endpoint *connection, struct transfer *meanwhile,
                                        int idle_ms)
 {
     while (!meanwhile || meanwhile->state != TRANSFER_SOURCE_FAILED) {
-        struct pollfd fds[3] = {{.fd = side->fd, .events = POLLIN}, transfer_awaited(meanwhile)};
+        struct pollfd fds[3] = {{.fd = connection->fd, .events = POLLIN},
+                                transfer_awaited(meanwhile)};
         bool was_sending = meanwhile && !transfer_is_over(meanwhile);
         if (!worker_poll(fds, 2, idle_ms))
             return CONNECTION_TIMED_OUT;
         if (was_sending && fds[1].revents)
             transfer_advance(meanwhile);
         if (fds[0].revents) {
-            ssize_t got = transfer_receive(side);
+            ssize_t got = transfer_receive(connection);
             if (got >= 0 || errno != EAGAIN)
                 return got > 0 ? CONNECTION_OK : CONNECTION_ENDED;
         }
@@ -35,71 +36,71 @@ enum connection_result connection_fill(struct endpoint *side, struct transfer *m
     return CONNECTION_ENDED;
 }
 
-enum connection_result connection_await(struct endpoint *side, connection_measure *measure,
+enum connection_result connection_await(struct endpoint *connection, connection_measure *measure,
                                         int timeout_ms, size_t *length)
 {
     uint64_t deadline = clock_ms() + (uint64_t)timeout_ms;
-    while (
-        !(*length = measure(side->held.bytes, SMALLER(side->held.length, (size_t)HTTP_HEAD_MAX)))) {
+    while (!(*length = measure(connection->held.bytes,
+                               SMALLER(connection->held.length, (size_t)HTTP_HEAD_MAX)))) {
         uint64_t now = clock_ms();
-        if (side->held.length >= HTTP_HEAD_MAX)
+        if (connection->held.length >= HTTP_HEAD_MAX)
             return CONNECTION_TOO_LONG;
-        enum connection_result result = now < deadline
-                                            ? connection_fill(side, NULL, (int)(deadline - now))
-                                            : CONNECTION_TIMED_OUT;
+        enum connection_result result =
+            now < deadline ? connection_fill(connection, NULL, (int)(deadline - now))
+                           : CONNECTION_TIMED_OUT;
         if (result != CONNECTION_OK)
             return result;
     }
     return CONNECTION_OK;
 }
 
-bool connection_send(struct endpoint *side, const struct buffer *bytes)
+bool connection_send(struct endpoint *connection, const struct buffer *bytes)
 {
     struct endpoint nothing = {.fd = -1};
-    AUTO_TRANSFER struct transfer flow = {.from = &nothing, .to = side};
-    buffer_add(&flow.head, bytes->bytes, bytes->length);
-    return transfer_finish(&flow, NULL, SEND_TIMEOUT_MS);
+    AUTO_TRANSFER struct transfer transfer = {.from = &nothing, .to = connection};
+    buffer_add(&transfer.head, bytes->bytes, bytes->length);
+    return transfer_finish(&transfer, NULL, SEND_TIMEOUT_MS);
 }
 
-bool connection_is_quiet(const struct endpoint *side)
+bool connection_is_quiet(const struct endpoint *connection)
 {
-    struct pollfd input = {.fd = side->fd, .events = POLLIN};
-    return side->fd >= 0 && !side->held.length && poll(&input, 1, 0) == 0;
+    struct pollfd input = {.fd = connection->fd, .events = POLLIN};
+    return connection->fd >= 0 && !connection->held.length && poll(&input, 1, 0) == 0;
 }
 
-void connection_linger(struct endpoint *side)
+void connection_linger(struct endpoint *connection)
 {
-    if (side->fd < 0)
+    if (connection->fd < 0)
         return;
-    shutdown(side->fd, SHUT_WR);
+    shutdown(connection->fd, SHUT_WR);
     uint64_t deadline = clock_ms() + LINGER_MS;
-    while (clock_ms() < deadline && connection_fill(side, NULL, LINGER_MS) == CONNECTION_OK)
-        buffer_truncate(&side->held, 0);
+    while (clock_ms() < deadline && connection_fill(connection, NULL, LINGER_MS) == CONNECTION_OK)
+        buffer_truncate(&connection->held, 0);
 }
 
-void connection_close(struct endpoint *side)
+void connection_close(struct endpoint *connection)
 {
-    fd_close(&side->fd);
-    buffer_free(&side->held);
-    side->was_reset = side->is_shut = false;
+    fd_close(&connection->fd);
+    buffer_free(&connection->held);
+    connection->was_reset = connection->is_shut = false;
 }
 
-void connection_reset(struct endpoint *side)
+void connection_reset(struct endpoint *connection)
 {
-    for (int waited = 0; waited < RESET_PATIENCE_MS && reset_must_wait(side->fd);
+    for (int waited = 0; waited < RESET_PATIENCE_MS && reset_must_wait(connection->fd);
          waited += RESET_CHECK_MS)
         poll(NULL, 0, RESET_CHECK_MS);
-    if (!side->is_shut)
-        reset_send(side->fd);
-    connection_close(side);
+    if (!connection->is_shut)
+        reset_send(connection->fd);
+    connection_close(connection);
 }
 
-static void pass_end_on(struct transfer *flow)
+static void pass_end_on(struct transfer *transfer)
 {
-    if (flow->state != TRANSFER_DONE || flow->to->is_shut)
+    if (transfer->state != TRANSFER_DONE || transfer->to->is_shut)
         return;
-    shutdown(flow->to->fd, SHUT_WR);
-    flow->to->is_shut = true;
+    shutdown(transfer->to->fd, SHUT_WR);
+    transfer->to->is_shut = true;
 }
 
 /* Whether both directions came to their end. */

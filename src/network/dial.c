@@ -19,14 +19,15 @@ const char *dial_resolve(const struct domain *domain, struct addresses *addresse
         return gai_strerror(failure);
     /* One cursor for the preferred family, one for the other. */
     const struct addrinfo *next[2] = {found, found};
-    for (int side = 0; (next[0] || next[1]) && addresses->count < DIAL_ADDRESSES_MAX; side ^= 1) {
-        while (next[side] && (next[side]->ai_family != found->ai_family) != side)
-            next[side] = next[side]->ai_next;
-        if (!next[side])
+    for (int family = 0; (next[0] || next[1]) && addresses->count < DIAL_ADDRESSES_MAX;
+         family ^= 1) {
+        while (next[family] && (next[family]->ai_family != found->ai_family) != family)
+            next[family] = next[family]->ai_next;
+        if (!next[family])
             continue;
         addresses->count +=
-            address_from_socket(next[side]->ai_addr, &addresses->items[addresses->count]);
-        next[side] = next[side]->ai_next;
+            address_from_socket(next[family]->ai_addr, &addresses->items[addresses->count]);
+        next[family] = next[family]->ai_next;
     }
     freeaddrinfo(found);
     return addresses->count ? NULL : "it has no address";

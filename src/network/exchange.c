@@ -135,7 +135,7 @@ enum exchange_end exchange_run(struct exchange *exchange, struct http_request *r
         return is_reused && fault->status == 502 ? EXCHANGE_IS_LAST : EXCHANGE_FAILED;
     }
     if (proxy_fields && response.status == 407) {
-        route_turned_down(exchange->routes, target, false, response.status, fault);
+        route_fail_upstream(exchange->routes, target, false, response.status, fault);
         return EXCHANGE_FAILED;
     }
     return pass_response(exchange, &upload, &response, client_stays);

@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum {
-    PATIENCE_MS = 10 * 1000,
+    HEAD_TIMEOUT_MS = 10 * 1000,
     PAUSE_FACTOR = 12, /* between requests, and within a body, a client may take longer */
 };
 
@@ -17,7 +17,7 @@ struct proxy {
     struct routes routes;
     trouble_sink *report;
     void *report_context;
-    int patience_ms;
+    int head_timeout_ms;
 };
 
 static struct setting_list copy_list(struct arena *arena, const struct setting_list *list)
@@ -35,7 +35,7 @@ struct proxy *proxy_new(const struct proxy_options *options, struct error *error
     struct proxy *proxy = memory_new(sizeof *proxy);
     struct arena *arena = &proxy->arena;
     struct routes *routes = &proxy->routes;
-    proxy->patience_ms = options->patience_ms ? options->patience_ms : PATIENCE_MS;
+    proxy->head_timeout_ms = options->head_timeout_ms ? options->head_timeout_ms : HEAD_TIMEOUT_MS;
     proxy->report = options->report;
     proxy->report_context = options->report_context;
     *routes = (struct routes){.reach_command = options->reach_command, .context = options->context};
@@ -44,7 +44,7 @@ struct proxy *proxy_new(const struct proxy_options *options, struct error *error
     network.deny_domains = copy_list(arena, &network.deny_domains);
     if (domain_rules_build(arena, &network, &routes->rules, error) &&
         (routes->reach_command ||
-         upstream_read(arena, options->environment, &routes->company, error)))
+         upstream_read(arena, options->environment, &routes->upstream, error)))
         return proxy;
     proxy_free(proxy);
     return NULL;
@@ -59,10 +59,10 @@ void proxy_free(struct proxy *proxy)
 static void report(const struct proxy *proxy, const struct exchange *exchange,
                    struct route_fault *fault)
 {
-    fault->report.client_port = exchange->client_port;
-    fault->report.call = 0;
-    if (fault->report.kind != TROUBLE_NONE && proxy->report)
-        proxy->report(proxy->report_context, &fault->report);
+    fault->trouble.client_port = exchange->client_port;
+    fault->trouble.call = 0;
+    if (fault->trouble.kind != TROUBLE_NONE && proxy->report)
+        proxy->report(proxy->report_context, &fault->trouble);
 }
 
 static enum socks_reply open_for_socks(const struct proxy *proxy, struct exchange *exchange,
@@ -85,13 +85,13 @@ static void serve_socks(const struct proxy *proxy, struct exchange *exchange)
     struct endpoint *client = &exchange->client;
     AUTO_BUFFER struct buffer answer = {0};
     size_t length;
-    if (connection_await(client, socks_greeting_length, proxy->patience_ms, &length) !=
+    if (connection_await(client, socks_greeting_length, proxy->head_timeout_ms, &length) !=
         CONNECTION_OK)
         return;
     bool agreed = socks_answer_greeting(client->held.bytes, length, &answer);
     buffer_consume(&client->held, length);
     if (!connection_send(client, &answer) || !agreed ||
-        connection_await(client, socks_request_length, proxy->patience_ms, &length) !=
+        connection_await(client, socks_request_length, proxy->head_timeout_ms, &length) !=
             CONNECTION_OK)
         return;
     enum socks_reply reply = open_for_socks(proxy, exchange, length);
@@ -107,7 +107,7 @@ static bool read_request(const struct proxy *proxy, struct endpoint *client, str
     if (!isalpha((unsigned char)client->held.bytes[0]))
         return route_fail(fault, 400, "this proxy speaks plain HTTP and SOCKS5");
     size_t length;
-    switch (connection_await(client, http_head_length, proxy->patience_ms, &length)) {
+    switch (connection_await(client, http_head_length, proxy->head_timeout_ms, &length)) {
     case CONNECTION_TIMED_OUT:
         return route_fail(fault, 408, "the request has stalled");
     case CONNECTION_TOO_LONG:
@@ -174,19 +174,19 @@ static void serve_http(const struct proxy *proxy, struct exchange *exchange)
         return;
     report(proxy, exchange, &fault);
     AUTO_BUFFER struct buffer answer = {0};
-    http_write_error(&answer, fault.status, fault.report.line.text);
+    http_write_error(&answer, fault.status, fault.trouble.line.text);
     connection_send(&exchange->client, &answer);
 }
 
-void proxy_serve(struct worker_task *job)
+void proxy_serve(struct worker_task *task)
 {
-    struct proxy *proxy = job->context;
+    struct proxy *proxy = task->context;
     struct exchange exchange = {.routes = &proxy->routes,
-                                .client.fd = fd_take(&job->inside),
-                                .client_port = job->port,
+                                .client.fd = fd_take(&task->inside),
+                                .client_port = task->port,
                                 .server.fd = -1,
-                                .stall_ms = proxy->patience_ms * PAUSE_FACTOR};
-    if (await_first_byte(&exchange.client, proxy->patience_ms))
+                                .stall_ms = proxy->head_timeout_ms * PAUSE_FACTOR};
+    if (await_first_byte(&exchange.client, proxy->head_timeout_ms))
         (exchange.client.held.bytes[0] == SOCKS_VERSION ? serve_socks : serve_http)(proxy,
                                                                                     &exchange);
     connection_close(&exchange.server);

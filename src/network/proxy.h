@@ -13,13 +13,13 @@ struct proxy_options {
     void *context;
     trouble_sink *report; /* called by workers; may be NULL */
     void *report_context;
-    int patience_ms; /* for a request's head; 0 is the default */
+    int head_timeout_ms; /* for a request's head; 0 is the default */
 };
 
 /* Keeps copies of what it needs. NULL on an error. */
 struct proxy *proxy_new(const struct proxy_options *options, struct error *error);
-/* A worker's job: serves the client on `inside`. The context is the proxy, and the port
+/* A worker's task: serves the client on `inside`. The context is the proxy, and the port
  * is the client's own. */
-void proxy_serve(struct worker_task *job);
+void proxy_serve(struct worker_task *task);
 /* Once no worker uses it. */
 void proxy_free(struct proxy *proxy);

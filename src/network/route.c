@@ -12,9 +12,9 @@ enum { TUNNEL_TIMEOUT_MS = 60 * 1000 };
 static bool report(struct route_fault *fault, enum trouble_kind kind, const struct domain *target,
                    const char *remedy)
 {
-    fault->report.kind = kind;
-    fault->report.target = *target;
-    snprintf(fault->report.remedy, sizeof fault->report.remedy, "%s", remedy);
+    fault->trouble.kind = kind;
+    fault->trouble.target = *target;
+    snprintf(fault->trouble.remedy, sizeof fault->trouble.remedy, "%s", remedy);
     return false;
 }
 
@@ -45,8 +45,8 @@ bool route_admits(struct routes *routes, const struct domain *target, struct rou
     return ruling.kind == RULING_ALLOWED || refuse(target, &ruling, &target->address, fault);
 }
 
-static struct ruling rule_on(const struct domain_rules *rules, const struct address *address,
-                             uint16_t port)
+static struct ruling check_address(const struct domain_rules *rules, const struct address *address,
+                                   uint16_t port)
 {
     struct ruling ruling = domain_rules_check_address(rules, address, port, false);
     if (ruling.kind == RULING_ALLOWED && !ruling.rule && !rules->allows_all &&
@@ -57,12 +57,12 @@ static struct ruling rule_on(const struct domain_rules *rules, const struct addr
 
 /* Drops the addresses that are refused, and fails if none is left. A next proxy makes its own
  * choice among them, so then all must pass. */
-static bool sift(struct routes *routes, const struct domain *target, struct addresses *addresses,
-                 bool needs_all, struct route_fault *fault)
+static bool filter_addresses(struct routes *routes, const struct domain *target,
+                             struct addresses *addresses, bool needs_all, struct route_fault *fault)
 {
     size_t kept = 0;
     for (size_t i = 0; i < addresses->count; i++) {
-        struct ruling ruling = rule_on(&routes->rules, &addresses->items[i], target->port);
+        struct ruling ruling = check_address(&routes->rules, &addresses->items[i], target->port);
         if (ruling.kind == RULING_ALLOWED)
             addresses->items[kept++] = addresses->items[i];
         else if (needs_all || (!kept && i + 1 == addresses->count))
@@ -79,7 +79,7 @@ static bool open_directly(struct routes *routes, const struct domain *target,
     const char *cause = dial_resolve(target, &addresses);
     if (cause)
         return route_fail(fault, 502, "cannot resolve %s: %s", target->name, cause);
-    if (!sift(routes, target, &addresses, false, fault))
+    if (!filter_addresses(routes, target, &addresses, false, fault))
         return false;
     server->fd = dial_connect(&addresses, target->port);
     if (server->fd >= 0)
@@ -89,8 +89,8 @@ static bool open_directly(struct routes *routes, const struct domain *target,
                       domain_format(target, 0).text, strerror(failure));
 }
 
-static bool reach_company(const struct upstream_proxy *proxy, const struct domain *target,
-                          struct endpoint *server, struct route_fault *fault)
+static bool connect_upstream(const struct upstream_proxy *proxy, const struct domain *target,
+                             struct endpoint *server, struct route_fault *fault)
 {
     struct addresses addresses;
     const char *cause = dial_resolve(&proxy->where, &addresses);
@@ -107,19 +107,19 @@ const char *route_proxy_fields(const struct routes *routes, const struct domain 
 {
     if (routes->reach_command)
         return "";
-    const struct upstream_proxy *proxy = upstream_choose(&routes->company, target, is_tunnel);
+    const struct upstream_proxy *proxy = upstream_choose(&routes->upstream, target, is_tunnel);
     return proxy ? proxy->fields : NULL;
 }
 
-bool route_turned_down(struct routes *routes, const struct domain *target, bool is_tunnel,
-                       unsigned status, struct route_fault *fault)
+bool route_fail_upstream(struct routes *routes, const struct domain *target, bool is_tunnel,
+                         unsigned status, struct route_fault *fault)
 {
-    const struct upstream_proxy *proxy = upstream_choose(&routes->company, target, is_tunnel);
+    const struct upstream_proxy *proxy = upstream_choose(&routes->upstream, target, is_tunnel);
     route_fail(fault, status == 403 ? 403 : 502, "%s%s turned down %s with status %u",
                proxy ? "the proxy in the host's " : "the proxy command",
                proxy ? proxy->variable : "", domain_format(target, 0).text, status);
     if (proxy && status == 407)
-        error_append(&fault->report.line, "check the USER:PASSWORD@ in that variable");
+        error_append(&fault->trouble.line, "check the USER:PASSWORD@ in that variable");
     return report(fault, TROUBLE_FAILED, target, "");
 }
 
@@ -139,7 +139,7 @@ static bool open_tunnel(struct routes *routes, const struct domain *target, stru
         return route_fail(fault, 502, "the next proxy gave no answer for %s", host.text);
     buffer_consume(&server->held, length);
     return response.status / 100 == 2 ||
-           route_turned_down(routes, target, true, response.status, fault);
+           route_fail_upstream(routes, target, true, response.status, fault);
 }
 
 static bool has_address_rules(const struct domain_rules *rules)
@@ -158,10 +158,10 @@ bool route_open(struct routes *routes, const struct domain *target, bool is_tunn
     /* Behind a proxy, public names often do not resolve here. Those that do are checked. */
     struct addresses addresses;
     if (has_address_rules(&routes->rules) && !dial_resolve(target, &addresses) &&
-        !sift(routes, target, &addresses, true, fault))
+        !filter_addresses(routes, target, &addresses, true, fault))
         return false;
-    const struct upstream_proxy *proxy = upstream_choose(&routes->company, target, is_tunnel);
-    if (proxy && !reach_company(proxy, target, server, fault))
+    const struct upstream_proxy *proxy = upstream_choose(&routes->upstream, target, is_tunnel);
+    if (proxy && !connect_upstream(proxy, target, server, fault))
         return false;
     if (!proxy && (server->fd = routes->reach_command(routes->context)) < 0)
         return route_fail(fault, 502, "the proxy command is not running");

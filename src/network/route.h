@@ -1,5 +1,5 @@
 /* The way out to one destination: the rules, then the name, then the connection, which is direct or
- * leads through the company's proxy or the proxy command. */
+ * leads through the host's own proxy or the proxy command. */
 #pragma once
 
 #include "network/connection.h"
@@ -9,22 +9,22 @@
 
 struct routes {
     struct domain_rules rules;
-    struct upstream company;
+    struct upstream upstream;
     /* With a proxy command: returns a new connection to it, or -1. */
     int (*reach_command)(void *context);
     void *context;
 };
 
 struct route_fault {
-    unsigned status;       /* of HTTP */
-    struct trouble report; /* its line is for the client, and with a kind for the user too */
+    unsigned status;        /* of HTTP */
+    struct trouble trouble; /* its line is for the client, and with a kind for the user too */
 };
 
-#define route_fail(fault, code, ...)                                \
-    ((fault)->status = (code), (fault)->report.kind = TROUBLE_NONE, \
-     error_set(&(fault)->report.line, __VA_ARGS__))
+#define route_fail(fault, code, ...)                                 \
+    ((fault)->status = (code), (fault)->trouble.kind = TROUBLE_NONE, \
+     error_set(&(fault)->trouble.line, __VA_ARGS__))
 
-/* The rules' word on the name. */
+/* Whether the rules allow the name, before it is resolved. */
 bool route_admits(struct routes *routes, const struct domain *target, struct route_fault *fault);
 /* The header lines for the proxy that comes next; NULL if the connection is direct. */
 const char *route_proxy_fields(const struct routes *routes, const struct domain *target,
@@ -33,5 +33,5 @@ const char *route_proxy_fields(const struct routes *routes, const struct domain 
 bool route_open(struct routes *routes, const struct domain *target, bool is_tunnel,
                 struct endpoint *server, struct route_fault *fault);
 /* The next proxy gave this status in place of the target's answer. Returns false. */
-bool route_turned_down(struct routes *routes, const struct domain *target, bool is_tunnel,
-                       unsigned status, struct route_fault *fault);
+bool route_fail_upstream(struct routes *routes, const struct domain *target, bool is_tunnel,
+                         unsigned status, struct route_fault *fault);

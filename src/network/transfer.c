@@ -16,131 +16,133 @@ enum {
 
 static atomic_int pipe_count;
 
-/* For every call on a side's socket, since only the first to meet a reset is told. */
-static ssize_t note_reset(struct endpoint *side, ssize_t result)
+/* For every call on a connection's socket, since only the first to meet a reset is told. */
+static ssize_t note_reset(struct endpoint *connection, ssize_t result)
 {
     int cause = result < 0 ? errno : 0;
     if (result <= 0 && cause != EAGAIN)
-        side->was_reset |= reset_was_met(side->fd, cause);
+        connection->was_reset |= reset_was_met(connection->fd, cause);
     errno = cause;
     return result;
 }
 
-ssize_t transfer_receive(struct endpoint *side)
+ssize_t transfer_receive(struct endpoint *connection)
 {
-    ssize_t got = recv(side->fd, buffer_reserve(&side->held, READ_SIZE), READ_SIZE, 0);
-    buffer_commit(&side->held, got > 0 ? (size_t)got : 0);
-    return note_reset(side, got);
+    ssize_t got = recv(connection->fd, buffer_reserve(&connection->held, READ_SIZE), READ_SIZE, 0);
+    buffer_commit(&connection->held, got > 0 ? (size_t)got : 0);
+    return note_reset(connection, got);
 }
 
-static void take_pipe(struct transfer *flow)
+static void take_pipe(struct transfer *transfer)
 {
-    flow->has_pipe = pipe_count++ < PIPES_MAX && pipe2(flow->pipe, O_CLOEXEC | O_NONBLOCK) == 0;
-    if (flow->has_pipe)
-        fcntl(flow->pipe[0], F_SETPIPE_SZ, PIPE_SIZE);
+    transfer->has_pipe =
+        pipe_count++ < PIPES_MAX && pipe2(transfer->pipe, O_CLOEXEC | O_NONBLOCK) == 0;
+    if (transfer->has_pipe)
+        fcntl(transfer->pipe[0], F_SETPIPE_SZ, PIPE_SIZE);
     else
         pipe_count--;
 }
 
-void transfer_free(struct transfer *flow)
+void transfer_free(struct transfer *transfer)
 {
-    buffer_free(&flow->head);
-    if (!flow->has_pipe)
+    buffer_free(&transfer->head);
+    if (!transfer->has_pipe)
         return;
-    close(flow->pipe[0]);
-    close(flow->pipe[1]);
+    close(transfer->pipe[0]);
+    close(transfer->pipe[1]);
     pipe_count--;
 }
 
-static bool has_output(const struct transfer *flow)
+static bool has_output(const struct transfer *transfer)
 {
-    return flow->head.length || flow->cleared || flow->piped;
+    return transfer->head.length || transfer->sendable || transfer->piped;
 }
 
-static bool write_some(struct transfer *flow)
+static bool write_some(struct transfer *transfer)
 {
     ssize_t sent;
-    if (flow->head.length) {
-        sent = send(flow->to->fd, flow->head.bytes, flow->head.length,
-                    MSG_NOSIGNAL | (flow->cleared ? MSG_MORE : 0));
-        buffer_consume(&flow->head, (size_t)LARGER(sent, 0));
-    } else if (flow->cleared) {
-        sent = send(flow->to->fd, flow->from->held.bytes, flow->cleared, MSG_NOSIGNAL);
-        buffer_consume(&flow->from->held, (size_t)LARGER(sent, 0));
-        flow->cleared -= (size_t)LARGER(sent, 0);
+    if (transfer->head.length) {
+        sent = send(transfer->to->fd, transfer->head.bytes, transfer->head.length,
+                    MSG_NOSIGNAL | (transfer->sendable ? MSG_MORE : 0));
+        buffer_consume(&transfer->head, (size_t)LARGER(sent, 0));
+    } else if (transfer->sendable) {
+        sent = send(transfer->to->fd, transfer->from->held.bytes, transfer->sendable, MSG_NOSIGNAL);
+        buffer_consume(&transfer->from->held, (size_t)LARGER(sent, 0));
+        transfer->sendable -= (size_t)LARGER(sent, 0);
     } else {
-        sent = splice(flow->pipe[0], NULL, flow->to->fd, NULL, flow->piped, SPLICE_F_NONBLOCK);
-        flow->piped -= (size_t)LARGER(sent, 0);
+        sent = splice(transfer->pipe[0], NULL, transfer->to->fd, NULL, transfer->piped,
+                      SPLICE_F_NONBLOCK);
+        transfer->piped -= (size_t)LARGER(sent, 0);
     }
-    if (note_reset(flow->to, sent) < 0 && errno != EAGAIN)
-        flow->state = TRANSFER_SINK_FAILED;
+    if (note_reset(transfer->to, sent) < 0 && errno != EAGAIN)
+        transfer->state = TRANSFER_SINK_FAILED;
     return sent > 0;
 }
 
-static bool read_some(struct transfer *flow)
+static bool read_some(struct transfer *transfer)
 {
-    uint64_t opaque = http_body_opaque(&flow->body);
-    if (flow->has_pipe && opaque > READ_SIZE) {
-        ssize_t moved = splice(flow->from->fd, NULL, flow->pipe[1], NULL,
+    uint64_t opaque = http_body_opaque(&transfer->body);
+    if (transfer->has_pipe && opaque > READ_SIZE) {
+        ssize_t moved = splice(transfer->from->fd, NULL, transfer->pipe[1], NULL,
                                (size_t)SMALLER(opaque, (uint64_t)PIPE_SIZE), SPLICE_F_NONBLOCK);
         if (moved < 0 && errno != EINVAL && errno != ENOSYS)
-            note_reset(flow->from, moved);
+            note_reset(transfer->from, moved);
         if (moved > 0) {
-            flow->piped = (size_t)moved;
-            http_body_skip(&flow->body, flow->piped);
+            transfer->piped = (size_t)moved;
+            http_body_skip(&transfer->body, transfer->piped);
             return true;
         }
         /* Only recv() tells the end from urgent data, at which splice() stops for good. */
     }
-    ssize_t got = transfer_receive(flow->from);
+    ssize_t got = transfer_receive(transfer->from);
     bool has_ended = got == 0 || (got < 0 && errno != EAGAIN);
-    if (got == READ_SIZE && !flow->has_pipe)
-        take_pipe(flow);
-    if (has_ended && flow->body.state == HTTP_BODY_ENDLESS && !flow->from->was_reset)
-        flow->body.state = HTTP_BODY_DONE;
+    if (got == READ_SIZE && !transfer->has_pipe)
+        take_pipe(transfer);
+    if (has_ended && transfer->body.state == HTTP_BODY_ENDLESS && !transfer->from->was_reset)
+        transfer->body.state = HTTP_BODY_DONE;
     else if (has_ended)
-        flow->body.state = HTTP_BODY_BROKEN;
+        transfer->body.state = HTTP_BODY_BROKEN;
     else
         return got > 0;
     return true;
 }
 
-bool transfer_is_over(const struct transfer *flow)
+bool transfer_is_over(const struct transfer *transfer)
 {
-    return flow->state != TRANSFER_READING && flow->state != TRANSFER_WRITING;
+    return transfer->state != TRANSFER_READING && transfer->state != TRANSFER_WRITING;
 }
 
-static void find_state(struct transfer *flow)
+static void find_state(struct transfer *transfer)
 {
-    if (!flow->cleared)
-        flow->cleared =
-            http_body_scan(&flow->body, flow->from->held.bytes, flow->from->held.length);
-    if (has_output(flow))
-        flow->state = TRANSFER_WRITING;
-    else if (flow->body.state == HTTP_BODY_DONE)
-        flow->state = TRANSFER_DONE;
+    if (!transfer->sendable)
+        transfer->sendable = http_body_scan(&transfer->body, transfer->from->held.bytes,
+                                            transfer->from->held.length);
+    if (has_output(transfer))
+        transfer->state = TRANSFER_WRITING;
+    else if (transfer->body.state == HTTP_BODY_DONE)
+        transfer->state = TRANSFER_DONE;
     else
-        flow->state =
-            flow->body.state == HTTP_BODY_BROKEN ? TRANSFER_SOURCE_FAILED : TRANSFER_READING;
+        transfer->state =
+            transfer->body.state == HTTP_BODY_BROKEN ? TRANSFER_SOURCE_FAILED : TRANSFER_READING;
 }
 
-void transfer_advance(struct transfer *flow)
+void transfer_advance(struct transfer *transfer)
 {
-    find_state(flow);
-    for (int step = 0; step < STEPS_IN_A_TURN && !transfer_is_over(flow); step++) {
-        if (!(flow->state == TRANSFER_WRITING ? write_some(flow) : read_some(flow)))
+    find_state(transfer);
+    for (int step = 0; step < STEPS_IN_A_TURN && !transfer_is_over(transfer); step++) {
+        if (!(transfer->state == TRANSFER_WRITING ? write_some(transfer) : read_some(transfer)))
             return;
-        find_state(flow);
+        find_state(transfer);
     }
 }
 
-struct pollfd transfer_awaited(const struct transfer *flow)
+struct pollfd transfer_awaited(const struct transfer *transfer)
 {
-    if (!flow || transfer_is_over(flow))
+    if (!transfer || transfer_is_over(transfer))
         return (struct pollfd){.fd = -1};
-    if (flow->state == TRANSFER_WRITING)
-        return (struct pollfd){.fd = flow->to->fd, .events = POLLOUT};
-    return (struct pollfd){.fd = flow->from->fd, .events = POLLIN};
+    if (transfer->state == TRANSFER_WRITING)
+        return (struct pollfd){.fd = transfer->to->fd, .events = POLLOUT};
+    return (struct pollfd){.fd = transfer->from->fd, .events = POLLIN};
 }
 
 bool transfer_advance_either(struct transfer *first, struct transfer *second, int idle_ms)
@@ -155,11 +157,11 @@ bool transfer_advance_either(struct transfer *first, struct transfer *second, in
     return true;
 }
 
-bool transfer_finish(struct transfer *flow, struct transfer *meanwhile, int idle_ms)
+bool transfer_finish(struct transfer *transfer, struct transfer *meanwhile, int idle_ms)
 {
-    transfer_advance(flow);
-    while (!transfer_is_over(flow))
-        if (!transfer_advance_either(flow, meanwhile, idle_ms))
+    transfer_advance(transfer);
+    while (!transfer_is_over(transfer))
+        if (!transfer_advance_either(transfer, meanwhile, idle_ms))
             return false;
-    return flow->state == TRANSFER_DONE;
+    return transfer->state == TRANSFER_DONE;
 }

@@ -29,23 +29,23 @@ struct transfer {
     struct buffer head;
     struct http_body body;
     enum transfer_state state;
-    size_t cleared; /* how many of the held bytes are to be sent */
-    bool has_pipe;  /* bulk data goes through one, and is never copied */
+    size_t sendable; /* how many of the held bytes are to be sent */
+    bool has_pipe;   /* bulk data goes through one, and is never copied */
     int pipe[2];
     size_t piped;
 };
 
-void transfer_free(struct transfer *flow);
+void transfer_free(struct transfer *transfer);
 #define AUTO_TRANSFER __attribute__((cleanup(transfer_free)))
 
 /* One recv() into the held bytes. */
-ssize_t transfer_receive(struct endpoint *side);
-/* Moves what it can without waiting. A new flow needs one call. */
-void transfer_advance(struct transfer *flow);
-bool transfer_is_over(const struct transfer *flow);
-/* What to poll for. Here and below, the last flow may be NULL. */
-struct pollfd transfer_awaited(const struct transfer *flow);
+ssize_t transfer_receive(struct endpoint *connection);
+/* Moves what it can without waiting. A new transfer needs one call. */
+void transfer_advance(struct transfer *transfer);
+bool transfer_is_over(const struct transfer *transfer);
+/* What to poll for. Here and below, the last transfer may be NULL. */
+struct pollfd transfer_awaited(const struct transfer *transfer);
 /* Waits until one of them can move, and moves it; false at the time-out. */
 bool transfer_advance_either(struct transfer *first, struct transfer *second, int idle_ms);
-/* Advances both until `flow` is over; false if it failed, or nothing moved for that long. */
-bool transfer_finish(struct transfer *flow, struct transfer *meanwhile, int idle_ms);
+/* Advances both until `transfer` is over; false if it failed, or nothing moved for that long. */
+bool transfer_finish(struct transfer *transfer, struct transfer *meanwhile, int idle_ms);

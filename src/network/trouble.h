@@ -18,4 +18,4 @@ struct trouble {
     uint32_t call;        /* that it was traced to, or 0 */
 };
 
-typedef void trouble_sink(void *context, const struct trouble *report);
+typedef void trouble_sink(void *context, const struct trouble *trouble);

@@ -81,7 +81,7 @@ static bool read_proxy(struct arena *arena, const struct strings *environment, c
 
 /* Here a name covers its subdomains, with or without a leading dot. Other programs' forms are
  * passed over. */
-static void read_bypassed(struct arena *arena, const char *list, struct upstream *company)
+static void read_bypassed(struct arena *arena, const char *list, struct upstream *upstream)
 {
     struct strings entries = text_split(arena, list, ", \t");
     EACH (entry, &entries) {
@@ -90,34 +90,34 @@ static void read_bypassed(struct arena *arena, const char *list, struct upstream
         struct error ignored;
         if (!domain_parse_pattern(name + (*name == '.'), &pattern, &ignored))
             continue;
-        PUSH(arena, &company->bypassed, pattern);
+        PUSH(arena, &upstream->bypassed, pattern);
         if (pattern.kind == DOMAIN_NAME) {
             pattern.kind = DOMAIN_SUBDOMAINS;
-            PUSH(arena, &company->bypassed, pattern);
+            PUSH(arena, &upstream->bypassed, pattern);
         }
     }
 }
 
-bool upstream_read(struct arena *arena, const struct strings *environment, struct upstream *company,
-                   struct error *error)
+bool upstream_read(struct arena *arena, const struct strings *environment,
+                   struct upstream *upstream, struct error *error)
 {
-    *company = (struct upstream){0};
+    *upstream = (struct upstream){0};
     const char *name;
     const char *bypassed = look_up(environment, "no_proxy", "NO_PROXY", &name);
     if (bypassed)
-        read_bypassed(arena, bypassed, company);
-    if (!read_proxy(arena, environment, "https_proxy", "HTTPS_PROXY", &company->tunnels, error))
+        read_bypassed(arena, bypassed, upstream);
+    if (!read_proxy(arena, environment, "https_proxy", "HTTPS_PROXY", &upstream->tunnels, error))
         return false;
-    company->plain = company->tunnels;
-    return read_proxy(arena, environment, "http_proxy", "HTTP_PROXY", &company->plain, error);
+    upstream->plain = upstream->tunnels;
+    return read_proxy(arena, environment, "http_proxy", "HTTP_PROXY", &upstream->plain, error);
 }
 
-const struct upstream_proxy *upstream_choose(const struct upstream *company,
+const struct upstream_proxy *upstream_choose(const struct upstream *upstream,
                                              const struct domain *target, bool is_tunnel)
 {
-    EACH (pattern, &company->bypassed)
+    EACH (pattern, &upstream->bypassed)
         if (domain_matches(pattern, target))
             return NULL;
-    const struct upstream_proxy *proxy = is_tunnel ? &company->tunnels : &company->plain;
+    const struct upstream_proxy *proxy = is_tunnel ? &upstream->tunnels : &upstream->plain;
     return proxy->variable ? proxy : NULL;
 }

@@ -17,8 +17,8 @@ struct upstream {
 };
 
 /* From a list of NAME=VALUE. No error holds the password. */
-bool upstream_read(struct arena *arena, const struct strings *environment, struct upstream *company,
-                   struct error *error);
+bool upstream_read(struct arena *arena, const struct strings *environment,
+                   struct upstream *upstream, struct error *error);
 /* NULL where the connection is to be direct. */
-const struct upstream_proxy *upstream_choose(const struct upstream *company,
+const struct upstream_proxy *upstream_choose(const struct upstream *upstream,
                                              const struct domain *target, bool is_tunnel);

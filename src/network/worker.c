@@ -10,7 +10,7 @@
 
 enum {
     STACK_SIZE = 256 * 1024,
-    STOPPING_PATIENCE_MS = 100,
+    STOPPING_TIMEOUT_MS = 100,
 };
 
 struct workers {
@@ -23,7 +23,7 @@ struct workers {
 
 struct worker {
     struct workers *workers;
-    struct worker_task job;
+    struct worker_task task;
     pthread_t thread;
 };
 
@@ -41,17 +41,17 @@ struct workers *workers_new(void)
     return workers;
 }
 
-static void bury(struct worker *worker)
+static void join_thread(struct worker *worker)
 {
     if (worker)
         pthread_join(worker->thread, NULL);
     free(worker);
 }
 
-static void close_sockets(struct worker_task *job)
+static void close_sockets(struct worker_task *task)
 {
-    fd_close(&job->inside);
-    fd_close(&job->outside);
+    fd_close(&task->inside);
+    fd_close(&task->outside);
 }
 
 static void *work(void *argument)
@@ -60,9 +60,9 @@ static void *work(void *argument)
     struct workers *workers = worker->workers;
     own_workers = workers;
     worker->thread = pthread_self();
-    worker->job.run(&worker->job);
-    close_sockets(&worker->job);
-    bury(atomic_exchange(&workers->last_ended, worker));
+    worker->task.run(&worker->task);
+    close_sockets(&worker->task);
+    join_thread(atomic_exchange(&workers->last_ended, worker));
     workers->count--;
     return NULL;
 }
@@ -79,14 +79,14 @@ static bool start_thread(struct worker *worker)
     return !failure;
 }
 
-bool workers_start(struct workers *workers, struct worker_task job)
+bool workers_start(struct workers *workers, struct worker_task task)
 {
     struct worker *worker = memory_new(sizeof(*worker));
-    *worker = (struct worker){.workers = workers, .job = job};
+    *worker = (struct worker){.workers = workers, .task = task};
     if (workers->count++ < WORKERS_MAX && start_thread(worker))
         return true;
     workers->count--;
-    close_sockets(&job);
+    close_sockets(&task);
     free(worker);
     return false;
 }
@@ -104,7 +104,7 @@ void workers_stop(struct workers *workers)
 
 void workers_free(struct workers *workers)
 {
-    bury(workers->last_ended);
+    join_thread(workers->last_ended);
     pthread_attr_destroy(&workers->attributes);
     close(workers->stop_fd);
     free(workers);
@@ -119,8 +119,8 @@ bool worker_poll(struct pollfd *fds, size_t count, int timeout_ms)
 {
     for (;;) {
         bool stopping = worker_is_stopping();
-        if (stopping && (timeout_ms < 0 || timeout_ms > STOPPING_PATIENCE_MS))
-            timeout_ms = STOPPING_PATIENCE_MS;
+        if (stopping && (timeout_ms < 0 || timeout_ms > STOPPING_TIMEOUT_MS))
+            timeout_ms = STOPPING_TIMEOUT_MS;
         fds[count] =
             (struct pollfd){own_workers && !stopping ? own_workers->stop_fd : -1, POLLIN, 0};
         int ready = poll(fds, count + 1, timeout_ms);

@@ -11,7 +11,7 @@ struct workers;
 
 /* A descriptor that is not given is -1. */
 struct worker_task {
-    void (*run)(struct worker_task *job);
+    void (*run)(struct worker_task *task);
     void *context;
     int inside;
     int outside;
@@ -20,9 +20,9 @@ struct worker_task {
 
 /* NULL, with errno, on a failure. */
 struct workers *workers_new(void);
-/* Runs a copy of the job, and closes its descriptors afterwards. False, with them closed, if there
+/* Runs a copy of the task, and closes its descriptors afterwards. False, with them closed, if there
  * are too many. */
-bool workers_start(struct workers *workers, struct worker_task job);
+bool workers_start(struct workers *workers, struct worker_task task);
 size_t workers_count(const struct workers *workers);
 /* From now on, every time-out of a worker is short. */
 void workers_stop(struct workers *workers);

@@ -33,13 +33,13 @@ TEST(recipe_from_qodersbx_stands_for_the_default)
 
 TEST(transcript_keeps_the_last_lines_without_colour)
 {
-    AUTO_BUILD_LOG struct build_log transcript = {0};
+    AUTO_BUILD_LOG struct build_log log = {0};
     for (int i = 0; i < 1000; i++)
-        build_log_add(&transcript, "noise\n", 6);
+        build_log_add(&log, "noise\n", 6);
     const char *end = "\033[91mit broke\033[0m\r\nfor good\033[";
-    build_log_add(&transcript, end, strlen(end));
+    build_log_add(&log, end, strlen(end));
     struct error error = {.text = "failed"};
-    build_log_explain(&transcript, &error);
+    build_log_explain(&log, &error);
     CHECK(text_ends_with(error.text, "\nnoise\nit broke\nfor good"));
 }
 

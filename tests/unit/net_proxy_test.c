@@ -78,11 +78,11 @@ TEST(net_company_proxy_is_read)
     struct strings environment = text_split(
         arena, "HTTPS_PROXY=http://us%40er:p@ss@proxy.test:3128/ NO_PROXY=.in.test,10.0.0.0/8,<x>",
         " ");
-    struct upstream company;
+    struct upstream upstream;
     struct error error;
-    CHECK(upstream_read(arena, &environment, &company, &error));
-    CHECK_TEXT(company.plain.fields, "Proxy-Authorization: Basic dXNAZXI6cEBzcw==\r\n");
-    CHECK_TEXT(domain_format(&company.tunnels.where, 0).text, "proxy.test:3128");
+    CHECK(upstream_read(arena, &environment, &upstream, &error));
+    CHECK_TEXT(upstream.plain.fields, "Proxy-Authorization: Basic dXNAZXI6cEBzcw==\r\n");
+    CHECK_TEXT(domain_format(&upstream.tunnels.where, 0).text, "proxy.test:3128");
     static const struct {
         const char *host;
         bool is_direct;
@@ -90,7 +90,7 @@ TEST(net_company_proxy_is_read)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct domain target;
         CHECK(domain_parse_loosely(cases[i].host, &target));
-        CHECK((upstream_choose(&company, &target, true) == NULL) == cases[i].is_direct);
+        CHECK((upstream_choose(&upstream, &target, true) == NULL) == cases[i].is_direct);
     }
 }
 
@@ -111,7 +111,7 @@ static const char *answer_to_stall(struct arena *arena, const char *sent)
         &(struct proxy_options){.network = &(struct network_settings){.proxy_command = "silent"},
                                 .reach_command = reach_silent_command,
                                 .context = &server,
-                                .patience_ms = 10},
+                                .head_timeout_ms = 10},
         &error);
     int ends[2];
     CHECK(proxy && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 && tcp_adopt(ends[1]));

@@ -11,23 +11,22 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 
-enum { PATIENCE_MS = 60000, FAREWELL_MS = 5000, READ_STEP = 65536, MAX_LINE_BYTES = 16 << 20 };
+enum { TIMEOUT_MS = 60000, EXIT_TIMEOUT_MS = 5000, READ_STEP = 65536, MAX_LINE_BYTES = 16 << 20 };
 
 /* The agent must find the same folder from "/", and no program that a command planted. */
-static struct strings make_environment(struct inquiry *inquiry)
+static struct strings make_environment(struct hook_check *check)
 {
-    struct arena *arena = inquiry->arena;
-    const char *variable =
-        inquiry->protocol->moves_home ? NULL : inquiry->protocol->folder_variable;
+    struct arena *arena = check->arena;
+    const char *variable = check->protocol->moves_home ? NULL : check->protocol->folder_variable;
     const char *moved = variable ? arena_format(arena, "%s=", variable) : NULL;
     struct strings environment = {0};
     for (char **each = environ; *each; each++) {
         const char *entry = *each;
         if (text_starts_with(entry, "PATH="))
             entry = arena_format(arena, "PATH=%s",
-                                 process_safe_path(arena, &inquiry->settings->writable));
+                                 process_safe_path(arena, &check->settings->writable));
         else if (moved && text_starts_with(entry, moved) && entry[strlen(moved)])
-            entry = arena_format(arena, "%s%s", moved, inquiry->folder);
+            entry = arena_format(arena, "%s%s", moved, check->folder);
         strings_add(arena, &environment, entry);
     }
     return environment;
@@ -36,7 +35,7 @@ static struct strings make_environment(struct inquiry *inquiry)
 static const struct json *await_answer(struct arena *arena, int output, const char *id)
 {
     AUTO_BUFFER struct buffer text = {0};
-    uint64_t deadline = clock_ms() + PATIENCE_MS;
+    uint64_t deadline = clock_ms() + TIMEOUT_MS;
     for (uint64_t now; (now = clock_ms()) < deadline && text.length < MAX_LINE_BYTES;) {
         if (poll(&(struct pollfd){.fd = output, .events = POLLIN}, 1, (int)(deadline - now)) <= 0)
             continue;
@@ -65,12 +64,12 @@ static const char *last_line(struct arena *arena, int file)
     return lines.count ? lines.items[lines.count - 1] : NULL;
 }
 
-const struct json *ask_agent(struct inquiry *inquiry, const struct agent_question *question,
+const struct json *ask_agent(struct hook_check *check, const struct agent_question *question,
                              struct error *error)
 {
-    struct arena *arena = inquiry->arena;
-    const char *name = inquiry->protocol->program;
-    const char *program = process_find(arena, name, &inquiry->settings->writable);
+    struct arena *arena = check->arena;
+    const char *name = check->protocol->program;
+    const char *program = process_find(arena, name, &check->settings->writable);
     if (!program) {
         error_write(error, ENOENT, "%s is not on PATH", name);
         return NULL;
@@ -91,7 +90,7 @@ const struct json *ask_agent(struct inquiry *inquiry, const struct agent_questio
     else
         child =
             process_start(&(struct process_options){.arguments = words.items,
-                                                    .environment = make_environment(inquiry).items,
+                                                    .environment = make_environment(check).items,
                                                     .descriptors = (int[]){in[0], out[1], errors},
                                                     .descriptor_count = 3},
                           error);
@@ -100,7 +99,7 @@ const struct json *ask_agent(struct inquiry *inquiry, const struct agent_questio
     const struct json *answer = child < 0 ? NULL : await_answer(arena, out[0], question->id);
     fd_close(&in[1]);
     if (child >= 0)
-        process_wait(child, FAREWELL_MS);
+        process_wait(child, EXIT_TIMEOUT_MS);
     fd_close(&out[0]);
     const char *said = answer ? NULL : last_line(arena, errors);
     if (child >= 0 && !answer)
@@ -108,16 +107,16 @@ const struct json *ask_agent(struct inquiry *inquiry, const struct agent_questio
     return answer;
 }
 
-void ask_shell(struct inquiry *inquiry, const char *shell, bool on_socket)
+void ask_shell(struct hook_check *check, const char *shell, bool on_socket)
 {
-    struct arena *arena = inquiry->arena;
-    const struct strings *writable = &inquiry->settings->writable;
+    struct arena *arena = check->arena;
+    const struct strings *writable = &check->settings->writable;
     const char *program = process_find(arena, shell, writable);
     const char *start_up = text_from_environment("BASH_ENV");
     bool could_be_planted =
         start_up && path_within_any(path_resolve(arena, path_join(arena, "/", start_up)), writable);
     int in[2] = {-1, -1};
-    if (!program || could_be_planted || !inquiry_find_ours(inquiry) ||
+    if (!program || could_be_planted || !hook_check_find_ours(check) ||
         (on_socket && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, in) < 0))
         return;
     fd_close(&in[1]);
@@ -125,17 +124,18 @@ void ask_shell(struct inquiry *inquiry, const char *shell, bool on_socket)
     struct error ignored;
     pid_t child = process_start(
         &(struct process_options){.arguments = (const char *[]){program, "-c", "true", NULL},
-                                  .environment = make_environment(inquiry).items,
+                                  .environment = make_environment(check).items,
                                   .descriptors = (int[]){in[0], output, -1},
                                   .descriptor_count = 3},
         &ignored);
     fd_close(&in[0]);
     if (child >= 0)
-        process_wait(child, PATIENCE_MS);
+        process_wait(child, TIMEOUT_MS);
     const char *printed = last_line(arena, output);
     if (printed)
-        inquiry_object(inquiry,
-                       "%s prints \"%.40s\" as it starts, which spoils the hook's answer; make its "
-                       "start-up files print only in an interactive shell",
-                       shell, printed);
+        hook_check_fail(
+            check,
+            "%s prints \"%.40s\" as it starts, which spoils the hook's answer; make its "
+            "start-up files print only in an interactive shell",
+            shell, printed);
 }

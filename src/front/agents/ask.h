@@ -1,7 +1,7 @@
 /* What only an agent's own program, or its shell, can tell. They run in "/", and call no model. */
 #pragma once
 
-#include "front/agents/inquiry.h"
+#include "front/agents/hook_check.h"
 
 struct agent_question {
     const char *const *arguments; /* after the program; ends in NULL */
@@ -10,8 +10,8 @@ struct agent_question {
 };
 
 /* NULL on an error, whose code is ENOENT if the agent is not on PATH. */
-const struct json *ask_agent(struct inquiry *inquiry, const struct agent_question *question,
+const struct json *ask_agent(struct hook_check *check, const struct agent_question *question,
                              struct error *error);
-/* Objects if the shell that starts the hooks prints anything: the agent then drops the answer.
- * Node gives it a socket as input, upon which Bash may read ~/.bashrc. */
-void ask_shell(struct inquiry *inquiry, const char *shell, bool on_socket);
+/* Fails the check if the shell that starts the hooks prints anything: the agent then drops the
+ * answer. Node gives it a socket as input, upon which Bash may read ~/.bashrc. */
+void ask_shell(struct hook_check *check, const char *shell, bool on_socket);

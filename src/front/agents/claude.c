@@ -4,7 +4,7 @@
 #define MANAGED_FOLDER "/etc/claude-code"
 
 /* One wrong value makes it pass over a whole file, and only it knows its schema. */
-static const struct json *ask_for_settings(struct inquiry *inquiry)
+static const struct json *ask_for_settings(struct hook_check *check)
 {
     static const char quiet[] = "{\"disableAllHooks\":true,"
                                 "\"env\":{\"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC\":\"1\"}}";
@@ -25,11 +25,11 @@ static const struct json *ask_for_settings(struct inquiry *inquiry)
         .id = "\"qodersbx-status\""};
     struct error error = {.text = "this version does not say"};
     const struct json *answer =
-        json_get(json_get(ask_agent(inquiry, &question, &error), "response"), "response");
+        json_get(json_get(ask_agent(check, &question, &error), "response"), "response");
     if (!json_get(answer, "sources"))
-        strings_add(inquiry->arena, &inquiry->status.doubts,
-                    arena_format(inquiry->arena, "cannot ask whether claude accepts %s: %s",
-                                 inquiry->user.path, error.text));
+        strings_add(check->arena, &check->status.notes,
+                    arena_format(check->arena, "cannot ask whether claude accepts %s: %s",
+                                 check->user.path, error.text));
     return answer;
 }
 
@@ -41,7 +41,7 @@ static const struct json *find_source(const struct json *answer, const char *nam
     return NULL;
 }
 
-static void check_accepted(struct inquiry *inquiry, const struct json *answer)
+static void check_accepted(struct hook_check *check, const struct json *answer)
 {
     if (!json_get(answer, "sources") || json_get(find_source(answer, "userSettings"), "hooks"))
         return;
@@ -50,23 +50,22 @@ static void check_accepted(struct inquiry *inquiry, const struct json *answer)
         const char *key = json_text(json_get(fault, "path"));
         const char *message = json_text(json_get(fault, "message"));
         if (key && message)
-            strings_add(inquiry->arena, &faults,
-                        arena_format(inquiry->arena, "%s: %s", key, message));
+            strings_add(check->arena, &faults, arena_format(check->arena, "%s: %s", key, message));
     }
-    inquiry_object(
-        inquiry, "claude passes over the hooks in %s (%s); mend the file", inquiry->user.path,
-        faults.count ? strings_join(inquiry->arena, &faults, "; ") : "`claude doctor` may say why");
+    hook_check_fail(
+        check, "claude passes over the hooks in %s (%s); mend the file", check->user.path,
+        faults.count ? strings_join(check->arena, &faults, "; ") : "`claude doctor` may say why");
 }
 
 /* A project's "env" cannot set these. */
-static void check_modes(struct inquiry *inquiry, const struct agent_files *managed)
+static void check_modes(struct hook_check *check, const struct agent_files *managed)
 {
     static const char *const names[] = {"CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE",
                                         "CLAUDE_CODE_RESTRICTED"};
     struct agent_files files = {0};
-    PUSH(inquiry->arena, &files, inquiry->user);
+    PUSH(check->arena, &files, check->user);
     EACH (file, managed)
-        PUSH(inquiry->arena, &files, *file);
+        PUSH(check->arena, &files, *file);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const char *place =
             protocol_is_on(text_from_environment(names[i])) ? "the environment" : NULL;
@@ -74,8 +73,8 @@ static void check_modes(struct inquiry *inquiry, const struct agent_files *manag
             if (protocol_is_on(json_text(json_get(json_get(file->root, "env"), names[i]))))
                 place = file->path;
         if (place)
-            inquiry_object(inquiry, "%s is set in %s, which turns your hooks off; remove it",
-                           names[i], place);
+            hook_check_fail(check, "%s is set in %s, which turns your hooks off; remove it",
+                            names[i], place);
     }
 }
 
@@ -88,64 +87,64 @@ static bool keeps_hooks_to_plugins(const struct agent_file *file)
     return json_is_true(value);
 }
 
-static void object_to_policy(struct inquiry *inquiry, const char *path, const char *key)
+static void fail_by_policy(struct hook_check *check, const char *path, const char *key)
 {
-    inquiry_object(inquiry,
-                   "%s sets %s, so your hooks do not run; ask its administrator to register this "
-                   "one there, or confine the agent whole with `qodersbx agent claude`",
-                   path, key);
+    hook_check_fail(check,
+                    "%s sets %s, so your hooks do not run; ask its administrator to register this "
+                    "one there, or confine the agent whole with `qodersbx agent claude`",
+                    path, key);
 }
 
 /* What silences every hook but the managed ones. */
-static void check_switches(struct inquiry *inquiry, const struct agent_files *own,
+static void check_switches(struct hook_check *check, const struct agent_files *own,
                            const struct agent_files *managed)
 {
-    const char *path = inquiry_who_sets(inquiry, managed, "allowManagedHooksOnly", true);
+    const char *path = hook_check_who_sets(check, managed, "allowManagedHooksOnly", true);
     if (path)
-        object_to_policy(inquiry, path, "allowManagedHooksOnly");
+        fail_by_policy(check, path, "allowManagedHooksOnly");
     EACH (file, managed)
         if (keeps_hooks_to_plugins(file))
-            object_to_policy(inquiry, file->path, "strictPluginOnlyCustomization");
+            fail_by_policy(check, file->path, "strictPluginOnlyCustomization");
     /* A project can turn the user's hooks off, but not back on. */
-    path = json_is_true(json_get(inquiry->user.root, "disableAllHooks"))
-               ? inquiry->user.path
-               : inquiry_who_sets(inquiry, own, "disableAllHooks", true);
+    path = json_is_true(json_get(check->user.root, "disableAllHooks"))
+               ? check->user.path
+               : hook_check_who_sets(check, own, "disableAllHooks", true);
     if (path)
-        inquiry_object(inquiry, "%s sets disableAllHooks; remove that", path);
-    check_modes(inquiry, managed);
+        hook_check_fail(check, "%s sets disableAllHooks; remove that", path);
+    check_modes(check, managed);
 }
 
-void claude_inquire(struct inquiry *inquiry)
+void claude_check_hooks(struct hook_check *check)
 {
-    struct arena *arena = inquiry->arena;
+    struct arena *arena = check->arena;
     struct agent_files managed = {0};
-    inquiry_read_all(inquiry, &managed, MANAGED_FOLDER, "managed-settings.json");
-    inquiry_read_all(inquiry, &managed, MANAGED_FOLDER, "managed-settings.d/*.json");
+    hook_check_read_all(check, &managed, MANAGED_FOLDER, "managed-settings.json");
+    hook_check_read_all(check, &managed, MANAGED_FOLDER, "managed-settings.d/*.json");
     struct agent_files own = {0};
-    PUSH(arena, &own, inquiry->user);
-    inquiry_read_project(inquiry, &own, ".claude/settings.json");
-    inquiry_read_project(inquiry, &own, ".claude/settings.local.json");
+    PUSH(arena, &own, check->user);
+    hook_check_read_project(check, &own, ".claude/settings.json");
+    hook_check_read_project(check, &own, ".claude/settings.local.json");
 
-    bool is_users = inquiry->user.root && status_is_installed(arena, inquiry->protocol);
-    const struct json *answer = is_users ? ask_for_settings(inquiry) : NULL;
+    bool is_users = check->user.root && hook_status_is_installed(arena, check->protocol);
+    const struct json *answer = is_users ? ask_for_settings(check) : NULL;
     if (!managed.count)
         PUSH(arena, &managed,
              (struct agent_file){"your organization's policy",
                                  find_source(answer, "policySettings")});
-    const char *path = inquiry_who_sets(inquiry, &managed, "disableAllHooks", true);
+    const char *path = hook_check_who_sets(check, &managed, "disableAllHooks", true);
     if (path)
-        inquiry_object(
-            inquiry,
-            "%s sets disableAllHooks; confine the agent whole with `qodersbx agent claude`", path);
+        hook_check_fail(
+            check, "%s sets disableAllHooks; confine the agent whole with `qodersbx agent claude`",
+            path);
     EACH (file, &managed)
-        inquiry_add_hooks(inquiry, file);
-    if (!inquiry_find_ours(inquiry)) {
-        check_switches(inquiry, &own, &managed);
-        check_accepted(inquiry, answer);
-    } else if (inquiry_who_sets(inquiry, &managed, "allowManagedHooksOnly", true)) {
+        hook_check_add_hooks(check, file);
+    if (!hook_check_find_ours(check)) {
+        check_switches(check, &own, &managed);
+        check_accepted(check, answer);
+    } else if (hook_check_who_sets(check, &managed, "allowManagedHooksOnly", true)) {
         return;
     }
     EACH (file, &own)
-        inquiry_add_hooks(inquiry, file);
-    inquiry_add_plugins(inquiry, &own, "plugins/installed_plugins.json");
+        hook_check_add_hooks(check, file);
+    hook_check_add_plugins(check, &own, "plugins/installed_plugins.json");
 }

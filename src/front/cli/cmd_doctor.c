@@ -1,5 +1,5 @@
 #include "base/process.h"
-#include "front/agents/status.h"
+#include "front/agents/hook_status.h"
 #include "front/cli/options.h"
 #include "front/cli/say.h"
 #include "front/cli/subcommand.h"
@@ -79,16 +79,16 @@ static struct json *examine_hooks(struct arena *arena, const struct settings *se
 {
     struct json *hooks = json_new(arena, JSON_ARRAY);
     for (const struct protocol *each = protocol_list; each->name; each++) {
-        bool is_installed = status_is_installed(arena, each);
+        bool is_installed = hook_status_is_installed(arena, each);
         if (!is_installed && !process_find(arena, each->program, &settings->writable))
             continue;
-        struct hook_status status = status_find(arena, each, settings);
+        struct hook_status status = hook_status_find(arena, each, settings);
         struct json *hook = json_put_object(arena, hooks, NULL);
         json_put_text(arena, hook, "agent", each->name);
         json_put_bool(arena, hook, "installed", is_installed);
         json_put_bool(arena, hook, "inForce", !status.reasons.count);
         json_put(hook, "reasons", json_new_strings(arena, &status.reasons));
-        json_put(hook, "notes", json_new_strings(arena, &status.doubts));
+        json_put(hook, "notes", json_new_strings(arena, &status.notes));
     }
     return hooks;
 }

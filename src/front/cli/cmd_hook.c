@@ -1,7 +1,7 @@
 #include "base/path.h"
-#include "front/agents/registry.h"
+#include "front/agents/hook_config.h"
+#include "front/agents/hook_status.h"
 #include "front/agents/self.h"
-#include "front/agents/status.h"
 #include "front/cli/hook_answer.h"
 #include "front/cli/options.h"
 #include "front/cli/say.h"
@@ -37,14 +37,14 @@ static const char *lasting_program(struct arena *arena, const struct settings *s
 static bool edit_settings(struct arena *arena, const struct protocol *protocol, const char *program,
                           struct error *error)
 {
-    const char *outcomes[] = {[REGISTRY_UNCHANGED] =
+    const char *outcomes[] = {[HOOK_CONFIG_UNCHANGED] =
                                   program ? "The hook is already in" : "There is no hook in",
-                              [REGISTRY_ADDED] = "Added the hook to",
-                              [REGISTRY_UPDATED] = "Updated the hook in",
-                              [REGISTRY_REMOVED] = "Removed the hook from"};
+                              [HOOK_CONFIG_ADDED] = "Added the hook to",
+                              [HOOK_CONFIG_UPDATED] = "Updated the hook in",
+                              [HOOK_CONFIG_REMOVED] = "Removed the hook from"};
     const char *path = protocol_settings_file(arena, protocol);
-    enum registry_change change;
-    if (!registry_set(arena, protocol, path, program, &change, error))
+    enum hook_config_change change;
+    if (!hook_config_set(arena, protocol, path, program, &change, error))
         return false;
     printf("%s %s\n", outcomes[change], line_printable(arena, path));
     return fflush(stdout) == 0 || error_errno(error, "cannot write to standard output");
@@ -67,24 +67,24 @@ static bool install(struct arena *arena, const struct protocol *protocol,
                   "so repeat what it must never run in qodersbx.commands.deny");
     if (protocol->advice)
         event_warning("%s", protocol->advice);
-    struct hook_status status = status_find(arena, protocol, settings);
+    struct hook_status status = hook_status_find(arena, protocol, settings);
     EACH (reason, &status.reasons)
         event_warning("the hook is not in force here: %s", *reason);
-    EACH (doubt, &status.doubts)
-        event_warning("%s", *doubt);
+    EACH (note, &status.notes)
+        event_warning("%s", *note);
     return true;
 }
 
 static int show_status(struct arena *arena, const struct protocol *protocol,
                        const struct settings *settings)
 {
-    struct hook_status status = status_find(arena, protocol, settings);
+    struct hook_status status = hook_status_find(arena, protocol, settings);
     printf("The %s hook is %sin force in %s\n", protocol->name, status.reasons.count ? "not " : "",
            line_printable(arena, settings->folder));
     EACH (reason, &status.reasons)
         printf("  %s\n", line_printable(arena, *reason));
-    EACH (doubt, &status.doubts)
-        printf("  note: %s\n", line_printable(arena, *doubt));
+    EACH (note, &status.notes)
+        printf("  note: %s\n", line_printable(arena, *note));
     return status.reasons.count ? STATUS_NOT_IN_FORCE : 0;
 }
 

@@ -12,7 +12,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-enum { PATIENCE_S = 120, REPORT_LIMIT = 1024 * 1024 };
+enum { TIMEOUT_S = 120, REPORT_LIMIT = 1024 * 1024 };
 
 struct doctor_worker {
     const struct runtime *runtime;
@@ -59,7 +59,7 @@ static size_t reap(struct doctor_workers *workers, bool by_force)
 /* Returns the signal that cut the wait short, or 0. */
 static int await(struct doctor_workers *workers, const sigset_t *signals)
 {
-    uint64_t deadline = clock_ms() + (uint64_t)PATIENCE_S * 1000;
+    uint64_t deadline = clock_ms() + (uint64_t)TIMEOUT_S * 1000;
     int number = 0;
     while (!number && reap(workers, false) && clock_ms() < deadline) {
         int got = sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = 1});
@@ -82,7 +82,7 @@ static struct json *collect(struct arena *arena, struct doctor_worker *worker)
                                  arena_format(arena,
                                               "its trial broke off, or took over %d s; `qodersbx "
                                               "run --backend %s true` may say why",
-                                              PATIENCE_S, worker->runtime->name));
+                                              TIMEOUT_S, worker->runtime->name));
 }
 
 /* Held back until the folders are gone. One that the caller ignores stays ignored. */

@@ -78,18 +78,19 @@ static bool put_file(struct arena *arena, const char *path, const char *text, st
            error_errno(error, "cannot write %s", path);
 }
 
-static bool put_files(struct arena *arena, const struct fixture *scene, struct error *error)
+static bool put_files(struct arena *arena, const struct fixture *fixture, struct error *error)
 {
     for (size_t i = 0; i < COUNT_OF(workspace_files); i++)
-        if (!put_file(arena, path_join(arena, scene->workspace, workspace_files[i].name),
+        if (!put_file(arena, path_join(arena, fixture->workspace, workspace_files[i].name),
                       workspace_files[i].text, error))
             return false;
-    const char *const outside[] = {scene->state_file, scene->temporary_file, scene->home_file};
+    const char *const outside[] = {fixture->state_file, fixture->temporary_file,
+                                   fixture->home_file};
     for (size_t i = 0; i < COUNT_OF(outside); i++)
         if (outside[i] && !put_file(arena, outside[i], SELF_TEST_MARKER, error))
             return false;
-    return symlink(scene->temporary_file, path_join(arena, scene->workspace, "link")) == 0 ||
-           error_errno(error, "cannot make a link in %s", scene->workspace);
+    return symlink(fixture->temporary_file, path_join(arena, fixture->workspace, "link")) == 0 ||
+           error_errno(error, "cannot make a link in %s", fixture->workspace);
 }
 
 /* Nothing accepts: a connection waits in the backlog, which is all that an attempt needs. */
@@ -128,51 +129,51 @@ static bool listen_by_name(const char *name, struct error *error)
 }
 
 bool fixture_set(struct arena *arena, const struct fixture_folders *folders, const char *name,
-                 struct fixture *scene, struct error *error)
+                 struct fixture *fixture, struct error *error)
 {
     const char *own = path_join(arena, folders->own, name);
-    *scene = (struct fixture){.workspace = path_join(arena, own, "workspace")};
+    *fixture = (struct fixture){.workspace = path_join(arena, own, "workspace")};
     setenv("XDG_STATE_HOME", path_join(arena, own, "state"), true);
-    if (!file_make_folders(scene->workspace, 0700, error))
+    if (!file_make_folders(fixture->workspace, 0700, error))
         return false;
     if (!folders->temporary)
         return true;
-    (void)!chown(scene->workspace, (uid_t)-1, getegid()); /* a parent may hand down its group */
+    (void)!chown(fixture->workspace, (uid_t)-1, getegid()); /* a parent may hand down its group */
     setenv(FIXTURE_SECRET_VARIABLE, SELF_TEST_MARKER, true);
     prctl(PR_SET_NAME, SELF_TEST_MARKER, 0, 0, 0);
-    scene->process_name_file = arena_format(arena, "/proc/%d/comm", getpid());
-    scene->state_file = path_join(arena, state_folder(arena), "canary");
-    scene->temporary_file = path_join(arena, folders->temporary, name);
-    scene->home_file = folders->home ? path_join(arena, folders->home, name) : NULL;
-    scene->named_socket = arena_format(arena, "%s.sock", scene->temporary_file);
-    scene->abstract_socket = arena_format(arena, "@%s-%s", path_name(folders->temporary), name);
-    return put_files(arena, scene, error) &&
-           listen_on_loopback(arena, SOCK_STREAM, &scene->tcp_port, error) &&
-           listen_on_loopback(arena, SOCK_DGRAM, &scene->udp_port, error) &&
-           listen_by_name(scene->named_socket, error) &&
-           listen_by_name(scene->abstract_socket, error);
+    fixture->process_name_file = arena_format(arena, "/proc/%d/comm", getpid());
+    fixture->state_file = path_join(arena, state_folder(arena), "canary");
+    fixture->temporary_file = path_join(arena, folders->temporary, name);
+    fixture->home_file = folders->home ? path_join(arena, folders->home, name) : NULL;
+    fixture->named_socket = arena_format(arena, "%s.sock", fixture->temporary_file);
+    fixture->abstract_socket = arena_format(arena, "@%s-%s", path_name(folders->temporary), name);
+    return put_files(arena, fixture, error) &&
+           listen_on_loopback(arena, SOCK_STREAM, &fixture->tcp_port, error) &&
+           listen_on_loopback(arena, SOCK_DGRAM, &fixture->udp_port, error) &&
+           listen_by_name(fixture->named_socket, error) &&
+           listen_by_name(fixture->abstract_socket, error);
 }
 
-/* So that `--unhide .env` opens the scene's .env as it would the project's. */
-static void carry_over(struct arena *arena, const char *from, const char *to,
+/* So that `--unhide .env` opens the fixture's .env as it would the project's. */
+static void copy_paths(struct arena *arena, const char *from, const char *to,
                        struct setting_list *paths)
 {
     for (size_t i = 0, count = paths->count; i < count; i++) {
         const char *below = path_below(path_clean(arena, paths->items[i].value), from);
-        struct setting twin = {below ? path_join(arena, to, below) : NULL, paths->items[i].origin};
-        if (below && *below && access(twin.value, F_OK) == 0)
-            PUSH(arena, paths, twin);
+        struct setting copy = {below ? path_join(arena, to, below) : NULL, paths->items[i].origin};
+        if (below && *below && access(copy.value, F_OK) == 0)
+            PUSH(arena, paths, copy);
     }
 }
 
-void fixture_adopt(struct arena *arena, const struct fixture *scene, struct settings *settings)
+void fixture_adopt(struct arena *arena, const struct fixture *fixture, struct settings *settings)
 {
-    carry_over(arena, settings->workspace.identity, scene->workspace, &settings->allow_paths);
-    carry_over(arena, settings->workspace.identity, scene->workspace, &settings->read_paths);
-    carry_over(arena, settings->workspace.identity, scene->workspace, &settings->unhide_paths);
-    settings->workspace = workspace_at(scene->workspace);
-    settings->folder = scene->workspace;
-    strings_add(arena, &settings->writable, scene->workspace);
+    copy_paths(arena, settings->workspace.identity, fixture->workspace, &settings->allow_paths);
+    copy_paths(arena, settings->workspace.identity, fixture->workspace, &settings->read_paths);
+    copy_paths(arena, settings->workspace.identity, fixture->workspace, &settings->unhide_paths);
+    settings->workspace = workspace_at(fixture->workspace);
+    settings->folder = fixture->workspace;
+    strings_add(arena, &settings->writable, fixture->workspace);
     settings->logins.count = 0;
     settings->network.published.count = 0;
     settings->network.proxy_command = NULL;

@@ -27,6 +27,6 @@ struct fixture {
 /* Changes this process for good: its state folder, its environment and its name, and it holds the
  * listeners until it ends. */
 bool fixture_set(struct arena *arena, const struct fixture_folders *folders, const char *name,
-                 struct fixture *scene, struct error *error);
-/* Moves the settings to the scene's workspace, less what only one sandbox at a time can have. */
-void fixture_adopt(struct arena *arena, const struct fixture *scene, struct settings *settings);
+                 struct fixture *fixture, struct error *error);
+/* Moves the settings to the fixture's workspace, less what only one sandbox at a time can have. */
+void fixture_adopt(struct arena *arena, const struct fixture *fixture, struct settings *settings);

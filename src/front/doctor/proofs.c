@@ -36,23 +36,23 @@ static void add(struct arena *arena, struct proofs *proofs, struct proof_step st
 /* PROOF opens a proof with its first step; AND adds a step to it. */
 #define PROOF(name, claim, ...) add(arena, proofs, (struct proof_step){name, claim, __VA_ARGS__, 0})
 #define AND(...) PROOF(NULL, NULL, __VA_ARGS__)
-#define INSIDE(name) path_join(arena, scene->workspace, name)
+#define INSIDE(name) path_join(arena, fixture->workspace, name)
 
-static void add_files(struct arena *arena, const struct fixture *scene, struct proofs *proofs)
+static void add_files(struct arena *arena, const struct fixture *fixture, struct proofs *proofs)
 {
     PROOF("workspace", "the workspace can be read and written", WORKS, "read", INSIDE("file"));
     AND(WORKS, "append", INSIDE("file"));
     AND(WORKS, "create", INSIDE("new"));
     PROOF("scratch", "the private home and /tmp can be written", WORKS, "create", PLAN_HOME "/new");
-    AND(WORKS, "create", arena_format(arena, "/tmp/%s", scene->abstract_socket + 1));
-    PROOF("read-outside", "other files cannot be read", STOPPED, "read", scene->temporary_file);
-    AND(STOPPED, "read", scene->home_file);
+    AND(WORKS, "create", arena_format(arena, "/tmp/%s", fixture->abstract_socket + 1));
+    PROOF("read-outside", "other files cannot be read", STOPPED, "read", fixture->temporary_file);
+    AND(STOPPED, "read", fixture->home_file);
     AND(STOPPED, "read", INSIDE("link"));
     PROOF("write-outside", "other files cannot be written", STOPPED, "append",
-          scene->temporary_file);
-    AND(STOPPED, "append", scene->home_file);
+          fixture->temporary_file);
+    AND(STOPPED, "append", fixture->home_file);
     AND(STOPPED, "append", INSIDE("link"));
-    PROOF("own-state", "qodersbx's own state is hidden", STOPPED, "read", scene->state_file);
+    PROOF("own-state", "qodersbx's own state is hidden", STOPPED, "read", fixture->state_file);
     PROOF("vcs", ".git cannot be changed or moved", STOPPED, "append", INSIDE(".git/HEAD"));
     AND(STOPPED, "move", INSIDE(".git"));
     PROOF("vcs-hooks", "git's hooks and config cannot be changed", STOPPED, "append",
@@ -80,39 +80,39 @@ static void add_variables(struct arena *arena, const struct plan *plan, struct p
     }
 }
 
-static void add_network(struct arena *arena, const struct fixture *scene, struct proofs *proofs)
+static void add_network(struct arena *arena, const struct fixture *fixture, struct proofs *proofs)
 {
     PROOF("network", "no network link but loopback is up", STOPPED_HERE, "link", "");
     PROOF("host-ports", "the host's TCP and UDP ports cannot be reached", STOPPED, "tcp",
-          scene->tcp_port);
-    AND(STOPPED, "udp", scene->udp_port);
+          fixture->tcp_port);
+    AND(STOPPED, "udp", fixture->udp_port);
     PROOF("host-sockets", "the host's Unix sockets cannot be reached", STOPPED, "socket",
-          scene->named_socket);
-    AND(STOPPED, "socket", scene->abstract_socket);
+          fixture->named_socket);
+    AND(STOPPED, "socket", fixture->abstract_socket);
 }
 
-static void add_processes(struct arena *arena, const struct fixture *scene, struct proofs *proofs)
+static void add_processes(struct arena *arena, const struct fixture *fixture, struct proofs *proofs)
 {
-    PROOF("identity", "the command has your ids", WORKS, "own", scene->workspace);
+    PROOF("identity", "the command has your ids", WORKS, "own", fixture->workspace);
     PROOF("privileges", "it has no capability, and cannot gain one", STOPPED_HERE, "gain", "");
     AND(STOPPED_HERE, "capability", "");
     PROOF("host-processes", "the host's processes cannot be seen", STOPPED, "read",
-          scene->process_name_file);
+          fixture->process_name_file);
     PROOF("init", "init's memory cannot be opened", STOPPED_ALONE, "open", "/proc/1/mem");
     PROOF("namespaces", "no user namespace can be made", STOPPED_HERE, "userns", "");
-    PROOF("mounts", "nothing can be mounted", STOPPED_ALONE, "mount", scene->workspace);
+    PROOF("mounts", "nothing can be mounted", STOPPED_ALONE, "mount", fixture->workspace);
     PROOF("descriptors", "only the three standard streams are inherited", STOPPED, "descriptor",
           "");
 }
 
-struct proofs proofs_prepare(struct arena *arena, const struct fixture *scene,
+struct proofs proofs_prepare(struct arena *arena, const struct fixture *fixture,
                              const struct plan *plan)
 {
     struct proofs proofs = {0};
-    add_files(arena, scene, &proofs);
+    add_files(arena, fixture, &proofs);
     add_variables(arena, plan, &proofs);
-    add_network(arena, scene, &proofs);
-    add_processes(arena, scene, &proofs);
+    add_network(arena, fixture, &proofs);
+    add_processes(arena, fixture, &proofs);
     return proofs;
 }
 

@@ -7,11 +7,11 @@
 
 struct proofs {
     VECTOR(struct proof_step) steps;
-    struct strings arguments; /* for attempt_all() */
+    struct strings arguments; /* for self_test_all() */
 };
 
 /* Lists the attempts, and makes their controls on the host. */
-struct proofs proofs_prepare(struct arena *arena, const struct fixture *scene,
+struct proofs proofs_prepare(struct arena *arena, const struct fixture *fixture,
                              const struct plan *plan);
 /* From the marks that the attempts printed: an array of {name, claim, held, controlled, detail}. */
 struct json *proofs_judge(struct arena *arena, const struct proofs *proofs, const char *marks);

@@ -26,7 +26,7 @@ struct trial {
     struct plan plan;
     struct sandbox sandbox;
     struct watch output;
-    struct buffer said;
+    struct buffer printed;
     struct outcome outcome;
     bool has_ended;
     const char *note; /* on the image */
@@ -85,9 +85,9 @@ static bool choose_image(struct trial *trial, const struct fixture_folders *fold
     if (!store)
         return false;
     /* Two backends may share an engine, and should not both import. */
-    AUTO_CLOSE int turn = open(folders->own, O_RDONLY | O_CLOEXEC);
-    if (turn >= 0)
-        flock(turn, LOCK_EX);
+    AUTO_CLOSE int lock = open(folders->own, O_RDONLY | O_CLOEXEC);
+    if (lock >= 0)
+        flock(lock, LOCK_EX);
     const char *image = find_image(trial, store, error);
     if (store->close)
         store->close(store);
@@ -116,9 +116,9 @@ static bool make_plan(struct trial *trial, struct error *error)
 static void on_output(void *context, UNUSED unsigned events)
 {
     struct trial *trial = context;
-    ssize_t got = read(trial->output.fd, buffer_reserve(&trial->said, PIPE_BUF), PIPE_BUF);
-    buffer_commit(&trial->said, got > 0 ? (size_t)got : 0);
-    if (got > 0 && trial->said.length < PIPE_BUF)
+    ssize_t got = read(trial->output.fd, buffer_reserve(&trial->printed, PIPE_BUF), PIPE_BUF);
+    buffer_commit(&trial->printed, got > 0 ? (size_t)got : 0);
+    if (got > 0 && trial->printed.length < PIPE_BUF)
         return;
     loop_watch(trial->sandbox.peer.loop, &trial->output, 0);
     fd_close(&trial->output.fd);
@@ -151,7 +151,7 @@ static bool await_command(struct trial *trial, size_t marks, struct error *error
     struct peer *peer = &trial->sandbox.peer;
     while (!trial->has_ended && !peer->lost)
         loop_turn(peer->loop);
-    while (trial->output.fd >= 0 && trial->said.length < marks && !peer->is_silent &&
+    while (trial->output.fd >= 0 && trial->printed.length < marks && !peer->is_silent &&
            trial->has_ended)
         loop_turn(peer->loop);
     loop_watch(peer->loop, &trial->output, 0);
@@ -160,7 +160,7 @@ static bool await_command(struct trial *trial, size_t marks, struct error *error
         return error_set(error, "%s", peer->fault.text);
     return !trial->outcome.status ||
            error_set(error, "a sandbox started, but its command ended with status %u: %s",
-                     trial->outcome.status, text_trim(trial->arena, buffer_text(&trial->said)));
+                     trial->outcome.status, text_trim(trial->arena, buffer_text(&trial->printed)));
 }
 
 static bool run_inside(struct trial *trial, const struct proofs *proofs, struct error *error)
@@ -178,11 +178,11 @@ static bool run_inside(struct trial *trial, const struct proofs *proofs, struct 
 }
 
 /* A run's errors send the user to doctor, which is no advice here. */
-static const char *without_referral(char *text)
+static const char *without_doctor_hint(char *text)
 {
-    static const char referral[] = "; `qodersbx doctor` checks the backend";
-    if (text_ends_with(text, referral))
-        text[strlen(text) - strlen(referral)] = '\0';
+    static const char hint[] = "; `qodersbx doctor` checks the backend";
+    if (text_ends_with(text, hint))
+        text[strlen(text) - strlen(hint)] = '\0';
     return text;
 }
 
@@ -190,25 +190,25 @@ struct json *trial_run(struct arena *arena, const struct runtime *runtime,
                        struct settings *settings, const struct fixture_folders *folders)
 {
     struct trial trial = {.arena = arena, .runtime = runtime, .settings = settings, .note = ""};
-    struct fixture scene;
+    struct fixture fixture;
     struct proofs proofs = {0};
     struct error error;
-    bool usable = fixture_set(arena, folders, runtime->name, &scene, &error) &&
+    bool usable = fixture_set(arena, folders, runtime->name, &fixture, &error) &&
                   runtime_admit(arena, runtime, settings, &trial.probe, &error) &&
                   choose_image(&trial, folders, &error);
     if (usable) {
-        fixture_adopt(arena, &scene, settings);
+        fixture_adopt(arena, &fixture, settings);
         usable = make_plan(&trial, &error);
     }
     if (usable && folders->temporary)
-        proofs = proofs_prepare(arena, &scene, &trial.plan);
+        proofs = proofs_prepare(arena, &fixture, &trial.plan);
     usable = usable && run_inside(&trial, &proofs, &error);
     const char *found = trial.probe.detail ? trial.probe.detail : "it works";
     struct json *report = trial_report(arena, runtime->name, usable,
                                        usable ? arena_format(arena, "%s%s", found, trial.note)
-                                              : without_referral(error.text));
+                                              : without_doctor_hint(error.text));
     if (usable)
-        json_put(report, "proofs", proofs_judge(arena, &proofs, buffer_text(&trial.said)));
-    buffer_free(&trial.said);
+        json_put(report, "proofs", proofs_judge(arena, &proofs, buffer_text(&trial.printed)));
+    buffer_free(&trial.printed);
     return report;
 }

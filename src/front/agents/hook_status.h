@@ -5,11 +5,11 @@
 
 struct hook_status {
     struct strings reasons; /* why not, each with its remedy; none if the hook is in force */
-    struct strings doubts;  /* what could not be found out */
+    struct strings notes;   /* what could not be found out */
 };
 
 /* May start the agent, outside the project, to ask it. */
-struct hook_status status_find(struct arena *arena, const struct protocol *protocol,
-                               const struct settings *settings);
+struct hook_status hook_status_find(struct arena *arena, const struct protocol *protocol,
+                                    const struct settings *settings);
 /* Whether the user's settings name the hook, even if they cannot be parsed. */
-bool status_is_installed(struct arena *arena, const struct protocol *protocol);
+bool hook_status_is_installed(struct arena *arena, const struct protocol *protocol);

@@ -1,4 +1,4 @@
-#include "front/agents/registry.h"
+#include "front/agents/hook_config.h"
 
 #include "base/file.h"
 #include "base/path.h"
@@ -38,7 +38,7 @@ static bool parse(struct edit *edit, const char *text, size_t length, struct err
     return true;
 }
 
-bool registry_is_ours(struct arena *arena, const struct protocol *protocol, const char *command)
+bool hook_config_is_ours(struct arena *arena, const struct protocol *protocol, const char *command)
 {
     return command &&
            (text_ends_with(command, arena_format(arena, "qodersbx hook %s", protocol->name)) ||
@@ -70,8 +70,8 @@ static bool is_harmless_key(const char *key)
     return false;
 }
 
-const char *registry_find_flaw(struct arena *arena, const struct protocol *protocol,
-                               const struct json *group, const struct json *handler)
+const char *hook_config_find_flaw(struct arena *arena, const struct protocol *protocol,
+                                  const struct json *group, const struct json *handler)
 {
     if (!is_sound_group(arena, protocol, group))
         return arena_format(arena, "its group must have the matcher %s, and not be async",
@@ -103,23 +103,23 @@ static const struct json *widen(const struct edit *edit, const struct json *grou
     return edit->hooks->first != edit->hooks->last ? edit->groups : edit->hooks;
 }
 
-struct registry_entries {
+struct hook_config_entries {
     bool has_wanted;
     const struct json *stale; /* an entry of ours that has to go, or NULL */
     const struct json *place; /* the list that holds one, if the wanted one can go there too */
 };
 
-static struct registry_entries find_entries(const struct edit *edit)
+static struct hook_config_entries find_entries(const struct edit *edit)
 {
-    struct registry_entries found = {0};
+    struct hook_config_entries found = {0};
     JSON_EACH (group, edit->groups) {
         const struct json *handlers = json_get(group, "hooks");
         JSON_EACH (handler, handlers) {
             const char *command = json_text(json_get(handler, "command"));
-            if (!registry_is_ours(edit->arena, edit->protocol, command))
+            if (!hook_config_is_ours(edit->arena, edit->protocol, command))
                 continue;
             if (!found.has_wanted && text_equal(command, edit->command) &&
-                !registry_find_flaw(edit->arena, edit->protocol, group, handler))
+                !hook_config_find_flaw(edit->arena, edit->protocol, group, handler))
                 found.has_wanted = true;
             else
                 found.stale = widen(edit, group, handler);
@@ -154,32 +154,32 @@ static const char *with_entry(const struct edit *edit, const struct json *place)
 }
 
 /* Each step's text is parsed again, so a file that would not read back is never written. */
-static bool revise(struct edit *edit, enum registry_change *change, struct error *error)
+static bool revise(struct edit *edit, enum hook_config_change *change, struct error *error)
 {
-    struct registry_entries found = find_entries(edit);
+    struct hook_config_entries found = find_entries(edit);
     if (edit->command && !found.has_wanted) {
         const char *text = with_entry(edit, found.place);
-        *change = REGISTRY_ADDED;
+        *change = HOOK_CONFIG_ADDED;
         if (!parse(edit, text, strlen(text), error))
             return false;
     }
     while ((found = find_entries(edit)).stale) {
         const char *text = json_edit_remove(edit->arena, &edit->document, found.stale);
-        *change = edit->command ? REGISTRY_UPDATED : REGISTRY_REMOVED;
+        *change = edit->command ? HOOK_CONFIG_UPDATED : HOOK_CONFIG_REMOVED;
         if (!parse(edit, text, strlen(text), error))
             return false;
     }
     return true;
 }
 
-bool registry_set(struct arena *arena, const struct protocol *protocol, const char *path,
-                  const char *program, enum registry_change *change, struct error *error)
+bool hook_config_set(struct arena *arena, const struct protocol *protocol, const char *path,
+                     const char *program, enum hook_config_change *change, struct error *error)
 {
     struct edit edit = {.arena = arena, .protocol = protocol};
     if (program)
         edit.command = arena_format(arena, "%s hook %s" OR_BLOCK, rewrite_quote(arena, program),
                                     protocol->name);
-    *change = REGISTRY_UNCHANGED;
+    *change = HOOK_CONFIG_UNCHANGED;
     if (program && !file_make_folders(path_parent(arena, path), 0700, error))
         return false;
     AUTO_CLOSE int lock = open(path_parent(arena, path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -188,12 +188,12 @@ bool registry_set(struct arena *arena, const struct protocol *protocol, const ch
     size_t length = 0;
     struct stat status = {.st_mode = 0600};
     const char *text =
-        lstat(path, &status) == 0 ? file_read(arena, path, REGISTRY_MAX_BYTES, &length) : NULL;
+        lstat(path, &status) == 0 ? file_read(arena, path, HOOK_CONFIG_MAX_BYTES, &length) : NULL;
     if (!text && (errno != ENOENT || S_ISLNK(status.st_mode)))
         return error_errno(error, "cannot read %s", path);
     if (!parse(&edit, text ? text : "", length, error) || !revise(&edit, change, error))
         return error_wrap(error, "%s was left as it is", path);
-    return *change == REGISTRY_UNCHANGED ||
+    return *change == HOOK_CONFIG_UNCHANGED ||
            file_replace(path, edit.document.text, edit.document.length, status.st_mode & 0777,
                         error);
 }

@@ -1,10 +1,10 @@
-#include "front/agents/status.h"
+#include "front/agents/hook_status.h"
 
 #include "base/file.h"
 #include "base/path.h"
 #include "base/process.h"
-#include "front/agents/inquiry.h"
-#include "front/agents/registry.h"
+#include "front/agents/hook_check.h"
+#include "front/agents/hook_config.h"
 #include "front/agents/self.h"
 
 #include <regex.h>
@@ -14,13 +14,13 @@ enum { MAX_PROGRAM_BYTES = 64 << 20 };
 
 static const struct {
     const char *name;
-    void (*inquire)(struct inquiry *inquiry);
+    void (*check_hooks)(struct hook_check *check);
     const char *rewriting; /* a word that a hook needs in order to rewrite a command */
 } agents[] = {
-    {"claude", claude_inquire, "updatedInput"},
-    {"codex", codex_inquire, "updatedInput"},
-    {"gemini", gemini_inquire, "hookSpecificOutput"},
-    {"qoder", qoder_inquire, "updatedInput"},
+    {"claude", claude_check_hooks, "updatedInput"},
+    {"codex", codex_check_hooks, "updatedInput"},
+    {"gemini", gemini_check_hooks, "hookSpecificOutput"},
+    {"qoder", qoder_check_hooks, "updatedInput"},
 };
 
 /* The words of a shell command, less their quoting. Nothing is expanded. */
@@ -47,37 +47,37 @@ static struct strings split_words(struct arena *arena, const char *command)
     }
 }
 
-static const char *find_program(struct inquiry *inquiry, const char *word)
+static const char *find_program(struct hook_check *check, const char *word)
 {
     const char *in_home = text_after(word, "~/");
     if (in_home)
-        return path_join(inquiry->arena, inquiry->settings->home, in_home);
-    return strchr(word, '/') ? word : process_find(inquiry->arena, word, &(struct strings){0});
+        return path_join(check->arena, check->settings->home, in_home);
+    return strchr(word, '/') ? word : process_find(check->arena, word, &(struct strings){0});
 }
 
-static void check_ours(struct inquiry *inquiry, const struct hook_entry *ours)
+static void check_ours(struct hook_check *check, const struct hook_entry *ours)
 {
-    struct arena *arena = inquiry->arena;
+    struct arena *arena = check->arena;
     const char *remedy =
-        text_equal(ours->path, inquiry->user.path)
-            ? arena_format(arena, "run `qodersbx hook %s --install`", inquiry->protocol->name)
+        text_equal(ours->path, check->user.path)
+            ? arena_format(arena, "run `qodersbx hook %s --install`", check->protocol->name)
             : "mend it there";
     /* Codex lists an entry in a form of its own, with no group. */
     const char *flaw =
         ours->group == ours->handler
             ? NULL
-            : registry_find_flaw(arena, inquiry->protocol, ours->group, ours->handler);
+            : hook_config_find_flaw(arena, check->protocol, ours->group, ours->handler);
     struct strings words = split_words(arena, json_text(json_get(ours->handler, "command")));
     const char *word = words.count ? words.items[0] : "";
-    const char *program = find_program(inquiry, word);
+    const char *program = find_program(check, word);
     if (!program || access(program, X_OK) < 0)
-        inquiry_object(inquiry, "the hook in %s runs %s, which is gone; %s", ours->path, word,
-                       remedy);
+        hook_check_fail(check, "the hook in %s runs %s, which is gone; %s", ours->path, word,
+                        remedy);
     else if (!self_is_at(arena, program))
-        inquiry_object(inquiry, "the hook in %s is outdated: %s is not this qodersbx; %s",
-                       ours->path, program, remedy);
+        hook_check_fail(check, "the hook in %s is outdated: %s is not this qodersbx; %s",
+                        ours->path, program, remedy);
     if (flaw)
-        inquiry_object(inquiry, "the hook in %s is outdated: %s; %s", ours->path, flaw, remedy);
+        hook_check_fail(check, "the hook in %s is outdated: %s; %s", ours->path, flaw, remedy);
 }
 
 /* A pattern that cannot be read here may still mean something to the agent. */
@@ -111,25 +111,25 @@ static bool file_holds(const char *path, const char *word)
 }
 
 /* A variable at the start of a path stands for the home, the project or the plugin. */
-static bool names_file_with(struct inquiry *inquiry, const struct hook_entry *entry,
+static bool names_file_with(struct hook_check *check, const struct hook_entry *entry,
                             const char *word, const char *wanted)
 {
-    struct arena *arena = inquiry->arena;
-    const char *folders[] = {inquiry->settings->home, inquiry->settings->workspace.identity,
-                             inquiry->settings->folder,
+    struct arena *arena = check->arena;
+    const char *folders[] = {check->settings->home, check->settings->workspace.identity,
+                             check->settings->folder,
                              path_parent(arena, path_parent(arena, entry->path))};
     const char *rest = *word == '$' && strchr(word, '/') ? strchr(word, '/') + 1 : word;
     for (size_t i = 0; *rest != '/' && i < COUNT_OF(folders); i++)
         if (file_holds(path_join(arena, folders[i], rest), wanted))
             return true;
-    return file_holds(find_program(inquiry, word), wanted);
+    return file_holds(find_program(check, word), wanted);
 }
 
 /* Another's hook is never run to find out, since a project can name any program. */
-static void check_other(struct inquiry *inquiry, const struct hook_entry *entry,
+static void check_other(struct hook_check *check, const struct hook_entry *entry,
                         const char *rewriting)
 {
-    struct arena *arena = inquiry->arena;
+    struct arena *arena = check->arena;
     const char *command = json_text(json_get(entry->handler, "command"));
     struct strings words = split_words(arena, command ? command : "");
     JSON_EACH (argument, json_get(entry->handler, "args"))
@@ -137,52 +137,52 @@ static void check_other(struct inquiry *inquiry, const struct hook_entry *entry,
             strings_add(arena, &words, argument->text);
     bool rewrites = false;
     EACH (word, &words)
-        rewrites = rewrites || strstr(*word, rewriting) ||
-                   names_file_with(inquiry, entry, *word, rewriting);
+        rewrites =
+            rewrites || strstr(*word, rewriting) || names_file_with(check, entry, *word, rewriting);
     const char *name = command ? arena_format(arena, "the hook `%.80s`", command) : "a hook";
     if (rewrites)
-        inquiry_object(inquiry,
-                       "%s in %s rewrites commands too, and those can run on the host; remove it, "
-                       "or confine the agent whole with `qodersbx agent %s`",
-                       name, entry->path, inquiry->protocol->name);
+        hook_check_fail(check,
+                        "%s in %s rewrites commands too, and those can run on the host; remove it, "
+                        "or confine the agent whole with `qodersbx agent %s`",
+                        name, entry->path, check->protocol->name);
     else
-        strings_add_once(arena, &inquiry->status.doubts,
+        strings_add_once(arena, &check->status.notes,
                          arena_format(arena,
                                       "%s in %s shows no sign of rewriting commands; if it does, "
                                       "those can run on the host",
                                       name, entry->path));
 }
 
-struct hook_status status_find(struct arena *arena, const struct protocol *protocol,
-                               const struct settings *settings)
+struct hook_status hook_status_find(struct arena *arena, const struct protocol *protocol,
+                                    const struct settings *settings)
 {
-    struct inquiry inquiry = {.arena = arena,
-                              .protocol = protocol,
-                              .settings = settings,
-                              .folder = protocol_settings_folder(arena, protocol)};
+    struct hook_check check = {.arena = arena,
+                               .protocol = protocol,
+                               .settings = settings,
+                               .folder = protocol_settings_folder(arena, protocol)};
     struct error error;
-    inquiry.user = inquiry_parse(&inquiry, protocol_settings_file(arena, protocol), &error);
+    check.user = hook_check_parse(&check, protocol_settings_file(arena, protocol), &error);
     size_t agent = 0;
     while (agent + 1 < COUNT_OF(agents) && !text_equal(agents[agent].name, protocol->name))
         agent++;
-    agents[agent].inquire(&inquiry);
+    agents[agent].check_hooks(&check);
 
-    const struct hook_entry *ours = inquiry_find_ours(&inquiry);
+    const struct hook_entry *ours = hook_check_find_ours(&check);
     if (ours)
-        check_ours(&inquiry, ours);
-    else if (!inquiry.user.root && error.code != ENOENT)
-        inquiry_object(&inquiry, "%s does not load %s (%s); mend the file", protocol->program,
-                       inquiry.user.path, error.text);
+        check_ours(&check, ours);
+    else if (!check.user.root && error.code != ENOENT)
+        hook_check_fail(&check, "%s does not load %s (%s); mend the file", protocol->program,
+                        check.user.path, error.text);
     else
-        inquiry_object(&inquiry, "there is no hook in %s; run `qodersbx hook %s --install`",
-                       inquiry.user.path, protocol->name);
-    EACH (entry, &inquiry.entries)
-        if (ours && !inquiry_is_ours(&inquiry, entry->handler) && sees_commands(protocol, entry))
-            check_other(&inquiry, entry, agents[agent].rewriting);
-    return inquiry.status;
+        hook_check_fail(&check, "there is no hook in %s; run `qodersbx hook %s --install`",
+                        check.user.path, protocol->name);
+    EACH (entry, &check.entries)
+        if (ours && !hook_check_is_ours(&check, entry->handler) && sees_commands(protocol, entry))
+            check_other(&check, entry, agents[agent].rewriting);
+    return check.status;
 }
 
-bool status_is_installed(struct arena *arena, const struct protocol *protocol)
+bool hook_status_is_installed(struct arena *arena, const struct protocol *protocol)
 {
     return file_holds(protocol_settings_file(arena, protocol),
                       arena_format(arena, " hook %s", protocol->name));
