@@ -32,8 +32,10 @@ static void note_step(struct build_log *log, const char *line)
         return;
     log->step = step - 1;
     log->steps = (unsigned)strtoul(end + 1, NULL, 10);
-    if (!isatty(STDERR_FILENO))
-        event_notice("%.100s", line);
+    AUTO_ARENA struct arena scratch = {0};
+    event_emit(&(struct event){.type = EVENT_NOTICE,
+                               .audience = AUDIENCE_NO_TERMINAL,
+                               .text = arena_format(&scratch, "%.100s", line)});
 }
 
 static void end_line(struct build_log *log)

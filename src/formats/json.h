@@ -58,5 +58,3 @@ enum json_style { JSON_ONE_LINE, JSON_INDENTED };
 /* Appends the value and a newline. Bytes that are not UTF-8 become U+FFFD, and characters that
  * cannot be seen are escaped. */
 void json_write(const struct json *value, enum json_style style, struct buffer *out);
-/* The same, to standard output. */
-void json_print(const struct json *value, enum json_style style);

@@ -2,7 +2,6 @@
 
 #include "base/unicode.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <yajl/yajl_gen.h>
 
@@ -87,11 +86,4 @@ void json_write(const struct json *value, enum json_style style, struct buffer *
     yajl_gen_free(generator);
     if (style == JSON_ONE_LINE)
         buffer_add_char(out, '\n');
-}
-
-void json_print(const struct json *value, enum json_style style)
-{
-    AUTO_BUFFER struct buffer out = {0};
-    json_write(value, style, &out);
-    fwrite(buffer_text(&out), 1, out.length, stdout);
 }

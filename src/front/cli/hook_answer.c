@@ -6,6 +6,7 @@
 #include "front/agents/rewrite.h"
 #include "front/cli/options.h"
 #include "front/cli/say.h"
+#include "front/cli/subcommand.h"
 #include "policy/settings/workspace.h"
 
 #include <signal.h>

@@ -1,6 +1,6 @@
 #include "front/cli/subcommand.h"
 
-#include "base/text.h"
+#include <stdio.h>
 
 const struct subcommand *const subcommand_list[] = {
 #define SUBCOMMAND(name) &cmd_##name,
@@ -15,4 +15,11 @@ const struct subcommand *subcommand_find(const char *name)
     while (*each && !text_equal((*each)->name, name))
         each++;
     return *each;
+}
+
+void json_print(const struct json *value, enum json_style style)
+{
+    AUTO_BUFFER struct buffer out = {0};
+    json_write(value, style, &out);
+    fwrite(buffer_text(&out), 1, out.length, stdout);
 }

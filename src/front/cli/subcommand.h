@@ -1,7 +1,7 @@
 /* Each subcommand is one file with one of these records. */
 #pragma once
 
-#include "base/memory.h"
+#include "formats/json.h"
 
 struct subcommand {
     const char *name;
@@ -20,3 +20,5 @@ struct subcommand {
 extern const struct subcommand *const subcommand_list[];
 /* NULL if there is none of that name. */
 const struct subcommand *subcommand_find(const char *name);
+/* json_write(), to standard output. */
+void json_print(const struct json *value, enum json_style style);

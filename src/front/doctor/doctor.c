@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "front/cli/launch.h"
 #include "front/cli/say.h"
 #include "front/doctor/trial.h"
-#include "run/sandbox/command.h"
 
 #include <signal.h>
 #include <sys/mman.h>
@@ -32,7 +32,7 @@ static _Noreturn void work(struct arena *arena, const struct doctor_worker *work
     if (prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) < 0 || getppid() != parent)
         _exit(STATUS_FAILED);
     process_reset_signals();
-    command_prepare_process();
+    launch_prepare_process();
     say_set_quiet(true);
     struct buffer text = {0};
     json_write(trial_run(arena, worker->runtime, &settings, folders), JSON_ONE_LINE, &text);
