@@ -1,7 +1,6 @@
 #include "run/warm/keeper.h"
 
 #include "base/clock.h"
-#include "base/lazy.h"
 #include "base/process.h"
 #include "run/sandbox/network.h"
 #include "run/sandbox/terminate.h"
@@ -114,7 +113,6 @@ static void serve(struct keeper *keeper)
     struct calls *calls = &keeper->calls;
     const struct peer *init = &keeper->sandbox.peer;
     keeper->idle = (struct timer){.expired = on_idle, .context = keeper};
-    lazy_release_pages();
     calls_add(calls, FIRST_CLIENT, true);
     while (!keeper->is_ending && !init->lost && (!calls->is_stale || calls_are_served(calls))) {
         if (calls->first)
