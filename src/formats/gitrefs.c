@@ -11,6 +11,7 @@
 
 enum {
     MAX_FILE = 64 * 1024 * 1024,
+    MAX_LIST = 1024 * 1024,
     MAX_NAME = 1024,
     MAX_REFS = 1000 * 1000,
     MAX_TABLES = 256,
@@ -65,7 +66,7 @@ static void add_records(struct arena *arena, struct gitrefs *refs, struct gitbyt
                         size_t hash_size)
 {
     AUTO_BUFFER struct buffer name = {0};
-    while (gitbytes_left(&records)) {
+    while (gitbytes_left(&records) && refs->count < MAX_REFS) {
         uint64_t kept = gitbytes_varint(&records);
         uint64_t length_and_type = gitbytes_varint(&records);
         struct gitbytes added = gitbytes_take(&records, length_and_type >> 3);
@@ -139,13 +140,17 @@ static bool read_tables(struct arena *arena, struct gitrefs *refs, const char *g
 {
     const char *folder = path_join(arena, git_folder, "reftable");
     const char *list =
-        file_read_no_links(arena, path_join(arena, folder, "tables.list"), MAX_FILE, NULL);
+        file_read_no_links(arena, path_join(arena, folder, "tables.list"), MAX_LIST, NULL);
     struct strings names = text_split(arena, list ? list : "", "\n");
+    size_t left = MAX_FILE; /* for all of them, since the list can name one table many times */
     for (size_t i = 0; i < names.count && i < MAX_TABLES; i++) {
         AUTO_ARENA struct arena scratch = {0};
         size_t length = 0;
         const char *path = path_join(arena, folder, path_name(names.items[i]));
-        const char *bytes = file_read_no_links(&scratch, path, MAX_FILE, &length);
+        const char *bytes = file_read_no_links(&scratch, path, left, &length);
+        if (!bytes && errno == EFBIG)
+            break;
+        left -= length;
         if (bytes)
             gitrefs_add_table(arena, refs, bytes, length);
     }
