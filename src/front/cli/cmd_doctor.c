@@ -113,6 +113,17 @@ static void print_hook(struct arena *arena, const struct json *hook)
         printf("  note: %s\n", line_printable(arena, note->text));
 }
 
+/* The setting's origin does not tell, since QODER_SANDBOX overrides the option. */
+static bool option_names_backend(char **arguments, const struct setting *backend)
+{
+    for (; backend->value && *arguments; arguments++)
+        if (text_equal(text_equal(*arguments, "--backend") ? arguments[1]
+                                                           : text_after(*arguments, "--backend="),
+                       backend->value))
+            return true;
+    return text_equal(backend->origin, "--backend");
+}
+
 static int run(struct arena *arena, char **arguments)
 {
     bool verify = false;
@@ -129,7 +140,7 @@ static int run(struct arena *arena, char **arguments)
         return say_error(&error);
     /* A backend that a settings file names may be the broken one, so the others are shown too. */
     const struct settings *settings = &invocation.settings;
-    bool only_one = text_equal(settings->backend.origin, "--backend");
+    bool only_one = option_names_backend(arguments, &settings->backend);
     struct json *reports =
         doctor_examine(arena, only_one ? runtime_candidates(arena, settings) : runtime_list,
                        settings, verify, &error);
