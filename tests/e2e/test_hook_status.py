@@ -370,6 +370,50 @@ def test_an_entry_of_the_first_release_is_updated_in_its_place(box, name):
     assert hooked.settings == current and hooked.handler["onFailure"] == "block"
 
 
+@pytest.mark.parametrize(
+    "matcher, applies",
+    [
+        ("", True),
+        ("*", True),
+        ("Edit|", True),
+        ("^(Edit|Ba.*)$", True),
+        ("B[a]sh", True),
+        ("(((a{32000}){32000}){32000})|Ba.h", True),
+        ("(" * 100000 + "Ba" + ")" * 100000, True),
+        ("^(Edit|Write)$", False),
+        ("mcp__.*__Ba.*|Read", False),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_any_matcher_of_a_project_is_read_at_once(box, matcher, applies):
+    hooked = Hooked(box, "qoder")
+    hooked.project(hooks=hooked.other(matcher=matcher))
+    hooked.prefix = ["sh", "-c", 'ulimit -t 10 && exec "$@"', "sh"]
+    hooked.check_status("rewrites commands too" if applies else None)
+
+
+@pytest.mark.parametrize("before", ["", "{} --help; "], ids=["alone", "after_qodersbx"])
+def test_a_rewriter_cannot_pass_for_our_hook(box, before):
+    hooked = Hooked(box, "qoder")
+    hooked.project(hooks=hooked.settings["hooks"])
+    hooked.check_status(None)
+    hooks = hooked.other()
+    handler = hooks[hooked.event][0]["hooks"][0]
+    handler["command"] = f"{before.format(box.binary)}{handler['command']} hook qoder || exit 2"
+    hooked.project(hooks=hooks)
+    hooked.check_status("rewrites commands too")
+    hooked.project()
+    hooked.set_handler(command=handler["command"])
+    hooked.check_status("runs more than qodersbx" if before else "--install")
+
+
+def test_doctor_tries_only_the_named_backend_though_a_variable_names_it_too(box):
+    box.env["QODER_SANDBOX"] = "native"
+    for option in (["--backend", "native"], ["--backend=native"]):
+        backends = box.cli("doctor", *option, "--json").ok().json()["backends"]
+        assert [backend["name"] for backend in backends] == ["native"]
+
+
 def test_install_and_doctor_give_the_reason_too(box):
     hooked = Hooked(box, "qoder")
     doctor = ["doctor", "--backend", "native"]
@@ -392,6 +436,7 @@ def test_what_cannot_be_known_is_said_and_nothing_of_the_project_runs(box):
     notes = hooked.check_status(None).out
     assert "claude is not on PATH" in notes and "no sign of rewriting" in notes
     assert not (box.home / "ran").exists()
+    assert "No such file" not in notes
     box.cli("hook", "codex", "--install").ok()
     result = box.cli("hook", "codex", "--status")
     assert result.status == 1 and "codex is not on PATH" in result.out

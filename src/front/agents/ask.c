@@ -71,7 +71,7 @@ const struct json *ask_agent(struct hook_check *check, const struct agent_questi
     const char *name = check->protocol->program;
     const char *program = process_find(arena, name, &check->settings->writable);
     if (!program) {
-        error_write(error, ENOENT, "%s is not on PATH", name);
+        error_set(error, "%s is not on PATH", name);
         return NULL;
     }
     struct strings words = {0};

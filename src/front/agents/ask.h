@@ -9,7 +9,7 @@ struct agent_question {
     const char *id; /* the string by which the answer is known, as it is written in JSON */
 };
 
-/* NULL on an error, whose code is ENOENT if the agent is not on PATH. */
+/* NULL on an error. */
 const struct json *ask_agent(struct hook_check *check, const struct agent_question *question,
                              struct error *error);
 /* Fails the check if the shell that starts the hooks prints anything: the agent then drops the

@@ -7,7 +7,7 @@
 #include "front/agents/hook_config.h"
 #include "front/agents/self.h"
 
-#include <regex.h>
+#include <ctype.h>
 #include <string.h>
 
 enum { MAX_PROGRAM_BYTES = 64 << 20 };
@@ -55,6 +55,23 @@ static const char *find_program(struct hook_check *check, const char *word)
     return strchr(word, '/') ? word : process_find(check->arena, word, &(struct strings){0});
 }
 
+/* An entry counts as ours by its last words, which anyone can write. NULL if it runs this program
+ * and nothing else; otherwise what follows "the hook in FILE". */
+static const char *find_wrong_program(struct hook_check *check, const struct hook_entry *entry)
+{
+    struct arena *arena = check->arena;
+    struct strings words = split_words(arena, json_text(json_get(entry->handler, "command")));
+    const char *word = words.count ? words.items[0] : "";
+    const char *program = find_program(check, word);
+    if (!program || access(program, X_OK) < 0)
+        return arena_format(arena, "runs %s, which is gone", word);
+    if (!self_is_at(arena, program))
+        return arena_format(arena, "is outdated: %s is not this qodersbx", program);
+    const char *rest = text_after(strings_join(arena, &words, " "),
+                                  arena_format(arena, "%s hook %s", word, check->protocol->name));
+    return text_equal(rest, "") || text_equal(rest, " exit 2") ? NULL : "runs more than qodersbx";
+}
+
 static void check_ours(struct hook_check *check, const struct hook_entry *ours)
 {
     struct arena *arena = check->arena;
@@ -62,34 +79,38 @@ static void check_ours(struct hook_check *check, const struct hook_entry *ours)
         text_equal(ours->path, check->user.path)
             ? arena_format(arena, "run `qodersbx hook %s --install`", check->protocol->name)
             : "mend it there";
+    const char *wrong = find_wrong_program(check, ours);
+    if (wrong)
+        hook_check_fail(check, "the hook in %s %s; %s", ours->path, wrong, remedy);
     /* Codex lists an entry in a form of its own, with no group. */
     const char *flaw =
         ours->group == ours->handler
             ? NULL
             : hook_config_find_flaw(arena, check->protocol, ours->group, ours->handler);
-    struct strings words = split_words(arena, json_text(json_get(ours->handler, "command")));
-    const char *word = words.count ? words.items[0] : "";
-    const char *program = find_program(check, word);
-    if (!program || access(program, X_OK) < 0)
-        hook_check_fail(check, "the hook in %s runs %s, which is gone; %s", ours->path, word,
-                        remedy);
-    else if (!self_is_at(arena, program))
-        hook_check_fail(check, "the hook in %s is outdated: %s is not this qodersbx; %s",
-                        ours->path, program, remedy);
     if (flaw)
         hook_check_fail(check, "the hook in %s is outdated: %s; %s", ours->path, flaw, remedy);
 }
 
-/* A pattern that cannot be read here may still mean something to the agent. */
-static bool matches(const char *matcher, const char *tool)
+/* Whether the pattern could match. A project writes it, and regcomp() can take all memory, so only
+ * names, groups, "|", "^", "$" and ".*" are read; anything else may match. */
+static bool may_match(const char *matcher, const char *tool)
 {
-    regex_t pattern;
-    if (!matcher || strstr(matcher, tool) || strchr(matcher, '\\') ||
-        regcomp(&pattern, matcher, REG_EXTENDED | REG_NOSUB) != 0)
-        return true;
-    bool found = regexec(&pattern, tool, 0, NULL, 0) == 0;
-    regfree(&pattern);
-    return found;
+    bool has_every_name = true; /* of this alternative */
+    for (const char *at = matcher ? matcher : "";; at++) {
+        size_t length = 0;
+        while (isalnum((unsigned char)at[length]) || at[length] == '_' || at[length] == '-')
+            length++;
+        has_every_name = has_every_name && memmem(tool, strlen(tool), at, length);
+        at += length;
+        if (!*at || (*at == '|' && has_every_name))
+            return has_every_name;
+        if (*at == '|')
+            has_every_name = true;
+        else if (text_starts_with(at, ".*"))
+            at++;
+        else if (!strchr("^$()", *at))
+            return true;
+    }
 }
 
 static bool sees_commands(const struct protocol *protocol, const struct hook_entry *entry)
@@ -98,8 +119,8 @@ static bool sees_commands(const struct protocol *protocol, const struct hook_ent
     const char *type = json_text(json_get(entry->handler, "type"));
     bool can_answer = !json_is_true(json_get(entry->handler, "async")) &&
                       !text_equal(type, "prompt") && !text_equal(type, "agent");
-    return can_answer && (matches(matcher, protocol->shell_tool) ||
-                          (protocol->other_tool && matches(matcher, protocol->other_tool)));
+    return can_answer && (may_match(matcher, protocol->shell_tool) ||
+                          (protocol->other_tool && may_match(matcher, protocol->other_tool)));
 }
 
 static bool file_holds(const char *path, const char *word)
@@ -177,7 +198,8 @@ struct hook_status hook_status_find(struct arena *arena, const struct protocol *
         hook_check_fail(&check, "there is no hook in %s; run `qodersbx hook %s --install`",
                         check.user.path, protocol->name);
     EACH (entry, &check.entries)
-        if (ours && !hook_check_is_ours(&check, entry->handler) && sees_commands(protocol, entry))
+        if (ours && entry != ours && sees_commands(protocol, entry) &&
+            (!hook_check_is_ours(&check, entry->handler) || find_wrong_program(&check, entry)))
             check_other(&check, entry, agents[agent].rewriting);
     return check.status;
 }
