@@ -70,6 +70,13 @@ struct json *json_new_strings(struct arena *arena, const struct strings *list)
     return array;
 }
 
+struct json *json_copy(struct arena *arena, const struct json *value)
+{
+    struct json *copy = json_new(arena, value->type);
+    *copy = *value;
+    return copy;
+}
+
 struct json *json_put(struct json *parent, const char *key, struct json *value)
 {
     struct json *old = key ? json_get(parent, key) : NULL;

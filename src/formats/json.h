@@ -42,6 +42,8 @@ struct json *json_new_text(struct arena *arena, const char *text);
 struct json *json_new_integer(struct arena *arena, int64_t number);
 struct json *json_new_bool(struct arena *arena, bool truth);
 struct json *json_new_strings(struct arena *arena, const struct strings *list);
+/* For a second parent. It shares its members with the original. */
+struct json *json_copy(struct arena *arena, const struct json *value);
 /* Appends `value`, which must be in no other parent, and returns it. `key` is NULL in an array;
  * in an object, a member of that name is replaced in its place. */
 struct json *json_put(struct json *parent, const char *key, struct json *value);
