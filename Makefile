@@ -1,5 +1,5 @@
 # make [SANITIZE=1] [WERROR=1]; make install|uninstall [PREFIX=...] [DESTDIR=...]
-VERSION := 0.1.0
+VERSION := 0.2.0
 PREFIX ?= /usr/local
 BUILD ?= $(if $(SANITIZE),build/sanitize,build)
 
@@ -15,8 +15,8 @@ SANITIZERS := $(if $(SANITIZE),-O1 -U_FORTIFY_SOURCE -fsanitize=address -fsaniti
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) -ffunction-sections -fdata-sections \
 	$(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) -Wl,-z,relro,-z,now,--gc-sections,--as-needed $(LDFLAGS)
-# Init holds a copy of libcap already, and each shared library adds 0.1 ms to every command.
-LIBS := -lyajl -l:libcap.a -pthread
+# Static, since each shared library adds 0.1 ms to every command, and some systems lack yajl's.
+LIBS := -l:libyajl_s.a -l:libmd.a -l:libcap.a -pthread
 
 find = $(sort $(shell find $(1) -type f -name '$(2)' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))

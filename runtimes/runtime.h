@@ -32,7 +32,7 @@ struct instance {
     bool failure_is_final; /* the fault is not the backend's, so no other is to be tried */
     void *state;
 
-    /* Set before stop(): init alone is left, so nothing needs to wait for its end. */
+    /* Set before stop(): init alone is left, and ends by itself. */
     bool is_empty;
 };
 
@@ -50,9 +50,9 @@ struct runtime {
     void (*stop)(struct instance *instance);
 
     /* The rest may be NULL. */
-    /* A head start for the next start(), while the plan is worked out. It ends with this process.
-     */
+    /* A head start for start(), while the plan is worked out; abandon() if no start() follows. */
     void (*begin)(struct arena *arena, const struct settings *settings, struct probe *probe);
+    void (*abandon)(const struct probe *probe);
     /* Whether a warm sandbox still has the image and the engine that a new one would get. */
     bool (*is_current)(struct instance *instance);
     /* After a command failed: the ENFORCES_ bits of the limits that were hit since last asked. */

@@ -7,7 +7,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/utsname.h>
@@ -20,8 +19,6 @@ struct child {
     int groups; /* the lifeline of its control groups, or -1 */
     struct counters counters;
 };
-
-static pid_t emptied; /* a child that is reaped when we exit */
 
 /* Since 5.14 the kernel counts processes for each user namespace. It never holds root to it. */
 static bool counts_processes(void)
@@ -157,19 +154,11 @@ void child_abandon(struct instance *instance)
 
 /* Init ends with its link. A program between us must live to reap it, or that falls to one of our
  * ancestors, which may never do it. */
-static void reap_emptied(void)
-{
-    process_wait(emptied, INIT_ENDS_MS);
-}
-
 void child_stop(struct instance *instance)
 {
     struct child *child = instance->state;
-    /* While the kernel takes an empty sandbox down, the rest of our work goes on. */
-    if (child->process > 0 && instance->is_empty && !emptied && atexit(reap_emptied) == 0)
-        emptied = child->process;
-    else if (child->process > 0)
-        process_wait(child->process, 0);
+    if (child->process > 0)
+        process_wait(child->process, instance->is_empty ? INIT_ENDS_MS : 0);
     fd_close(&child->groups);
 }
 

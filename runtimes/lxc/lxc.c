@@ -78,17 +78,17 @@ static bool explain_failure(const struct lxc_container *container, struct instan
                      container->name, text_trim(arena, buffer_text(&said)), naming);
 }
 
-/* Returns a file that holds the entry, or -1. */
-static int write_entry(struct instance *instance, bool has_trees, struct error *error)
+/* Returns a file that holds the root plan, or -1. */
+static int write_root_plan(struct instance *instance, bool has_trees, struct error *error)
 {
     struct arena *arena = instance->arena;
     const struct plan *plan = instance->plan;
-    struct root_plan entry = root_plan_of(arena, plan);
-    entry.has_trees = has_trees;
-    entry.passwd = plan_passwd(arena, plan, "");
-    entry.group = plan_group(arena, plan, "");
-    entry.state_folder = state_folder(arena);
-    EACH (each, &entry.mounts) {
+    struct root_plan root_plan = root_plan_of(arena, plan);
+    root_plan.has_trees = has_trees;
+    root_plan.passwd = plan_passwd(arena, plan, "");
+    root_plan.group = plan_group(arena, plan, "");
+    root_plan.state_folder = state_folder(arena);
+    EACH (each, &root_plan.mounts) {
         struct stat source;
         if (!has_trees && each->mount.kind == MOUNT_BIND &&
             stat(each->mount.source, &source) == 0) {
@@ -97,7 +97,7 @@ static int write_entry(struct instance *instance, bool has_trees, struct error *
         }
     }
     AUTO_BUFFER struct buffer bytes = {0};
-    root_plan_write(&entry, &bytes);
+    root_plan_write(&root_plan, &bytes);
     AUTO_CLOSE int fd = memfd_create("entry", MFD_CLOEXEC);
     if (fd >= 0 && file_write_all(fd, bytes.bytes, bytes.length) && lseek(fd, 0, SEEK_SET) == 0)
         return fd_take(&fd);
@@ -115,10 +115,10 @@ static bool attach(const struct lxc_container *container, struct instance *insta
     AUTO_CLOSE int init = open(init_path, O_RDONLY | O_CLOEXEC);
     if (init < 0)
         return error_errno(error, "cannot open %s", init_path);
-    AUTO_CLOSE int entry = write_entry(instance, sources->count, error);
+    AUTO_CLOSE int root_plan = write_root_plan(instance, sources->count, error);
     VECTOR(int) descriptors = {0};
     PUSH(arena, &descriptors, init);
-    PUSH(arena, &descriptors, entry);
+    PUSH(arena, &descriptors, root_plan);
     EACH (tree, sources)
         PUSH(arena, &descriptors, *tree);
     struct strings words = tool_words(arena, container, "lxc-attach");
@@ -130,7 +130,7 @@ static bool attach(const struct lxc_container *container, struct instance *insta
                                       .descriptors = descriptors.items,
                                       .descriptor_count = descriptors.count,
                                       .dies_with_us = true};
-    return entry >= 0 && child_start_program(instance, &options, error);
+    return root_plan >= 0 && child_start_program(instance, &options, error);
 }
 
 static bool lxc_start(const struct probe *probe, struct instance *instance, struct error *error)

@@ -40,7 +40,7 @@ static void native_begin(struct arena *arena, const struct settings *settings, s
     bool linked = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0;
     start->init = linked ? process_clone(CLONE_NEWUSER | CLONE_NEWPID) : -1;
     if (start->init == 0)
-        native_init_become_init(&inside, ends[1]);
+        native_init_run(&inside, ends[1]);
     start->failure = errno;
     if (start->init > 0)
         spread_move(start->init, &inside.spread.elsewhere);
@@ -50,12 +50,12 @@ static void native_begin(struct arena *arena, const struct settings *settings, s
 }
 
 /* Should init have failed already, the session reads why. */
-static void send_entry(struct instance *instance)
+static void send_root_plan(struct instance *instance)
 {
-    struct root_plan entry = root_plan_of(instance->arena, instance->plan);
+    struct root_plan root_plan = root_plan_of(instance->arena, instance->plan);
     AUTO_BUFFER struct buffer bytes = {0};
     AUTO_BUFFER struct buffer counted = {0};
-    root_plan_write(&entry, &bytes);
+    root_plan_write(&root_plan, &bytes);
     wire_put_u32(&counted, (uint32_t)bytes.length);
     wire_put_bytes(&counted, bytes.bytes, bytes.length);
     file_write_all(instance->link.output, counted.bytes, counted.length);
@@ -74,9 +74,17 @@ static bool native_start(const struct probe *probe, struct instance *instance, s
         errno = start->failure;
         return explain_refusal(error);
     }
-    send_entry(instance);
+    send_root_plan(instance);
     instance->setup.checks.count = 0; /* made on the descriptors, as each is mounted */
     return child_finish(instance, error);
+}
+
+static void native_abandon(const struct probe *probe)
+{
+    struct head_start *start = probe->found;
+    fd_close(&start->link);
+    if (start->init > 0)
+        process_wait(start->init, 0);
 }
 
 const struct runtime runtime_native = {
@@ -85,6 +93,7 @@ const struct runtime runtime_native = {
     .automatic = true,
     .probe = native_probe,
     .begin = native_begin,
+    .abandon = native_abandon,
     .start = native_start,
     .stop = child_stop,
     .limits_hit = child_limits_hit,

@@ -1,4 +1,4 @@
-"""Ten thousand warm calls in a row, and what the keeper and init hold afterwards."""
+"""Ten thousand warm calls in a row, and what the sandbox's own processes hold afterwards."""
 
 import json
 import os
@@ -11,17 +11,21 @@ MEMORY_LIMIT_MB = 10
 
 
 def footprint(pid: int) -> tuple[int, float]:
-    """Its descriptors, and its share of memory in MB."""
+    """Its descriptors, and its share of memory in MB, less the files that the page cache holds."""
     time.sleep(0.2)  # the last call's streams close a moment after it
     lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
-    share = next(int(line.split()[1]) for line in lines if line.startswith("Pss:"))
+    share = next(int(line.split()[1]) for line in lines if line.startswith("Pss_Anon:"))
     return len(os.listdir(f"/proc/{pid}/fd")), share / 1000
+
+
+def find_child(rig: Rig, keeper: dict[str, str], title: str) -> int:
+    return int(rig.run(["pgrep", "--parent", str(keeper["pid"]), "--full", title]))
 
 
 def find_init(rig: Rig, backend: str, keeper: dict[str, str]) -> int:
     if backend == "docker":
         return int(rig.run(["docker", "inspect", "--format", "{{.State.Pid}}", keeper["name"]]))
-    return int(rig.run(["pgrep", "--parent", str(keeper["pid"])]))
+    return find_child(rig, keeper, "qodersbx-init")
 
 
 def measure_backend(rig: Rig, backend: str) -> None:
@@ -30,6 +34,7 @@ def measure_backend(rig: Rig, backend: str) -> None:
     rig.medians([command], 50)
     keeper = json.loads(rig.run([rig.binary, "ps", "--json"]))[0]
     pids = {"keeper": int(keeper["pid"]), "init": find_init(rig, backend, keeper)}
+    pids["monitor"] = find_child(rig, keeper, "qodersbx-monitor")
     before = {name: footprint(pid) for name, pid in pids.items()}
     for _ in range(calls):
         rig.time(command)

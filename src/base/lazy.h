@@ -11,6 +11,3 @@ struct lazy_symbol {
 
 bool lazy_load(const char *library, const struct lazy_symbol *symbols, size_t count,
                struct error *error);
-/* Lets go of every library's code and constants, which come back from their files as they are
- * used. Starting libcurl touches 8 MB of TLS libraries that a Unix socket never needs again. */
-void lazy_release_pages(void);

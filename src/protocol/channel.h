@@ -9,7 +9,7 @@
 
 enum message_type {
     MESSAGE_SETUP = 1,  /* to init: a struct setup */
-    MESSAGE_READY,      /* from init; from a keeper, with the sandbox's name and image */
+    MESSAGE_READY,      /* from init, SETUP_VERSION as `id`; from a keeper, name and image */
     MESSAGE_FAILED,     /* from either: text that says why it cannot go on */
     MESSAGE_SPAWN,      /* to init: a struct spawn, with the command's streams */
     MESSAGE_SIGNAL,     /* to init: a number, and whether it is for the whole group */

@@ -2,6 +2,7 @@
 
 void setup_write(const struct setup *setup, struct buffer *payload)
 {
+    wire_put_u32(payload, SETUP_VERSION);
     wire_put_u32(payload, setup->uid);
     wire_put_u32(payload, setup->gid);
     wire_put_u32(payload, (uint32_t)setup->groups.count);
@@ -23,9 +24,14 @@ void setup_write(const struct setup *setup, struct buffer *payload)
     }
 }
 
-bool setup_read(struct arena *arena, struct wire *payload, struct setup *setup)
+bool setup_read(struct arena *arena, struct wire *payload, struct setup *setup, struct error *error)
 {
     *setup = (struct setup){0};
+    uint32_t version = wire_get_u32(payload);
+    if (version != SETUP_VERSION)
+        return error_set(
+            error, "the sandbox's init speaks version %d of the channel, and qodersbx version %u",
+            SETUP_VERSION, version);
     setup->uid = wire_get_u32(payload);
     setup->gid = wire_get_u32(payload);
     for (uint32_t left = wire_get_u32(payload); left && !payload->broken; left--)
@@ -43,5 +49,5 @@ bool setup_read(struct arena *arena, struct wire *payload, struct setup *setup)
         const char *path = wire_get_text(payload, arena);
         PUSH(arena, &setup->checks, (struct setup_check){path, wire_get_u64(payload)});
     }
-    return wire_is_whole(payload);
+    return wire_is_whole(payload) || error_set(error, "the sandbox's setup is malformed");
 }

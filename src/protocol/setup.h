@@ -1,9 +1,14 @@
 /* What init must know of its sandbox before it starts a command. */
 #pragma once
 
+#include "base/error.h"
 #include "protocol/wire.h"
 
 #include <sys/types.h>
+
+/* The setup greets init with this number, and MESSAGE_READY answers with it. Raise it with any
+ * change to a frame or a message. */
+enum { SETUP_VERSION = 1 };
 
 enum { ENFORCES_MEMORY = 1, ENFORCES_CPUS = 2, ENFORCES_PIDS = 4 };
 
@@ -33,4 +38,5 @@ struct setup {
 };
 
 void setup_write(const struct setup *setup, struct buffer *payload);
-bool setup_read(struct arena *arena, struct wire *payload, struct setup *setup);
+bool setup_read(struct arena *arena, struct wire *payload, struct setup *setup,
+                struct error *error);

@@ -35,7 +35,7 @@ static bool read_every_way(UNUSED void *context, struct message *message)
     struct setup setup;
     struct outcome outcome;
     struct spawn spawn;
-    setup_read(&arena, &as_setup, &setup);
+    setup_read(&arena, &as_setup, &setup, &(struct error){0});
     if (spawn_read_outcome(&as_outcome, &outcome) && outcome.status > UINT8_MAX)
         abort();
     spawn_read(&arena, message, &spawn);

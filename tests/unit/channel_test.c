@@ -1,6 +1,7 @@
 #include "check.h"
 
 #include "protocol/frame.h"
+#include "protocol/setup.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -171,4 +172,18 @@ TEST(channel_ends_on_a_hostile_frame)
     CHECK(ends_the_channel((struct frame){.type = MESSAGE_SPAWN, .length = UINT32_MAX}, NULL, 1));
     CHECK(ends_the_channel((struct frame){.type = MESSAGE_HELLO}, NULL, 1)); /* has no handler */
     CHECK(ends_the_channel((struct frame){.type = 0x7f}, NULL, 1));
+}
+
+TEST(setup_of_another_version_is_refused_by_name)
+{
+    AUTO_BUFFER struct buffer bytes = {0};
+    struct setup setup;
+    struct error error;
+    setup_write(&(struct setup){.uid = 7}, &bytes);
+    const struct wire whole = {.next = (unsigned char *)bytes.bytes, .left = bytes.length};
+    struct wire payload = whole;
+    CHECK(setup_read(arena, &payload, &setup, &error) && setup.uid == 7);
+    bytes.bytes[0] = SETUP_VERSION + 1;
+    payload = whole;
+    CHECK(!setup_read(arena, &payload, &setup, &error) && strstr(error.text, "version"));
 }

@@ -1,5 +1,6 @@
 #include "guest/confine/native_init.h"
 
+#include "base/event.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "guest/confine/harden.h"
@@ -36,8 +37,9 @@ static bool explain_restriction(struct arena *arena, struct error *error)
     const char *setting =
         file_read(arena, "/proc/sys/kernel/apparmor_restrict_unprivileged_userns", 16, NULL);
     if (setting && *setting == '1')
-        return error_hint(error, "AppArmor restricts user namespaces here: install qodersbx's "
-                                 "AppArmor profile (see qodersbx(1)), or Docker or Podman");
+        return error_hint(error,
+                          "AppArmor restricts user namespaces here: install qodersbx's "
+                          "AppArmor profile (see qodersbx-backends(7)), or Docker or Podman");
     return error_hint(error, "user namespaces are restricted here; install Docker or Podman");
 }
 
@@ -51,12 +53,12 @@ static bool receive_whole(struct arena *arena, size_t length, struct wire *bytes
 static bool add_planned_mounts(struct new_root *root, struct error *error)
 {
     struct wire bytes;
-    struct root_plan entry;
+    struct root_plan root_plan;
     if (!receive_whole(root->arena, sizeof(uint32_t), &bytes) ||
         !receive_whole(root->arena, wire_get_u32(&bytes), &bytes) ||
-        !root_plan_read(root->arena, &bytes, &entry))
+        !root_plan_read(root->arena, &bytes, &root_plan))
         return error_set(error, "the plan did not reach the sandbox");
-    return root_plan_mount_all(&entry, root, error);
+    return root_plan_mount_all(&root_plan, root, error);
 }
 
 /* The mounts take as long as the network and the filter together, so a thread builds them. It
@@ -123,7 +125,7 @@ static bool confine(struct arena *arena, const struct native_init *inside, struc
            await_builder(&builder, error);
 }
 
-void native_init_become_init(const struct native_init *inside, int link)
+void native_init_run(const struct native_init *inside, int link)
 {
     struct arena arena = {0};
     struct error error;
@@ -131,6 +133,7 @@ void native_init_become_init(const struct native_init *inside, int link)
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || setsid() < 0 ||
         !process_keep_descriptors((int[]){link, link}, 2))
         _exit(STATUS_FAILED);
+    event_listen(NULL, NULL);
     umask(0);
     if (!confine(&arena, inside, &error))
         init_fail(&error);

@@ -12,5 +12,5 @@ struct native_init {
     struct spread spread;
 };
 
-/* Builds all that needs no plan, then reads a struct entry from the link, behind its length. */
-_Noreturn void native_init_become_init(const struct native_init *inside, int link);
+/* Builds all that needs no plan, then reads a struct root_plan from the link, behind its length. */
+_Noreturn void native_init_run(const struct native_init *inside, int link);

@@ -2,25 +2,25 @@
 
 struct root_plan root_plan_of(struct arena *arena, const struct plan *plan)
 {
-    struct root_plan entry = {.uid = plan->user.uid,
-                              .gid = plan->user.gid,
-                              .shares_network = plan->settings->network.mode == NETWORK_FULL};
+    struct root_plan root_plan = {.uid = plan->user.uid,
+                                  .gid = plan->user.gid,
+                                  .shares_network = plan->settings->network.mode == NETWORK_FULL};
     EACH (mount, &plan->mounts)
-        PUSH(arena, &entry.mounts, (struct root_plan_mount){.mount = *mount});
-    return entry;
+        PUSH(arena, &root_plan.mounts, (struct root_plan_mount){.mount = *mount});
+    return root_plan;
 }
 
-void root_plan_write(const struct root_plan *entry, struct buffer *bytes)
+void root_plan_write(const struct root_plan *root_plan, struct buffer *bytes)
 {
-    wire_put_u32(bytes, entry->uid);
-    wire_put_u32(bytes, entry->gid);
-    wire_put_u32(bytes, entry->shares_network);
-    wire_put_u32(bytes, entry->has_trees);
-    wire_put_text(bytes, entry->passwd);
-    wire_put_text(bytes, entry->group);
-    wire_put_text(bytes, entry->state_folder);
-    wire_put_u32(bytes, (uint32_t)entry->mounts.count);
-    EACH (each, &entry->mounts) {
+    wire_put_u32(bytes, root_plan->uid);
+    wire_put_u32(bytes, root_plan->gid);
+    wire_put_u32(bytes, root_plan->shares_network);
+    wire_put_u32(bytes, root_plan->has_trees);
+    wire_put_text(bytes, root_plan->passwd);
+    wire_put_text(bytes, root_plan->group);
+    wire_put_text(bytes, root_plan->state_folder);
+    wire_put_u32(bytes, (uint32_t)root_plan->mounts.count);
+    EACH (each, &root_plan->mounts) {
         wire_put_u32(bytes, each->mount.kind);
         wire_put_u32(bytes, each->mount.access);
         wire_put_text(bytes, each->mount.path);
@@ -34,16 +34,16 @@ void root_plan_write(const struct root_plan *entry, struct buffer *bytes)
     }
 }
 
-bool root_plan_read(struct arena *arena, struct wire *bytes, struct root_plan *entry)
+bool root_plan_read(struct arena *arena, struct wire *bytes, struct root_plan *root_plan)
 {
-    *entry = (struct root_plan){0};
-    entry->uid = wire_get_u32(bytes);
-    entry->gid = wire_get_u32(bytes);
-    entry->shares_network = wire_get_u32(bytes);
-    entry->has_trees = wire_get_u32(bytes);
-    entry->passwd = wire_get_text(bytes, arena);
-    entry->group = wire_get_text(bytes, arena);
-    entry->state_folder = wire_get_text(bytes, arena);
+    *root_plan = (struct root_plan){0};
+    root_plan->uid = wire_get_u32(bytes);
+    root_plan->gid = wire_get_u32(bytes);
+    root_plan->shares_network = wire_get_u32(bytes);
+    root_plan->has_trees = wire_get_u32(bytes);
+    root_plan->passwd = wire_get_text(bytes, arena);
+    root_plan->group = wire_get_text(bytes, arena);
+    root_plan->state_folder = wire_get_text(bytes, arena);
     for (uint32_t left = wire_get_u32(bytes); left && !bytes->broken; left--) {
         struct root_plan_mount each = {0};
         each.mount.kind = (enum mount_kind)wire_get_u32(bytes);
@@ -56,18 +56,19 @@ bool root_plan_read(struct arena *arena, struct wire *bytes, struct root_plan *e
         each.mount.inode = wire_get_u64(bytes);
         each.source_device = wire_get_u64(bytes);
         each.source_inode = wire_get_u64(bytes);
-        PUSH(arena, &entry->mounts, each);
+        PUSH(arena, &root_plan->mounts, each);
     }
     return wire_is_whole(bytes);
 }
 
-bool root_plan_mount_all(const struct root_plan *entry, struct new_root *root, struct error *error)
+bool root_plan_mount_all(const struct root_plan *root_plan, struct new_root *root,
+                         struct error *error)
 {
     int next_tree = ROOT_PLAN_FIRST_TREE_FD;
-    EACH (each, &entry->mounts) {
+    EACH (each, &root_plan->mounts) {
         int tree = -1;
         if (each->mount.kind == MOUNT_BIND)
-            tree = entry->has_trees ? next_tree++ : new_root_copy_source(&each->mount, error);
+            tree = root_plan->has_trees ? next_tree++ : new_root_copy_source(&each->mount, error);
         if (!new_root_apply(root, &each->mount, tree, error))
             return false;
     }

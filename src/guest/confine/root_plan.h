@@ -27,7 +27,8 @@ struct root_plan {
 };
 
 struct root_plan root_plan_of(struct arena *arena, const struct plan *plan);
-void root_plan_write(const struct root_plan *entry, struct buffer *bytes);
-bool root_plan_read(struct arena *arena, struct wire *bytes, struct root_plan *entry);
+void root_plan_write(const struct root_plan *root_plan, struct buffer *bytes);
+bool root_plan_read(struct arena *arena, struct wire *bytes, struct root_plan *root_plan);
 /* From the trees, or else from each source's own path. */
-bool root_plan_mount_all(const struct root_plan *entry, struct new_root *root, struct error *error);
+bool root_plan_mount_all(const struct root_plan *root_plan, struct new_root *root,
+                         struct error *error);

@@ -21,12 +21,12 @@ enum { FILE_LIMIT = 64 * 1024 * 1024 };
 static const char *const replaced[] = {"/proc", "/sys", "/dev", "/run"};
 static const char *const rewritten[] = {"/etc/passwd", "/etc/group", "/etc/resolv.conf"};
 
-static bool read_entry(struct arena *arena, struct root_plan *entry, struct error *error)
+static bool read_root_plan(struct arena *arena, struct root_plan *plan, struct error *error)
 {
     AUTO_BUFFER struct buffer bytes = {0};
     bool was_read = file_read_fd(ROOT_PLAN_FD, FILE_LIMIT, &bytes);
     struct wire wire = {.next = (const unsigned char *)bytes.bytes, .left = bytes.length};
-    return (was_read && root_plan_read(arena, &wire, entry)) ||
+    return (was_read && root_plan_read(arena, &wire, plan)) ||
            error_set(error, "the plan did not reach the container");
 }
 
@@ -44,17 +44,17 @@ static bool maps_to_itself(struct arena *arena, const char *path, unsigned long 
     return !next;
 }
 
-static bool check_ids(struct arena *arena, const struct root_plan *entry, struct error *error)
+static bool check_ids(struct arena *arena, const struct root_plan *plan, struct error *error)
 {
-    if (maps_to_itself(arena, "/proc/self/uid_map", entry->uid) &&
-        maps_to_itself(arena, "/proc/self/gid_map", entry->gid))
+    if (maps_to_itself(arena, "/proc/self/uid_map", plan->uid) &&
+        maps_to_itself(arena, "/proc/self/gid_map", plan->gid))
         return true;
     return error_set(
         error,
         "the container does not know your ids, so your files would not be yours in it; "
         "make room for these lines in its config, and restart it:\nlxc.idmap = u %u %u "
         "1\nlxc.idmap = g %u %u 1",
-        entry->uid, entry->uid, entry->gid, entry->gid);
+        plan->uid, plan->uid, plan->gid, plan->gid);
 }
 
 /* As in fstab. */
@@ -67,19 +67,19 @@ static const char *escape(struct arena *arena, const char *path)
 }
 
 /* Without trees from the host, each source must be in the container already, at its own path. */
-static bool check_sources(struct arena *arena, const struct root_plan *entry, struct error *error)
+static bool check_sources(struct arena *arena, const struct root_plan *plan, struct error *error)
 {
     struct strings missing = {0};
     struct strings lines = {0};
-    EACH (each, &entry->mounts) {
+    EACH (each, &plan->mounts) {
         struct stat status;
         const char *source = each->mount.source;
         if (each->mount.kind != MOUNT_BIND || path_within_any(source, &missing) ||
             (stat(source, &status) == 0 && status.st_dev == each->source_device &&
              status.st_ino == each->source_inode))
             continue;
-        bool is_ours = path_within(source, entry->state_folder);
-        strings_add(arena, &missing, is_ours ? entry->state_folder : source);
+        bool is_ours = path_within(source, plan->state_folder);
+        strings_add(arena, &missing, is_ours ? plan->state_folder : source);
         const char *path = escape(arena, missing.items[missing.count - 1]);
         strings_add(arena, &lines,
                     arena_format(arena, "lxc.mount.entry = %s %s none rbind,create=%s 0 0", path,
@@ -108,12 +108,12 @@ static bool add_resolver(struct new_root *root, struct error *error)
     return !text || new_root_write(root, "/etc/resolv.conf", text, error);
 }
 
-static bool build_root(struct arena *arena, const struct root_plan *entry, struct error *error)
+static bool build_root(struct arena *arena, const struct root_plan *plan, struct error *error)
 {
     struct strings taken = {0};
     for (size_t i = 0; i < COUNT_OF(replaced); i++)
         strings_add(arena, &taken, replaced[i]);
-    EACH (each, &entry->mounts)
+    EACH (each, &plan->mounts)
         strings_add(arena, &taken, each->mount.path);
     /* These are mounted over where they are plain files, which spares rebuilding /etc. */
     for (size_t i = 0; i < COUNT_OF(rewritten); i++) {
@@ -123,22 +123,22 @@ static bool build_root(struct arena *arena, const struct root_plan *entry, struc
     }
     struct new_root root;
     if (!new_root_begin(arena, &root, error) || !root_copy_root(&root, &taken, error) ||
-        !add_accounts(&root, "/etc/passwd", entry->passwd, error) ||
-        !add_accounts(&root, "/etc/group", entry->group, error) ||
-        (entry->shares_network && !add_resolver(&root, error)) ||
+        !add_accounts(&root, "/etc/passwd", plan->passwd, error) ||
+        !add_accounts(&root, "/etc/group", plan->group, error) ||
+        (plan->shares_network && !add_resolver(&root, error)) ||
         !new_root_add_kernel_folders(&root, error))
         return false;
-    return root_plan_mount_all(entry, &root, error) && new_root_enter(&root, error);
+    return root_plan_mount_all(plan, &root, error) && new_root_enter(&root, error);
 }
 
-static _Noreturn void become_init(struct arena *arena, const struct root_plan *entry)
+static _Noreturn void become_init(struct arena *arena, const struct root_plan *plan)
 {
     struct error error;
     umask(0);
     setsid();
     if (!new_root_make_private(&error) ||
-        !(entry->shares_network || interfaces_prepare_own(true, &error)) ||
-        !build_root(arena, entry, &error))
+        !(plan->shares_network || interfaces_prepare_own(true, &error)) ||
+        !build_root(arena, plan, &error))
         init_fail(&error);
     process_close_from(ROOT_PLAN_INIT_FD);
     process_set_title("qodersbx-init");
@@ -148,15 +148,15 @@ static _Noreturn void become_init(struct arena *arena, const struct root_plan *e
 void enter_container(void)
 {
     struct arena arena = {0};
-    struct root_plan entry;
+    struct root_plan plan;
     struct error error;
-    if (!read_entry(&arena, &entry, &error) || !check_ids(&arena, &entry, &error) ||
-        !(entry.has_trees || check_sources(&arena, &entry, &error)))
+    if (!read_root_plan(&arena, &plan, &error) || !check_ids(&arena, &plan, &error) ||
+        !(plan.has_trees || check_sources(&arena, &plan, &error)))
         init_fail(&error);
     pid_t init = process_clone(CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS |
-                               CLONE_NEWCGROUP | (entry.shares_network ? 0 : CLONE_NEWNET));
+                               CLONE_NEWCGROUP | (plan.shares_network ? 0 : CLONE_NEWNET));
     if (init == 0)
-        become_init(&arena, &entry);
+        become_init(&arena, &plan);
     if (init < 0) {
         error_errno(&error, "cannot create namespaces in the container");
         error_hint(

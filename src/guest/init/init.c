@@ -41,15 +41,14 @@ static bool on_setup(void *context, struct message *message)
 {
     struct init *init = context;
     struct error error;
-    if (!setup_read(&init->arena, &message->payload, &init->setup))
-        return false;
-    if (!prepare_init(&init->setup, &error) ||
+    if (!setup_read(&init->arena, &message->payload, &init->setup, &error) ||
+        !prepare_init(&init->setup, &error) ||
         !jobs_start(init->loop, init->channel, &init->setup, &error))
         init_fail(&error);
     relay_start(init->loop, init->channel);
     trace_start(init->channel, &init->setup);
     channel_on(init->channel, MESSAGE_SETUP, NULL, NULL);
-    channel_send(init->channel, MESSAGE_READY, 0, NULL);
+    channel_send(init->channel, MESSAGE_READY, SETUP_VERSION, NULL);
     return true;
 }
 

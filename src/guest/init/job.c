@@ -21,8 +21,8 @@ static pid_t scope_of(const struct job *job)
 
 void job_kill(const struct job *job)
 {
-    if (job->minder)
-        kill(job->minder, SIGKILL);
+    if (job->cleaner)
+        kill(job->cleaner, SIGKILL);
     if (job->ended)
         return;
     kill(job->session, SIGKILL); /* it may not have made its session yet */
@@ -32,7 +32,7 @@ void job_kill(const struct job *job)
 void job_signal(struct job *job, int number, bool whole_group)
 {
     bool ends = number == SIGTERM || number == SIGHUP || number == SIGINT || number == SIGQUIT;
-    if (ends && job->minder && !job->is_hurried) {
+    if (ends && job->cleaner && !job->is_hurried) {
         job->is_hurried = true;
         loop_start_timer(job->loop, &job->deadline, GRACE_MS);
     }
@@ -57,7 +57,7 @@ void job_signal(struct job *job, int number, bool whole_group)
 static void report_when_flushed(void *context)
 {
     struct job *job = context;
-    if (!job->ended || job->minder || job->reported ||
+    if (!job->ended || job->cleaner || job->reported ||
         (job->has_console && console_is_flushing(&job->console)))
         return;
     for (size_t i = 0; i < COUNT_OF(job->tunnels); i++)
@@ -78,7 +78,7 @@ static void close_reports(struct job *job)
 /* The kernel keeps no count of the forks that an rlimit refused, so a full sandbox is the sign. */
 static bool is_crowded(const struct job *job)
 {
-    size_t gone = job->minder > 0 ? 2 : 1; /* the process that gave up, and a minder beside it */
+    size_t gone = job->cleaner > 0 ? 2 : 1; /* the process that gave up, and a cleaner beside it */
     return job->setup->process_limit && sessions_count_tasks() + gone >= job->setup->process_limit;
 }
 
@@ -109,9 +109,9 @@ static enum leftovers_fate fate_of_leftovers(const struct job *job)
 
 static void finish(struct job *job)
 {
-    if (job->minder > 0 && fate_of_leftovers(job) == LEFTOVERS_STAY && is_crowded(job))
+    if (job->cleaner > 0 && fate_of_leftovers(job) == LEFTOVERS_STAY && is_crowded(job))
         job->outcome.limits_hit = ENFORCES_PIDS;
-    job->minder = 0;
+    job->cleaner = 0;
     loop_stop_timer(job->loop, &job->deadline);
     /* First, so that nothing changes the workspace once the host hears of the end. */
     if (job->is_last)
@@ -126,18 +126,18 @@ static void finish(struct job *job)
 }
 
 /* Returns 0 or less where there is nothing to see to, or no room for another process. */
-static pid_t start_minder(const struct job *job)
+static pid_t start_cleaner(const struct job *job)
 {
     AUTO_ARENA struct arena scratch = {0};
     struct leftovers leftovers = {scope_of(job), fate_of_leftovers(job), !job->told_to_end};
     if (!sessions_remain() || !sessions_list(&scratch, sessions_is, &leftovers.session).count)
         return 0;
-    pid_t minder = fork();
-    if (minder != 0)
-        return minder;
+    pid_t cleaner = fork();
+    if (cleaner != 0)
+        return cleaner;
     if (!process_keep_descriptors(job->streams, COUNT_OF(job->streams)))
         _exit(STATUS_FAILED);
-    leftovers_see_to(job->setup, &leftovers);
+    leftovers_clean_up(job->setup, &leftovers);
 }
 
 static void end(struct job *job, int wait_status)
@@ -148,8 +148,8 @@ static void end(struct job *job, int wait_status)
     close_reports(job);
     if (wait_status && is_crowded(job))
         job->outcome.limits_hit = ENFORCES_PIDS;
-    job->minder = start_minder(job);
-    if (job->minder <= 0)
+    job->cleaner = start_cleaner(job);
+    if (job->cleaner <= 0)
         finish(job);
 }
 
@@ -182,9 +182,9 @@ static void on_reports(void *context, UNUSED unsigned events)
 
 void job_take_status(struct job *job, int wait_status)
 {
-    if (job->minder) {
+    if (job->cleaner) {
         if (WIFSTOPPED(wait_status))
-            kill(job->minder, SIGKILL);
+            kill(job->cleaner, SIGKILL);
         else
             finish(job);
         return;

@@ -16,7 +16,7 @@ struct job {
     bool is_last;
     bool is_alone;  /* at its start, init is the sandbox's only process */
     int streams[3]; /* the command's, until what it left running has been seen to */
-    pid_t minder;   /* the child that does that, or 0 */
+    pid_t cleaner;  /* the child that does that, or 0 */
     uint32_t tunnels[MESSAGE_MAX_DESCRIPTORS]; /* of its outputs */
     uint32_t input_tunnel;
     bool input_is_file;
@@ -37,7 +37,7 @@ struct job {
 /* Forks. On failure, errno says why, and the message's descriptors are as they were. */
 bool job_start(struct job *job, struct arena *scratch, const struct spawn *spawn,
                struct message *message);
-/* Takes a status that waitpid() gave for job->session or, once the job has ended, its minder. */
+/* Takes a status that waitpid() gave for job->session or, once the job has ended, its cleaner. */
 void job_take_status(struct job *job, int wait_status);
 void job_signal(struct job *job, int number, bool whole_group);
 void job_kill(const struct job *job);

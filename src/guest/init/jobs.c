@@ -31,11 +31,11 @@ static struct job *find_by_id(uint32_t id)
     return job;
 }
 
-/* By the child of ours that the job waits for: its session's leader, and then its minder. */
+/* By the child of ours that the job waits for: its session's leader, and then its cleaner. */
 static struct job *find_running(pid_t child)
 {
     struct job *job = jobs.first;
-    while (job && (!child || child != (job->ended ? job->minder : job->session)))
+    while (job && (!child || child != (job->ended ? job->cleaner : job->session)))
         job = job->next;
     return job;
 }

@@ -1,18 +1,16 @@
 #include "guest/init/leftovers.h"
 
 #include "base/clock.h"
-#include "base/event.h"
-#include "base/file.h"
+#include "base/line.h"
 #include "guest/init/child_exec.h"
 #include "guest/init/sessions.h"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/stat.h>
 
-enum { NAP_MS = 5, BUSY_MS = 500, FILTER_MS = 1000, CALM_LOOKS = 2, STAT_LIMIT = 4096 };
+enum { NAP_MS = 5, BUSY_MS = 500, FILTER_MS = 1000, CALM_LOOKS = 2 };
 
 struct leftover {
     pid_t pid;
@@ -52,17 +50,14 @@ static leftover_list list(struct arena *arena, const struct leftovers *leftovers
     leftover_list found = {0};
     struct pids pids = sessions_list(arena, sessions_is, &leftovers->session);
     EACH (pid, &pids) {
-        /* "PID (NAME) STATE ..." */
-        char *text = file_read(arena, arena_format(arena, "/proc/%d/stat", *pid), STAT_LIMIT, NULL);
-        char *name_end = text ? strrchr(text, ')') : NULL;
-        if (!name_end || *pid == getpid())
+        struct process_state process = sessions_examine(arena, *pid);
+        if (!process.name || process.state == 'Z' || *pid == getpid())
             continue;
-        *name_end = '\0';
         struct leftover each = {.pid = *pid,
-                                .name = text + strcspn(text, "(") + 1,
-                                .is_busy = name_end[2] == 'R' || name_end[2] == 'D'};
+                                .name = process.name,
+                                .is_busy = process.state == 'R' || process.state == 'D'};
         look_at_input(arena_format(arena, "/proc/%d/fd/0", *pid), &each);
-        if (name_end[2] != 'Z' && is_chosen(&each, choice))
+        if (is_chosen(&each, choice))
             PUSH(arena, &found, each);
     }
     return found;
@@ -124,12 +119,15 @@ static void end(const struct leftovers *leftovers, enum leftover_choice choice)
     EACH (each, &deaf)
         kill(each->pid, SIGKILL);
     if (deaf.count)
-        event_warning(
-            "killed %s, which the command left running: it had not ended %d s after SIGTERM",
-            deaf.items[0].name, SPAWN_GRACE_MS / 1000);
+        line_write(
+            STDERR_FILENO, true,
+            arena_format(
+                &arena,
+                "killed %s, which the command left running: it had not ended %d s after SIGTERM",
+                deaf.items[0].name, SPAWN_GRACE_MS / 1000));
 }
 
-void leftovers_see_to(const struct setup *setup, const struct leftovers *leftovers)
+void leftovers_clean_up(const struct setup *setup, const struct leftovers *leftovers)
 {
     child_exec_user(setup);
     if (leftovers->fate == LEFTOVERS_ENDING)

@@ -16,4 +16,4 @@ struct leftovers {
 };
 
 /* Init kills whatever must not stay once this has exited. */
-_Noreturn void leftovers_see_to(const struct setup *setup, const struct leftovers *leftovers);
+_Noreturn void leftovers_clean_up(const struct setup *setup, const struct leftovers *leftovers);

@@ -1,13 +1,15 @@
 #include "guest/init/sessions.h"
 
+#include "base/file.h"
+
 #include <dirent.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-enum { FREEZING_PASSES = 3 };
+enum { FREEZING_PASSES = 3, STAT_LIMIT = 4096 };
 
 bool sessions_is(pid_t session, const void *wanted)
 {
@@ -29,6 +31,18 @@ struct pids sessions_list(struct arena *arena, bool (*matches)(pid_t session, co
     }
     closedir(listing);
     return found;
+}
+
+/* The file reads "PID (NAME) S PARENT ...", and the name may hold anything. */
+struct process_state sessions_examine(struct arena *arena, pid_t process)
+{
+    char *text = file_read(arena, arena_format(arena, "/proc/%d/stat", process), STAT_LIMIT, NULL);
+    char *name_end = text ? strrchr(text, ')') : NULL;
+    if (!name_end)
+        return (struct process_state){0};
+    *name_end = '\0';
+    return (struct process_state){text + strcspn(text, "(") + 1, name_end[2],
+                                  (pid_t)strtol(name_end + 3, NULL, 10)};
 }
 
 void sessions_signal(int number, bool (*matches)(pid_t session, const void *context),
@@ -59,19 +73,14 @@ bool sessions_remain(void)
 
 size_t sessions_count_tasks(void)
 {
-    DIR *listing = opendir("/proc");
-    if (!listing)
-        return 0;
-    size_t count = 0;
-    for (const struct dirent *entry; (entry = readdir(listing));) {
-        char path[40];
-        struct stat tasks;
-        snprintf(path, sizeof path, "/proc/%ld/task", strtol(entry->d_name, NULL, 10));
-        /* A folder has a link for each folder in it, and two more. */
-        if (stat(path, &tasks) == 0)
+    AUTO_ARENA struct arena arena = {0};
+    struct pids others = sessions_list(&arena, sessions_is, &(pid_t){0});
+    size_t count = 1;
+    struct stat tasks;
+    /* A folder has a link for each folder in it, and two more. */
+    EACH (process, &others)
+        if (stat(arena_format(&arena, "/proc/%d/task", *process), &tasks) == 0)
             count += tasks.st_nlink - 2;
-    }
-    closedir(listing);
     return count;
 }
 

@@ -16,7 +16,13 @@ bool sessions_is(pid_t session, const void *wanted);
 /* Each process but init whose session `matches`. */
 struct pids sessions_list(struct arena *arena, bool (*matches)(pid_t session, const void *context),
                           const void *context);
-/* Signals those. */
+struct process_state {
+    const char *name; /* NULL if the process is gone */
+    char state;       /* as ps shows it */
+    pid_t parent;
+};
+struct process_state sessions_examine(struct arena *arena, pid_t process);
+/* Signals each process but init whose session `matches`. */
 void sessions_signal(int number, bool (*matches)(pid_t session, const void *context),
                      const void *context);
 /* The same with SIGKILL, in a way that forking does not outrun. */

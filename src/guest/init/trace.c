@@ -3,9 +3,9 @@
 #include "base/file.h"
 #include "guest/init/jobs.h"
 #include "guest/init/prepare.h"
+#include "guest/init/sessions.h"
 
 #include <dirent.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/capability.h>
 #include <sys/fsuid.h>
@@ -49,15 +49,11 @@ static bool holds(struct arena *arena, pid_t process, const char *socket)
 
 static pid_t find_holder(struct arena *arena, const char *socket)
 {
-    DIR *listing = opendir("/proc");
-    pid_t holder = 0;
-    for (const struct dirent *entry; listing && !holder && (entry = readdir(listing));) {
-        pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
-        holder = process > 1 && holds(arena, process, socket) ? process : 0;
-    }
-    if (listing)
-        closedir(listing);
-    return holder;
+    struct pids all = sessions_list(arena, sessions_is, &(pid_t){0});
+    EACH (process, &all)
+        if (holds(arena, *process, socket))
+            return *process;
+    return 0;
 }
 
 /* Only its own ids may list a process's descriptors. Taking them and giving them back changes our
@@ -77,14 +73,6 @@ static pid_t find_holder_as_command(struct arena *arena, const char *socket)
     return holder;
 }
 
-/* The file reads "PID (NAME) S PARENT ...", and the name may hold anything. */
-static pid_t parent_of(struct arena *arena, pid_t process)
-{
-    const char *text = file_read(arena, arena_format(arena, "/proc/%d/stat", process), 4096, NULL);
-    const char *name_end = text ? strrchr(text, ')') : NULL;
-    return name_end ? (pid_t)strtol(name_end + strlen(") S"), NULL, 10) : 0;
-}
-
 static bool on_trace(UNUSED void *context, struct message *message)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -96,7 +84,7 @@ static bool on_trace(UNUSED void *context, struct message *message)
     uint32_t id = 0;
     for (int step = 0; process > 1 && step < ANCESTORS_MAX && !(id = jobs_id_of(getsid(process)));
          step++)
-        process = parent_of(&arena, process);
+        process = sessions_examine(&arena, process).parent;
     channel_send(trace.channel, MESSAGE_TRACE, id, NULL);
     return true;
 }

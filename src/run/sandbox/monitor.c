@@ -262,12 +262,17 @@ void monitor_stand_in_for_review(struct monitor *monitor)
     send(monitor->link.fd, &(char){REQUEST_REVIEW}, 1, MSG_NOSIGNAL);
 }
 
+void monitor_dismiss(const struct monitor *monitor)
+{
+    if (monitor->process > 0)
+        kill(monitor->process, SIGKILL);
+}
+
 void monitor_stop(struct monitor *monitor)
 {
-    if (monitor->process > 0) {
-        kill(monitor->process, SIGKILL);
+    monitor_dismiss(monitor);
+    if (monitor->process > 0)
         waitpid(monitor->process, NULL, 0);
-    }
     loop_watch(monitor->peer->loop, &monitor->link, 0);
     fd_close(&monitor->link.fd);
 }

@@ -20,4 +20,6 @@ void monitor_start(struct monitor *monitor, struct peer *peer, struct guarded *g
 void monitor_catch_up(struct monitor *monitor);
 /* Has it do plan_review() if we die before monitor_stop(). */
 void monitor_stand_in_for_review(struct monitor *monitor);
+/* Once no command is left: lets it end while the sandbox does. */
+void monitor_dismiss(const struct monitor *monitor);
 void monitor_stop(struct monitor *monitor);

@@ -106,7 +106,7 @@ static bool on_sign_of_life(void *context, struct message *message)
     struct sandbox *sandbox = context;
     sandbox->ready |= message->type == MESSAGE_READY;
     sandbox->missed_beats = 0;
-    return true;
+    return message->type != MESSAGE_READY || message->id == SETUP_VERSION;
 }
 
 static void connect_to_init(struct sandbox *sandbox)
@@ -174,6 +174,8 @@ void sandbox_stop(struct sandbox *sandbox)
     struct peer *peer = &sandbox->peer;
     network_stop(sandbox->network);
     sandbox->network = NULL;
+    if (sandbox->instance.is_empty)
+        monitor_dismiss(&sandbox->monitor);
     loop_stop_timer(peer->loop, &sandbox->heartbeat);
     loop_watch(peer->loop, &sandbox->errors, 0);
     fd_close(&sandbox->errors.fd);
