@@ -6,7 +6,6 @@
 #include <endian.h>
 #include <linux/limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/xattr.h>
 
@@ -42,11 +41,6 @@ static bool is_acl(const char *name)
     return text_starts_with(name, "system.");
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static bool add_value(const struct handle *handle, const char *name, struct buffer *out)
 {
     char value[XATTR_SIZE_MAX];
@@ -75,7 +69,7 @@ static bool read_all(struct arena *arena, const struct handle *handle, struct it
             strings_add(&scratch, &names, name);
     if (!names.count)
         return true;
-    qsort((void *)names.items, names.count, sizeof *names.items, by_name);
+    strings_sort(&names);
     AUTO_BUFFER struct buffer bytes = {0};
     EACH (name, &names)
         if (!add_value(handle, *name, &bytes))
@@ -122,10 +116,12 @@ static struct attribute find_attribute(const struct item *item, const char *name
 
 mode_t attributes_mode(const struct item *saved, const struct item *present)
 {
-    if (!saved->attributes_unknown || (present && present->mode == saved->mode))
+    if (!saved->attributes_unknown || (saved->mode & S_IROTH))
         return saved->mode;
-    mode_t as_others = (saved->mode & S_IRWXO) << 3;
-    return saved->mode & ~(S_IRWXG & ~as_others);
+    mode_t harmless = (saved->mode & S_IRWXO) << 3;
+    if (present && (present->mode & S_IFMT) == (saved->mode & S_IFMT))
+        harmless |= present->mode;
+    return saved->mode & ~(S_IRWXG & ~harmless);
 }
 
 bool attributes_same(const struct item *saved, const struct item *present)
@@ -157,6 +153,9 @@ bool attributes_apply(int fd, const struct item *saved, const struct item *prese
     AUTO_ARENA struct arena arena = {0};
     const struct item *wanted = saved->attributes_unknown && present ? present : saved;
     mode_t mode = attributes_mode(saved, present) & allowed & ALLPERMS;
+    /* The usual case, without the slow way through /proc. */
+    if (!wanted->attributes_length && flistxattr(fd, NULL, 0) == 0)
+        return fchmod(fd, mode) == 0;
     struct handle handle = handle_of(fd, NULL);
     struct item now = {0};
     struct stat status;

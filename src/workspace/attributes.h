@@ -9,7 +9,8 @@ bool attributes_read(struct arena *arena, int fd, const char *name, struct item 
 /* Whether `present` has the type, the mode and the attributes that `saved` would come back with. */
 bool attributes_same(const struct item *saved, const struct item *present);
 /* The mode that `saved` comes back with, in place of `present` (or NULL). Format 1 has no ACLs, and
- * the group bits may have been an ACL's mask, so the group gets no more than others have. */
+ * the group bits may have been an ACL's mask. So if others may not read the file, its group gets
+ * only what others have, or what it has now. */
 mode_t attributes_mode(const struct item *saved, const struct item *present);
 /* Gives the file or folder exactly the saved attributes, then that mode, less what is not
  * `allowed`. Where the checkpoint has none recorded, those of `present` (or NULL) stay. `fd` may be

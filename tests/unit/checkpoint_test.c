@@ -104,14 +104,17 @@ TEST(no_stored_path_leads_out_of_the_workspace)
         CHECK(!reads_back(arena, bad[i]));
 }
 
-TEST(format_1_gives_a_group_nothing_that_may_have_been_a_mask)
+TEST(format_1_opens_no_private_file_to_its_group)
 {
-    const mode_t modes[][2] = {{0660, 0600}, {0640, 0600}, {0664, 0644}, {0755, 0755}};
+    const mode_t modes[][2] = {
+        {0660, 0600}, {0640, 0600}, {0771, 0711}, {0664, 0664}, {02775, 02775}};
     for (size_t i = 0; i < COUNT_OF(modes); i++) {
         struct item saved = {.mode = modes[i][0], .attributes_unknown = true};
         CHECK(attributes_mode(&saved, NULL) == modes[i][1]);
         CHECK(attributes_same(&saved, &(struct item){.mode = modes[i][0]}));
         CHECK(attributes_same(&saved, &(struct item){.mode = modes[i][1]}));
+        CHECK(attributes_mode(&saved, &(struct item){.mode = 0070}) == modes[i][0]);
+        CHECK(attributes_mode(&saved, &(struct item){.mode = S_IFLNK | 0777}) == modes[i][1]);
         saved.attributes_unknown = false;
         CHECK(attributes_mode(&saved, NULL) == modes[i][0]);
     }
