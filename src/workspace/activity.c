@@ -1,14 +1,11 @@
 #include "workspace/activity.h"
 
-#include "base/event.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/state.h"
 #include "workspace/store.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
 #include <time.h>
 
 #define ACTIVITY "activity"
@@ -19,7 +16,7 @@ static int64_t now_ns(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+    return listing_time(now);
 }
 
 static struct activity record_in(struct arena *arena, const char *folder)
@@ -44,10 +41,10 @@ struct activity activity_record(struct arena *arena, const char *workspace)
 struct activity activity_begin(struct arena *arena, const char *workspace)
 {
     const char *folder = state_workspace_folder(arena, workspace);
-    AUTO_CLOSE int store =
-        open(path_join(arena, folder, "checkpoints"), O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (store >= 0 && store_undoing(&(struct store){.folder = store}).target)
-        event_warning(ACTIVITY_UNFINISHED);
+    struct store store = {.path = path_join(arena, folder, "checkpoints"),
+                          .project = store_identify(workspace)};
+    AUTO_CLOSE int fd = store.folder = open(store.path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    store_warn_if_unfinished(&store);
     struct activity activity = record_in(arena, folder);
     if (activity.start) {
         const struct flock lock = {.l_type = F_RDLCK, .l_start = activity.start, .l_len = 1};
@@ -85,27 +82,8 @@ static int64_t find_end(const struct periods *records, size_t index)
     return LARGER(records->items[index].start, records->items[index].end);
 }
 
-static int by_start(const void *a, const void *b)
-{
-    int64_t first = ((const struct period *)a)->start;
-    int64_t second = ((const struct period *)b)->start;
-    return (first > second) - (first < second);
-}
-
-static void join_overlaps(struct periods *periods)
-{
-    qsort(periods->items, periods->count, sizeof *periods->items, by_start);
-    struct period *last = periods->items;
-    last->start = INT64_MIN;
-    EACH (each, periods)
-        if (each->start <= last->end)
-            last->end = LARGER(last->end, each->end);
-        else
-            *++last = *each;
-    periods->count = (size_t)(last - periods->items) + 1;
-}
-
-struct periods activity_read(struct arena *arena, const char *workspace, pid_t *running)
+struct periods activity_read(struct arena *arena, const char *workspace, int64_t since_ns,
+                             pid_t *running)
 {
     const char *path = path_join(arena, state_workspace_folder(arena, workspace), ACTIVITY);
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -125,15 +103,19 @@ struct periods activity_read(struct arena *arena, const char *workspace, pid_t *
         PUSH(arena, &periods, (struct period){lock.l_start, INT64_MAX});
         lock = (struct flock){.l_type = F_WRLCK, .l_len = lock.l_start};
     }
-    if (periods.count)
-        join_overlaps(&periods);
-    return periods;
+    EACH (period, &periods)
+        if (period->end >= since_ns)
+            return periods;
+    return (struct periods){0};
 }
 
 bool activity_covers(const struct periods *periods, int64_t time_ns)
 {
-    for (size_t i = periods->count; i--;)
-        if (periods->items[i].start <= time_ns)
-            return time_ns <= periods->items[i].end;
-    return true;
+    bool is_before_all = true;
+    for (size_t i = periods->count; i--;) {
+        if (periods->items[i].start <= time_ns && time_ns <= periods->items[i].end)
+            return true;
+        is_before_all &= time_ns < periods->items[i].start;
+    }
+    return is_before_all;
 }

@@ -8,10 +8,6 @@
 
 #include <sys/types.h>
 
-#define ACTIVITY_UNFINISHED                                                                       \
-    "an undo is unfinished, so the workspace may be half restored; run the same `qodersbx undo` " \
-    "again to finish it"
-
 /* In nanoseconds, as file times are. */
 struct period {
     int64_t start;
@@ -35,8 +31,9 @@ struct activity activity_begin(struct arena *arena, const char *workspace);
 struct activity activity_record(struct arena *arena, const char *workspace);
 void activity_end(struct activity *activity);
 
-/* The times in which a command ran, in order and apart. The first reaches back for ever, since
- * nothing is known of the time before it. `*running` is the launcher of one that still runs, or 0.
- */
-struct periods activity_read(struct arena *arena, const char *workspace, pid_t *running);
+/* The times in which a command ran; none unless one ran after `since_ns`. `*running` is the
+ * launcher of one that still runs, or 0. */
+struct periods activity_read(struct arena *arena, const char *workspace, int64_t since_ns,
+                             pid_t *running);
+/* False if no command ran at that time, as far as is known. */
 bool activity_covers(const struct periods *periods, int64_t time_ns);

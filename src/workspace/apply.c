@@ -1,11 +1,11 @@
 #include "workspace/apply.h"
 
+#include "base/dirents.h"
 #include "base/path.h"
 #include "workspace/attributes.h"
 #include "workspace/journal.h"
 #include "workspace/staging.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -14,6 +14,8 @@
 #include <string.h>
 #include <time.h>
 
+#define SPARE_PREFIX ".qodersbx-undo-"
+
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
 
 struct applier {
@@ -21,10 +23,9 @@ struct applier {
     const struct apply_source *source;
     struct journal *journal;
     struct arena *arena;
-    VECTOR(struct change *) owners; /* the change of each step, or NULL */
-    const char **drafts;            /* of each change */
-    const char **folders;           /* for the spares under each change */
-    uint64_t stamp;                 /* makes the spare names ours */
+    const char **drafts;  /* of each change */
+    const char **folders; /* for the spares under each change */
+    uint64_t stamp;       /* makes the spare names ours */
     sigset_t held;
 };
 
@@ -44,32 +45,21 @@ static struct change *find(const struct changes *changes, const char *path)
     return bsearch(&key, changes->items, changes->count, sizeof key, by_path);
 }
 
-static bool is_folder(const struct item *item)
-{
-    return item && S_ISDIR(item->mode);
-}
-
 static bool stays(const struct change *change)
 {
-    return !change || (is_folder(change->wanted) && is_folder(change->present));
-}
-
-static const char *parent_of(struct arena *arena, const char *path)
-{
-    return strchr(path, '/') ? path_parent(arena, path) : "";
+    return !change || (listing_is_folder(change->wanted) && listing_is_folder(change->present));
 }
 
 /* Planning. */
 
-static void add_step(struct applier *applier, struct change *change, struct journal_step step)
+static void add_step(struct applier *applier, struct journal_step step)
 {
     PUSH(applier->arena, &applier->journal->steps, step);
-    PUSH(applier->arena, &applier->owners, change);
 }
 
 static const char *spare_in(const struct applier *applier, const char *folder)
 {
-    return arena_format(applier->arena, "%s%s" JOURNAL_SPARE_PREFIX "%" PRIx64 "-%zu", folder,
+    return arena_format(applier->arena, "%s%s" SPARE_PREFIX "%" PRIx64 "-%zu", folder,
                         *folder ? "/" : "", applier->stamp, applier->journal->steps.count);
 }
 
@@ -79,17 +69,16 @@ static const char *choose_spare(struct applier *applier, const struct change *ch
 {
     AUTO_ARENA struct arena scratch = {0};
     const struct change *top = NULL;
-    const char *folder = parent_of(&scratch, apply_path(change));
+    const char *folder = listing_parent(&scratch, apply_path(change));
     for (const struct change *outer; *folder && !stays(outer = find(applier->changes, folder));
-         folder = parent_of(&scratch, folder))
+         folder = listing_parent(&scratch, folder))
         top = outer;
     if (!top)
         return spare_in(applier, folder);
     const char **own = &applier->folders[top - applier->changes->items];
     if (!*own) {
         *own = spare_in(applier, folder);
-        add_step(applier, NULL,
-                 (struct journal_step){STEP_MAKE_FOLDER, apply_path(top), .spare = *own});
+        add_step(applier, (struct journal_step){STEP_MAKE_FOLDER, apply_path(top), .spare = *own});
     }
     return spare_in(applier, *own);
 }
@@ -99,52 +88,45 @@ static void add_move(struct applier *applier, struct change *change, enum step_k
     const char *spare = choose_spare(applier, change);
     if (kind != STEP_SET_ASIDE)
         applier->drafts[change - applier->changes->items] = spare;
-    add_step(applier, change, (struct journal_step){kind, apply_path(change), .spare = spare});
+    add_step(applier, (struct journal_step){kind, apply_path(change), spare, .change = change});
 }
 
 static void add_mode(struct applier *applier, const char *path)
 {
     struct change *change = find(applier->changes, path);
-    struct journal_step step = {.kind = STEP_MODE, .path = path, .spare = ""};
+    struct journal_step step = {STEP_MODE, path, .spare = "", .change = change};
     AUTO_CLOSE int fd = safe_path_open(applier->journal->paths.root, path, O_PATH | O_DIRECTORY);
     struct stat status;
     if (fd >= 0 && fstat(fd, &status) == 0)
         step.item = (struct item){.mode = status.st_mode, .inode = status.st_ino};
     if (!change)
         step.final_mode = step.item.mode;
-    else if (is_folder(change->wanted))
+    else if (listing_is_folder(change->wanted))
         step.final_mode = attributes_mode(change->wanted, change->present);
     bool shuts_us_out =
         step.item.mode && status.st_uid == geteuid() && (step.item.mode & S_IRWXU) != S_IRWXU;
     if (shuts_us_out || (change && step.final_mode))
-        add_step(applier, change, step);
-}
-
-static int by_text(const void *a, const void *b)
-{
-    return listing_order(*(const char *const *)a, *(const char *const *)b);
+        add_step(applier, step);
 }
 
 static void plan_modes(struct applier *applier)
 {
     struct strings folders = {0};
     EACH (change, applier->changes) {
-        strings_add(applier->arena, &folders, parent_of(applier->arena, apply_path(change)));
-        if (is_folder(change->wanted) || is_folder(change->present))
+        strings_add(applier->arena, &folders, listing_parent(applier->arena, apply_path(change)));
+        if (listing_is_folder(change->wanted) || listing_is_folder(change->present))
             strings_add(applier->arena, &folders, apply_path(change));
     }
-    if (folders.count)
-        qsort((void *)folders.items, folders.count, sizeof *folders.items, by_text);
-    for (size_t i = 0; i < folders.count; i++)
-        if (!i || !text_equal(folders.items[i], folders.items[i - 1]))
-            add_mode(applier, folders.items[i]);
+    strings_sort(&folders); /* each before those in it */
+    EACH (folder, &folders)
+        add_mode(applier, *folder);
 }
 
 /* A file that is replaced makes way only at the last moment. */
 static bool goes_first(const struct change *change)
 {
-    return change->present &&
-           (!change->wanted || is_folder(change->wanted) != is_folder(change->present));
+    return change->present && (!change->wanted || listing_is_folder(change->wanted) !=
+                                                      listing_is_folder(change->present));
 }
 
 static void plan_moves(struct applier *applier)
@@ -167,16 +149,16 @@ static void plan_moves(struct applier *applier)
 static bool link_draft(struct applier *applier, const struct change *change, int parent,
                        const char *name)
 {
-    const struct change *twin = find(applier->changes, change->same_as);
-    const char *path = twin ? applier->drafts[twin - applier->changes->items] : change->same_as;
+    const struct change *other = find(applier->changes, change->same_as);
+    const char *path = other ? applier->drafts[other - applier->changes->items] : change->same_as;
     int folder = path ? safe_path_parent(&applier->journal->paths, path) : -1;
     return folder >= 0 && linkat(folder, path_name(path), parent, name, 0) == 0;
 }
 
-static bool stage(struct applier *applier, struct journal_step *step, struct change *change,
-                  struct error *error)
+static bool stage(struct applier *applier, struct journal_step *step, struct error *error)
 {
     struct journal *journal = applier->journal;
+    struct change *change = step->change;
     if (step->kind == STEP_MODE && step->item.mode && (step->item.mode & S_IRWXU) != S_IRWXU)
         safe_path_set_mode(&journal->paths, step->path, step->item.mode | S_IRWXU);
     if (step->kind == STEP_MODE || step->kind == STEP_SET_ASIDE)
@@ -209,7 +191,7 @@ static bool stage_all(struct applier *applier, struct error *error)
 {
     struct journal *journal = applier->journal;
     for (size_t i = 0; i < journal->steps.count; i++) {
-        if (!stage(applier, &journal->steps.items[i], applier->owners.items[i], error))
+        if (!stage(applier, &journal->steps.items[i], error))
             return false;
         if (is_asked_to_stop(applier))
             return error_set(error, "interrupted");
@@ -223,25 +205,17 @@ static bool stage_all(struct applier *applier, struct error *error)
 static bool is_empty(int parent, const char *name)
 {
     AUTO_CLOSE int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-    if (!folder)
-        return false;
-    fd_take(&fd);
-    const struct dirent *entry;
-    while ((entry = readdir(folder)) &&
-           (text_equal(entry->d_name, ".") || text_equal(entry->d_name, "..")))
-        continue;
-    bool empty = !entry;
-    closedir(folder);
-    return empty;
+    struct dirents entries;
+    dirents_start(&entries, fd);
+    return !dirents_next(&entries) && !entries.failed;
 }
 
 /* Asked once it is set aside, when nobody can change it by its name any more. */
-static bool is_as_seen(struct safe_path *reach, const char *spare, const struct item *present)
+static bool is_as_seen(struct safe_path *files, const char *spare, const struct item *present)
 {
-    if (!journal_matches(reach, spare, present))
+    if (!journal_matches(files, spare, present))
         return false;
-    int parent = safe_path_parent(reach, spare);
+    int parent = safe_path_parent(files, spare);
     if (!S_ISLNK(present->mode))
         return !S_ISDIR(present->mode) || is_empty(parent, path_name(spare));
     char target[PATH_MAX + 1] = "";
@@ -249,9 +223,9 @@ static bool is_as_seen(struct safe_path *reach, const char *spare, const struct 
            text_equal(target, present->target);
 }
 
-static bool take_step(struct journal *journal, const struct journal_step *step,
-                      const struct change *change, struct error *error)
+static bool take_step(struct journal *journal, const struct journal_step *step, struct error *error)
 {
+    const struct change *change = step->change;
     bool sets_aside = step->kind == STEP_SET_ASIDE;
     /* A draft may have been changed too, as by a formatter that watches the folder. */
     if (sets_aside || journal_matches(&journal->spares, step->spare, &step->item)) {
@@ -265,24 +239,20 @@ static bool take_step(struct journal *journal, const struct journal_step *step,
     return error_set(error, "something else has just changed %s", step->path);
 }
 
-static bool place_all(struct applier *applier, struct error *error)
+static bool place_all(struct journal *journal, struct error *error)
 {
-    struct journal *journal = applier->journal;
-    for (size_t i = 0; i < journal->steps.count; i++)
-        if (journal_is_move(&journal->steps.items[i]) &&
-            !take_step(journal, &journal->steps.items[i], applier->owners.items[i], error))
+    EACH (step, &journal->steps)
+        if (journal_is_move(step) && !take_step(journal, step, error))
             return false;
     return true;
 }
 
 /* The folders that stay get their attributes in place. Nothing could take that back, so it comes
  * after the commit, and so does the mode that goes with an ACL. */
-static void finish_folders(struct applier *applier)
+static void finish_folders(struct journal *journal)
 {
-    struct journal *journal = applier->journal;
-    for (size_t i = 0; i < journal->steps.count; i++) {
-        struct journal_step *step = &journal->steps.items[i];
-        struct change *change = applier->owners.items[i];
+    EACH (step, &journal->steps) {
+        struct change *change = step->change;
         if (step->kind != STEP_MODE || !change || !step->final_mode)
             continue;
         AUTO_CLOSE int fd = safe_path_open(journal->paths.root, step->path, O_PATH | O_DIRECTORY);
@@ -299,10 +269,10 @@ static enum apply_result apply_planned(struct applier *applier, struct error *er
 {
     struct journal *journal = applier->journal;
     bool committed = journal_write(journal, error) && stage_all(applier, error) &&
-                     journal_write(journal, error) && place_all(applier, error) &&
+                     journal_write(journal, error) && place_all(journal, error) &&
                      journal_commit(journal, error);
     if (committed)
-        finish_folders(applier);
+        finish_folders(journal);
     struct error later;
     if (journal_finish(journal, committed, committed ? error : &later))
         return committed ? APPLY_DONE : APPLY_NOTHING_CHANGED;
@@ -315,9 +285,7 @@ enum apply_result apply_changes(int root, const struct changes *changes,
                                 const struct apply_source *source, const char *journal_file,
                                 struct error *error)
 {
-    AUTO_JOURNAL struct journal journal;
-    if (!journal_open(&journal, root, journal_file, error))
-        return APPLY_NOTHING_CHANGED;
+    AUTO_JOURNAL struct journal journal = journal_new(root, journal_file);
     if (changes->count)
         qsort(changes->items, changes->count, sizeof *changes->items, by_path);
     struct applier applier = {

@@ -1,6 +1,5 @@
 #include "workspace/branches.h"
 
-#include "base/file.h"
 #include "base/path.h"
 #include "formats/gitrefs.h"
 #include "workspace/content.h"
@@ -18,32 +17,13 @@ enum { INDEX_COUNT_AT = 1028, INDEX_NAMES_AT = 1032 }; /* in a pack's index of v
 enum moment { SAVED, PRESENT, AFTERWARDS };
 
 struct git_folder {
-    struct checkpoint_work *site;
+    struct checkpoint_work *work;
     struct comparison *comparison;
     struct arena *arena;
     const char *path;
     bool lost_objects; /* then what is new may name one that exists nowhere */
     VECTOR(struct buffer) indexes;
 };
-
-static bool read_bytes(struct checkpoint_work *site, const struct item *item, bool is_saved,
-                       struct buffer *bytes)
-{
-    struct error ignored;
-    if (!item || !S_ISREG(item->mode) || item->size > MAX_FILE)
-        return false;
-    if (is_saved)
-        return !item->omission && content_fetch(site, item, -1, bytes, &ignored);
-    AUTO_CLOSE int fd = safe_path_file(&site->reach, item->path);
-    return fd >= 0 && file_read_fd(fd, MAX_FILE, bytes);
-}
-
-const char *branches_read(struct checkpoint_work *site, struct arena *arena,
-                          const struct item *item, bool is_saved)
-{
-    AUTO_BUFFER struct buffer bytes = {0};
-    return read_bytes(site, item, is_saved, &bytes) ? buffer_copy(arena, &bytes) : NULL;
-}
 
 static const char *path_of(const struct git_folder *git, const char *name)
 {
@@ -60,7 +40,7 @@ static struct difference *due(const struct git_folder *git, const char *name)
 static const struct listing *listing_at(const struct git_folder *git, enum moment moment)
 {
     return moment == SAVED ? &git->comparison->checkpoint.listing
-                           : &git->comparison->survey.listing;
+                           : &git->comparison->inventory.listing;
 }
 
 static enum moment side_of(const struct git_folder *git, const char *name, enum moment moment)
@@ -76,8 +56,11 @@ static const struct item *item_at(const struct git_folder *git, const char *name
 
 static const char *text_at(const struct git_folder *git, const char *name, enum moment moment)
 {
-    return branches_read(git->site, git->arena, item_at(git, name, moment),
-                         side_of(git, name, moment) == SAVED);
+    AUTO_BUFFER struct buffer bytes = {0};
+    bool is_saved = side_of(git, name, moment) == SAVED;
+    if (!content_read(git->work, item_at(git, name, moment), is_saved, MAX_FILE, &bytes))
+        return NULL;
+    return buffer_copy(git->arena, &bytes);
 }
 
 /* The files under a folder, by their paths in the git folder. */
@@ -140,8 +123,9 @@ static void load_indexes(struct git_folder *git)
                 struct buffer bytes = {0};
                 const struct item *index = item_at(git, *name, moment);
                 /* With an index that does not read, any object may exist. */
-                git->lost_objects &= read_bytes(git->site, index, moment == SAVED, &bytes) &&
-                                     text_starts_with(buffer_text(&bytes), INDEX_SIGNATURE);
+                git->lost_objects &=
+                    content_read(git->work, index, moment == SAVED, MAX_FILE, &bytes) &&
+                    text_starts_with(buffer_text(&bytes), INDEX_SIGNATURE);
                 PUSH(git->arena, &git->indexes, bytes);
             }
     }
@@ -192,11 +176,6 @@ static const char *entry_of(const char *line)
     return line + strcspn(line, " ");
 }
 
-static int by_entry(const void *a, const void *b)
-{
-    return strcmp(entry_of(*(const char *const *)a), entry_of(*(const char *const *)b));
-}
-
 /* The saved lines, then those that have been added since. NULL if the log will not exist. */
 static const char *merge_log(const struct git_folder *git, const char *name)
 {
@@ -204,16 +183,16 @@ static const char *merge_log(const struct git_folder *git, const char *name)
     const char *present = text_at(git, name, PRESENT);
     if (!present)
         return saved;
-    struct strings known = text_split(git->arena, saved ? saved : "", "\n");
+    struct strings old_lines = text_split(git->arena, saved ? saved : "", "\n");
     struct strings lines = text_split(git->arena, present, "\n");
-    if (known.count)
-        qsort((void *)known.items, known.count, sizeof *known.items, by_entry);
+    struct map known = {0};
+    EACH (line, &old_lines)
+        map_add(git->arena, &known, entry_of(*line));
     AUTO_BUFFER struct buffer merged = {0};
     buffer_add_text(&merged, saved ? saved : "");
     EACH (line, &lines)
-        if (!(known.count && bsearch((const void *)line, (const void *)known.items, known.count,
-                                     sizeof *known.items, by_entry)) &&
-            names_object(git, *line) && *entry_of(*line) && names_object(git, entry_of(*line) + 1))
+        if (!map_get(&known, entry_of(*line)) && names_object(git, *line) && *entry_of(*line) &&
+            names_object(git, entry_of(*line) + 1))
             buffer_format(&merged, "%s\n", *line);
     return buffer_copy(git->arena, &merged);
 }
@@ -254,9 +233,10 @@ static void write_logs(const struct git_folder *git, size_t first_move)
             buffer_add_text(&for_head, log_line(git, move));
         }
     }
-    if (for_head.length) {
+    const struct item *folder = item_at(git, "logs", AFTERWARDS); /* may be a symlink */
+    if (for_head.length && (!folder || listing_is_folder(folder))) {
         const char *log = merge_log(git, "logs/HEAD");
-        if (!item_at(git, "logs", AFTERWARDS))
+        if (!folder)
             add_logs_folder(git);
         rewrite(git, "logs/HEAD", arena_format(git->arena, "%s%s", log ? log : "", for_head.bytes));
         strings_add(git->arena, &written, "logs/HEAD");
@@ -343,11 +323,11 @@ static void add_move(const struct git_folder *git, const char *name, const char 
     PUSH(git->arena, &git->comparison->moves, (struct ref_move){git->path, name, from, to});
 }
 
-void branches_protect(struct checkpoint_work *site, struct comparison *comparison,
+void branches_protect(struct checkpoint_work *work, struct comparison *comparison,
                       const char *git_folder, const struct strings *untouched)
 {
     struct git_folder git = {
-        .site = site, .comparison = comparison, .arena = &comparison->arena, .path = git_folder};
+        .work = work, .comparison = comparison, .arena = &comparison->arena, .path = git_folder};
     size_t first_move = comparison->moves.count;
     load_indexes(&git);
     struct gitrefs saved = read_refs(&git, text_at(&git, "packed-refs", SAVED), SAVED);

@@ -5,8 +5,5 @@
 
 /* Keeps the references that are new, or that a git folder in `untouched` has checked out. Notes
  * each other one that moves, in the comparison and in git's own log. */
-void branches_protect(struct checkpoint_work *site, struct comparison *comparison,
+void branches_protect(struct checkpoint_work *work, struct comparison *comparison,
                       const char *git_folder, const struct strings *untouched);
-/* The text of a saved or a present file; NULL if there is none. */
-const char *branches_read(struct checkpoint_work *site, struct arena *arena,
-                          const struct item *item, bool is_saved);

@@ -4,7 +4,6 @@
 #include "base/line.h"
 #include "base/path.h"
 #include "workspace/moved.h"
-#include "workspace/reserve.h"
 #include "workspace/save.h"
 
 #include <inttypes.h>
@@ -35,55 +34,40 @@ static void name_omissions(struct arena *arena, const struct plan *plan,
                       count - limit);
 }
 
-static bool take(struct arena *arena, const struct plan *plan,
-                 const struct checkpoint_request *request, bool by_hand,
-                 struct checkpoint_taken *taken, struct error *error)
-{
-    *taken = (struct checkpoint_taken){0};
-    AUTO_ARENA struct arena scratch = {0};
-    AUTO_CHECKPOINT_WORK struct checkpoint_work *site =
-        checkpoint_work_open(plan, STORE_WRITE, error);
-    AUTO_INVENTORY struct inventory survey = {0};
-    const struct listing none = {0};
-    struct manifest newest;
-    struct save save = {.reason = arena_format(&scratch, "%.1000s", request->reason),
-                        .by_hand = by_hand,
-                        .opens_session = request->opens_session};
-    if (site) {
-        site->targets = targets_from(&scratch, plan->settings->workspace.files, &request->targets);
-        site->saves_large = request->saves_large;
-    }
-    if (!site || !save_load_newest(&scratch, site, &newest, error) ||
-        !inventory_workspace(site, &newest.listing, &none, &survey, error) ||
-        !save_survey(site, &newest, &survey, save_match(site, &newest, &survey), &save, error))
-        return error_wrap(error, "cannot take a checkpoint");
-    moved_note(plan->settings->workspace.files);
-    reserve_reserve(&site->store);
-    taken->id = arena_format(arena, "%" PRIu64, save.number);
-    taken->is_new = save.is_new;
-    name_omissions(arena, plan, &survey.listing, by_hand ? &none : &newest.listing,
-                   by_hand ? SIZE_MAX : NAMED_IN_A_RUN, taken);
-    return true;
-}
-
 bool checkpoint_take_for(struct arena *arena, const struct plan *plan,
                          const struct checkpoint_request *request, struct checkpoint_taken *taken,
                          struct error *error)
 {
-    return take(arena, plan, request, false, taken, error);
+    *taken = (struct checkpoint_taken){0};
+    AUTO_ARENA struct arena scratch = {0};
+    AUTO_CHECKPOINT_WORK struct checkpoint_work *work =
+        checkpoint_work_open(plan, STORE_WRITE, error);
+    AUTO_INVENTORY struct inventory inventory = {0};
+    const struct listing none = {0};
+    struct save save = {.reason = arena_format(&scratch, "%.1000s", request->reason),
+                        .by_hand = request->by_hand,
+                        .opens_session = request->opens_session};
+    if (work) {
+        work->targets = targets_from(&scratch, work->workspace.files, &request->targets);
+        work->saves_large = request->saves_large;
+    }
+    if (!work || !inventory_workspace(work, &none, &inventory, error) ||
+        !save_inventory(work, &inventory, save_match(work, &inventory), &save, error))
+        return error_wrap(error, "cannot take a checkpoint");
+    moved_note(work->workspace.identity);
+    store_hold_reserve(&work->store);
+    taken->id = arena_format(arena, "%" PRIu64, save.number);
+    taken->is_new = save.is_new;
+    name_omissions(arena, plan, &inventory.listing, save.by_hand ? &none : &work->newest.listing,
+                   save.by_hand ? SIZE_MAX : NAMED_IN_A_RUN, taken);
+    return true;
 }
 
 bool checkpoint_take(struct arena *arena, const struct plan *plan, const char *reason,
                      struct checkpoint_taken *taken, struct error *error)
 {
     const struct checkpoint_request request = {.reason = reason, .opens_session = true};
-    return take(arena, plan, &request, false, taken, error);
-}
-
-bool checkpoint_take_by_hand(struct arena *arena, const struct plan *plan,
-                             struct checkpoint_taken *taken, struct error *error)
-{
-    return take(arena, plan, &(struct checkpoint_request){.reason = "manual"}, true, taken, error);
+    return checkpoint_take_for(arena, plan, &request, taken, error);
 }
 
 bool checkpoint_covers(const struct plan *plan, const struct checkpoint_taken *taken,
@@ -105,9 +89,9 @@ const char *checkpoint_find_left_out(const struct plan *plan, const struct check
                                      const struct strings *targets)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct targets reached = targets_from(&arena, plan->settings->workspace.files, targets);
+    struct targets destroyed = targets_from(&arena, plan->settings->workspace.files, targets);
     EACH (path, &taken->left_out)
-        if (targets_reach(&reached, path_below(*path, plan->settings->workspace.files)))
+        if (targets_affect(&destroyed, path_below(*path, plan->settings->workspace.files)))
             return *path;
     return NULL;
 }
@@ -119,20 +103,21 @@ void checkpoint_report_deleted(struct arena *arena, const struct plan *plan,
         return;
     struct error error;
     AUTO_ARENA struct arena scratch = {0};
-    AUTO_CHECKPOINT_WORK struct checkpoint_work *site =
+    AUTO_CHECKPOINT_WORK struct checkpoint_work *work =
         checkpoint_work_open(plan, STORE_READ, &error);
-    AUTO_INVENTORY struct inventory survey = {0};
+    AUTO_INVENTORY struct inventory inventory = {0};
     struct manifest saved;
     uint64_t number;
-    if (!site || !store_find(&site->store, taken->id, &number, &error) ||
-        !store_load(&scratch, &site->store, number, &saved, &error) ||
-        !inventory_workspace(site, &saved.listing, &saved.listing, &survey, &error)) {
+    if (!work || !store_find(&work->store, taken->id, &number, &error) ||
+        !checkpoint_work_load(&scratch, work, number, &saved, &error) ||
+        !inventory_workspace(work, &saved.listing, &inventory, &error)) {
         event_notice("cannot tell whether files were deleted: %s", error.text);
         return;
     }
     const char *first;
-    size_t deleted = save_count_deleted(&saved.listing, &survey.listing, &first);
-    bool is_default = number == store_newest(&site->store) && !store_undoing(&site->store).target;
+    size_t deleted = save_count_deleted(&saved.listing, &inventory.listing, &first);
+    bool is_default =
+        number == store_newest(&work->store) && !store_unfinished_undo(&work->store).target;
     if (deleted)
         event_notice("%zu file%s deleted; `qodersbx undo%s` brings %s back", deleted,
                      deleted == 1 ? " was" : "s were",

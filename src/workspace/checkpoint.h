@@ -5,6 +5,7 @@
 
 struct checkpoint_request {
     const char *reason;
+    bool by_hand;           /* the user asked for it, and is told all that it leaves out */
     bool opens_session;     /* an agent or a warm sandbox starts from it */
     struct strings targets; /* what the command is seen to destroy, as the checker names it */
     bool saves_large;       /* those are saved though they are over the limit for a file */
@@ -24,14 +25,11 @@ bool checkpoint_take_for(struct arena *arena, const struct plan *plan,
 /* The same for the start of a session. */
 bool checkpoint_take(struct arena *arena, const struct plan *plan, const char *reason,
                      struct checkpoint_taken *taken, struct error *error);
-/* The same at the user's own request, which names all that is left out. */
-bool checkpoint_take_by_hand(struct arena *arena, const struct plan *plan,
-                             struct checkpoint_taken *taken, struct error *error);
 /* Whether undo could bring back all that is worth keeping at `path`, a real path in the workspace:
  * what generated folders hold is not. */
 bool checkpoint_covers(const struct plan *plan, const struct checkpoint_taken *taken,
                        const char *path);
-/* The first path that it left out and that one of the checker's `targets` reaches, or NULL. */
+/* The first path that it left out and that one of the checker's `targets` affects, or NULL. */
 const char *checkpoint_find_left_out(const struct plan *plan, const struct checkpoint_taken *taken,
                                      const struct strings *targets);
 /* If files of that checkpoint are gone, says how many and names "qodersbx undo". */

@@ -28,6 +28,11 @@ bool compare_is_shown(const struct differences *differences, const struct differ
            !listing_is_under(compare_item(next)->path, compare_item(difference)->path);
 }
 
+bool compare_is_missed(const struct difference *difference)
+{
+    return difference->saved && difference->exception >= EXCEPT_UNSAVED;
+}
+
 bool compare_can_unlock(const struct difference *difference)
 {
     const struct item *item = difference->present;
@@ -39,17 +44,19 @@ bool compare_can_unlock(const struct difference *difference)
 bool compare_is_chosen(const struct comparison *comparison, const char *path)
 {
     EACH (chosen, &comparison->paths)
-        if (strcmp(path, *chosen) == 0 || listing_is_under(path, *chosen))
+        if (listing_is_within(path, *chosen))
             return true;
     return !comparison->paths.count;
 }
 
-size_t compare_seek(const struct comparison *comparison, const char *path)
+/* How many come before `path`; with `through`, those at and under it count too. */
+static size_t count_before(const struct differences *differences, const char *path, bool through)
 {
     size_t low = 0;
-    for (size_t high = comparison->differences.count; low < high;) {
+    for (size_t high = differences->count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (listing_order(compare_item(&comparison->differences.items[middle])->path, path) < 0)
+        const char *each = compare_item(&differences->items[middle])->path;
+        if (listing_order(each, path) < 0 || (through && listing_is_within(each, path)))
             low = middle + 1;
         else
             high = middle;
@@ -57,28 +64,25 @@ size_t compare_seek(const struct comparison *comparison, const char *path)
     return low;
 }
 
-struct difference *compare_find(const struct comparison *comparison, const char *path)
+struct differences compare_within(const struct comparison *comparison, const char *path)
 {
-    size_t index = compare_seek(comparison, path);
-    if (!comparison->differences.items || index == comparison->differences.count)
-        return NULL;
-    struct difference *difference = &comparison->differences.items[index];
-    return text_equal(compare_item(difference)->path, path) ? difference : NULL;
+    const struct differences *all = &comparison->differences;
+    size_t start = count_before(all, path, false);
+    size_t count = count_before(all, path, true) - start;
+    return (struct differences){.items = count ? all->items + start : NULL, .count = count};
 }
 
-static bool is_folder(const struct item *item)
+struct difference *compare_find(const struct comparison *comparison, const char *path)
 {
-    return item && S_ISDIR(item->mode);
+    struct difference *first = compare_within(comparison, path).items;
+    return first && text_equal(compare_item(first)->path, path) ? first : NULL;
 }
 
 static void except_under(struct comparison *comparison, const char *folder,
                          enum exception exception, const struct item *cause)
 {
-    for (size_t i = compare_seek(comparison, folder); i < comparison->differences.count; i++) {
-        struct difference *each = &comparison->differences.items[i];
-        const char *path = compare_item(each)->path;
-        if (!text_equal(path, folder) && !listing_is_under(path, folder))
-            break;
+    struct differences within = compare_within(comparison, folder);
+    EACH (each, &within) {
         each->exception = exception;
         each->cause = cause;
     }
@@ -90,12 +94,12 @@ void compare_except(struct comparison *comparison, struct difference *difference
     const char *path = compare_item(difference)->path;
     difference->exception = exception;
     difference->cause = cause;
-    if (is_folder(difference->saved) && !is_folder(difference->present))
+    if (listing_is_folder(difference->saved) && !listing_is_folder(difference->present))
         except_under(comparison, path, exception, cause);
     AUTO_ARENA struct arena arena = {0};
     while (difference->present && strchr(path, '/')) {
         struct difference *outer = compare_find(comparison, path = path_parent(&arena, path));
-        if (!outer || is_folder(outer->saved) ||
+        if (!outer || listing_is_folder(outer->saved) ||
             (outer->exception && !listing_is_under(outer->cause->path, cause->path)))
             break;
         outer->exception = outer->saved ? EXCEPT_IN_THE_WAY : exception;
@@ -110,8 +114,9 @@ void compare_except_tree(struct comparison *comparison, const struct item *top,
     except_under(comparison, top->path, exception, top);
     if (difference)
         compare_except(comparison, difference,
-                       difference->saved && !is_folder(difference->saved) ? EXCEPT_IN_THE_WAY
-                                                                          : exception,
+                       difference->saved && !listing_is_folder(difference->saved)
+                           ? EXCEPT_IN_THE_WAY
+                           : exception,
                        top);
 }
 
@@ -120,7 +125,7 @@ static bool is_selected(const struct comparison *comparison, const struct differ
     const char *path = compare_item(difference)->path;
     const struct item *present = difference->present;
     /* A folder on the way to a chosen path matters only if it cannot be entered. */
-    if (!is_folder(present) || present->omission)
+    if (!listing_is_folder(present) || present->omission)
         EACH (chosen, &comparison->paths)
             if (listing_is_under(*chosen, path) &&
                 listing_find(&comparison->checkpoint.listing, *chosen))
@@ -128,7 +133,7 @@ static bool is_selected(const struct comparison *comparison, const struct differ
     return compare_is_chosen(comparison, path);
 }
 
-static bool differs(struct checkpoint_work *site, const struct item *saved,
+static bool differs(struct checkpoint_work *work, const struct item *saved,
                     const struct item *present)
 {
     if (present && present->omission == OMIT_DEAD_MOUNT)
@@ -142,7 +147,7 @@ static bool differs(struct checkpoint_work *site, const struct item *saved,
     if (present->omission == OMIT_UNREADABLE) /* no more can be known */
         return saved->size != present->size;
     if (S_ISREG(saved->mode))
-        return !content_same(site, saved, present);
+        return !content_same(work, saved, present);
     return !text_equal(saved->target, present->target);
 }
 
@@ -151,7 +156,7 @@ static const struct item *find_unsaved(const struct listing *listing, size_t ind
                                        const struct item *saved)
 {
     const struct item *present = listing->items[index];
-    if (is_folder(saved) && is_folder(present))
+    if (listing_is_folder(saved) && listing_is_folder(present))
         return present->omission == OMIT_UNREADABLE ? present : NULL;
     if (present->omission == OMIT_SPECIAL) /* nothing is lost when a saved file takes its place */
         return NULL;
@@ -169,7 +174,7 @@ static void add_difference(struct comparison *comparison, struct difference diff
         difference.exception = EXCEPT_LOST;
         difference.cause = difference.saved;
     } else if (difference.present) {
-        difference.cause = find_unsaved(&comparison->survey.listing, index, difference.saved);
+        difference.cause = find_unsaved(&comparison->inventory.listing, index, difference.saved);
         difference.exception = difference.cause ? EXCEPT_UNSAVED : EXCEPT_NOTHING;
     }
     PUSH(&comparison->arena, &comparison->differences, difference);
@@ -179,38 +184,35 @@ static void add_difference(struct comparison *comparison, struct difference diff
 static void except_entries(struct comparison *comparison, const struct item *folder)
 {
     size_t length = strlen(folder->path);
-    for (size_t i = compare_seek(comparison, folder->path); i < comparison->differences.count;
-         i++) {
-        struct difference *each = &comparison->differences.items[i];
+    struct differences within = compare_within(comparison, folder->path);
+    EACH (each, &within) {
         const char *path = compare_item(each)->path;
-        bool is_under = listing_is_under(path, folder->path);
-        if (!is_under && !text_equal(path, folder->path))
-            break;
-        if (!is_under || (!strchr(path + length + 1, '/') &&
-                          !(is_folder(each->saved) && is_folder(each->present))))
+        if (!path[length] ||
+            (!strchr(path + length + 1, '/') &&
+             !(listing_is_folder(each->saved) && listing_is_folder(each->present))))
             compare_except(comparison, each, EXCEPT_FORBIDDEN, folder);
     }
 }
 
 /* Containers that run as root leave such folders. They must not keep all else from coming back. */
-static void except_forbidden(struct checkpoint_work *site, struct comparison *comparison)
+static void except_forbidden(struct checkpoint_work *work, struct comparison *comparison)
 {
     uid_t user = geteuid();
-    EACH (each, &comparison->survey.listing) {
+    EACH (each, &comparison->inventory.listing) {
         const struct item *folder = *each;
-        if (!is_folder(folder) || folder->uid == user || folder->omission)
+        if (!listing_is_folder(folder) || folder->uid == user || folder->omission)
             continue;
-        int parent = safe_path_parent(&site->reach, folder->path);
+        int parent = safe_path_parent(&work->files, folder->path);
         if (faccessat(parent, *folder->path ? path_name(folder->path) : ".", W_OK, 0) < 0 &&
             errno == EACCES)
             except_entries(comparison, folder);
     }
 }
 
-void compare_again(struct checkpoint_work *site, struct comparison *comparison)
+void compare_again(struct checkpoint_work *work, struct comparison *comparison)
 {
     const struct listing *old = &comparison->checkpoint.listing;
-    const struct listing *new = &comparison->survey.listing;
+    const struct listing *new = &comparison->inventory.listing;
     comparison->differences = (struct differences){0};
     for (size_t i = 0, j = 0; i < old->count || j < new->count;) {
         int order = i == old->count   ? 1
@@ -219,7 +221,7 @@ void compare_again(struct checkpoint_work *site, struct comparison *comparison)
         const struct item *saved = order <= 0 ? old->items[i] : NULL;
         struct item *present = order >= 0 ? new->items[j] : NULL;
         struct difference difference = {.saved = saved, .present = present};
-        if (is_selected(comparison, &difference) && differs(site, saved, present))
+        if (is_selected(comparison, &difference) && differs(work, saved, present))
             add_difference(comparison, difference, j);
         /* Where one side is left out, nothing is known of what lies under it. */
         bool closed = (saved && saved->omission) ||
@@ -229,12 +231,12 @@ void compare_again(struct checkpoint_work *site, struct comparison *comparison)
         if (present)
             j = closed ? listing_skip(new, j) : j + 1;
     }
-    except_forbidden(site, comparison);
+    except_forbidden(work, comparison);
 }
 
 void compare_free(struct comparison *comparison)
 {
-    inventory_free(&comparison->survey);
+    inventory_free(&comparison->inventory);
     arena_free(&comparison->arena);
     comparison->differences = (struct differences){0};
 }

@@ -45,8 +45,7 @@ struct ref_move {
 struct comparison {
     struct strings paths; /* below the workspace; none means all */
     struct manifest checkpoint;
-    bool resumes; /* an undo of these paths to that checkpoint is unfinished */
-    struct inventory survey;
+    struct inventory inventory;
     struct differences differences;
     /* From history_protect(). */
     struct changes rewrites; /* files that get a text of their own, in place of the saved one */
@@ -54,13 +53,13 @@ struct comparison {
     struct arena arena;
 };
 
-/* Compares the checkpoint with the survey, anew. */
-void compare_again(struct checkpoint_work *site, struct comparison *comparison);
+/* Compares the checkpoint with the inventory, anew. */
+void compare_again(struct checkpoint_work *work, struct comparison *comparison);
 bool compare_is_chosen(const struct comparison *comparison, const char *path);
 void compare_free(struct comparison *comparison);
 
-/* The index of the first difference that does not come before `path`. */
-size_t compare_seek(const struct comparison *comparison, const char *path);
+/* Those at and under `path`, as a part of the comparison's own list. */
+struct differences compare_within(const struct comparison *comparison, const char *path);
 struct difference *compare_find(const struct comparison *comparison, const char *path);
 /* Leaves the difference as it is, with the folders around it and what would go inside it. */
 void compare_except(struct comparison *comparison, struct difference *difference,
@@ -73,6 +72,8 @@ void compare_except_tree(struct comparison *comparison, const struct item *top,
 const struct item *compare_item(const struct difference *difference);
 /* "added", "modified" or "deleted". */
 const char *compare_word(const struct difference *difference);
+/* Whether it is a saved path that undo fails to bring back. */
+bool compare_is_missed(const struct difference *difference);
 /* Whether the present item is unreadable only through its mode, which we may change. */
 bool compare_can_unlock(const struct difference *difference);
 /* False for a folder that came or went with its content, which stands for it in a list. */

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "workspace/branches.h"
+#include "workspace/content.h"
 
 #include <string.h>
 
@@ -30,11 +31,8 @@ static bool is_git_folder(const struct listing *listing, const char *folder)
 static void except_present(struct comparison *comparison, const struct item *folder,
                            enum exception exception, bool modified_too)
 {
-    const struct differences *differences = &comparison->differences;
-    for (size_t i = compare_seek(comparison, folder->path); i < differences->count; i++) {
-        struct difference *each = &differences->items[i];
-        if (!path_within(compare_item(each)->path, folder->path))
-            break;
+    struct differences within = compare_within(comparison, folder->path);
+    EACH (each, &within) {
         bool is_modified = each->saved && each->present && S_ISREG(each->present->mode);
         if (!each->saved)
             compare_except(comparison, each, EXCEPT_HISTORY, folder);
@@ -44,38 +42,31 @@ static void except_present(struct comparison *comparison, const struct item *fol
 }
 
 /* Its files are not ours to restore, so neither are its HEAD and its index. */
-static bool is_checked_out_elsewhere(struct checkpoint_work *site, struct comparison *comparison,
+static bool is_checked_out_elsewhere(struct checkpoint_work *work, struct comparison *comparison,
                                      const char *folder)
 {
     struct arena *arena = &comparison->arena;
-    const char *workspace = site->plan->settings->workspace.files;
-    const struct item *pointer = find_in(&comparison->survey.listing, folder, "gitdir");
-    const char *text = pointer ? branches_read(site, arena, pointer, false) : NULL;
-    if (!text || !is_git_folder(&comparison->survey.listing, folder))
+    const char *workspace = work->workspace.identity;
+    const struct item *pointer = find_in(&comparison->inventory.listing, folder, "gitdir");
+    AUTO_BUFFER struct buffer text = {0};
+    if (!content_read(work, pointer, false, LISTING_MAX_PATH, &text) ||
+        !is_git_folder(&comparison->inventory.listing, folder))
         return false;
     const char *path =
-        path_join(arena, path_join(arena, workspace, folder), text_trim(arena, text));
+        path_join(arena, path_join(arena, workspace, folder), text_trim(arena, buffer_text(&text)));
     return !path_within(path_clean(arena, path), workspace);
 }
 
 /* An index must not come back without its pack, which may have been too large to save. */
 static void leave_indexes_of_lost_packs(struct comparison *comparison, const char *folder)
 {
-    struct arena *arena = &comparison->arena;
-    const char *packs = path_join(arena, folder, "objects/pack");
-    const struct differences *differences = &comparison->differences;
-    size_t start = compare_seek(comparison, packs);
-    size_t end = start;
-    while (end < differences->count &&
-           path_within(compare_item(&differences->items[end])->path, packs))
-        end++;
-    for (size_t i = start; i < end; i++) {
-        const struct difference *pack = &differences->items[i];
+    struct differences packs =
+        compare_within(comparison, path_join(&comparison->arena, folder, "objects/pack"));
+    EACH (pack, &packs) {
         const char *dot = strrchr(compare_item(pack)->path, '.');
         if (pack->exception != EXCEPT_LOST || pack->present || !text_equal(dot, ".pack"))
             continue;
-        for (size_t j = start; j < end; j++) {
-            struct difference *each = &differences->items[j];
+        EACH (each, &packs) {
             const char *path = compare_item(each)->path;
             if (!each->exception &&
                 (text_starts_with(path_name(path), "multi-pack-index") ||
@@ -87,7 +78,7 @@ static void leave_indexes_of_lost_packs(struct comparison *comparison, const cha
 
 static void protect_objects(struct comparison *comparison, const char *folder)
 {
-    const struct listing *present = &comparison->survey.listing;
+    const struct listing *present = &comparison->inventory.listing;
     const struct item *item;
     for (size_t i = 0; i < COUNT_OF(object_stores); i++)
         if ((item = find_in(present, folder, object_stores[i])) && S_ISDIR(item->mode))
@@ -104,22 +95,12 @@ static void protect_objects(struct comparison *comparison, const char *folder)
  * that folder was there before. */
 static void protect_new(struct comparison *comparison, const struct item *item)
 {
-    const char *checkout =
-        strchr(item->path, '/') ? path_parent(&comparison->arena, item->path) : "";
-    const struct item *saved = listing_find(&comparison->checkpoint.listing, checkout);
-    if (!saved || !S_ISDIR(saved->mode))
-        item = listing_find(&comparison->survey.listing, checkout);
+    const char *checkout = listing_parent(&comparison->arena, item->path);
+    if (!listing_is_folder(listing_find(&comparison->checkpoint.listing, checkout)))
+        item = listing_find(&comparison->inventory.listing, checkout);
     else if (!S_ISDIR(item->mode))
         return;
     compare_except_tree(comparison, item, EXCEPT_REPOSITORY);
-}
-
-static bool has_differences(const struct comparison *comparison, const char *folder)
-{
-    size_t index = compare_seek(comparison, folder);
-    return index < comparison->differences.count &&
-           (text_equal(compare_item(&comparison->differences.items[index])->path, folder) ||
-            listing_is_under(compare_item(&comparison->differences.items[index])->path, folder));
 }
 
 static bool is_other_store(const char *path)
@@ -130,10 +111,10 @@ static bool is_other_store(const char *path)
     return false;
 }
 
-void history_protect(struct checkpoint_work *site, struct comparison *comparison)
+void history_protect(struct checkpoint_work *work, struct comparison *comparison)
 {
     const struct listing *saved = &comparison->checkpoint.listing;
-    const struct listing *present = &comparison->survey.listing;
+    const struct listing *present = &comparison->inventory.listing;
     struct strings known = {0};
     struct strings untouched = {0}; /* git folders that stay as they are, with their branches */
     comparison->rewrites = (struct changes){0};
@@ -146,10 +127,10 @@ void history_protect(struct checkpoint_work *site, struct comparison *comparison
         if (!S_ISDIR(item->mode) || item->omission)
             continue;
         if (strstr(item->path, "worktrees/") &&
-            is_checked_out_elsewhere(site, comparison, item->path)) {
+            is_checked_out_elsewhere(work, comparison, item->path)) {
             compare_except_tree(comparison, item, EXCEPT_HISTORY);
             strings_add(&comparison->arena, &untouched, item->path);
-        } else if (!has_differences(comparison, item->path)) {
+        } else if (!compare_within(comparison, item->path).count) {
             continue;
         } else if (is_other_store(item->path)) {
             except_present(comparison, item, EXCEPT_OTHER_STORE, true);
@@ -165,5 +146,5 @@ void history_protect(struct checkpoint_work *site, struct comparison *comparison
         }
     }
     EACH (folder, &known)
-        branches_protect(site, comparison, *folder, &untouched);
+        branches_protect(work, comparison, *folder, &untouched);
 }

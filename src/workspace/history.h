@@ -8,4 +8,4 @@
 #include "workspace/compare.h"
 
 /* Adds its exceptions, rewrites and moves to a fresh comparison. */
-void history_protect(struct checkpoint_work *site, struct comparison *comparison);
+void history_protect(struct checkpoint_work *work, struct comparison *comparison);

@@ -29,17 +29,6 @@ void holes_read(struct arena *arena, int fd, struct item *item)
     }
 }
 
-struct spans *holes_copy(struct arena *arena, const struct spans *spans)
-{
-    if (!spans)
-        return NULL;
-    struct spans *copy = arena_alloc(arena, sizeof *copy);
-    copy->bytes = spans->bytes;
-    EACH (span, spans)
-        PUSH(arena, copy, *span);
-    return copy;
-}
-
 struct span holes_span(const struct item *item, size_t index)
 {
     if (index >= (item->spans ? item->spans->count : 1))

@@ -5,7 +5,6 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define MODULES "node_modules"
@@ -20,7 +19,7 @@ static const struct tool {
     const char *beside; /* and another name there, */
     const char *folder; /* and the folder's own; each may be NULL */
     const char *makes;  /* patterns, from the folder */
-    void (*read)(struct arena *arena, int folder, struct packages *packages);
+    void (*read)(struct arena *arena, int folder, struct map *packages);
     bool links_results; /* what it builds has a second name in the folder itself */
 } tools[] = {
     {MODULES, .makes = "", .read = packages_read_node},
@@ -47,19 +46,8 @@ struct tool_folder {
     const struct tool *tool;
     size_t path_length; /* with its slash */
     struct strings patterns;
-    struct packages packages;
+    struct map packages;
 };
-
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-static bool has_name(const struct strings *names, const char *name)
-{
-    return names->count && bsearch((const void *)&name, (const void *)names->items, names->count,
-                                   sizeof name, by_name);
-}
 
 static void read_start(int folder, const char *name, char start[MARKER_START])
 {
@@ -72,7 +60,8 @@ static void read_start(int folder, const char *name, char start[MARKER_START])
 static bool is_marked(const struct tool *tool, int fd, const char *path,
                       const struct strings *names)
 {
-    if (!has_name(names, tool->marker) || (tool->beside && !has_name(names, tool->beside)) ||
+    if (!strings_search(names, tool->marker) ||
+        (tool->beside && !strings_search(names, tool->beside)) ||
         (tool->folder && !text_equal(path_name(path), tool->folder)))
         return false;
     if (!tool->text)

@@ -1,20 +1,19 @@
 #include "workspace/inventory.h"
 
+#include "base/dirents.h"
 #include "base/path.h"
 #include "workspace/attributes.h"
 #include "workspace/holes.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 /* A small workspace is done before more threads would pay. */
-enum { ITEMS_BEFORE_THREADS = 1000, LIST_STEP = 64 * 1024 };
+enum { ITEMS_BEFORE_THREADS = 1000 };
 
 struct inventory_node {
     struct item item;
@@ -23,15 +22,15 @@ struct inventory_node {
 
 struct inventory_folder {
     struct item *item;
-    struct omit_place place;
+    struct omit_context context;
     struct inventory_node *children;
     size_t count;
     struct inventory_folder *next; /* among those that wait */
 };
 
 struct inventory_walk {
-    struct checkpoint_work *site;
-    struct inventory *survey;
+    struct checkpoint_work *work;
+    struct inventory *inventory;
     struct omit_rules rules;
     pthread_mutex_t mutex; /* guards the rest */
     pthread_cond_t changed;
@@ -46,51 +45,35 @@ struct walker {
     struct inventory_walk *walk;
     struct arena *arena;
     pthread_t thread;
-    struct buffer entries; /* of one folder, as the kernel gives them */
-    struct buffer names;   /* pointers into those */
-    size_t position;       /* in the newest checkpoint, after the last file looked up */
+    size_t position; /* in the newest checkpoint, after the last file looked up */
 };
 
-void inventory_describe(const struct inventory *survey, struct item *item,
+void inventory_describe(const struct inventory *inventory, struct item *item,
                         const struct stat *status)
 {
     listing_describe(item, status);
     /* File times advance in steps: a clock tick, or up to two seconds where they have no
      * fraction. */
     int64_t step_ns = status->st_ctim.tv_nsec ? 20000000 : 2000000000;
-    item->recent = S_ISREG(item->mode) && item->ctime_ns >= survey->started_ns - step_ns;
+    item->recent = S_ISREG(item->mode) && item->ctime_ns >= inventory->started_ns - step_ns;
 }
 
-static int by_name(const void *a, const void *b)
+static bool read_names(struct arena *arena, int fd, struct strings *names)
 {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-static bool read_names(struct walker *walker, int fd)
-{
-    struct buffer *entries = &walker->entries;
-    buffer_truncate(entries, 0);
-    buffer_truncate(&walker->names, 0);
-    for (ssize_t got; (got = getdents64(fd, buffer_reserve(entries, LIST_STEP), LIST_STEP));) {
-        if (got < 0)
-            return false;
-        buffer_commit(entries, (size_t)got);
-    }
-    for (size_t at = 0; at < entries->length;) {
-        unsigned short length;
-        memcpy(&length, entries->bytes + at + offsetof(struct dirent64, d_reclen), sizeof length);
-        const char *name = entries->bytes + at + offsetof(struct dirent64, d_name);
-        if (*name != '.' || (strcmp(name, ".") != 0 && strcmp(name, "..") != 0))
-            buffer_add(&walker->names, (const void *)&name, sizeof name);
-        at += length;
-    }
+    struct dirents entries;
+    dirents_start(&entries, fd);
+    for (const struct dirent64 *entry; (entry = dirents_next(&entries));)
+        strings_add(arena, names, arena_copy(arena, entry->d_name));
+    if (entries.failed)
+        return false;
+    strings_sort(names); /* which drops a name that came twice, from a folder that changed */
     return true;
 }
 
 /* The file as the newest checkpoint has it, if nothing of it has changed. */
 static const struct item *find_untouched(struct walker *walker, const struct item *item)
 {
-    const struct listing *newest = walker->walk->rules.newest;
+    const struct listing *newest = &walker->walk->work->newest.listing;
     size_t at = walker->position;
     if (at >= newest->count || strcmp(newest->items[at]->path, item->path) != 0)
         at = listing_seek(newest, item->path);
@@ -104,26 +87,25 @@ static const struct item *find_untouched(struct walker *walker, const struct ite
 
 /* Decides whether the item is saved, and reads what its status does not tell. */
 static void look_closer(struct walker *walker, int parent, const struct stat *status,
-                        struct item *item, struct omit_place *place)
+                        struct item *item, struct omit_context *context)
 {
     const struct omit_rules *rules = &walker->walk->rules;
     const char *name = path_name(item->path);
     const struct item *old = S_ISREG(item->mode) ? find_untouched(walker, item) : NULL;
     if (old) {
-        item->spans = holes_copy(walker->arena, old->spans);
+        item->spans = old->spans;
+        item->attributes = old->attributes;
         item->attributes_length = old->attributes_length;
-        if (old->attributes_length)
-            item->attributes =
-                arena_copy_bytes(walker->arena, old->attributes, old->attributes_length);
     } else if (holes_suspected(status)) {
         AUTO_CLOSE int fd =
             openat(parent, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
         holes_read(walker->arena, fd, item);
     }
-    omit_item(walker->arena, rules, parent, item, place);
+    omit_item(walker->arena, rules, parent, item, context);
     /* With nothing to compare it with, a file's attributes can wait until it is opened anyway. */
-    bool due = S_ISFIFO(item->mode) ||
-               (S_ISREG(item->mode) && !old && (rules->newest->count || rules->compared->count));
+    bool due =
+        S_ISFIFO(item->mode) || (S_ISREG(item->mode) && !old &&
+                                 (rules->work->newest.listing.count || rules->compared->count));
     if (due && !item->omission && !attributes_read(walker->arena, parent, name, item) &&
         errno != ENOENT)
         item->omission = OMIT_UNREADABLE;
@@ -145,7 +127,7 @@ static bool examine(struct walker *walker, int fd, const struct inventory_folder
     *item = (struct item){.path = path_join(walker->arena, folder->item->path, name),
                           .secret = folder->item->secret};
     struct stat status;
-    bool stalled = strings_contain(&walker->walk->rules.stalled, item->path);
+    bool stalled = map_get(&walker->walk->rules.stalled, item->path);
     if (stalled || fstatat(fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0) {
         int code = stalled ? ENOTCONN : errno;
         /* Another user's FUSE mount refuses even this, in a folder that is open to us. */
@@ -155,14 +137,14 @@ static bool examine(struct walker *walker, int fd, const struct inventory_folder
         item->omission = code == ENOTCONN ? OMIT_DEAD_MOUNT : OMIT_UNREADABLE;
         return true;
     }
-    inventory_describe(walker->walk->survey, item, &status);
+    inventory_describe(walker->walk->inventory, item, &status);
     if (S_ISLNK(item->mode) && !read_target(walker, fd, name, item))
         return false;
-    struct omit_place place = folder->place;
-    look_closer(walker, fd, &status, item, &place);
+    struct omit_context context = folder->context;
+    look_closer(walker, fd, &status, item, &context);
     if (S_ISDIR(item->mode) && !item->omission) {
         node->folder = arena_alloc(walker->arena, sizeof *node->folder);
-        *node->folder = (struct inventory_folder){.item = item, .place = place};
+        *node->folder = (struct inventory_folder){.item = item, .context = context};
     }
     return true;
 }
@@ -170,20 +152,15 @@ static bool examine(struct walker *walker, int fd, const struct inventory_folder
 static bool list_folder(struct walker *walker, struct inventory_folder *folder)
 {
     const struct inventory_walk *walk = walker->walk;
-    AUTO_CLOSE int fd = safe_path_open(walk->site->reach.root, folder->item->path, O_DIRECTORY);
-    if (fd < 0 || !read_names(walker, fd) ||
+    AUTO_CLOSE int fd = safe_path_open(walk->work->files.root, folder->item->path, O_DIRECTORY);
+    AUTO_ARENA struct arena scratch = {0};
+    struct strings names = {0};
+    if (fd < 0 || !read_names(&scratch, fd, &names) ||
         !attributes_read(walker->arena, fd, NULL, folder->item))
         return safe_path_vanished();
-    struct strings names = {.items = (const char **)(void *)walker->names.bytes,
-                            .count = walker->names.length / sizeof *names.items};
-    if (names.count)
-        qsort((void *)names.items, names.count, sizeof *names.items, by_name);
-    omit_enter(walker->arena, &walk->rules, fd, folder->item, &names, &folder->place);
+    omit_enter(walker->arena, &walk->rules, fd, folder->item, &names, &folder->context);
     folder->children = arena_alloc(walker->arena, names.count * sizeof *folder->children);
     EACH (name, &names) {
-        /* A folder that changes while it is read can give a name twice. */
-        if (name > names.items && strcmp(*name, name[-1]) == 0)
-            continue;
         if (examine(walker, fd, folder, *name, &folder->children[folder->count]))
             folder->count++;
         else if (errno != ENOENT && errno != EINVAL)
@@ -196,8 +173,8 @@ static bool list_folder(struct walker *walker, struct inventory_folder *folder)
 static void finish_folder(struct inventory_walk *walk, struct inventory_folder *folder, int code)
 {
     if (code && (code == EMFILE || code == ENFILE || code == ENOMEM || !*folder->item->path)) {
-        error_write(walk->error, code, "cannot read %s/%s",
-                    walk->site->plan->settings->workspace.files, folder->item->path);
+        error_write(walk->error, code, "cannot read %s/%s", walk->work->workspace.files,
+                    folder->item->path);
         walk->failed = true;
     } else if (code) {
         folder->item->omission = OMIT_UNREADABLE;
@@ -228,7 +205,7 @@ static bool walk_up_to(struct walker *walker, size_t limit)
         walk->waiting = folder->next;
         walk->busy++;
         pthread_mutex_unlock(&walk->mutex);
-        checkpoint_work_progress(walk->site, "looking through the workspace", 0, 0);
+        checkpoint_work_progress(walk->work, "looking through the workspace", 0, 0);
         int code = list_folder(walker, folder) ? 0 : errno;
         pthread_mutex_lock(&walk->mutex);
         walk->busy--;
@@ -249,7 +226,7 @@ static void walk_all(struct inventory_walk *walk)
 {
     struct walker walkers[INVENTORY_MAX_THREADS];
     for (size_t i = 0; i < COUNT_OF(walkers); i++)
-        walkers[i] = (struct walker){.walk = walk, .arena = &walk->survey->arenas[i]};
+        walkers[i] = (struct walker){.walk = walk, .arena = &walk->inventory->arenas[i]};
     size_t started = 1;
     cpu_set_t cpus;
     if (walk_up_to(walkers, ITEMS_BEFORE_THREADS) && sched_getaffinity(0, sizeof cpus, &cpus) == 0)
@@ -257,12 +234,8 @@ static void walk_all(struct inventory_walk *walk)
                !pthread_create(&walkers[started].thread, NULL, walk_to_the_end, &walkers[started]))
             started++;
     walk_to_the_end(walkers);
-    for (size_t i = 0; i < started; i++) {
-        if (i)
-            pthread_join(walkers[i].thread, NULL);
-        buffer_free(&walkers[i].entries);
-        buffer_free(&walkers[i].names);
-    }
+    for (size_t i = 1; i < started; i++)
+        pthread_join(walkers[i].thread, NULL);
 }
 
 /* LISTING_MAX_PATH bounds the depth. */
@@ -279,34 +252,33 @@ static void flatten(const struct omit_rules *rules, struct inventory_node *node,
         flatten(rules, &folder->children[i], listing);
         all_generated &= folder->children[i].item.omission == OMIT_GENERATED;
     }
-    if (all_generated && omit_whole_folder(rules, &node->item, &folder->place, !folder->count)) {
+    if (all_generated && omit_whole_folder(rules, &node->item, &folder->context, !folder->count)) {
         node->item.omission = OMIT_GENERATED;
         listing->count = start;
     }
 }
 
-bool inventory_workspace(struct checkpoint_work *site, const struct listing *newest,
-                         const struct listing *compared, struct inventory *survey,
-                         struct error *error)
+bool inventory_workspace(struct checkpoint_work *work, const struct listing *compared,
+                         struct inventory *inventory, struct error *error)
 {
-    inventory_free(survey);
-    safe_path_forget(&site->reach);
+    inventory_free(inventory);
+    safe_path_forget(&work->files);
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    survey->started_ns = (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+    inventory->started_ns = listing_time(now);
 
-    struct arena *arena = survey->arenas;
+    struct arena *arena = inventory->arenas;
     struct inventory_node *root = arena_alloc(arena, sizeof *root);
     struct stat status;
-    if (fstat(site->reach.root, &status) < 0)
-        return error_errno(error, "cannot examine %s", site->plan->settings->workspace.files);
+    if (fstat(work->files.root, &status) < 0)
+        return error_errno(error, "cannot examine %s", work->workspace.files);
     root->item.path = "";
     root->folder = arena_alloc(arena, sizeof *root->folder);
     root->folder->item = &root->item;
     listing_describe(&root->item, &status);
-    struct inventory_walk walk = {.site = site,
-                                  .survey = survey,
-                                  .rules = omit_rules(arena, site, newest, compared),
+    struct inventory_walk walk = {.work = work,
+                                  .inventory = inventory,
+                                  .rules = omit_rules(arena, work, compared),
                                   .mutex = PTHREAD_MUTEX_INITIALIZER,
                                   .changed = PTHREAD_COND_INITIALIZER,
                                   .waiting = root->folder,
@@ -315,16 +287,17 @@ bool inventory_workspace(struct checkpoint_work *site, const struct listing *new
     walk_all(&walk);
     if (walk.failed)
         return false;
-    survey->listing.capacity = walk.items + 1;
-    survey->listing.items = arena_alloc(arena, survey->listing.capacity * sizeof(struct item *));
-    flatten(&walk.rules, root, &survey->listing);
-    omit_over_total(&walk.rules, &survey->listing);
+    inventory->listing.capacity = walk.items + 1;
+    inventory->listing.items =
+        arena_alloc(arena, inventory->listing.capacity * sizeof(struct item *));
+    flatten(&walk.rules, root, &inventory->listing);
+    omit_over_total(&walk.rules, &inventory->listing);
     return true;
 }
 
-void inventory_free(struct inventory *survey)
+void inventory_free(struct inventory *inventory)
 {
-    for (size_t i = 0; i < COUNT_OF(survey->arenas); i++)
-        arena_free(&survey->arenas[i]);
-    survey->listing = (struct listing){0};
+    for (size_t i = 0; i < COUNT_OF(inventory->arenas); i++)
+        arena_free(&inventory->arenas[i]);
+    inventory->listing = (struct listing){0};
 }

@@ -11,13 +11,13 @@ struct inventory {
     struct arena arenas[INVENTORY_MAX_THREADS];
 };
 
-/* Replaces what `survey` held. `newest` and `compared` are as in struct omit_rules. */
-bool inventory_workspace(struct checkpoint_work *site, const struct listing *newest,
-                         const struct listing *compared, struct inventory *survey,
-                         struct error *error);
+/* Replaces what `inventory` held. `compared` is as in struct omit_rules. The items may share
+ * memory with those of the newest checkpoint. */
+bool inventory_workspace(struct checkpoint_work *work, const struct listing *compared,
+                         struct inventory *inventory, struct error *error);
 /* Fills in an item from its status. */
-void inventory_describe(const struct inventory *survey, struct item *item,
+void inventory_describe(const struct inventory *inventory, struct item *item,
                         const struct stat *status);
-void inventory_free(struct inventory *survey);
+void inventory_free(struct inventory *inventory);
 
 #define AUTO_INVENTORY __attribute__((cleanup(inventory_free)))

@@ -11,13 +11,10 @@
 
 #define MAGIC "qodersbx journal 1"
 
-bool journal_open(struct journal *journal, int root, const char *file, struct error *error)
+struct journal journal_new(int root, const char *file)
 {
-    *journal = (struct journal){.file = file,
-                                .paths = {.root = fcntl(root, F_DUPFD_CLOEXEC, 0), .parent = -1},
-                                .spares = {.root = fcntl(root, F_DUPFD_CLOEXEC, 0), .parent = -1}};
-    return (journal->paths.root >= 0 && journal->spares.root >= 0) ||
-           error_errno(error, "cannot open the workspace");
+    return (struct journal){
+        .file = file, .paths = safe_path_start(root), .spares = safe_path_start(root)};
 }
 
 void journal_close(struct journal *journal)
@@ -70,9 +67,9 @@ static bool parse(struct journal *journal, char *at, const char *end)
     return at == end;
 }
 
-static bool examine(struct safe_path *reach, const char *path, struct stat *status)
+static bool examine(struct safe_path *files, const char *path, struct stat *status)
 {
-    int parent = safe_path_parent(reach, path);
+    int parent = safe_path_parent(files, path);
     return parent >= 0 &&
            fstatat(parent, path_name(path), status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) == 0;
 }
@@ -110,21 +107,20 @@ bool journal_take_step(struct journal *journal, const struct journal_step *step)
                : move(&journal->spares, step->spare, &journal->paths, step->path);
 }
 
-bool journal_matches(struct safe_path *reach, const char *path, const struct item *item)
+bool journal_matches(struct safe_path *files, const char *path, const struct item *item)
 {
     struct stat status;
-    struct item now = {0};
-    if (!examine(reach, path, &status) || (status.st_mode & S_IFMT) != (item->mode & S_IFMT))
+    if (!examine(files, path, &status) || (status.st_mode & S_IFMT) != (item->mode & S_IFMT))
         return false;
-    listing_describe(&now, &status);
     return (!item->inode || status.st_ino == item->inode) &&
-           (!S_ISREG(item->mode) || (now.size == item->size && now.mtime_ns == item->mtime_ns));
+           (!S_ISREG(item->mode) || ((uint64_t)status.st_size == item->size &&
+                                     listing_time(status.st_mtim) == item->mtime_ns));
 }
 
 /* Never recursive: what has appeared in a folder is not ours to delete. */
-static bool remove_entry(struct safe_path *reach, const char *path)
+static bool remove_entry(struct safe_path *files, const char *path)
 {
-    int parent = safe_path_parent(reach, path);
+    int parent = safe_path_parent(files, path);
     return (parent >= 0 &&
             (unlinkat(parent, path_name(path), 0) == 0 ||
              (errno == EISDIR && !unlinkat(parent, path_name(path), AT_REMOVEDIR)))) ||
@@ -185,18 +181,21 @@ bool journal_finish(struct journal *journal, bool committed, struct error *error
     return unlink(file) == 0 || errno == ENOENT || error_errno(error, "cannot remove %s", file);
 }
 
-bool journal_recover(int root, const char *file, bool *found, struct error *error)
+bool journal_exists(const char *file)
 {
-    AUTO_JOURNAL struct journal journal;
-    if (!journal_open(&journal, root, file, error))
-        return false;
+    AUTO_JOURNAL struct journal journal = journal_new(-1, file);
+    return access(file, F_OK) == 0 || access(done_file(&journal), F_OK) == 0;
+}
+
+bool journal_recover(int root, const char *file, struct error *error)
+{
+    AUTO_JOURNAL struct journal journal = journal_new(root, file);
     bool committed = access(done_file(&journal), F_OK) == 0;
     const char *path = committed ? done_file(&journal) : file;
     size_t length;
     char *text = file_read(&journal.arena, path, SIZE_MAX / 4, &length);
-    *found = text != NULL;
     if (!text)
-        return errno == ENOENT || error_errno(error, "cannot read %s", path);
+        return error_errno(error, "cannot read %s", path);
     if (!parse(&journal, text, text + length))
         return error_set(error, "%s is damaged; remove it", path);
     return journal_finish(&journal, committed, error);

@@ -1,6 +1,6 @@
 /* The steps by which a set of changes enters a folder, written down before the first is taken.
  *
- * Each step renames one entry to or from a spare name nearby, so it can be taken back with no room
+ * Each step renames one entry to or from a spare name nearby, so it can be taken back with no space
  * on the disk and no copy of anything. The file is JOURNAL while a kill means "take all back", and
  * JOURNAL.done once it means "only clear the spare names away". */
 #pragma once
@@ -8,8 +8,6 @@
 #include "base/error.h"
 #include "workspace/listing.h"
 #include "workspace/safe_path.h"
-
-#define JOURNAL_SPARE_PREFIX ".qodersbx-undo-"
 
 enum step_kind {
     STEP_SET_ASIDE = 'a',   /* the path becomes the spare */
@@ -23,10 +21,9 @@ struct journal_step {
     enum step_kind kind;
     const char *path;
     const char *spare;
-    /* What is placed, to know it again; or the folder as it was. Has no mode until that is known.
-     */
-    struct item item;
+    struct item item;    /* what is placed, or the folder as it was; no mode until that is known */
     uint32_t final_mode; /* of the folder */
+    struct change *change; /* that it serves, or NULL; not stored */
 };
 
 static inline bool journal_is_move(const struct journal_step *step)
@@ -42,20 +39,21 @@ struct journal {
     struct arena arena;
 };
 
-/* Call journal_close() whatever the result. */
-bool journal_open(struct journal *journal, int root, const char *file, struct error *error);
+struct journal journal_new(int root, const char *file);
 void journal_close(struct journal *journal);
 bool journal_write(const struct journal *journal, struct error *error);
 /* Renames, never over anything. Leaves errno set. */
 bool journal_take_step(struct journal *journal, const struct journal_step *step);
 /* Whether `path` is still the file that `item` describes. For others, the type must do. */
-bool journal_matches(struct safe_path *reach, const char *path, const struct item *item);
+bool journal_matches(struct safe_path *files, const char *path, const struct item *item);
 /* From here on the steps stand. */
 bool journal_commit(struct journal *journal, struct error *error);
 /* Takes the steps back unless they are committed, then clears the spares and the journal away.
  * What somebody has changed since stays as it is. */
 bool journal_finish(struct journal *journal, bool committed, struct error *error);
-/* The same for what a killed process left in `file`. `*found` says whether it left any. */
-bool journal_recover(int root, const char *file, bool *found, struct error *error);
+/* Whether a killed process has left one. */
+bool journal_exists(const char *file);
+/* journal_finish() for such a one. */
+bool journal_recover(int root, const char *file, struct error *error);
 
 #define AUTO_JOURNAL __attribute__((cleanup(journal_close)))

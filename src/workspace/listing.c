@@ -1,10 +1,10 @@
 #include "workspace/listing.h"
 
-#include "base/text.h"
+#include "base/path.h"
 
 #include <string.h>
 
-enum { TAR_BLOCK = 512, BILLION = 1000000000 };
+enum { TAR_BLOCK = 512 };
 
 static int rank(char byte)
 {
@@ -60,6 +60,16 @@ bool listing_is_under(const char *path, const char *folder)
     return rest && (*folder ? *rest == '/' : *rest != '\0');
 }
 
+bool listing_is_within(const char *path, const char *folder)
+{
+    return !*folder || path_within(path, folder);
+}
+
+const char *listing_parent(struct arena *arena, const char *path)
+{
+    return strchr(path, '/') ? path_parent(arena, path) : "";
+}
+
 size_t listing_skip(const struct listing *listing, size_t index)
 {
     const char *folder = listing->items[index++]->path;
@@ -68,10 +78,10 @@ size_t listing_skip(const struct listing *listing, size_t index)
     return index;
 }
 
-static int64_t nanoseconds(const struct timespec *time)
+int64_t listing_time(struct timespec time)
 {
-    const int64_t limit = INT64_MAX / BILLION - 1;
-    return LARGER(SMALLER((int64_t)time->tv_sec, limit), -limit) * BILLION + time->tv_nsec;
+    const int64_t limit = INT64_MAX / LISTING_SECOND - 1;
+    return LARGER(SMALLER((int64_t)time.tv_sec, limit), -limit) * LISTING_SECOND + time.tv_nsec;
 }
 
 void listing_describe(struct item *item, const struct stat *status)
@@ -83,9 +93,14 @@ void listing_describe(struct item *item, const struct stat *status)
         return;
     item->size = (uint64_t)status->st_size;
     item->inode = status->st_ino;
-    item->mtime_ns = nanoseconds(&status->st_mtim);
-    item->ctime_ns = nanoseconds(&status->st_ctim);
+    item->mtime_ns = listing_time(status->st_mtim);
+    item->ctime_ns = listing_time(status->st_ctim);
     item->hard_linked = status->st_nlink > 1;
+}
+
+bool listing_is_folder(const struct item *item)
+{
+    return item && S_ISDIR(item->mode);
 }
 
 bool listing_has_content(const struct item *item)

@@ -5,7 +5,7 @@
 
 #include <sys/stat.h>
 
-enum { LISTING_MAX_PATH = 16 * 1024, LISTING_MAX_DEPTH = 1024 };
+enum { LISTING_MAX_PATH = 16 * 1024, LISTING_MAX_DEPTH = 1024, LISTING_SECOND = 1000000000 };
 
 /* Why an item's content is not saved. The numbers are stored. */
 enum omission {
@@ -19,7 +19,7 @@ enum omission {
     OMIT_OVER_TOTAL = 6,
     OMIT_UNREADABLE = 7,
     OMIT_TOO_DEEP = 8,
-    OMIT_NO_ROOM = 9,
+    OMIT_NO_SPACE = 9,
     OMIT_DEAD_MOUNT = 10, /* nothing in it can be harmed either; never touch its path */
     OMIT_LAST = OMIT_DEAD_MOUNT,
 };
@@ -86,11 +86,19 @@ struct item *listing_find(const struct listing *listing, const char *path);
 struct item *listing_follow(const struct listing *listing, size_t *position, const char *path);
 /* Whether `path` lies strictly under `folder`. */
 bool listing_is_under(const char *path, const char *folder);
+/* The same, or `path` is the folder. */
+bool listing_is_within(const char *path, const char *folder);
+/* The folder that holds `path`. */
+const char *listing_parent(struct arena *arena, const char *path);
 /* The index after the item at `index` and all that it holds. */
 size_t listing_skip(const struct listing *listing, size_t index);
 
+/* A time in nanoseconds, as items have it. */
+int64_t listing_time(struct timespec time);
 /* Fills in all that `status` tells. */
 void listing_describe(struct item *item, const struct stat *status);
+/* `item` may be NULL. */
+bool listing_is_folder(const struct item *item);
 /* Whether it is a regular file whose bytes belong in an archive. */
 bool listing_has_content(const struct item *item);
 /* Whether the file's status proves that nothing of it has changed since it was `saved`. */
@@ -98,7 +106,7 @@ bool listing_is_untouched(const struct item *saved, const struct item *present);
 bool listing_same_attributes(const struct item *a, const struct item *b);
 /* Its size without its holes. */
 uint64_t listing_held(const struct item *item);
-/* About how much room it takes in an archive. */
+/* About how much space it takes in an archive. */
 uint64_t listing_cost(const struct item *item);
 /* Its path for a message. */
 const char *listing_name(const struct item *item);

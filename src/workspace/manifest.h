@@ -35,7 +35,7 @@ struct folder_id {
 struct manifest {
     uint64_t number; /* the checkpoint's id; in the file's name */
     uint64_t time;
-    bool half_undone;   /* saved in the middle of an undo, by the first release */
+    bool half_undone;   /* saved in the middle of an undo */
     bool opens_session; /* an agent or a warm sandbox started from it */
     uint64_t last_used; /* when it last stood before a command or an undo; 0: never */
     const char *reason;

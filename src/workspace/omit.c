@@ -3,46 +3,33 @@
 #include "base/path.h"
 #include "base/stalled.h"
 #include "base/state.h"
+#include "policy/plan/survey.h"
 #include "workspace/tracked.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* SURVEY_MAX_PATH of plan/survey.h, whose types have the names of ours. */
-enum { SEARCHED_PATH = 2048 };
-
-static void guard(struct arena *arena, struct omit_rules *rules, const char *path,
-                  enum omission omission)
+struct omit_rules omit_rules(struct arena *arena, const struct checkpoint_work *work,
+                             const struct listing *compared)
 {
-    struct item *item = arena_alloc(arena, sizeof *item);
-    *item = (struct item){.path = path, .omission = omission};
-    PUSH(arena, &rules->guarded, item);
-}
-
-struct omit_rules omit_rules(struct arena *arena, const struct checkpoint_work *site,
-                             const struct listing *newest, const struct listing *compared)
-{
-    const struct settings *settings = site->plan->settings;
-    struct omit_rules rules = {
-        .site = site, .limits = &settings->checkpoint, .newest = newest, .compared = compared};
+    const struct settings *settings = work->plan->settings;
+    struct omit_rules rules = {.work = work, .limits = &settings->checkpoint, .compared = compared};
     const char *state = path_below(state_folder(arena), settings->workspace.files);
     if (state)
-        guard(arena, &rules, state, OMIT_HIDDEN);
-    EACH (mount, &site->plan->mounts) {
+        map_add(arena, &rules.hidden, state);
+    EACH (mount, &work->plan->mounts) {
         const char *path = path_below(mount->path, settings->workspace.inside);
         if (!path || mount->access == ACCESS_READ_WRITE)
             continue;
         if (listing_in_vcs(path_name(path)))
-            guard(arena, &rules, path, OMIT_VCS);
+            map_add(arena, &rules.vcs, path);
         else if (mount->access == ACCESS_HIDDEN || mount->content)
-            guard(arena, &rules, path, OMIT_HIDDEN);
+            map_add(arena, &rules.hidden, path);
     }
     struct stalled_mounts stalled = stalled_under(arena, settings->workspace.files);
     EACH (mount, &stalled)
-        strings_add(arena, &rules.stalled, path_below(mount->path, settings->workspace.inside));
-    if (rules.guarded.count)
-        qsort(rules.guarded.items, rules.guarded.count, sizeof(struct item *), listing_order_items);
+        map_add(arena, &rules.stalled, path_below(mount->path, settings->workspace.files));
     return rules;
 }
 
@@ -62,35 +49,36 @@ static bool has_work(const struct listing *listing, const char *path)
 }
 
 void omit_enter(struct arena *arena, const struct omit_rules *rules, int fd,
-                const struct item *folder, const struct strings *names, struct omit_place *place)
+                const struct item *folder, const struct strings *names,
+                struct omit_context *context)
 {
-    if (!place->tracked || strings_contain(names, ".git"))
-        place->tracked =
-            tracked_new(arena, rules->site->plan->settings->workspace.files, folder->path);
-    installed_enter(arena, fd, folder->path, names, &place->installed);
+    if (!context->tracked || strings_contain(names, ".git"))
+        context->tracked = tracked_new(arena, rules->work->workspace.files, folder->path);
+    installed_enter(arena, fd, folder->path, names, &context->installed);
 }
 
 /* Looking through every package would cost too much. One is entered if it held work before, or if
  * a command is about to destroy it. What is newer than its record there is the user's. */
 static bool is_generated(struct arena *arena, const struct omit_rules *rules,
-                         const struct item *item, const struct omit_place *place)
+                         const struct item *item, const struct omit_context *context)
 {
-    int64_t time_ns = place->installed.time_ns;
+    int64_t time_ns = context->installed.time_ns;
     bool is_dated = time_ns != PACKAGES_ANY_TIME;
     if (!time_ns || listing_in_vcs(item->path) || has_work(rules->compared, item->path))
         return false;
-    if ((S_ISDIR(item->mode) || !is_dated) && has_work(rules->newest, item->path))
+    /* Saved files do not become generated because a marker has appeared. */
+    if ((S_ISDIR(item->mode) || !is_dated) && has_work(&rules->work->newest.listing, item->path))
         return false;
-    if (is_dated && (S_ISDIR(item->mode) ? targets_reach(&rules->site->targets, item->path)
+    if (is_dated && (S_ISDIR(item->mode) ? targets_affect(&rules->work->targets, item->path)
                                          : item->mtime_ns > time_ns))
         return false;
-    return !tracked_holds(arena, place->tracked, item->path);
+    return !tracked_holds(arena, context->tracked, item->path);
 }
 
 bool omit_whole_folder(const struct omit_rules *rules, const struct item *folder,
-                       const struct omit_place *place, bool is_empty)
+                       const struct omit_context *context, bool is_empty)
 {
-    const struct installed *installed = &place->installed;
+    const struct installed *installed = &context->installed;
     return installed->among_tools && *folder->path && !listing_in_vcs(folder->path) &&
            (!is_empty || installed->time_ns || installed_may_be_empty(folder->path)) &&
            !has_work(rules->compared, folder->path);
@@ -112,7 +100,7 @@ static enum omission of_file(const struct omit_rules *rules, int parent, const s
     if (limit && listing_held(item) > limit) {
         const struct item *saved = saved_in(rules->compared, item->path);
         bool is_target =
-            rules->site->saves_large && targets_reach(&rules->site->targets, item->path);
+            rules->work->saves_large && targets_affect(&rules->work->targets, item->path);
         if (!is_target && (!saved || listing_held(item) > listing_held(saved)))
             return OMIT_TOO_LARGE;
     }
@@ -123,22 +111,21 @@ static enum omission of_file(const struct omit_rules *rules, int parent, const s
 }
 
 void omit_item(struct arena *arena, const struct omit_rules *rules, int parent, struct item *item,
-               struct omit_place *place)
+               struct omit_context *context)
 {
-    place->installed = installed_look_up(&place->installed, parent, item);
-    const struct item *guarded = listing_find(&rules->guarded, item->path);
-    bool hidden = guarded && guarded->omission == OMIT_HIDDEN;
+    context->installed = installed_look_up(&context->installed, parent, item);
+    bool hidden = map_get(&rules->hidden, item->path);
     item->secret |= hidden;
     /* The plan hides what lies too deep to be searched. That is work too, and can be saved. */
-    if (hidden && S_ISDIR(item->mode) && strlen(item->path) >= SEARCHED_PATH)
-        guarded = NULL;
+    bool too_deep = S_ISDIR(item->mode) && strlen(item->path) >= SURVEY_MAX_PATH;
+    bool guarded = hidden ? !too_deep : map_get(&rules->vcs, item->path) != NULL;
     /* The plan hides a folder that it cannot search. That is work all the same. */
     if (hidden && S_ISDIR(item->mode) &&
         faccessat(parent, path_name(item->path), R_OK | X_OK, 0) < 0)
         item->omission = OMIT_UNREADABLE;
     else if (guarded && !saved_in(rules->compared, item->path))
-        item->omission = guarded->omission;
-    else if (is_generated(arena, rules, item, place))
+        item->omission = hidden ? OMIT_HIDDEN : OMIT_VCS;
+    else if (is_generated(arena, rules, item, context))
         item->omission = OMIT_GENERATED;
     else if (S_ISDIR(item->mode))
         item->omission = of_folder(rules, item);
@@ -203,7 +190,7 @@ const char *omit_explain(const struct item *item)
         [OMIT_OVER_TOTAL] = "does not fit in qodersbx.checkpointLimits.totalSize",
         [OMIT_UNREADABLE] = "cannot be read",
         [OMIT_TOO_DEEP] = "lies over 1,024 folders deep, or has a path of over 16 KiB",
-        [OMIT_NO_ROOM] = "did not fit on the disk",
+        [OMIT_NO_SPACE] = "did not fit on the disk",
         [OMIT_DEAD_MOUNT] = "is a mount that is disconnected or does not answer",
     };
     return texts[item->omission];

@@ -5,35 +5,36 @@
 #include "workspace/installed.h"
 
 struct omit_rules {
-    const struct checkpoint_work *site;
+    const struct checkpoint_work *work;
     const struct checkpoint_settings *limits;
-    struct listing guarded; /* what the plan keeps commands from harming */
-    struct strings stalled; /* mounts that must not be touched */
-    /* The newest checkpoint. Its files do not become generated because a marker has appeared. */
-    const struct listing *newest;
+    /* Sets of paths. The plan keeps commands from harming the first two. */
+    struct map hidden;
+    struct map vcs;
+    struct map stalled; /* mounts that must not be touched */
     /* The checkpoint to compare with; may be empty. What it holds is looked at, whatever today's
      * settings say. */
     const struct listing *compared;
 };
 
 /* What the folders above an item tell of it. */
-struct omit_place {
+struct omit_context {
     struct installed installed;
     struct tracked *tracked;
 };
 
-struct omit_rules omit_rules(struct arena *arena, const struct checkpoint_work *site,
-                             const struct listing *newest, const struct listing *compared);
-/* Adds to a folder's place what its sorted `names` tell. The top's place starts as zero. */
+struct omit_rules omit_rules(struct arena *arena, const struct checkpoint_work *work,
+                             const struct listing *compared);
+/* Adds to a folder's context what its sorted `names` tell. The top's context starts as zero. */
 void omit_enter(struct arena *arena, const struct omit_rules *rules, int fd,
-                const struct item *folder, const struct strings *names, struct omit_place *place);
-/* Sets the omission of an item in the open folder `parent`, and turns `*place` from that folder's
+                const struct item *folder, const struct strings *names,
+                struct omit_context *context);
+/* Sets the omission of an item in the open folder `parent`, and turns `*context` from that folder's
  * into the item's own. */
 void omit_item(struct arena *arena, const struct omit_rules *rules, int parent, struct item *item,
-               struct omit_place *place);
+               struct omit_context *context);
 /* Whether a folder that holds only generated things, or nothing, is generated itself. */
 bool omit_whole_folder(const struct omit_rules *rules, const struct item *folder,
-                       const struct omit_place *place, bool is_empty);
+                       const struct omit_context *context, bool is_empty);
 /* Leaves out the largest files until the rest fit the total. */
 void omit_over_total(const struct omit_rules *rules, const struct listing *listing);
 /* Whether the item is work that is left unprotected. */

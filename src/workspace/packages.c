@@ -1,24 +1,23 @@
 #include "workspace/packages.h"
 
+#include "base/dirents.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "workspace/listing.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define MODULES "node_modules/"
 #define SITE_PACKAGES "site-packages/"
 
-enum { MAX_RECORD = 64 * 1024 * 1024, CONDA_DEPTH = 3, SECOND_NS = 1000000000 };
+enum { MAX_RECORD = 64 * 1024 * 1024, CONDA_DEPTH = 3 };
 
 struct package_reader {
     struct arena *arena;
     int folder;
-    struct packages *packages;
+    struct map *packages;
     struct buffer text; /* of the record that is being read */
     int64_t time_ns;    /* and its time */
 };
@@ -27,13 +26,11 @@ static bool read_record(struct package_reader *reader, const char *path)
 {
     AUTO_CLOSE int fd = file_open_no_links(reader->folder, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
     struct stat status;
-    struct item record = {0};
     buffer_truncate(&reader->text, 0);
     if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) ||
         !file_read_fd(fd, MAX_RECORD, &reader->text))
         return false;
-    listing_describe(&record, &status);
-    reader->time_ns = record.mtime_ns;
+    reader->time_ns = listing_time(status.st_mtim);
     return true;
 }
 
@@ -43,48 +40,24 @@ static struct strings find_names(struct arena *arena, const struct package_reade
 {
     struct strings paths = {0};
     AUTO_CLOSE int fd = file_open_no_links(reader->folder, folder, O_RDONLY | O_DIRECTORY);
-    DIR *stream = fd < 0 ? NULL : fdopendir(fd);
-    if (!stream)
-        return paths;
-    fd_take(&fd);
-    for (const struct dirent *entry; (entry = readdir(stream));)
+    struct dirents entries;
+    dirents_start(&entries, fd);
+    for (const struct dirent64 *entry; fd >= 0 && (entry = dirents_next(&entries));)
         if (fnmatch(pattern, entry->d_name, 0) == 0)
             strings_add(arena, &paths, path_join(arena, folder, entry->d_name));
-    closedir(stream);
     return paths;
 }
 
+/* Of several times for one path, the latest counts. */
 static void add(struct package_reader *reader, const char *path, size_t length, int64_t time_ns)
 {
-    struct packages *packages = reader->packages;
-    const struct package *last = packages->count ? &packages->items[packages->count - 1] : NULL;
-    if (!last || last->time_ns != time_ns || strncmp(last->path, path, length) != 0 ||
-        last->path[length])
-        PUSH(reader->arena, packages,
-             (struct package){arena_copy_bytes(reader->arena, path, length), time_ns});
-}
-
-static int by_path(const void *a, const void *b)
-{
-    return strcmp(((const struct package *)a)->path, ((const struct package *)b)->path);
-}
-
-/* Of several that share a path, the latest counts. */
-static void finish(struct package_reader *reader)
-{
-    struct packages *packages = reader->packages;
-    buffer_free(&reader->text);
-    if (!packages->count)
-        return;
-    qsort(packages->items, packages->count, sizeof *packages->items, by_path);
-    struct package *last = packages->items;
-    EACH (each, packages) {
-        if (by_path(each, last) == 0)
-            last->time_ns = LARGER(last->time_ns, each->time_ns);
-        else
-            *++last = *each;
+    int64_t *known = map_get_part(reader->packages, path, length);
+    if (!known) {
+        known = arena_alloc(reader->arena, sizeof *known);
+        map_put(reader->arena, reader->packages, arena_copy_bytes(reader->arena, path, length),
+                known);
     }
-    packages->count = (size_t)(last - packages->items) + 1;
+    *known = LARGER(*known, time_ns);
 }
 
 /* Every manager's record spells a package as node_modules/NAME or as NAME@VERSION. */
@@ -101,7 +74,7 @@ static void add_node_names(struct package_reader *reader, int64_t time_ns)
     }
 }
 
-void packages_read_node(struct arena *arena, int folder, struct packages *packages)
+void packages_read_node(struct arena *arena, int folder, struct map *packages)
 {
     /* Those that are written when an installation ends, then the project's lock files. */
     static const char *const records[] = {MODULES ".package-lock.json",
@@ -132,11 +105,12 @@ void packages_read_node(struct arena *arena, int folder, struct packages *packag
         for (size_t j = 0; j < COUNT_OF(caches); j++)
             add(&reader, caches[j], strlen(caches[j]), PACKAGES_ANY_TIME);
     }
-    finish(&reader);
+    buffer_free(&reader.text);
 }
 
 /* Each line starts with a path from site-packages: "six.py", "rich/box.py", "../../../bin/pip". */
-static void add_wheel(struct arena *scratch, struct package_reader *reader, const char *site)
+static void add_wheel(struct arena *scratch, struct package_reader *reader,
+                      const char *site_packages)
 {
     char *rest = reader->text.bytes;
     const char *previous = "";
@@ -146,7 +120,7 @@ static void add_wheel(struct arena *scratch, struct package_reader *reader, cons
         if (!*line || strcmp(line, previous) == 0)
             continue;
         previous = line;
-        const char *path = outside ? outside : path_join(scratch, site, line);
+        const char *path = outside ? outside : path_join(scratch, site_packages, line);
         add(reader, path, strlen(path), reader->time_ns);
     }
 }
@@ -160,25 +134,25 @@ static void add_conda_package(struct package_reader *reader)
     rest += strlen("\"files\"");
     for (const char *between; (between = strsep(&rest, "\"")) && rest && !strchr(between, ']');) {
         const char *path = strsep(&rest, "\"");
-        const char *site = strstr(path, SITE_PACKAGES);
-        const char *end = site ? site + strlen(SITE_PACKAGES) : path;
-        for (int depth = site ? 1 : CONDA_DEPTH; depth && *end; depth--)
+        const char *site_packages = strstr(path, SITE_PACKAGES);
+        const char *end = site_packages ? site_packages + strlen(SITE_PACKAGES) : path;
+        for (int depth = site_packages ? 1 : CONDA_DEPTH; depth && *end; depth--)
             end = strchrnul(end + 1, '/');
         add(reader, path, (size_t)(end - path), reader->time_ns);
     }
 }
 
-void packages_read_python(struct arena *arena, int folder, struct packages *packages)
+void packages_read_python(struct arena *arena, int folder, struct map *packages)
 {
     AUTO_ARENA struct arena scratch = {0};
     struct package_reader reader = {.arena = arena, .folder = folder, .packages = packages};
     struct strings versions = find_names(&scratch, &reader, "lib", "py*");
     EACH (version, &versions) {
-        const char *site = path_join(&scratch, *version, "site-packages");
-        struct strings wheels = find_names(&scratch, &reader, site, "*.dist-info");
+        const char *site_packages = path_join(&scratch, *version, "site-packages");
+        struct strings wheels = find_names(&scratch, &reader, site_packages, "*.dist-info");
         EACH (wheel, &wheels)
             if (read_record(&reader, path_join(&scratch, *wheel, "RECORD")))
-                add_wheel(&scratch, &reader, site);
+                add_wheel(&scratch, &reader, site_packages);
     }
     struct strings records = find_names(&scratch, &reader, "conda-meta", "*.json");
     EACH (record, &records)
@@ -186,15 +160,12 @@ void packages_read_python(struct arena *arena, int folder, struct packages *pack
             add_conda_package(&reader);
     /* People add their variables to this one. Its siblings were written along with it. */
     if (read_record(&reader, "bin/activate.csh"))
-        add(&reader, "bin/activate", strlen("bin/activate"), reader.time_ns + SECOND_NS / 10);
-    finish(&reader);
+        add(&reader, "bin/activate", strlen("bin/activate"), reader.time_ns + LISTING_SECOND / 10);
+    buffer_free(&reader.text);
 }
 
-int64_t packages_find(const struct packages *packages, const char *path)
+int64_t packages_find(const struct map *packages, const char *path)
 {
-    const struct package *found = packages->count
-                                      ? bsearch(&(struct package){.path = path}, packages->items,
-                                                packages->count, sizeof *packages->items, by_path)
-                                      : NULL;
-    return found ? found->time_ns : 0;
+    const int64_t *time_ns = map_get(packages, path);
+    return time_ns ? *time_ns : 0;
 }

@@ -11,13 +11,13 @@
 enum { DAY = 24 * 3600, RECENT = 3 * DAY, FOREIGN_RECENT = 30 * DAY };
 
 /* The files of one kind, and which of them are needed. */
-struct stock {
+struct stored_files {
     const char *kind;
     struct numbers numbers;
     bool *needed;
 };
 
-/* In the order in which they get room. */
+/* In the order in which they get space. */
 enum rank { RANK_ALWAYS, RANK_SESSION, RANK_OTHER, RANK_SURPLUS };
 
 struct candidate {
@@ -30,45 +30,45 @@ struct candidate {
 struct pruner {
     struct store *store;
     const struct checkpoint_settings *limits;
-    struct stock archives;
-    struct stock bases;
+    struct stored_files archives;
+    struct stored_files bases;
     VECTOR(struct candidate) candidates; /* newest first */
     uint64_t used;
 };
 
-static bool list_stock(struct arena *arena, const struct store *store, struct stock *stock)
+static bool list_files(struct arena *arena, const struct store *store, struct stored_files *files)
 {
     struct error error;
-    bool listed = store_list(arena, store, stock->kind, &stock->numbers, &error);
-    stock->needed = arena_alloc(arena, stock->numbers.count + 1);
+    bool listed = store_list(arena, store, files->kind, &files->numbers, &error);
+    files->needed = arena_alloc(arena, files->numbers.count + 1);
     return listed;
 }
 
-/* The room that these files would add. With `keep`, they are needed from now on. */
-static uint64_t claim(const struct store *store, struct stock *stock, const struct numbers *wanted,
-                      bool keep)
+/* The space that these files would add. With `keep`, they are needed from now on. */
+static uint64_t claim(const struct store *store, struct stored_files *files,
+                      const struct numbers *wanted, bool keep)
 {
     uint64_t bytes = 0;
     EACH (number, wanted) {
-        size_t index = store_index(&stock->numbers, *number);
-        if (index < stock->numbers.count && !stock->needed[index]) {
-            bytes += keep ? 0 : store_size(store, *number, stock->kind);
-            stock->needed[index] = keep;
+        size_t index = store_index(&files->numbers, *number);
+        if (index < files->numbers.count && !files->needed[index]) {
+            bytes += keep ? 0 : store_size(store, *number, files->kind);
+            files->needed[index] = keep;
         }
     }
     return bytes;
 }
 
-static void sweep(const struct store *store, const struct stock *stock)
+static void remove_unneeded(const struct store *store, const struct stored_files *files)
 {
-    for (size_t i = 0; i < stock->numbers.count; i++)
-        if (!stock->needed[i])
-            store_remove(store, stock->numbers.items[i], stock->kind);
+    for (size_t i = 0; i < files->numbers.count; i++)
+        if (!files->needed[i])
+            store_remove(store, files->numbers.items[i], files->kind);
 }
 
 static void rank_candidates(struct arena *arena, struct pruner *pruner, uint64_t spared)
 {
-    struct undoing undoing = store_undoing(pruner->store);
+    struct undo_record unfinished = store_unfinished_undo(pruner->store);
     uint64_t now = (uint64_t)time(NULL);
     size_t old = 0;
     bool met_session = false;
@@ -88,7 +88,7 @@ static void rank_candidates(struct arena *arena, struct pruner *pruner, uint64_t
             each.rank = RANK_SESSION;
         /* The second newest may be the only way back from what the newest recorded. */
         if ((pruner->candidates.count < 2 && each.rank != RANK_SURPLUS) || *number == spared ||
-            *number == undoing.target || *number == undoing.saved)
+            *number == unfinished.target || *number == unfinished.saved)
             each.rank = RANK_ALWAYS;
         PUSH(arena, &pruner->candidates, each);
     }
@@ -119,13 +119,13 @@ static void keep_if_it_fits(struct pruner *pruner, struct candidate *candidate)
 static void tell(struct arena *arena, const struct pruner *pruner)
 {
     size_t dropped = 0;
-    bool crowded = false;
+    bool over_total = false;
     const char *loss = "";
     EACH (each, &pruner->candidates) {
         if (each->kept)
             continue;
         dropped++;
-        crowded |= each->rank != RANK_SURPLUS;
+        over_total |= each->rank != RANK_SURPLUS;
         const struct manifest *next = &each[-1].manifest; /* the newest is always kept */
         if (next->number == each->manifest.number + 1 && next->deleted)
             loss = arena_format(
@@ -135,10 +135,10 @@ static void tell(struct arena *arena, const struct pruner *pruner)
                 next->deleted > 1 ? arena_format(arena, " and %" PRIu64 " more", next->deleted - 1)
                                   : "");
     }
-    if (crowded || *loss)
-        (crowded ? event_warning : event_notice)(
+    if (over_total || *loss)
+        (over_total ? event_warning : event_notice)(
             "dropped %zu old checkpoint%s to stay within qodersbx.checkpointLimits.%s%s", dropped,
-            dropped == 1 ? "" : "s", crowded ? "totalSize" : "keep", loss);
+            dropped == 1 ? "" : "s", over_total ? "totalSize" : "keep", loss);
 }
 
 void prune_store(struct store *store, const struct checkpoint_settings *limits, uint64_t spared)
@@ -146,7 +146,7 @@ void prune_store(struct store *store, const struct checkpoint_settings *limits, 
     AUTO_ARENA struct arena arena = {0};
     struct pruner pruner = {
         .store = store, .limits = limits, .archives.kind = "tar", .bases.kind = "base"};
-    if (!list_stock(&arena, store, &pruner.archives) || !list_stock(&arena, store, &pruner.bases))
+    if (!list_files(&arena, store, &pruner.archives) || !list_files(&arena, store, &pruner.bases))
         return;
     rank_candidates(&arena, &pruner, spared);
     for (enum rank rank = RANK_ALWAYS; rank < RANK_SURPLUS; rank++)
@@ -160,7 +160,7 @@ void prune_store(struct store *store, const struct checkpoint_settings *limits, 
         else
             store_remove(store, each->manifest.number, "checkpoint");
     }
-    sweep(store, &pruner.archives);
-    sweep(store, &pruner.bases);
+    remove_unneeded(store, &pruner.archives);
+    remove_unneeded(store, &pruner.bases);
     tell(&arena, &pruner);
 }

@@ -4,12 +4,13 @@
 #include "workspace/compare.h"
 
 /* What undo does: the differences that have no exception, and the rewrites. */
-struct changes restore_list(struct arena *arena, struct checkpoint_work *site,
+struct changes restore_list(struct arena *arena, struct checkpoint_work *work,
                             const struct comparison *comparison);
-/* The room that their files need. */
+/* The space that their files need. */
 uint64_t restore_size(const struct changes *changes);
-/* The present state must have been saved. */
-enum apply_result restore_apply(struct checkpoint_work *site, const struct changes *changes,
+/* The present state must have been saved. On a full disk, `changes` may be left with only those of
+ * a second pass. */
+enum apply_result restore_apply(struct checkpoint_work *work, struct changes *changes,
                                 struct error *error);
 /* Takes back what a killed undo had done, if that is anything. */
-bool restore_recover(struct checkpoint_work *site, struct error *error);
+bool restore_recover(struct checkpoint_work *work, struct error *error);

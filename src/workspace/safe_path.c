@@ -9,18 +9,15 @@
 #include <string.h>
 #include <sys/stat.h>
 
-bool safe_path_start(struct safe_path *reach, const char *workspace)
+struct safe_path safe_path_start(int root)
 {
-    *reach = (struct safe_path){
-        .root = file_open_no_links(AT_FDCWD, workspace, O_PATH | O_DIRECTORY), .parent = -1};
-    return reach->root >= 0;
+    return (struct safe_path){.root = root, .parent = -1};
 }
 
-void safe_path_end(struct safe_path *reach)
+void safe_path_end(struct safe_path *files)
 {
-    fd_close(&reach->root);
-    fd_close(&reach->parent);
-    buffer_free(&reach->parent_path);
+    fd_close(&files->parent);
+    buffer_free(&files->parent_path);
 }
 
 int safe_path_open(int root, const char *path, int flags)
@@ -41,37 +38,37 @@ int safe_path_open(int root, const char *path, int flags)
     return file_open_no_links(root, *path ? path : ".", flags);
 }
 
-int safe_path_parent(struct safe_path *reach, const char *path)
+int safe_path_parent(struct safe_path *files, const char *path)
 {
     const char *slash = strrchr(path, '/');
     if (!slash)
-        return reach->root;
+        return files->root;
     size_t length = (size_t)(slash - path);
-    struct buffer *known = &reach->parent_path;
-    if (reach->parent >= 0 && known->length == length && memcmp(known->bytes, path, length) == 0)
-        return reach->parent;
-    safe_path_forget(reach);
+    struct buffer *known = &files->parent_path;
+    if (files->parent >= 0 && known->length == length && memcmp(known->bytes, path, length) == 0)
+        return files->parent;
+    safe_path_forget(files);
     buffer_truncate(known, 0);
     buffer_add(known, path, length);
-    reach->parent = safe_path_open(reach->root, known->bytes, O_PATH | O_DIRECTORY);
-    return reach->parent;
+    files->parent = safe_path_open(files->root, known->bytes, O_PATH | O_DIRECTORY);
+    return files->parent;
 }
 
-void safe_path_forget(struct safe_path *reach)
+void safe_path_forget(struct safe_path *files)
 {
-    fd_close(&reach->parent);
+    fd_close(&files->parent);
 }
 
-int safe_path_file(struct safe_path *reach, const char *path)
+int safe_path_file(struct safe_path *files, const char *path)
 {
-    int parent = safe_path_parent(reach, path);
+    int parent = safe_path_parent(files, path);
     int flags = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
     return parent < 0 ? -1 : openat(parent, path_name(path), flags);
 }
 
-bool safe_path_set_mode(const struct safe_path *reach, const char *path, mode_t mode)
+bool safe_path_set_mode(const struct safe_path *files, const char *path, mode_t mode)
 {
-    AUTO_CLOSE int fd = safe_path_open(reach->root, path, O_PATH);
+    AUTO_CLOSE int fd = safe_path_open(files->root, path, O_PATH);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0)
         return false;

@@ -1,4 +1,4 @@
-/* Turning a survey into a checkpoint. */
+/* Turning an inventory into a checkpoint. */
 #pragma once
 
 #include "workspace/inventory.h"
@@ -9,23 +9,18 @@ struct save {
     const char *reason;
     bool by_hand;       /* no command or undo follows, so it is not kept for being recent */
     bool opens_session; /* as in struct manifest */
-    bool frugal;        /* the disk is full: write nothing that can wait */
+    bool disk_is_full;  /* the disk is full: write nothing that can wait */
     uint64_t spared;    /* a checkpoint that must not be pruned, or 0 */
     /* Results. */
     uint64_t number;
     bool is_new; /* else nothing had changed, and the newest stands for it */
 };
 
-/* The newest checkpoint. It has the number 0 if there is none to build on. */
-bool save_load_newest(struct arena *arena, const struct checkpoint_work *site,
-                      struct manifest *newest, struct error *error);
-/* Marks the items that `newest` already holds as `stored`. */
-enum likeness save_match(struct checkpoint_work *site, const struct manifest *newest,
-                         struct inventory *survey);
+/* Marks the items that the newest checkpoint already holds as `stored`. */
+enum likeness save_match(struct checkpoint_work *work, struct inventory *inventory);
 /* How many files of `saved` are gone from `present`. `*first` is set if any is. */
 size_t save_count_deleted(const struct listing *saved, const struct listing *present,
                           const char **first);
-/* After save_match(). A survey that failed to be saved can be tried again. */
-bool save_survey(struct checkpoint_work *site, const struct manifest *newest,
-                 struct inventory *survey, enum likeness likeness, struct save *save,
-                 struct error *error);
+/* After save_match(). An inventory that failed to be saved can be tried again. */
+bool save_inventory(struct checkpoint_work *work, struct inventory *inventory,
+                    enum likeness likeness, struct save *save, struct error *error);

@@ -22,7 +22,7 @@ static int create_draft(int parent, const char *name, const struct item *item)
 }
 
 /* Only root can give a file away. Returns the mode bits that are safe with the owners it has. */
-static mode_t give_back(int fd, struct change *change)
+static mode_t set_owners(int fd, struct change *change)
 {
     const struct item *item = change->wanted;
     if (fchownat(fd, "", item->uid, item->gid, AT_EMPTY_PATH) == 0)
@@ -49,10 +49,10 @@ bool staging_set_attributes(int fd, struct change *change, mode_t allowed)
 
 static bool set_time(int fd, const struct item *item)
 {
-    int64_t fraction = (item->mtime_ns % 1000000000 + 1000000000) % 1000000000;
+    int64_t fraction = (item->mtime_ns % LISTING_SECOND + LISTING_SECOND) % LISTING_SECOND;
     const struct timespec times[2] = {
         {.tv_nsec = UTIME_OMIT},
-        {.tv_sec = (item->mtime_ns - fraction) / 1000000000, .tv_nsec = fraction}};
+        {.tv_sec = (item->mtime_ns - fraction) / LISTING_SECOND, .tv_nsec = fraction}};
     return futimens(fd, times) == 0;
 }
 
@@ -65,7 +65,7 @@ bool staging_make(const struct apply_source *source, struct change *change, int 
         return error_errno(error, "cannot write %s", item->path);
     if (S_ISREG(item->mode) && !change->text && !source->fill(source->context, item, fd, error))
         return false;
-    return (staging_set_attributes(fd, change, give_back(fd, change)) &&
+    return (staging_set_attributes(fd, change, set_owners(fd, change)) &&
             (!change->keeps_time || !S_ISREG(item->mode) || set_time(fd, item))) ||
            error_errno(error, "cannot write %s", item->path);
 }

@@ -1,11 +1,11 @@
 #include "workspace/store.h"
 
+#include "base/dirents.h"
 #include "base/event.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/state.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/magic.h>
@@ -13,15 +13,17 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/statvfs.h>
 #include <sys/vfs.h>
 
 #define DRAFT "draft"
+#define RESERVE "../../../reserve" /* one for all workspaces */
 #define UNDOING "undoing"
 #define UNDOING_MAGIC "qodersbx undoing 1\n"
 
 /* A checkpoint gets a new base once it spells out more than one item in this many. */
 enum { OUTGROWN = 8 };
-enum { USUAL_HEAD = 2048, BILLION = 1000000000 };
+enum { USUAL_HEAD = 2048, RESERVE_BYTES = 128 * 1024, PLENTY = 4 * RESERVE_BYTES };
 
 struct store_name store_name(uint64_t number, const char *kind)
 {
@@ -54,20 +56,20 @@ bool store_list(struct arena *arena, const struct store *store, const char *kind
                 struct numbers *numbers, struct error *error)
 {
     *numbers = (struct numbers){0};
-    DIR *folder = opendir(store->path);
-    if (!folder)
-        return error_errno(error, "cannot read %s", store->path);
-    for (struct dirent *entry; (errno = 0, entry = readdir(folder));) {
+    AUTO_CLOSE int fd = openat(store->folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct dirents entries;
+    dirents_start(&entries, fd);
+    for (const struct dirent64 *entry; fd >= 0 && (entry = dirents_next(&entries));) {
         uint64_t number = strtoull(entry->d_name, NULL, 10);
         struct store_name name = store_name(number, kind);
         if (number && strcmp(entry->d_name, name.text) == 0)
             PUSH(arena, numbers, number);
     }
-    bool complete = errno == 0 || error_errno(error, "cannot read %s", store->path);
-    closedir(folder);
+    if (fd < 0 || entries.failed)
+        return error_errno(error, "cannot read %s", store->path);
     if (numbers->count)
         qsort(numbers->items, numbers->count, sizeof *numbers->items, highest_first);
-    return complete;
+    return true;
 }
 
 size_t store_index(const struct numbers *numbers, uint64_t number)
@@ -89,7 +91,7 @@ struct folder_id store_identify(const char *folder)
     struct folder_id id = {.inode = status.stx_ino};
     /* On an overlay, a folder is born again at the first write to it. */
     if ((status.stx_mask & STATX_BTIME) && system.f_type != OVERLAYFS_SUPER_MAGIC)
-        id.born_ns = (uint64_t)status.stx_btime.tv_sec * BILLION + status.stx_btime.tv_nsec;
+        id.born_ns = (uint64_t)status.stx_btime.tv_sec * LISTING_SECOND + status.stx_btime.tv_nsec;
     return id;
 }
 
@@ -146,23 +148,21 @@ uint64_t store_newest(const struct store *store)
 bool store_find(const struct store *store, const char *id, uint64_t *number, struct error *error)
 {
     *number = id[strspn(id, "0123456789")] ? 0 : strtoull(id, NULL, 10);
-    EACH (each, &store->checkpoints)
-        if (*each == *number)
-            return true;
-    return error_set(error, "there is no checkpoint '%s'; `qodersbx checkpoint --list` shows them",
+    return store_index(&store->checkpoints, *number) < store->checkpoints.count ||
+           error_set(error, "there is no checkpoint '%s'; `qodersbx checkpoint --list` shows them",
                      id);
 }
 
-bool store_read_file(const struct store *store, const char *name, struct buffer *bytes)
+static bool read_file(const struct store *store, const char *name, struct buffer *bytes)
 {
     AUTO_CLOSE int fd = openat(store->folder, name, O_RDONLY | O_CLOEXEC);
     return fd >= 0 && file_read_fd(fd, SIZE_MAX / 4, bytes);
 }
 
-static bool read_manifest(struct arena *arena, const struct store *store, struct store_name name,
-                          struct buffer *bytes, struct manifest *manifest, struct error *error)
+static bool read_head(struct arena *arena, const struct store *store, struct store_name name,
+                      struct buffer *bytes, struct manifest *manifest, struct error *error)
 {
-    if (!store_read_file(store, name.text, bytes))
+    if (!read_file(store, name.text, bytes))
         return error_errno(error, "cannot read %s/%s", store->path, name.text);
     return manifest_read_head(arena, bytes, manifest, error) ||
            error_wrap(error, "cannot read %s/%s", store->path, name.text);
@@ -177,9 +177,7 @@ static void mark_foreign(const struct store *store, struct manifest *manifest)
                                manifest->folder.born_ns != store->project.born_ns;
     /* Format 1 names no folder, but cannot be of one that is younger than itself. */
     else if (fstatat(store->folder, name.text, &status, 0) == 0)
-        manifest->is_foreign =
-            (uint64_t)status.st_ctim.tv_sec * BILLION + (uint64_t)status.st_ctim.tv_nsec <
-            store->project.born_ns;
+        manifest->is_foreign = (uint64_t)listing_time(status.st_ctim) < store->project.born_ns;
 }
 
 bool store_describe(struct arena *arena, const struct store *store, uint64_t number,
@@ -193,49 +191,50 @@ bool store_describe(struct arena *arena, const struct store *store, uint64_t num
     *manifest = (struct manifest){.number = number};
     if (!manifest_read_head(arena, &bytes, manifest, error)) {
         buffer_truncate(&bytes, 0);
-        if (!read_manifest(arena, store, name, &bytes, manifest, error))
+        if (!read_head(arena, store, name, &bytes, manifest, error))
             return false;
     }
     mark_foreign(store, manifest);
     return true;
 }
 
-static bool read_listing(struct arena *arena, const struct store *store, struct store_name name,
-                         const struct buffer *bytes, struct manifest *manifest, struct error *error)
+bool store_is_foreign(const struct store *store, uint64_t number)
 {
-    return manifest_read_listing(arena, bytes, manifest, error) ||
-           error_wrap(error, "cannot read %s/%s", store->path, name.text);
+    AUTO_ARENA struct arena arena = {0};
+    struct manifest manifest;
+    struct error ignored;
+    return number && store_describe(&arena, store, number, &manifest, &ignored) &&
+           manifest.is_foreign;
 }
 
-static bool load_base(struct arena *arena, const struct store *store, struct manifest *manifest,
-                      struct error *error)
+/* Reads a checkpoint's file and its base into `base`; with no `base`, a base's file. */
+static bool load(struct arena *arena, const struct store *store, struct store_name name,
+                 struct manifest *manifest, struct manifest *base, struct error *error)
 {
     AUTO_BUFFER struct buffer bytes = {0};
-    struct manifest base = {0};
-    struct store_name name = store_name(manifest->base, "base");
-    if (!read_manifest(arena, store, name, &bytes, &base, error) ||
-        !read_listing(arena, store, name, &bytes, &base, error))
+    if (!read_head(arena, store, name, &bytes, manifest, error) ||
+        (base && !load(arena, store, store_name(manifest->base, "base"), base, NULL, error)))
         return false;
-    manifest->base_listing = base.listing;
-    return true;
+    if (base)
+        manifest->base_listing = base->listing;
+    return manifest_read_listing(arena, &bytes, manifest, error) ||
+           error_wrap(error, "cannot read %s/%s", store->path, name.text);
 }
 
 bool store_load(struct arena *arena, const struct store *store, uint64_t number,
                 struct manifest *manifest, struct error *error)
 {
-    AUTO_BUFFER struct buffer bytes = {0};
+    struct manifest base = {0};
     *manifest = (struct manifest){.number = number};
-    struct store_name name = store_name(number, "checkpoint");
-    if (!read_manifest(arena, store, name, &bytes, manifest, error) ||
-        !load_base(arena, store, manifest, error) ||
-        !read_listing(arena, store, name, &bytes, manifest, error))
+    if (!load(arena, store, store_name(number, "checkpoint"), manifest, &base, error))
         return error_wrap(error, "checkpoint %" PRIu64 " is unusable", number);
     mark_foreign(store, manifest);
     return true;
 }
 
-bool store_write_file(const struct store *store, const char *name, const struct buffer *bytes,
-                      struct error *error)
+/* Adds or replaces it at one stroke, and puts it on the disk. */
+static bool write_file(const struct store *store, const char *name, const struct buffer *bytes,
+                       struct error *error)
 {
     AUTO_CLOSE int fd =
         openat(store->folder, DRAFT, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
@@ -262,7 +261,7 @@ static bool write_base(struct store *store, struct manifest *manifest, struct er
     manifest_write(&(struct manifest){.reason = "", .listing = manifest->listing}, &bytes);
     manifest->base = number;
     manifest->base_listing = manifest->listing;
-    return store_write_file(store, name.text, &bytes, error);
+    return write_file(store, name.text, &bytes, error);
 }
 
 bool store_commit(struct store *store, struct manifest *manifest, struct error *error)
@@ -278,7 +277,7 @@ bool store_commit(struct store *store, struct manifest *manifest, struct error *
         manifest_write(manifest, &bytes);
     }
     struct store_name name = store_name(manifest->number, "checkpoint");
-    if (!store_write_file(store, name.text, &bytes, error)) {
+    if (!write_file(store, name.text, &bytes, error)) {
         if (rebase)
             store_remove(store, manifest->base, "base");
         return false;
@@ -290,41 +289,68 @@ bool store_commit(struct store *store, struct manifest *manifest, struct error *
     return true;
 }
 
-struct undoing store_latest_undo(const struct store *store)
+struct undo_record store_latest_undo(const struct store *store)
 {
     AUTO_BUFFER struct buffer bytes = {0};
-    struct undoing undoing = {0};
-    if (!store_read_file(store, UNDOING, &bytes) ||
-        !text_starts_with(buffer_text(&bytes), UNDOING_MAGIC))
-        return undoing;
+    struct undo_record record = {0};
+    if (!read_file(store, UNDOING, &bytes) || !text_starts_with(buffer_text(&bytes), UNDOING_MAGIC))
+        return record;
     char *at = bytes.bytes + strlen(UNDOING_MAGIC);
-    undoing.target = strtoull(at, &at, 10);
-    undoing.saved = strtoull(at, &at, 10);
-    undoing.last = strtoull(at, &at, 10);
-    undoing.paths = strtoull(at, &at, 10);
-    undoing.finished = strtoull(at, &at, 10);
-    return undoing;
+    record.target = strtoull(at, &at, 10);
+    record.saved = strtoull(at, &at, 10);
+    record.last = strtoull(at, &at, 10);
+    record.paths = strtoull(at, &at, 10);
+    record.finished = strtoull(at, &at, 10);
+    return record;
 }
 
-struct undoing store_undoing(const struct store *store)
+struct undo_record store_unfinished_undo(const struct store *store)
 {
-    struct undoing undoing = store_latest_undo(store);
-    return undoing.finished ? (struct undoing){0} : undoing;
+    struct undo_record record = store_latest_undo(store);
+    return record.finished || store_is_foreign(store, record.saved) ? (struct undo_record){0}
+                                                                    : record;
 }
 
-bool store_note_undo(struct store *store, const struct undoing *undoing, struct error *error)
+void store_warn_if_unfinished(const struct store *store)
+{
+    if (store_unfinished_undo(store).target)
+        event_warning("an undo is unfinished, so the workspace may be half restored; run the same "
+                      "`qodersbx undo` again to finish it");
+}
+
+const char *store_journal(struct store *store)
+{
+    return path_join(&store->arena, store->path, "journal");
+}
+
+bool store_note_undo(struct store *store, const struct undo_record *record, struct error *error)
 {
     AUTO_BUFFER struct buffer bytes = {0};
     buffer_format(&bytes, UNDOING_MAGIC "%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %d\n",
-                  undoing->target, undoing->saved, undoing->last, undoing->paths,
-                  undoing->finished);
-    return store_write_file(store, UNDOING, &bytes, error);
+                  record->target, record->saved, record->last, record->paths, record->finished);
+    return write_file(store, UNDOING, &bytes, error);
 }
 
-void store_end_undo(struct store *store, struct undoing *undoing)
+void store_end_undo(struct store *store, struct undo_record *record)
 {
     struct error ignored;
-    undoing->finished = true;
-    if (!store_note_undo(store, undoing, &ignored))
+    record->finished = true;
+    if (!store_note_undo(store, record, &ignored))
         unlinkat(store->folder, UNDOING, 0);
+}
+
+void store_hold_reserve(const struct store *store)
+{
+    struct statvfs disk;
+    if (faccessat(store->folder, RESERVE, F_OK, 0) == 0 || fstatvfs(store->folder, &disk) < 0 ||
+        disk.f_bavail * disk.f_frsize < PLENTY)
+        return;
+    AUTO_CLOSE int fd = openat(store->folder, RESERVE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (fd >= 0 && posix_fallocate(fd, 0, RESERVE_BYTES) != 0)
+        store_release_reserve(store);
+}
+
+bool store_release_reserve(const struct store *store)
+{
+    return unlinkat(store->folder, RESERVE, 0) == 0;
 }

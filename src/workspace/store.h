@@ -4,6 +4,7 @@
  *   N.base         a whole listing, which many checkpoints share
  *   N.tar          what was new in checkpoint N; later ones refer to it
  *   undoing        the latest undo, and whether it has finished
+ *   journal        its steps, while it runs
  *
  * A file is on the disk before anything refers to it, and is removed after the last that does. */
 #pragma once
@@ -22,7 +23,7 @@ struct store {
 };
 
 /* An undo that has begun. */
-struct undoing {
+struct undo_record {
     uint64_t target; /* 0: there is none */
     uint64_t saved;  /* the state before it began */
     uint64_t last;   /* the state before its last attempt */
@@ -30,13 +31,18 @@ struct undoing {
     bool finished;
 };
 
-/* Waits for the lock. Call store_close() whatever the result. */
+/* `workspace` is its identity. Waits for the lock. Call store_close() whatever the result. */
 bool store_open(struct store *store, const char *workspace, enum store_access access,
                 struct error *error);
 void store_unlock(struct store *store);
 void store_close(struct store *store);
 
 #define AUTO_STORE __attribute__((cleanup(store_close)))
+
+static inline bool store_lacks_space(int code)
+{
+    return code == ENOSPC || code == EDQUOT;
+}
 
 /* Zero if it is missing. */
 struct folder_id store_identify(const char *folder);
@@ -48,21 +54,26 @@ bool store_find(const struct store *store, const char *id, uint64_t *number, str
 /* All but the listings. */
 bool store_describe(struct arena *arena, const struct store *store, uint64_t number,
                     struct manifest *manifest, struct error *error);
+/* False too if there is no such checkpoint. */
+bool store_is_foreign(const struct store *store, uint64_t number);
 bool store_load(struct arena *arena, const struct store *store, uint64_t number,
                 struct manifest *manifest, struct error *error);
 /* Adds or replaces a checkpoint, at one stroke. Gives it a new base if it has outgrown its own. */
 bool store_commit(struct store *store, struct manifest *manifest, struct error *error);
 
-bool store_read_file(const struct store *store, const char *name, struct buffer *bytes);
-/* Adds or replaces it at one stroke, and puts it on the disk. */
-bool store_write_file(const struct store *store, const char *name, const struct buffer *bytes,
-                      struct error *error);
+struct undo_record store_latest_undo(const struct store *store);
+/* The same, only if it is unfinished and this project's. */
+struct undo_record store_unfinished_undo(const struct store *store);
+/* Needs no lock. */
+void store_warn_if_unfinished(const struct store *store);
+const char *store_journal(struct store *store);
+bool store_note_undo(struct store *store, const struct undo_record *record, struct error *error);
+void store_end_undo(struct store *store, struct undo_record *record);
 
-struct undoing store_latest_undo(const struct store *store);
-/* The same, only if it is unfinished. */
-struct undoing store_undoing(const struct store *store);
-bool store_note_undo(struct store *store, const struct undoing *undoing, struct error *error);
-void store_end_undo(struct store *store, struct undoing *undoing);
+/* A little space is held back while the disk has plenty, so that undo works on a full one. */
+void store_hold_reserve(const struct store *store);
+/* False if there was none to give up. */
+bool store_release_reserve(const struct store *store);
 
 struct store_name {
     char text[40];

@@ -2,9 +2,9 @@
 
 #include "base/buffer.h"
 #include "base/path.h"
+#include "workspace/listing.h"
 
 #include <fnmatch.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* The checker writes "..." for a piece that it does not know, and a double star for any folders. */
@@ -27,35 +27,24 @@ struct targets targets_from(struct arena *arena, const char *workspace, const st
         if (!path)
             continue;
         /* A file's own name may look like a pattern, so such a one counts both ways. */
-        struct item *item = arena_alloc(arena, sizeof *item);
-        item->path = path;
-        PUSH(arena, &targets.named, item);
+        map_add(arena, &targets.named, path);
         if (strpbrk(path, "*?[") || strstr(path, "..."))
             strings_add(arena, &targets.patterns, as_pattern(arena, path));
+        while (*path && map_add(arena, &targets.folders, path = listing_parent(arena, path)))
+            continue;
     }
-    if (targets.named.count)
-        qsort(targets.named.items, targets.named.count, sizeof(struct item *), listing_order_items);
     return targets;
 }
 
-bool targets_reach(const struct targets *targets, const char *path)
+bool targets_affect(const struct targets *targets, const char *path)
 {
-    const struct listing *named = &targets->named;
-    if (!named->count)
-        return false;
-    size_t next = listing_seek(named, path);
-    if (next < named->count && listing_is_under(named->items[next]->path, path))
+    if (map_get(&targets->named, path) || map_get(&targets->folders, path))
         return true;
     EACH (pattern, &targets->patterns)
         if (!fnmatch(*pattern, path, FNM_LEADING_DIR | (strstr(*pattern, "**") ? 0 : FNM_PATHNAME)))
             return true;
-    AUTO_BUFFER struct buffer folder = {0};
-    buffer_add_text(&folder, path);
-    while (!listing_find(named, buffer_text(&folder))) {
-        if (!folder.length)
-            return false;
-        const char *slash = memrchr(folder.bytes, '/', folder.length);
-        buffer_truncate(&folder, slash ? (size_t)(slash - folder.bytes) : 0);
-    }
-    return true;
+    for (const char *end = path; end; end = *end ? strchr(end + 1, '/') : NULL)
+        if (map_get_part(&targets->named, path, (size_t)(end - path)))
+            return true;
+    return false;
 }

@@ -1,12 +1,13 @@
 /* What a command is seen to destroy in the workspace, before it runs. */
 #pragma once
 
+#include "base/map.h"
 #include "base/text.h"
-#include "workspace/listing.h"
 
 /* A zeroed one has none. */
 struct targets {
-    struct listing named;
+    struct map named;
+    struct map folders; /* that hold a named one */
     struct strings patterns;
 };
 
@@ -14,4 +15,4 @@ struct targets {
 struct targets targets_from(struct arena *arena, const char *workspace,
                             const struct strings *paths);
 /* Whether `path`, below the workspace, is one of them, lies in one, or holds one. */
-bool targets_reach(const struct targets *targets, const char *path);
+bool targets_affect(const struct targets *targets, const char *path);

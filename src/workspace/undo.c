@@ -3,7 +3,6 @@
 #include "workspace/baseline.h"
 #include "workspace/content.h"
 #include "workspace/history.h"
-#include "workspace/reserve.h"
 #include "workspace/restore.h"
 #include "workspace/save.h"
 #include "workspace/writers.h"
@@ -12,16 +11,16 @@
 #include <sys/statvfs.h>
 
 /* After `chmod -R 0`, the present state can be saved only by opening it up, a level at a time.
- * `locked` gets what was opened, with the modes that it had, and so does the survey. */
-static bool unlock(struct arena *arena, struct checkpoint_work *site, const struct manifest *newest,
-                   struct comparison *comparison, struct listing *locked, struct error *error)
+ * `locked` gets what was opened, with the modes that it had, and so does the inventory. */
+static bool unlock(struct arena *arena, struct checkpoint_work *work, struct comparison *comparison,
+                   struct listing *locked, struct error *error)
 {
     for (;;) {
         size_t before = locked->count;
         EACH (difference, &comparison->differences) {
             const struct item *item = difference->present;
             if (!compare_can_unlock(difference) ||
-                !safe_path_set_mode(&site->reach, item->path,
+                !safe_path_set_mode(&work->files, item->path,
                                     item->mode |
                                         (S_ISDIR(item->mode) ? S_IRUSR | S_IXUSR : S_IRUSR)))
                 continue;
@@ -31,14 +30,14 @@ static bool unlock(struct arena *arena, struct checkpoint_work *site, const stru
         }
         if (locked->count == before)
             break;
-        if (!checkpoint_work_plan_again(site, error) ||
-            !inventory_workspace(site, &newest->listing, &comparison->checkpoint.listing,
-                                 &comparison->survey, error))
+        if (!checkpoint_work_plan_again(work, error) ||
+            !inventory_workspace(work, &comparison->checkpoint.listing, &comparison->inventory,
+                                 error))
             return false;
-        compare_again(site, comparison);
+        compare_again(work, comparison);
     }
     EACH (each, locked) {
-        struct item *item = listing_find(&comparison->survey.listing, (*each)->path);
+        struct item *item = listing_find(&comparison->inventory.listing, (*each)->path);
         if (item && (item->mode & S_IFMT) == ((*each)->mode & S_IFMT))
             item->mode = (*each)->mode;
     }
@@ -47,50 +46,47 @@ static bool unlock(struct arena *arena, struct checkpoint_work *site, const stru
 
 /* All of them, or with a `target` those that it has with that same mode, which a restore passes
  * over. */
-static void lock_again(const struct checkpoint_work *site, const struct listing *locked,
+static void lock_again(const struct checkpoint_work *work, const struct listing *locked,
                        const struct listing *target)
 {
     for (size_t i = locked->count; i--;) {
         const struct item *item = locked->items[i];
         const struct item *saved = target ? listing_find(target, item->path) : NULL;
         if (!saved || saved->mode == item->mode)
-            safe_path_set_mode(&site->reach, item->path, item->mode);
+            safe_path_set_mode(&work->files, item->path, item->mode);
     }
 }
 
-static bool is_our_output(struct checkpoint_work *site, const struct item *item,
+static bool is_our_output(struct checkpoint_work *work, const struct item *item,
                           const struct stat *output)
 {
     struct stat status;
     if (!item || !S_ISREG(item->mode) || item->inode != output->st_ino)
         return false;
-    AUTO_CLOSE int fd = safe_path_file(&site->reach, item->path);
+    AUTO_CLOSE int fd = safe_path_file(&work->files, item->path);
     return fstat(fd, &status) == 0 && status.st_dev == output->st_dev;
 }
 
-void undo_protect(struct checkpoint_work *site, struct comparison *comparison,
+void undo_protect(struct checkpoint_work *work, struct comparison *comparison,
                   const struct undo *undo)
 {
-    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
-        struct stat output;
-        if (fstat(fd, &output) == 0 && S_ISREG(output.st_mode))
-            EACH (each, &comparison->differences)
-                if (is_our_output(site, each->present, &output))
-                    compare_except(comparison, each, EXCEPT_OUTPUT, each->present);
-    }
+    EACH (each, &comparison->differences)
+        for (size_t i = 0; i < COUNT_OF(undo->outputs); i++)
+            if (is_our_output(work, each->present, &undo->outputs[i]))
+                compare_except(comparison, each, EXCEPT_OUTPUT, each->present);
     EACH (path, &undo->kept) {
         struct difference *difference = compare_find(comparison, *path);
         if (difference)
             compare_except(comparison, difference, EXCEPT_LATER_WORK, compare_item(difference));
     }
-    history_protect(site, comparison);
+    history_protect(work, comparison);
 }
 
-bool undo_check(struct arena *arena, struct checkpoint_work *site,
+bool undo_check(struct arena *arena, struct checkpoint_work *work,
                 const struct comparison *comparison, struct undo *undo, struct error *error)
 {
-    undo->changes = restore_list(arena, site, comparison);
-    if (writers_check(&site->reach, &comparison->survey.listing, &undo->changes,
+    undo->changes = restore_list(arena, work, comparison);
+    if (writers_check(&work->files, &comparison->inventory.listing, &undo->changes,
                       undo->has_running || undo->has_gvisor, error))
         return true;
     if (undo->has_gvisor)
@@ -100,14 +96,14 @@ bool undo_check(struct arena *arena, struct checkpoint_work *site,
 }
 
 /* Whether the state folder's disk can take all that is new, and the restored files too. */
-static bool has_plenty_of_room(const struct checkpoint_work *site, const struct listing *present,
-                               const struct changes *changes)
+static bool has_plenty_of_space(const struct checkpoint_work *work, const struct listing *present,
+                                const struct changes *changes)
 {
     uint64_t bytes = restore_size(changes);
     EACH (item, present)
         bytes += (*item)->stored || (*item)->omission ? 0 : listing_cost(*item);
     struct statvfs disk;
-    return fstatvfs(site->store.folder, &disk) < 0 || bytes < disk.f_bavail * disk.f_frsize / 2;
+    return fstatvfs(work->store.folder, &disk) < 0 || bytes < disk.f_bavail * disk.f_frsize / 2;
 }
 
 /* Leaves out the new files that undo will not touch. */
@@ -115,65 +111,64 @@ static void save_only_what_changes(const struct listing *present, const struct c
 {
     EACH (item, present)
         if (!(*item)->stored && listing_has_content(*item))
-            (*item)->omission = OMIT_NO_ROOM;
+            (*item)->omission = OMIT_NO_SPACE;
     EACH (change, changes)
-        if (change->present && change->present->omission == OMIT_NO_ROOM)
+        if (change->present && change->present->omission == OMIT_NO_SPACE)
             listing_find(present, change->present->path)->omission = OMIT_NOTHING;
 }
 
-static bool save_present(struct checkpoint_work *site, const struct manifest *newest,
-                         struct inventory *survey, const struct changes *changes, struct save *save,
-                         struct error *error)
+static bool save_present(struct checkpoint_work *work, struct inventory *inventory,
+                         const struct changes *changes, struct save *save, struct error *error)
 {
-    enum likeness likeness = save_match(site, newest, survey);
+    enum likeness likeness = save_match(work, inventory);
     /* What is about to be overwritten must not rest on a damaged copy. */
     EACH (change, changes) {
         const struct item *item = change->present;
         if (item && item->stored && listing_has_content(item) &&
-            !content_fetch(site, item, -1, NULL, error)) {
-            listing_find(&survey->listing, item->path)->stored = false;
+            !content_fetch(work, item, -1, NULL, error)) {
+            listing_find(&inventory->listing, item->path)->stored = false;
             likeness = UNLIKE;
         }
     }
-    if (has_plenty_of_room(site, &survey->listing, changes)) {
-        if (save_survey(site, newest, survey, likeness, save, error))
+    if (has_plenty_of_space(work, &inventory->listing, changes)) {
+        if (save_inventory(work, inventory, likeness, save, error))
             return true;
-        if (!reserve_is_lacking(error))
+        if (!store_lacks_space(error->code))
             return false;
     }
-    reserve_release(&site->store);
-    save_only_what_changes(&survey->listing, changes);
-    save->frugal = true;
-    return save_survey(site, newest, survey, likeness, save, error);
+    store_release_reserve(&work->store);
+    save_only_what_changes(&inventory->listing, changes);
+    save->disk_is_full = true;
+    return save_inventory(work, inventory, likeness, save, error);
 }
 
 /* All that comes before the first change. */
-static bool prepare(struct arena *arena, struct checkpoint_work *site,
-                    const struct manifest *newest, struct comparison *comparison, struct undo *undo,
-                    struct undoing *undoing, struct error *error)
+static bool prepare(struct arena *arena, struct checkpoint_work *work,
+                    struct comparison *comparison, struct undo *undo, struct undo_record *record,
+                    struct error *error)
 {
     uint64_t target = comparison->checkpoint.number;
     struct save save = {.reason = arena_format(arena, "before undo to %" PRIu64, target),
                         .spared = target};
-    if (!save_present(site, newest, &comparison->survey, &undo->changes, &save, error))
+    if (!save_present(work, &comparison->inventory, &undo->changes, &save, error))
         return error_wrap(error, "nothing was changed, since what undo would replace or remove "
                                  "cannot be saved first");
-    compare_again(site, comparison); /* saving may have found more that it cannot read */
-    undo_protect(site, comparison, undo);
-    undo->changes = restore_list(arena, site, comparison);
+    compare_again(work, comparison); /* saving may have found more that it cannot read */
+    undo_protect(work, comparison, undo);
+    undo->changes = restore_list(arena, work, comparison);
     undo->saved = save.number;
-    undoing->target = target;
-    undoing->saved = undo->saved_first ? undo->saved_first : save.number;
-    undoing->last = save.number;
-    return store_note_undo(&site->store, undoing, error) ||
-           (reserve_release(&site->store) && store_note_undo(&site->store, undoing, error));
+    record->target = target;
+    record->saved = undo->saved_first ? undo->saved_first : save.number;
+    record->last = save.number;
+    return store_note_undo(&work->store, record, error) ||
+           (store_release_reserve(&work->store) && store_note_undo(&work->store, record, error));
 }
 
-static bool finish(struct checkpoint_work *site, enum apply_result result, const struct undo *undo,
-                   struct undoing *undoing, struct error *error)
+static bool finish(struct checkpoint_work *work, enum apply_result result, const struct undo *undo,
+                   struct undo_record *record, struct error *error)
 {
     if (result == APPLY_DONE || (result == APPLY_NOTHING_CHANGED && !undo->saved_first))
-        store_end_undo(&site->store, undoing);
+        store_end_undo(&work->store, record);
     if (result == APPLY_NOTHING_CHANGED)
         return error_hint(error, "nothing was changed; mend that and run undo again");
     return result == APPLY_DONE ||
@@ -183,32 +178,31 @@ static bool finish(struct checkpoint_work *site, enum apply_result result, const
                       undo->saved);
 }
 
-bool undo_comparison(struct arena *arena, struct checkpoint_work *site,
-                     const struct manifest *newest, struct comparison *comparison,
-                     struct undo *undo, struct error *error)
+bool undo_comparison(struct arena *arena, struct checkpoint_work *work,
+                     struct comparison *comparison, struct undo *undo, struct error *error)
 {
-    struct undoing unfinished = baseline_unfinished(site);
-    struct undoing undoing = {.paths = baseline_undoing(site, comparison).paths};
+    struct undo_record unfinished = store_unfinished_undo(&work->store);
+    struct undo_record record = {.paths = baseline_sum_paths(comparison)};
     struct listing locked = {0};
     undo->saved_first = unfinished.saved;
-    bool ready = unlock(arena, site, newest, comparison, &locked, error);
+    bool ready = unlock(arena, work, comparison, &locked, error);
     if (ready && locked.count) {
-        compare_again(site, comparison);
-        undo_protect(site, comparison, undo);
+        compare_again(work, comparison);
+        undo_protect(work, comparison, undo);
     }
-    ready = ready && undo_check(arena, site, comparison, undo, error);
-    if (!ready || !undo->changes.count ||
-        !prepare(arena, site, newest, comparison, undo, &undoing, error)) {
-        lock_again(site, &locked, NULL);
+    ready = ready && undo_check(arena, work, comparison, undo, error);
+    if (!ready || !undo->changes.count || !prepare(arena, work, comparison, undo, &record, error)) {
+        lock_again(work, &locked, NULL);
         if (!ready || undo->changes.count)
             return false;
         /* An undo that was killed at its very end has nothing left to do. */
-        undo->saved = comparison->resumes ? unfinished.last : 0;
+        if (unfinished.target == comparison->checkpoint.number && unfinished.paths == record.paths)
+            undo->saved = unfinished.last;
         if (unfinished.target)
-            store_end_undo(&site->store, &unfinished);
+            store_end_undo(&work->store, &unfinished);
         return true;
     }
-    enum apply_result result = restore_apply(site, &undo->changes, error);
-    lock_again(site, &locked, result == APPLY_DONE ? &comparison->checkpoint.listing : NULL);
-    return finish(site, result, undo, &undoing, error);
+    enum apply_result result = restore_apply(work, &undo->changes, error);
+    lock_again(work, &locked, result == APPLY_DONE ? &comparison->checkpoint.listing : NULL);
+    return finish(work, result, undo, &record, error);
 }

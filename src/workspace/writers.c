@@ -1,9 +1,9 @@
 #include "workspace/writers.h"
 
+#include "base/dirents.h"
 #include "base/file.h"
 #include "base/path.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <signal.h>
@@ -45,14 +45,14 @@ static int ask_kernel(int fd)
     return is_remote ? ENOTSUP : code;
 }
 
-static void suspect_files(struct arena *arena, struct safe_path *reach,
+static void suspect_files(struct arena *arena, struct safe_path *files,
                           const struct changes *changes, struct suspects *suspects)
 {
     EACH (change, changes) {
         if (!change->present || !S_ISREG(change->present->mode))
             continue;
         struct suspect suspect = {.path = change->present->path};
-        AUTO_CLOSE int fd = safe_path_file(reach, suspect.path);
+        AUTO_CLOSE int fd = safe_path_file(files, suspect.path);
         int code = fd < 0 ? 0 : ask_kernel(fd);
         suspect.is_certain = code == EAGAIN;
         if (code && fstat(fd, &suspect.status) == 0)
@@ -68,7 +68,7 @@ static bool changes_under(const struct changes *changes, const char *folder)
     return false;
 }
 
-static void suspect_servers(struct arena *arena, struct safe_path *reach,
+static void suspect_servers(struct arena *arena, struct safe_path *files,
                             const struct listing *present, const struct changes *changes,
                             bool has_unseen, struct suspects *suspects)
 {
@@ -76,10 +76,9 @@ static void suspect_servers(struct arena *arena, struct safe_path *reach,
         const char *path = (*item)->path;
         if (!text_equal(path_name(path), SERVER_LOCK))
             continue;
-        struct suspect suspect = {.path = strchr(path, '/') ? path_parent(arena, path) : "",
-                                  .is_certain = has_unseen};
+        struct suspect suspect = {.path = listing_parent(arena, path), .is_certain = has_unseen};
         if (changes_under(changes, suspect.path) &&
-            fstat(safe_path_parent(reach, path), &suspect.status) == 0)
+            fstat(safe_path_parent(files, path), &suspect.status) == 0)
             PUSH(arena, suspects, suspect);
     }
 }
@@ -111,31 +110,29 @@ static void note_user(const struct suspects *suspects, pid_t process, int folder
 static void search_process(const struct suspects *suspects, pid_t process)
 {
     AUTO_ARENA struct arena arena = {0};
-    DIR *descriptors = opendir(arena_format(&arena, "/proc/%d/fd", process));
-    if (!descriptors)
-        return;
-    int folder = dirfd(descriptors);
+    AUTO_CLOSE int folder =
+        open(arena_format(&arena, "/proc/%d/fd", process), O_RDONLY | O_CLOEXEC);
+    struct dirents entries;
+    dirents_start(&entries, folder);
     note_user(suspects, process, folder, "../cwd", S_IFDIR);
     struct stat link; /* its mode tells how the file was opened */
-    for (const struct dirent *entry; (entry = readdir(descriptors));)
+    for (const struct dirent64 *entry; (entry = dirents_next(&entries));)
         if (fstatat(folder, entry->d_name, &link, AT_SYMLINK_NOFOLLOW) == 0 &&
             S_ISLNK(link.st_mode) && (link.st_mode & S_IWUSR))
             note_user(suspects, process, folder, entry->d_name, S_IFREG);
-    closedir(descriptors);
 }
 
 static void search_processes(const struct suspects *suspects)
 {
-    DIR *processes = opendir("/proc");
-    if (!processes)
-        return;
+    AUTO_CLOSE int folder = open("/proc", O_RDONLY | O_CLOEXEC);
+    struct dirents entries;
+    dirents_start(&entries, folder);
     qsort(suspects->items, suspects->count, sizeof *suspects->items, by_inode);
-    for (const struct dirent *entry; (entry = readdir(processes));) {
+    for (const struct dirent64 *entry; (entry = dirents_next(&entries));) {
         pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
         if (process && process != getpid())
             search_process(suspects, process);
     }
-    closedir(processes);
 }
 
 const char *writers_describe(struct arena *arena, pid_t process)
@@ -145,13 +142,13 @@ const char *writers_describe(struct arena *arena, pid_t process)
                 : "a process";
 }
 
-bool writers_check(struct safe_path *reach, const struct listing *present,
+bool writers_check(struct safe_path *files, const struct listing *present,
                    const struct changes *changes, bool has_unseen, struct error *error)
 {
     AUTO_ARENA struct arena arena = {0};
     struct suspects suspects = {0};
-    suspect_files(&arena, reach, changes, &suspects);
-    suspect_servers(&arena, reach, present, changes, has_unseen, &suspects);
+    suspect_files(&arena, files, changes, &suspects);
+    suspect_servers(&arena, files, present, changes, has_unseen, &suspects);
     if (suspects.count)
         search_processes(&suspects);
     const struct suspect *named = NULL;

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from support import on
-from support.trees import changes, follow_hint, killed_at, snapshot, take
+from support.trees import changes, follow_hint, killed_at, listed, snapshot, store_of, take
 from support.waiting import wait_until
 
 ALWAYS = ["--checkpoint", "always"]
@@ -295,6 +295,38 @@ def test_a_killed_undo_is_taken_back_around_later_work(box):
         notes.unlink()
         assert snapshot(box.workspace) == new
     assert count > 5
+
+
+def test_a_file_named_like_a_draft_makes_undo_pass_over_no_checkpoint(box):
+    file = box.write("file", "older")
+    take(box)
+    box.write(".qodersbx-undo-1-1")
+    box.write("file", "work")
+    take(box)
+    file.unlink()
+    box.cli("undo").ok()
+    assert file.read_text() == "work"
+
+
+def test_a_checkpoint_of_a_half_undone_workspace_is_passed_over(box):
+    old, new = damaged(box)
+    assert killed_at(box, "renameat2", 3, "undo")
+    half = take(box)
+    box.cli("undo").ok()
+    assert snapshot(box.workspace) == old
+    for number in listed(box):
+        if int(number) > int(half):
+            (store_of(box) / f"{number}.checkpoint").unlink()
+    box.cli("undo").ok()
+    assert snapshot(box.workspace) == new
+
+
+def test_another_project_is_not_told_of_an_unfinished_undo(box):
+    damaged(box)
+    assert killed_at(box, "renameat2", 3, "undo")
+    box.workspace.rename(box.home / "moved")
+    box.write("second")
+    assert "unfinished" not in box.run("true").ok().err
 
 
 @pytest.mark.parametrize("call", ["mkdirat", "renameat2"])

@@ -100,6 +100,20 @@ def test_a_repository_with_no_logs_gets_one(box):
     assert_sound(box, pushed, cwd="source")
 
 
+def test_logs_behind_a_symlink_are_not_written(box):
+    box.repository()
+    first = tip(box)
+    outside = box.home / "logs"
+    (box.workspace / ".git/logs").rename(outside)
+    box.link(box.workspace / ".git/logs", outside)
+    take(box, *WRITABLE)
+    mine = commit(box, "mine")
+    logs = snapshot(outside)
+    assert mine[:12] in box.cli("undo").ok().err
+    assert tip(box) == first and snapshot(outside) == logs
+    box.git("rev-list", "--objects", mine)
+
+
 def test_nothing_is_left_naming_an_object_that_a_command_deleted(box):
     box.repository()
     box.git("gc", "-q")

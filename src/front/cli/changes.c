@@ -3,9 +3,7 @@
 #include "base/event.h"
 #include "base/line.h"
 #include "base/path.h"
-#include "workspace/activity.h"
 #include "workspace/baseline.h"
-#include "workspace/save.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -46,6 +44,18 @@ bool changes_plan(struct arena *arena, const struct settings *settings, struct p
     return plan_build(arena, settings, &target, plan, error);
 }
 
+struct checkpoint_work *changes_open(struct arena *arena, const struct settings *settings,
+                                     enum store_access access, struct error *error)
+{
+    struct plan *plan = arena_alloc(arena, sizeof *plan);
+    struct checkpoint_work *work = changes_plan(arena, settings, plan, error)
+                                       ? checkpoint_work_open(plan, access, error)
+                                       : NULL;
+    if (work && access == STORE_READ)
+        store_warn_if_unfinished(&work->store);
+    return work;
+}
+
 /* Links are followed only on the way to the workspace: one inside it may be what is to be undone.
  */
 static const char *below_workspace(struct arena *arena, const struct settings *settings,
@@ -73,7 +83,7 @@ static const struct item *find_nearest(const struct listing *listing, const char
 static bool check_path(const struct comparison *comparison, const char *path, struct error *error)
 {
     const struct item *saved = find_nearest(&comparison->checkpoint.listing, path);
-    const struct item *item = saved ? saved : find_nearest(&comparison->survey.listing, path);
+    const struct item *item = saved ? saved : find_nearest(&comparison->inventory.listing, path);
     if (!item)
         return error_set(error, "%s is neither in the workspace nor in checkpoint %" PRIu64, path,
                          comparison->checkpoint.number);
@@ -85,11 +95,10 @@ static bool check_path(const struct comparison *comparison, const char *path, st
     return true;
 }
 
-bool changes_find(struct arena *arena, struct checkpoint_work *site, const struct strings *words,
-                  const char *id, struct manifest *newest, struct comparison *comparison,
-                  struct error *error)
+bool changes_find(struct arena *arena, struct checkpoint_work *work, const struct strings *words,
+                  const char *id, struct comparison *comparison, struct error *error)
 {
-    const struct settings *settings = site->plan->settings;
+    const struct settings *settings = work->plan->settings;
     EACH (word, words) {
         const char *path = below_workspace(arena, settings, *word);
         if (!path)
@@ -97,20 +106,13 @@ bool changes_find(struct arena *arena, struct checkpoint_work *site, const struc
                              settings->workspace.identity);
         strings_add(arena, &comparison->paths, path);
     }
-    if (!save_load_newest(arena, site, newest, error) ||
-        !baseline_checkpoint(site, newest, id, comparison, error))
+    if (!baseline_choose(work, id, comparison, error))
         return false;
     event_progress_end();
     EACH (path, &comparison->paths)
         if (!check_path(comparison, *path, error))
             return false;
     return true;
-}
-
-void changes_warn_if_unfinished(const struct checkpoint_work *site)
-{
-    if (baseline_unfinished(site).target)
-        event_warning(ACTIVITY_UNFINISHED);
 }
 
 const char *changes_age(struct arena *arena, uint64_t moment)

@@ -10,11 +10,12 @@ bool changes_read_options(struct arena *arena, char **arguments, const struct ow
 /* The plan that says what a command could harm. */
 bool changes_plan(struct arena *arena, const struct settings *settings, struct plan *plan,
                   struct error *error);
+/* checkpoint_work_open() with that plan. One who only reads is warned of an unfinished undo. */
+struct checkpoint_work *changes_open(struct arena *arena, const struct settings *settings,
+                                     enum store_access access, struct error *error);
 /* Compares the workspace, or the paths that the user gave, with checkpoint `id` or the default. */
-bool changes_find(struct arena *arena, struct checkpoint_work *site, const struct strings *words,
-                  const char *id, struct manifest *newest, struct comparison *comparison,
-                  struct error *error);
-void changes_warn_if_unfinished(const struct checkpoint_work *site);
+bool changes_find(struct arena *arena, struct checkpoint_work *work, const struct strings *words,
+                  const char *id, struct comparison *comparison, struct error *error);
 /* "checkpoint 3 (manual, 5 minutes ago)" */
 const char *changes_title(struct arena *arena, const struct manifest *checkpoint);
 const char *changes_age(struct arena *arena, uint64_t moment);

@@ -57,9 +57,10 @@ static bool take(struct arena *arena, const struct settings *settings, bool json
                  struct error *error)
 {
     struct plan plan;
+    const struct checkpoint_request request = {.reason = "manual", .by_hand = true};
     struct checkpoint_taken taken;
     if (!changes_plan(arena, settings, &plan, error) ||
-        !checkpoint_take_by_hand(arena, &plan, &taken, error))
+        !checkpoint_take_for(arena, &plan, &request, &taken, error))
         return false;
     if (json) {
         struct json *object = json_new(arena, JSON_OBJECT);

@@ -45,20 +45,14 @@ static void print_list(struct arena *arena, const struct comparison *comparison)
 static bool diff(struct arena *arena, const struct invocation *invocation,
                  const struct diff_options *options, struct error *error)
 {
-    struct plan plan;
-    if (!changes_plan(arena, &invocation->settings, &plan, error))
-        return false;
-    AUTO_CHECKPOINT_WORK struct checkpoint_work *site =
-        checkpoint_work_open(&plan, STORE_READ, error);
+    AUTO_CHECKPOINT_WORK struct checkpoint_work *work =
+        changes_open(arena, &invocation->settings, STORE_READ, error);
     AUTO_COMPARISON struct comparison comparison = {0};
-    struct manifest newest;
-    if (!site ||
-        !changes_find(arena, site, &invocation->words, options->since, &newest, &comparison, error))
+    if (!work || !changes_find(arena, work, &invocation->words, options->since, &comparison, error))
         return false;
-    changes_warn_if_unfinished(site);
-    store_unlock(&site->store); /* a pager must not hold up the next checkpoint */
+    store_unlock(&work->store); /* a pager must not hold up the next checkpoint */
     if (options->patch)
-        return patch_print(site, &comparison.differences, error);
+        return patch_print(work, &comparison.differences, error);
     if (options->json)
         print_json(arena, &comparison.differences);
     else

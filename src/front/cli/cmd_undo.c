@@ -6,7 +6,6 @@
 #include "run/confirm.h"
 #include "run/warm/warm_list.h"
 #include "workspace/activity.h"
-#include "workspace/baseline.h"
 #include "workspace/restore.h"
 #include "workspace/writers.h"
 
@@ -18,10 +17,10 @@ enum { PATHS_IN_A_HINT = 5 };
 
 static bool has_gvisor_sandbox(struct arena *arena, const char *workspace)
 {
-    struct warm_list roster = {0};
+    struct warm_list sandboxes = {0};
     struct error ignored;
-    warm_list_read(arena, &roster, &ignored);
-    EACH (entry, &roster)
+    warm_list_read(arena, &sandboxes, &ignored);
+    EACH (entry, &sandboxes)
         if (text_equal(entry->workspace, workspace) && text_equal(entry->backend, "runsc"))
             return true;
     return false;
@@ -29,14 +28,11 @@ static bool has_gvisor_sandbox(struct arena *arena, const char *workspace)
 
 /* The files that undo would replace or remove, and that were last changed while no command ran.
  * With no command since the checkpoint, all of it is the user's own, and meant to go. */
-static struct strings find_later_work(struct arena *arena, struct checkpoint_work *site,
+static struct strings find_later_work(struct arena *arena, struct checkpoint_work *work,
                                       const struct comparison *comparison,
                                       const struct periods *periods)
 {
     struct strings paths = {0};
-    if (!periods->count ||
-        periods->items[periods->count - 1].end / 1000000000 < (int64_t)comparison->checkpoint.time)
-        return paths;
     EACH (difference, &comparison->differences) {
         const struct item *item = difference->present;
         /* A branch that moves gets a line of its own. */
@@ -45,10 +41,9 @@ static struct strings find_later_work(struct arena *arena, struct checkpoint_wor
             (listing_in_vcs(item->path) && !text_equal(path_name(item->path), "config")))
             continue;
         struct stat status;
-        if (fstatat(safe_path_parent(&site->reach, item->path), path_name(item->path), &status,
+        if (fstatat(safe_path_parent(&work->files, item->path), path_name(item->path), &status,
                     AT_SYMLINK_NOFOLLOW) == 0 &&
-            !activity_covers(periods,
-                             (int64_t)status.st_ctim.tv_sec * 1000000000 + status.st_ctim.tv_nsec))
+            !activity_covers(periods, listing_time(status.st_ctim)))
             strings_add(arena, &paths, arena_copy(arena, item->path));
     }
     return paths;
@@ -96,8 +91,7 @@ static bool report(struct arena *arena, const struct comparison *comparison,
     size_t missed = undo_report_exceptions(arena, comparison, undo, dry_run);
     bool can_retry = false;
     EACH (difference, &comparison->differences)
-        can_retry |= difference->saved && difference->exception >= EXCEPT_UNSAVED &&
-                     difference->exception != EXCEPT_LOST;
+        can_retry |= compare_is_missed(difference) && difference->exception != EXCEPT_LOST;
     if (!missed || dry_run)
         return true;
     error_set(error, "%zu path%s not back", missed, missed == 1 ? " is" : "s are");
@@ -105,35 +99,42 @@ static bool report(struct arena *arena, const struct comparison *comparison,
                                    comparison->checkpoint.number);
 }
 
-static bool undo_site(struct arena *arena, const struct invocation *invocation,
-                      struct checkpoint_work *site, const char *id, struct error *error)
+static bool undo_workspace(struct arena *arena, const struct invocation *invocation, const char *id,
+                           struct error *error)
 {
     const struct settings *settings = &invocation->settings;
     bool dry_run = invocation->dry_run;
+    AUTO_CHECKPOINT_WORK struct checkpoint_work *work =
+        changes_open(arena, settings, dry_run ? STORE_READ : STORE_WRITE, error);
     AUTO_COMPARISON struct comparison comparison = {0};
-    struct manifest newest;
-    if (!changes_find(arena, site, &invocation->words, id, &newest, &comparison, error))
+    if (!work ||
+        (!dry_run && store_unfinished_undo(&work->store).target && !restore_recover(work, error)) ||
+        !changes_find(arena, work, &invocation->words, id, &comparison, error))
         return false;
     pid_t running;
-    struct periods periods = activity_read(arena, settings->workspace.identity, &running);
+    int64_t taken_ns =
+        listing_time((struct timespec){.tv_sec = (time_t)comparison.checkpoint.time});
+    struct periods periods = activity_read(arena, settings->workspace.identity, taken_ns, &running);
     if (running)
         event_warning("an agent or a command is still running in this workspace, under %s, and may "
                       "go on changing it",
                       writers_describe(arena, running));
     struct undo undo = {.has_running = running,
                         .has_gvisor = has_gvisor_sandbox(arena, settings->workspace.identity)};
-    undo_protect(site, &comparison, &undo);
-    struct strings later = find_later_work(arena, site, &comparison, &periods);
+    fstat(STDOUT_FILENO, &undo.outputs[0]);
+    fstat(STDERR_FILENO, &undo.outputs[1]);
+    undo_protect(work, &comparison, &undo);
+    struct strings later = find_later_work(arena, work, &comparison, &periods);
     if (!id && wants_later_work_kept(arena, invocation, &comparison, &later)) {
         undo.kept = later;
-        compare_again(site, &comparison);
-        undo_protect(site, &comparison, &undo);
+        compare_again(work, &comparison);
+        undo_protect(work, &comparison, &undo);
     }
-    if (!dry_run && !undo_comparison(arena, site, &newest, &comparison, &undo, error))
+    if (!dry_run && !undo_comparison(arena, work, &comparison, &undo, error))
         return false;
-    if (dry_run && !undo_check(arena, site, &comparison, &undo, error))
+    if (dry_run && !undo_check(arena, work, &comparison, &undo, error))
         event_warning("undo would refuse: %s", error->text);
-    store_unlock(&site->store);
+    store_unlock(&work->store);
     event_progress_end();
     if (dry_run)
         undo_report_preview(arena, &comparison);
@@ -141,27 +142,9 @@ static bool undo_site(struct arena *arena, const struct invocation *invocation,
         undo_report_summary(arena, &comparison, &undo);
     fflush(stdout);
     if (undo.saved || dry_run)
-        undo_report_unsaved_branch(arena, site, &comparison);
+        undo_report_unsaved_branch(arena, work, &comparison);
     name_later_work(arena, settings, &later, &undo);
     return report(arena, &comparison, &undo, dry_run, error);
-}
-
-static bool open_and_undo(struct arena *arena, const struct invocation *invocation, const char *id,
-                          struct error *error)
-{
-    bool dry_run = invocation->dry_run;
-    struct plan plan;
-    if (!changes_plan(arena, &invocation->settings, &plan, error))
-        return false;
-    AUTO_CHECKPOINT_WORK struct checkpoint_work *site =
-        checkpoint_work_open(&plan, dry_run ? STORE_READ : STORE_WRITE, error);
-    if (!site)
-        return false;
-    if (dry_run)
-        changes_warn_if_unfinished(site);
-    else if (baseline_unfinished(site).target && !restore_recover(site, error))
-        return false;
-    return undo_site(arena, invocation, site, id, error);
 }
 
 static int run(struct arena *arena, char **arguments)
@@ -171,7 +154,7 @@ static int run(struct arena *arena, char **arguments)
     struct invocation invocation;
     struct error error;
     bool done = changes_read_options(arena, arguments, own, &invocation, &error) &&
-                open_and_undo(arena, &invocation, id, &error);
+                undo_workspace(arena, &invocation, id, &error);
     return done ? 0 : say_error(&error);
 }
 

@@ -1,19 +1,17 @@
 #include "front/cli/patch.h"
 
-#include "base/file.h"
 #include "base/line.h"
 #include "base/path.h"
 #include "formats/line_diff.h"
 #include "workspace/content.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
 enum { CONTEXT = 3, MAX_TEXT = 16 * 1024 * 1024 };
 
 struct patch_printer {
-    struct checkpoint_work *site;
+    struct checkpoint_work *work;
     bool terminal; /* a file's control characters must not reach it */
     bool colour;
 };
@@ -176,22 +174,20 @@ static const struct item *patchable(const struct item *item)
     return item && (S_ISREG(item->mode) || S_ISLNK(item->mode)) ? item : NULL;
 }
 
-static bool read_saved(struct checkpoint_work *site, struct side *side, struct error *error)
+static bool read_saved(struct checkpoint_work *work, struct side *side, struct error *error)
 {
     if (side->item && side->item->target)
         buffer_add_text(&side->text, side->item->target);
     return !side->item || side->item->target ||
-           content_fetch(site, side->item, -1, &side->text, error);
+           content_fetch(work, side->item, -1, &side->text, error);
 }
 
-static bool read_present(struct checkpoint_work *site, struct side *side)
+static bool read_present(struct checkpoint_work *work, struct side *side)
 {
     if (side->item && side->item->target)
         buffer_add_text(&side->text, side->item->target);
-    if (!side->item || side->item->target)
-        return true;
-    AUTO_CLOSE int fd = safe_path_file(&site->reach, side->item->path);
-    return fd >= 0 && file_read_fd(fd, MAX_TEXT, &side->text);
+    return !side->item || side->item->target ||
+           content_read(work, side->item, false, MAX_TEXT, &side->text);
 }
 
 static bool is_binary(const struct side *side)
@@ -215,9 +211,9 @@ static bool print_difference(const struct patch_printer *printer,
         return print_comment(difference, S_ISDIR(item->mode) ? "folder" : "special file");
     if ((old.item && old.item->size > MAX_TEXT) || (new.item &&new.item->size > MAX_TEXT))
         return print_comment(difference, "too large to show");
-    if (!read_saved(printer->site, &old, error))
+    if (!read_saved(printer->work, &old, error))
         return false;
-    if (!read_present(printer->site, &new))
+    if (!read_present(printer->work, &new))
         return print_comment(difference, "cannot be read");
 
     bool in_place = old.item && new.item &&S_ISREG(old.item->mode) && S_ISREG(new.item->mode);
@@ -236,10 +232,10 @@ static bool print_difference(const struct patch_printer *printer,
     return true;
 }
 
-bool patch_print(struct checkpoint_work *site, const struct differences *differences,
+bool patch_print(struct checkpoint_work *work, const struct differences *differences,
                  struct error *error)
 {
-    const struct patch_printer printer = {site, isatty(STDOUT_FILENO),
+    const struct patch_printer printer = {work, isatty(STDOUT_FILENO),
                                           line_uses_colour(STDOUT_FILENO)};
     /* Deletions first: they may empty a folder whose place a file takes. */
     for (int deletions = 1; deletions >= 0; deletions--)

@@ -5,5 +5,5 @@
 
 /* Prints the patch from the checkpoint to the workspace. What a patch cannot hold (a binary or
  * secret file, an empty folder) gets a comment line. */
-bool patch_print(struct checkpoint_work *site, const struct differences *differences,
+bool patch_print(struct checkpoint_work *work, const struct differences *differences,
                  struct error *error);

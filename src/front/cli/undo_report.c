@@ -40,7 +40,7 @@ void undo_report_summary(struct arena *arena, const struct comparison *compariso
     EACH (difference, &comparison->differences) {
         if (!difference->exception && compare_is_shown(&comparison->differences, difference))
             ++*(difference->saved ? &restored : &removed);
-        missed |= difference->saved && difference->exception >= EXCEPT_UNSAVED;
+        missed |= compare_is_missed(difference);
     }
     if (!undo->saved) {
         printf("Nothing %s since %s.\n", missed ? "can be undone" : "to undo", title);
@@ -92,10 +92,10 @@ void undo_report_branches(struct arena *arena, const struct comparison *comparis
     }
 }
 
-void undo_report_unsaved_branch(struct arena *arena, const struct checkpoint_work *site,
+void undo_report_unsaved_branch(struct arena *arena, const struct checkpoint_work *work,
                                 const struct comparison *comparison)
 {
-    const char *workspace = site->plan->settings->workspace.identity;
+    const char *workspace = work->workspace.files;
     struct gitrepo repo;
     if (!gitrepo_find(arena, workspace, &repo) || !gitrepo_points_back(arena, &repo))
         return;
@@ -106,9 +106,8 @@ void undo_report_unsaved_branch(struct arena *arena, const struct checkpoint_wor
     struct stat saved;
     if (comparison->paths.count ||
         (below && listing_find(&comparison->checkpoint.listing, below)) || lstat(path, &log) < 0 ||
-        fstatat(site->store.folder, name.text, &saved, 0) < 0 ||
-        (log.st_mtim.tv_sec == saved.st_mtim.tv_sec ? log.st_mtim.tv_nsec <= saved.st_mtim.tv_nsec
-                                                    : log.st_mtim.tv_sec < saved.st_mtim.tv_sec))
+        fstatat(work->store.folder, name.text, &saved, 0) < 0 ||
+        listing_time(log.st_mtim) <= listing_time(saved.st_mtim))
         return;
     struct gitrefs refs = gitrefs_read(arena, &repo);
     const char *head = gitrefs_get(&refs, "HEAD");
@@ -162,7 +161,7 @@ static void name_gone(struct arena *arena, const struct comparison *comparison)
         const struct item *item = *each;
         if ((item->omission == OMIT_HIDDEN || item->omission == OMIT_VCS) &&
             compare_is_chosen(comparison, item->path) &&
-            !listing_find(&comparison->survey.listing, item->path))
+            !listing_find(&comparison->inventory.listing, item->path))
             event_warning("%s is gone, and is not in the checkpoint: it %s",
                           line_printable(arena, item->path), omit_explain(item));
     }
@@ -181,9 +180,9 @@ static size_t name_shortfalls(struct arena *arena, const struct changes *changes
             strings_add(arena, &narrowed, listing_name(item));
     }
     if (narrowed.count)
-        event_warning(
-            "this checkpoint is too old to hold ACLs, so these get no group permissions:%s",
-            undo_report_paths(arena, &narrowed));
+        event_warning("this checkpoint is too old to hold ACLs, so these private files get fewer "
+                      "group permissions:%s",
+                      undo_report_paths(arena, &narrowed));
     return missed;
 }
 
@@ -195,7 +194,7 @@ size_t undo_report_exceptions(struct arena *arena, const struct comparison *comp
     EACH (difference, &comparison->differences) {
         if (!difference->exception || (dry_run && compare_can_unlock(difference)))
             continue;
-        missed += difference->saved && difference->exception >= EXCEPT_UNSAVED;
+        missed += compare_is_missed(difference);
         if (difference->cause == named || difference->exception == EXCEPT_HISTORY)
             continue;
         named = difference->cause;

@@ -11,7 +11,7 @@ void undo_report_summary(struct arena *arena, const struct comparison *compariso
 void undo_report_branches(struct arena *arena, const struct comparison *comparison, bool dry_run);
 /* The workspace's branch, if it has moved since a checkpoint that does not hold it: git's data is
  * read-only, or lies elsewhere, as a linked worktree's does. */
-void undo_report_unsaved_branch(struct arena *arena, const struct checkpoint_work *site,
+void undo_report_unsaved_branch(struct arena *arena, const struct checkpoint_work *work,
                                 const struct comparison *comparison);
 /* Names all that is not as it was saved, and returns how many saved paths are among that. */
 size_t undo_report_exceptions(struct arena *arena, const struct comparison *comparison,
