@@ -250,6 +250,14 @@ bool api_call(struct api *api, struct arena *arena, const struct api_request *re
                reply ? reply : &unwanted);
 }
 
+struct api_reply api_try(struct api *api, struct arena *arena, const char *method, const char *path)
+{
+    struct api_reply reply;
+    struct error ignored;
+    api_call(api, arena, &(struct api_request){.method = method, .path = path}, &reply, &ignored);
+    return reply;
+}
+
 bool api_agree(struct api *api, struct error *error)
 {
     AUTO_ARENA struct arena arena = {0};

@@ -36,6 +36,9 @@ bool api_agree(struct api *api, struct error *error);
 /* True for a whole reply with a status of success. `reply` may be NULL. */
 bool api_call(struct api *api, struct arena *arena, const struct api_request *request,
               struct api_reply *reply, struct error *error);
+/* A request without a body, whose failure is no error: the status tells. */
+struct api_reply api_try(struct api *api, struct arena *arena, const char *method,
+                         const char *path);
 /* Posts to `path` on a connection of its own, and returns that once it is a raw stream, or -1. */
 int api_upgrade(const struct api *api, const char *path, struct error *error);
 void api_close(struct api *api);

@@ -273,11 +273,8 @@ static bool ran_out_of_memory(struct docker *docker, struct arena *arena)
 /* 0 once the container has ended. */
 static pid_t find_init(struct docker *docker, struct arena *arena)
 {
-    struct api_request request = {
-        .path = arena_format(arena, "/containers/%s/json", docker->lease.name)};
-    struct api_reply reply;
-    struct error error;
-    api_call(&docker->images.api, arena, &request, &reply, &error);
+    const char *path = arena_format(arena, "/containers/%s/json", docker->lease.name);
+    struct api_reply reply = api_try(&docker->images.api, arena, NULL, path);
     return (pid_t)json_number(json_get(json_get(reply.body, "State"), "Pid"), 0);
 }
 

@@ -135,10 +135,8 @@ static void remove_steps(struct image_store *store, struct arena *arena,
         if (!found || json_first(json_get(found, "RepoTags")) ||
             json_first(json_get(found, "RepoDigests")))
             continue;
-        struct api_request request = {
-            .method = "DELETE",
-            .path = arena_format(arena, "/images/%s?noprune=1", steps->items[i])};
-        api_call(api_of(store), arena, &request, NULL, &error);
+        api_try(api_of(store), arena, "DELETE",
+                arena_format(arena, "/images/%s?noprune=1", steps->items[i]));
     }
 }
 

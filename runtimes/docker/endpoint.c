@@ -1,6 +1,5 @@
 #include "runtimes/docker/endpoint.h"
 
-#include "base/file.h"
 #include "base/path.h"
 #include "base/state.h"
 #include "formats/json.h"
@@ -18,10 +17,7 @@ static const struct json *read_config(struct arena *arena, const char *name)
     const char *folder = text_from_environment("DOCKER_CONFIG");
     if (!folder)
         folder = path_join(arena, state_home_folder(arena), ".docker");
-    size_t length;
-    struct error error;
-    const char *text = file_read(arena, path_join(arena, folder, name), CONFIG_LIMIT, &length);
-    return text ? json_parse(arena, text, length, &error) : NULL;
+    return json_parse_file(arena, path_join(arena, folder, name), CONFIG_LIMIT);
 }
 
 /* Leaves both NULL where the user chose nothing. */

@@ -13,12 +13,8 @@ enum { GRACE_MS = 1000, PAUSE_MS = 200, KEEP_TRYING_MS = 30 * 1000 };
 static long remove_container(struct api *api, const char *name)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct api_request request = {.method = "DELETE",
-                                  .path = arena_format(&arena, "/containers/%s?force=1&v=1", name)};
-    struct api_reply reply;
-    struct error error;
-    api_call(api, &arena, &request, &reply, &error);
-    return reply.status;
+    return api_try(api, &arena, "DELETE", arena_format(&arena, "/containers/%s?force=1&v=1", name))
+        .status;
 }
 
 static bool is_gone(long status, bool was_created)
@@ -53,14 +49,11 @@ static void remove_named_volumes(struct api *api, const struct json *spec)
     JSON_EACH (mount, json_get(json_get(spec, "HostConfig"), "Mounts")) {
         if (!text_equal(json_text(json_get(mount, "Type")), "volume"))
             continue;
-        struct api_request request = {
-            .method = "DELETE",
-            .path = arena_format(&arena, "/volumes/%s", json_text(json_get(mount, "Source")))};
-        struct api_reply reply;
-        struct error error;
+        const char *path =
+            arena_format(&arena, "/volumes/%s", json_text(json_get(mount, "Source")));
         /* The daemon lets go of it a moment after the container is gone. */
-        for (int waited = 0; !api_call(api, &arena, &request, &reply, &error) &&
-                             reply.status == API_CONFLICT && waited < KEEP_TRYING_MS;
+        for (int waited = 0;
+             api_try(api, &arena, "DELETE", path).status == API_CONFLICT && waited < KEEP_TRYING_MS;
              waited += PAUSE_MS)
             poll(NULL, 0, PAUSE_MS);
     }

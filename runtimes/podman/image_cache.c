@@ -52,13 +52,12 @@ const char *image_cache_prefix(struct arena *arena, const struct podman_command 
 static bool ask(const struct podman_command *command, struct arena *arena, const char *reference,
                 struct json **image, struct error *error)
 {
-    AUTO_BUFFER struct buffer text = {0};
-    struct podman_call call = {.words = PODMAN_WORDS("image", "inspect", reference),
-                               .output = &text};
+    const char *text =
+        podman_command_ask(command, arena, PODMAN_WORDS("image", "inspect", reference), error);
     *image = NULL;
-    if (!podman_command_run(command, &call, error))
+    if (!text)
         return strstr(error->text, "image not known") || strstr(error->text, "no such image");
-    *image = json_first(json_parse(arena, buffer_text(&text), text.length, error));
+    *image = json_first(json_parse(arena, text, strlen(text), error));
     return *image || error_set(error, "`podman image inspect` gave no JSON that describes it");
 }
 
@@ -71,13 +70,10 @@ static const char *find_index(const struct podman_command *command, struct arena
     if (top)
         return arena_format(arena, "%s-images/images.json",
                             path_parent(arena, path_parent(arena, top)));
-    AUTO_BUFFER struct buffer text = {0};
     struct error error;
-    struct podman_call call = {
-        .words = PODMAN_WORDS(
-            "info", "--format={{.Store.GraphRoot}}/{{.Store.GraphDriverName}}-images/images.json"),
-        .output = &text};
-    return podman_command_run(command, &call, &error) ? text_trim(arena, buffer_text(&text)) : NULL;
+    const char *format =
+        "--format={{.Store.GraphRoot}}/{{.Store.GraphDriverName}}-images/images.json";
+    return podman_command_ask(command, arena, PODMAN_WORDS("info", format), &error);
 }
 
 /* An entry that cannot be written only costs time. */
@@ -90,14 +86,9 @@ static void write_entry(struct arena *arena, const char *path, const char *index
     if (image) {
         struct json *kept = json_put_object(arena, entry, "image");
         static const char *const keys[] = {"Id", "Architecture", "Config"};
-        for (size_t i = 0; i < COUNT_OF(keys); i++) {
-            const struct json *member = json_get(image, keys[i]);
-            struct json *copy = json_new(arena, JSON_NULL);
-            if (member)
-                *copy = *member;
-            copy->next = NULL;
-            json_put(kept, keys[i], copy);
-        }
+        for (size_t i = 0; i < COUNT_OF(keys); i++)
+            if (json_get(image, keys[i]))
+                json_put(kept, keys[i], json_copy(arena, json_get(image, keys[i])));
     }
     AUTO_BUFFER struct buffer text = {0};
     struct error error;
@@ -112,17 +103,10 @@ static const char *path_of(struct arena *arena, const char *prefix, const char *
                         sha256_of(reference, strlen(reference)).text);
 }
 
-static const struct json *read_entry(struct arena *arena, const char *path)
-{
-    size_t length;
-    struct error error;
-    const char *text = file_read(arena, path, ENTRY_LIMIT, &length);
-    return text ? json_parse(arena, text, length, &error) : NULL;
-}
-
 const char *image_cache_storage(const char *prefix, struct arena *arena, const char *reference)
 {
-    const struct json *entry = read_entry(arena, path_of(arena, prefix, reference));
+    const struct json *entry =
+        json_parse_file(arena, path_of(arena, prefix, reference), ENTRY_LIMIT);
     const char *index = json_text(json_get(entry, "index"));
     return index ? path_parent(arena, path_parent(arena, index)) : NULL;
 }
@@ -132,7 +116,7 @@ bool image_cache_inspect(const struct podman_command *command, const char *prefi
                          struct error *error)
 {
     const char *path = path_of(arena, prefix, reference);
-    const struct json *entry = read_entry(arena, path);
+    const struct json *entry = json_parse_file(arena, path, ENTRY_LIMIT);
     const char *index = json_text(json_get(entry, "index"));
     const char *stamp = stamp_of(arena, index, INT64_MAX);
     *found = json_get(entry, "image");

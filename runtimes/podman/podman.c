@@ -52,14 +52,13 @@ static bool check_limits(const struct podman_command *command, bool rootless,
     const struct limits *limits = &instance->plan->settings->limits;
     if (!limits->memory_bytes && !limits->milli_cpus && !limits->pids)
         return true;
-    AUTO_BUFFER struct buffer text = {0};
-    struct podman_call call = {
-        .words = PODMAN_WORDS("info", "--format={{.Host.CgroupsVersion}} {{.Host.CgroupManager}} "
-                                      "{{.Host.CgroupControllers}}"),
-        .output = &text};
-    if (!podman_command_run(command, &call, error))
+    const char *format =
+        "--format={{.Host.CgroupsVersion}} {{.Host.CgroupManager}} {{.Host.CgroupControllers}}";
+    const char *text =
+        podman_command_ask(command, instance->arena, PODMAN_WORDS("info", format), error);
+    if (!text)
         return false;
-    struct strings facts = text_split(instance->arena, buffer_text(&text), "[] \n");
+    struct strings facts = text_split(instance->arena, text, "[] \n");
     /* Without the user's systemd, it lists controllers that it has no right to use. */
     if (rootless && !(strings_contain(&facts, "v2") && strings_contain(&facts, "systemd")))
         facts.count = 0;
@@ -88,7 +87,7 @@ static void allow_fips_mounts(struct instance *instance)
 static bool ends_cleanly(pid_t *child)
 {
     for (int waited = 0; waited < GRACE_MS; waited += PAUSE_MS) {
-        int status;
+        int status = -1;
         if (waitpid(*child, &status, WNOHANG) != 0) {
             *child = -1;
             return status == 0;
@@ -185,13 +184,14 @@ static unsigned limits_hit(struct instance *instance)
     struct podman *podman = instance->state;
     if (instance->setup.process_limit && !instance->plan->settings->limits.memory_bytes)
         return 0; /* no control group is the container's own */
-    AUTO_BUFFER struct buffer text = {0};
-    struct error error;
-    struct podman_call call = {
-        .words = PODMAN_WORDS("container", "inspect", "--format={{.State.Pid}}", podman->name),
-        .output = &text};
-    if (!podman->counters.init && podman_command_run(&podman->images.command, &call, &error))
-        podman->counters.init = (pid_t)strtol(buffer_text(&text), NULL, 10);
+    if (!podman->counters.init) {
+        AUTO_ARENA struct arena arena = {0};
+        struct error error;
+        const char *text = podman_command_ask(
+            &podman->images.command, &arena,
+            PODMAN_WORDS("container", "inspect", "--format={{.State.Pid}}", podman->name), &error);
+        podman->counters.init = text ? (pid_t)strtol(text, NULL, 10) : 0;
+    }
     return counters_grown(&podman->counters);
 }
 

@@ -19,19 +19,6 @@ enum {
     PAUSE_MS = 100,
 };
 
-struct podman_command podman_command_make(struct arena *arena, const char *program,
-                                          const struct settings *settings)
-{
-    struct podman_command command = {.program = program};
-    /* Podman looks for its helpers there. */
-    strings_add(arena, &command.environment,
-                arena_format(arena, "PATH=%s", process_safe_path(arena, &settings->writable)));
-    for (char **variable = environ; *variable; variable++)
-        if (!text_starts_with(*variable, "PATH=") && !text_starts_with(*variable, "LISTEN_"))
-            strings_add(arena, &command.environment, arena_copy(arena, *variable));
-    return command;
-}
-
 pid_t podman_command_start(const struct podman_command *command, const char *const *words,
                            const int streams[3], struct error *error)
 {
@@ -180,6 +167,15 @@ bool podman_command_run(const struct podman_command *command, const struct podma
     fd_close(&output[0]);
     fd_close(&errors[0]);
     return good;
+}
+
+const char *podman_command_ask(const struct podman_command *command, struct arena *arena,
+                               const char *const *words, struct error *error)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    bool good =
+        podman_command_run(command, &(struct podman_call){.words = words, .output = &text}, error);
+    return good ? text_trim(arena, buffer_text(&text)) : NULL;
 }
 
 bool podman_command_remove_container(const struct podman_command *command, const char *name)

@@ -25,13 +25,14 @@ struct podman_call {
 
 #define PODMAN_WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-struct podman_command podman_command_make(struct arena *arena, const char *program,
-                                          const struct settings *settings);
 /* `streams` become its 0, 1 and 2. Returns its id, or -1. */
 pid_t podman_command_start(const struct podman_command *command, const char *const *words,
                            const int streams[3], struct error *error);
 /* True if it ended with status 0. Otherwise the error holds its message. */
 bool podman_command_run(const struct podman_command *command, const struct podman_call *call,
                         struct error *error);
+/* What a short call printed, or NULL. */
+const char *podman_command_ask(const struct podman_command *command, struct arena *arena,
+                               const char *const *words, struct error *error);
 /* With its anonymous volumes. A container that is not there is no failure. */
 bool podman_command_remove_container(const struct podman_command *command, const char *name);

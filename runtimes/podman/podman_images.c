@@ -1,5 +1,6 @@
 #include "runtimes/podman/podman_images.h"
 
+#include "base/process.h"
 #include "runtimes/container/container.h"
 #include "runtimes/container/remover.h"
 #include "runtimes/podman/image_cache.h"
@@ -69,13 +70,10 @@ static bool import(struct image_store *store, const char *tag, const char *kind,
 
 static const struct json *list(struct image_store *store, struct arena *arena, struct error *error)
 {
-    AUTO_BUFFER struct buffer text = {0};
-    struct podman_call call = {
-        .words = PODMAN_WORDS("images", "--format=json", ("--filter=label=" IMAGE_STORE_LABEL)),
-        .output = &text};
-    if (!podman_command_run(command_of(store), &call, error))
-        return NULL;
-    return json_parse(arena, buffer_text(&text), text.length, error);
+    const char *filter = "--filter=label=" IMAGE_STORE_LABEL;
+    const char *text = podman_command_ask(command_of(store), arena,
+                                          PODMAN_WORDS("images", "--format=json", filter), error);
+    return text ? json_parse(arena, text, strlen(text), error) : NULL;
 }
 
 struct podman_image_reader {
@@ -142,6 +140,7 @@ void podman_images_open(struct podman_images *images, struct arena *arena, const
                                          .import = import,
                                          .list = list,
                                          .fetch = fetch};
-    images->command = podman_command_make(arena, program, settings);
+    images->command = (struct podman_command){
+        program, process_safe_environment(arena, &settings->writable, "LISTEN_")};
     images->cache_prefix = image_cache_prefix(arena, &images->command);
 }

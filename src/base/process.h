@@ -13,6 +13,10 @@
 const char *process_find(struct arena *arena, const char *name, const struct strings *writable);
 /* PATH without those entries, for a program that starts others. */
 const char *process_safe_path(struct arena *arena, const struct strings *writable);
+/* A copy of our environment with that PATH, less the entries that start with `dropped`, if given.
+ */
+struct strings process_safe_environment(struct arena *arena, const struct strings *writable,
+                                        const char *dropped);
 
 struct process_options {
     const char *const *arguments;   /* the first is the program's path */

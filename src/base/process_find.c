@@ -43,3 +43,15 @@ const char *process_safe_path(struct arena *arena, const struct strings *writabl
             strings_add(arena, &safe, *folder);
     return safe.count ? strings_join(arena, &safe, ":") : "/usr/bin:/bin";
 }
+
+struct strings process_safe_environment(struct arena *arena, const struct strings *writable,
+                                        const char *dropped)
+{
+    struct strings environment = {0};
+    strings_add(arena, &environment,
+                arena_format(arena, "PATH=%s", process_safe_path(arena, writable)));
+    for (char **entry = environ; *entry; entry++)
+        if (!text_starts_with(*entry, "PATH=") && !(dropped && text_starts_with(*entry, dropped)))
+            strings_add(arena, &environment, arena_copy(arena, *entry));
+    return environment;
+}

@@ -27,6 +27,8 @@ struct json {
 
 /* Strict JSON, with no unpaired surrogate. NULL on an error, which reads "line N: ...". */
 struct json *json_parse(struct arena *arena, const char *text, size_t length, struct error *error);
+/* NULL if the file is missing, too long or not such JSON. */
+struct json *json_parse_file(struct arena *arena, const char *path, size_t limit);
 
 struct json *json_first(const struct json *parent);
 /* The last member of that name, or NULL. */

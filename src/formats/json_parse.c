@@ -1,5 +1,6 @@
 #include "formats/json.h"
 
+#include "base/file.h"
 #include "base/unicode.h"
 #include "formats/json_mistake.h"
 
@@ -186,4 +187,12 @@ struct json *json_parse(struct arena *arena, const char *text, size_t length, st
         root = reader.root;
     yajl_free(reader.parser);
     return root;
+}
+
+struct json *json_parse_file(struct arena *arena, const char *path, size_t limit)
+{
+    size_t length;
+    struct error ignored;
+    const char *text = file_read(arena, path, limit, &length);
+    return text ? json_parse(arena, text, length, &ignored) : NULL;
 }

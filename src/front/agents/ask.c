@@ -14,22 +14,21 @@
 enum { TIMEOUT_MS = 60000, EXIT_TIMEOUT_MS = 5000, READ_STEP = 65536, MAX_LINE_BYTES = 16 << 20 };
 
 /* The agent must find the same folder from "/", and no program that a command planted. */
-static struct strings make_environment(struct hook_check *check)
+static pid_t start(struct hook_check *check, const char *const *arguments, const int streams[3],
+                   struct error *error)
 {
     struct arena *arena = check->arena;
     const char *variable = check->protocol->moves_home ? NULL : check->protocol->folder_variable;
-    const char *moved = variable ? arena_format(arena, "%s=", variable) : NULL;
-    struct strings environment = {0};
-    for (char **each = environ; *each; each++) {
-        const char *entry = *each;
-        if (text_starts_with(entry, "PATH="))
-            entry = arena_format(arena, "PATH=%s",
-                                 process_safe_path(arena, &check->settings->writable));
-        else if (moved && text_starts_with(entry, moved) && entry[strlen(moved)])
-            entry = arena_format(arena, "%s%s", moved, check->folder);
-        strings_add(arena, &environment, entry);
-    }
-    return environment;
+    const char *moved =
+        variable && text_from_environment(variable) ? arena_format(arena, "%s=", variable) : NULL;
+    struct strings environment = process_safe_environment(arena, &check->settings->writable, moved);
+    if (moved)
+        strings_add(arena, &environment, arena_format(arena, "%s%s", moved, check->folder));
+    return process_start(&(struct process_options){.arguments = arguments,
+                                                   .environment = environment.items,
+                                                   .descriptors = streams,
+                                                   .descriptor_count = 3},
+                         error);
 }
 
 static const struct json *await_answer(struct arena *arena, int output, const char *id)
@@ -88,12 +87,7 @@ const struct json *ask_agent(struct hook_check *check, const struct agent_questi
         !file_write_all(in[1], question->input, strlen(question->input)))
         error_errno(error, "cannot start %s", program);
     else
-        child =
-            process_start(&(struct process_options){.arguments = words.items,
-                                                    .environment = make_environment(check).items,
-                                                    .descriptors = (int[]){in[0], out[1], errors},
-                                                    .descriptor_count = 3},
-                          error);
+        child = start(check, words.items, (int[]){in[0], out[1], errors}, error);
     fd_close(&in[0]);
     fd_close(&out[1]);
     const struct json *answer = child < 0 ? NULL : await_answer(arena, out[0], question->id);
@@ -122,12 +116,8 @@ void ask_shell(struct hook_check *check, const char *shell, bool on_socket)
     fd_close(&in[1]);
     AUTO_CLOSE int output = memfd_create("output", MFD_CLOEXEC);
     struct error ignored;
-    pid_t child = process_start(
-        &(struct process_options){.arguments = (const char *[]){program, "-c", "true", NULL},
-                                  .environment = make_environment(check).items,
-                                  .descriptors = (int[]){in[0], output, -1},
-                                  .descriptor_count = 3},
-        &ignored);
+    pid_t child = start(check, (const char *[]){program, "-c", "true", NULL},
+                        (int[]){in[0], output, -1}, &ignored);
     fd_close(&in[0]);
     if (child >= 0)
         process_wait(child, TIMEOUT_MS);

@@ -1,14 +1,13 @@
 #include "front/agents/conversation.h"
 
+#include "base/dirents.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/sha256.h"
 #include "base/state.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
 
 #define HEADING "version 1\n"
@@ -30,18 +29,13 @@ const char *conversation_workspace(struct arena *arena, const struct protocol *p
     return workspace && text_equal(workspace, path_real(arena, workspace)) ? workspace : NULL;
 }
 
-static void remove_old(const char *folder)
+static void remove_old(struct arena *arena, const char *folder)
 {
-    DIR *listing = opendir(folder);
-    if (!listing)
-        return;
-    time_t oldest = time(NULL) - KEEP_SECONDS;
-    int fd = dirfd(listing);
+    struct strings records = dirents_paths(arena, folder, DT_REG);
     struct stat status;
-    for (struct dirent *entry; fd >= 0 && (entry = readdir(listing));)
-        if (fstatat(fd, entry->d_name, &status, 0) == 0 && status.st_mtime < oldest)
-            unlinkat(fd, entry->d_name, 0);
-    closedir(listing);
+    EACH (record, &records)
+        if (stat(*record, &status) == 0 && status.st_mtime < time(NULL) - KEEP_SECONDS)
+            unlink(*record);
 }
 
 bool conversation_begin(struct arena *arena, const struct protocol *protocol, const char *id,
@@ -51,7 +45,7 @@ bool conversation_begin(struct arena *arena, const struct protocol *protocol, co
     const char *folder = path_parent(arena, path);
     if (!state_make_folder(state_folder(arena), error) || !state_make_folder(folder, error))
         return false;
-    remove_old(folder);
+    remove_old(arena, folder);
     const char *text = arena_format(arena, HEADING "%s", workspace);
     return file_replace(path, text, strlen(text), 0600, error);
 }

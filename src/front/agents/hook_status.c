@@ -12,17 +12,6 @@
 
 enum { MAX_PROGRAM_BYTES = 64 << 20 };
 
-static const struct {
-    const char *name;
-    void (*check_hooks)(struct hook_check *check);
-    const char *rewriting; /* a word that a hook needs in order to rewrite a command */
-} agents[] = {
-    {"claude", claude_check_hooks, "updatedInput"},
-    {"codex", codex_check_hooks, "updatedInput"},
-    {"gemini", gemini_check_hooks, "hookSpecificOutput"},
-    {"qoder", qoder_check_hooks, "updatedInput"},
-};
-
 /* The words of a shell command, less their quoting. Nothing is expanded. */
 static struct strings split_words(struct arena *arena, const char *command)
 {
@@ -147,9 +136,9 @@ static bool names_file_with(struct hook_check *check, const struct hook_entry *e
 }
 
 /* Another's hook is never run to find out, since a project can name any program. */
-static void check_other(struct hook_check *check, const struct hook_entry *entry,
-                        const char *rewriting)
+static void check_other(struct hook_check *check, const struct hook_entry *entry)
 {
+    const char *rewriting = check->protocol->rewriting_word ?: check->protocol->input_key;
     struct arena *arena = check->arena;
     const char *command = json_text(json_get(entry->handler, "command"));
     struct strings words = split_words(arena, command ? command : "");
@@ -183,10 +172,7 @@ struct hook_status hook_status_find(struct arena *arena, const struct protocol *
                                .folder = protocol_settings_folder(arena, protocol)};
     struct error error;
     check.user = hook_check_parse(&check, protocol_settings_file(arena, protocol), &error);
-    size_t agent = 0;
-    while (agent + 1 < COUNT_OF(agents) && !text_equal(agents[agent].name, protocol->name))
-        agent++;
-    agents[agent].check_hooks(&check);
+    protocol->check_hooks(&check);
 
     const struct hook_entry *ours = hook_check_find_ours(&check);
     if (ours)
@@ -200,7 +186,7 @@ struct hook_status hook_status_find(struct arena *arena, const struct protocol *
     EACH (entry, &check.entries)
         if (ours && entry != ours && sees_commands(protocol, entry) &&
             (!hook_check_is_ours(&check, entry->handler) || find_wrong_program(&check, entry)))
-            check_other(&check, entry, agents[agent].rewriting);
+            check_other(&check, entry);
     return check.status;
 }
 

@@ -2,12 +2,14 @@
 
 #include "base/path.h"
 #include "base/state.h"
+#include "front/agents/hook_check.h"
 #include "policy/settings/workspace.h"
 
 #include <strings.h>
 
 const struct protocol protocol_list[] = {
     {.name = "claude",
+     .check_hooks = claude_check_hooks,
      .program = "claude",
      .event = "PreToolUse",
      .shell_tool = "Bash",
@@ -23,6 +25,7 @@ const struct protocol protocol_list[] = {
      .file_switch = "CLAUDE_CODE_USE_COWORK_PLUGINS",
      .switched_file = "cowork_settings.json"},
     {.name = "qoder",
+     .check_hooks = qoder_check_hooks,
      .program = "qodercli",
      .event = "PreToolUse",
      .shell_tool = "Bash",
@@ -36,6 +39,7 @@ const struct protocol protocol_list[] = {
      .file = "settings.json",
      .takes_comments = true},
     {.name = "codex",
+     .check_hooks = codex_check_hooks,
      .program = "codex",
      .event = "PreToolUse",
      .shell_tool = "Bash",
@@ -49,10 +53,12 @@ const struct protocol protocol_list[] = {
      .advice = "start Codex with --sandbox danger-full-access, since qodersbx cannot start inside "
                "Codex's sandbox"},
     {.name = "gemini",
+     .check_hooks = gemini_check_hooks,
      .program = "gemini",
      .event = "BeforeTool",
      .shell_tool = "run_shell_command",
      .input_key = "tool_input",
+     .rewriting_word = "hookSpecificOutput",
      .project_variable = "GEMINI_PROJECT_DIR",
      .timeout_per_second = 1000,
      .folder_variable = "GEMINI_CLI_HOME",

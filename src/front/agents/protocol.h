@@ -7,13 +7,17 @@
  */
 enum { PROTOCOL_DEADLINE_S = 20 };
 
+struct hook_check;
+
 struct protocol {
     const char *name;
     const char *program;
+    void (*check_hooks)(struct hook_check *check);
     const char *event;
     const char *shell_tool;
     const char *other_tool;       /* runs a shell command only if its input has one; or NULL */
     const char *input_key;        /* of the rewritten input, in hookSpecificOutput */
+    const char *rewriting_word;   /* marks a hook that rewrites, where that key is too common */
     bool needs_allow;             /* it takes a rewritten input only with that decision */
     bool keeps_folder;            /* its model expects a cd to last */
     const char *project_variable; /* NULL: it starts the hook in the project */

@@ -4,7 +4,6 @@
 #include "base/path.h"
 #include "base/state.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 #define RUNNING "/proc/self/exe"
@@ -30,18 +29,18 @@ bool self_is_at(struct arena *arena, const char *path)
 /* Not among the generated files, which `clean` removes while a hook still names the copy. */
 static const char *copy(struct arena *arena, struct error *error)
 {
-    AUTO_BUFFER struct buffer content = {0};
-    AUTO_CLOSE int fd = open(RUNNING, O_RDONLY | O_CLOEXEC);
-    if (fd < 0 || !file_read_fd(fd, MAX_PROGRAM_BYTES, &content)) {
+    size_t length;
+    const char *content = file_read(arena, RUNNING, MAX_PROGRAM_BYTES, &length);
+    if (!content) {
         error_errno(error, "cannot read this program's own file");
         return NULL;
     }
-    const char *digest = path_name(state_file_path(arena, content.bytes, content.length));
+    const char *digest = path_name(state_file_path(arena, content, length));
     const char *folder = arena_format(arena, "%s/programs/%.16s", state_folder(arena), digest);
     const char *path = path_join(arena, folder, "qodersbx");
     bool stored = state_make_folder(state_folder(arena), error) &&
                   state_make_folder(folder, error) &&
-                  state_store_file(path, content.bytes, content.length, 0700, error);
+                  state_store_file(path, content, length, 0700, error);
     return stored ? path : NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "front/agents/shells.h"
 
+#include "base/dirents.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/process.h"
@@ -7,7 +8,6 @@
 #include "front/agents/self.h"
 #include "policy/settings/snapshot.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -20,27 +20,19 @@ static const char *const names[] = {"sh", "bash", "zsh"};
 /* They shape the sandbox, so what the agent makes of them does not count. */
 static const char *const pinned[] = {"PATH", "SHELL", "HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR"};
 
-static int lock_folder(int parent, const char *path, int how)
+static int lock_folder(const char *path, int how)
 {
-    /* NOLINTNEXTLINE(clang-analyzer-unix.StdCLibraryFunctions): dirfd() cannot fail */
-    AUTO_CLOSE int fd = openat(parent, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
     return fd >= 0 && flock(fd, how) == 0 ? fd_take(&fd) : -1;
 }
 
-static void remove_leftovers(const char *parent)
+/* What an agent left running may still hold the lock, and need the shells. */
+static void remove_if_unused(const char *folder)
 {
-    DIR *listing = opendir(parent);
-    if (!listing)
-        return;
-    for (struct dirent *entry; (entry = readdir(listing));) {
-        if (*entry->d_name == '.')
-            continue;
-        AUTO_CLOSE int lock = lock_folder(dirfd(listing), entry->d_name, LOCK_EX | LOCK_NB);
-        struct error ignored;
-        if (lock >= 0)
-            file_remove_tree(dirfd(listing), entry->d_name, &ignored);
-    }
-    closedir(listing);
+    AUTO_CLOSE int lock = lock_folder(folder, LOCK_EX | LOCK_NB);
+    struct error ignored;
+    if (lock >= 0)
+        file_remove_tree(AT_FDCWD, folder, &ignored);
 }
 
 /* Not in the workspace's state: were `clean` to remove it, PATH would lead to the real shells. */
@@ -52,10 +44,12 @@ static bool make_folder(struct arena *arena, struct shells *shells, struct error
                          parent);
     if (!state_make_folder(state_folder(arena), error) || !state_make_folder(parent, error))
         return false;
-    AUTO_CLOSE int turn = lock_folder(AT_FDCWD, parent, LOCK_EX);
-    remove_leftovers(parent);
+    AUTO_CLOSE int parent_lock = lock_folder(parent, LOCK_EX);
+    struct strings leftovers = dirents_paths(arena, parent, DT_DIR);
+    EACH (leftover, &leftovers)
+        remove_if_unused(*leftover);
     shells->folder = mkdtemp(path_join(arena, parent, "XXXXXX"));
-    shells->lock = shells->folder ? lock_folder(AT_FDCWD, shells->folder, LOCK_EX) : -1;
+    shells->lock = shells->folder ? lock_folder(shells->folder, LOCK_EX) : -1;
     return shells->lock >= 0 || error_errno(error, "cannot make a folder in %s", parent);
 }
 
@@ -103,12 +97,8 @@ bool shells_make(struct arena *arena, const struct settings *settings, struct sh
 void shells_remove(struct shells *shells)
 {
     fd_close(&shells->lock);
-    /* What the agent left running may still hold the lock, and need the shells. */
-    AUTO_CLOSE int lock =
-        shells->folder ? lock_folder(AT_FDCWD, shells->folder, LOCK_EX | LOCK_NB) : -1;
-    struct error ignored;
-    if (lock >= 0)
-        file_remove_tree(AT_FDCWD, shells->folder, &ignored);
+    if (shells->folder)
+        remove_if_unused(shells->folder);
 }
 
 bool shells_load(struct arena *arena, const char *folder, struct settings *settings,
