@@ -84,16 +84,6 @@ static bool add_cover(struct arena *arena, const struct plan *plan, const struct
     return add(arena, container, bind, error);
 }
 
-static bool read_mount_points(struct arena *arena, struct strings *points, struct error *error)
-{
-    struct mount_table table;
-    if (!mount_table_read(arena, &table, error))
-        return false;
-    EACH (mount, &table)
-        strings_add_once(arena, points, mount->point);
-    return true;
-}
-
 /* A bind brings along what is mounted under it. Engines make only its top read-only. */
 static bool add_submounts(struct arena *arena, const struct plan *plan, const struct mount *bind,
                           const struct strings *points, struct container *container,
@@ -118,9 +108,12 @@ static bool add_submounts(struct arena *arena, const struct plan *plan, const st
 bool engine_mounts_from_plan(struct arena *arena, const struct plan *plan,
                              struct container *container, struct error *error)
 {
-    struct strings points = {0};
-    if (!read_mount_points(arena, &points, error))
+    struct mount_table table;
+    if (!mount_table_read(arena, &table, error))
         return false;
+    struct strings points = {0};
+    EACH (mount, &table)
+        strings_add_once(arena, &points, mount->point);
     EACH (mount, &plan->mounts) {
         bool added = mount->kind == MOUNT_COVER ? add_cover(arena, plan, mount, container, error)
                                                 : add(arena, container, *mount, error);

@@ -52,9 +52,9 @@ static bool take_event(struct api_exchange *exchange, const char *line, size_t l
     const struct json *event = json_parse(&arena, line, length, exchange->error);
     if (!event)
         return error_set(exchange->error, "Docker's reply is cut short, or is not JSON");
-    const char *fault = json_text(json_get(json_get(event, "errorDetail"), "message"));
+    const char *fault = json_get_text(json_get(event, "errorDetail"), "message");
     if (!fault)
-        fault = json_text(json_get(event, "error"));
+        fault = json_get_text(event, "error");
     if (fault)
         return error_set(exchange->error, "%.600s", fault);
     exchange->request->event(exchange->request->context, event);
@@ -205,8 +205,7 @@ static bool interpret(struct arena *arena, struct api_exchange *exchange, struct
     struct error *error = exchange->error;
     reply->status = exchange->status;
     if (!is_success(reply->status)) {
-        const char *message =
-            json_text(json_get(json_parse(arena, text, length, error), "message"));
+        const char *message = json_get_text(json_parse(arena, text, length, error), "message");
         return message ? error_set(error, "%.1200s", text_trim(arena, message))
                        : error_set(error, "Docker answered with status %ld", reply->status);
     }

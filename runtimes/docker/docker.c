@@ -43,8 +43,8 @@ static bool has_security_option(const struct json *info, const char *name)
 
 static bool check_machine(const struct json *info, struct error *error)
 {
-    const char *system = json_text(json_get(info, "OSType"));
-    const char *machine = json_text(json_get(info, "Architecture"));
+    const char *system = json_get_text(info, "OSType");
+    const char *machine = json_get_text(info, "Architecture");
     struct utsname ours;
     if (!system || !machine || uname(&ours) < 0)
         return error_set(error, "the Docker daemon does not say what it runs on; upgrade it");
@@ -71,7 +71,7 @@ static bool choose_gvisor(const struct json *info, struct instance *instance,
 
 static unsigned enforced_limits(const struct json *info, const struct setup *setup)
 {
-    bool has_groups = !text_equal(json_text(json_get(info, "CgroupDriver")), "none");
+    bool has_groups = !text_equal(json_get_text(info, "CgroupDriver"), "none");
     unsigned enforced = setup->process_limit ? ENFORCES_PIDS : 0;
     if (has_groups && json_is_true(json_get(info, "MemoryLimit")))
         enforced |= ENFORCES_MEMORY;
@@ -93,7 +93,7 @@ static bool adapt_to_daemon(struct docker *docker, enum docker_kernel kernel,
     struct setup *setup = &instance->setup;
     docker->choices.has_selinux = has_security_option(info, "name=selinux");
     docker->choices.remaps_users = has_security_option(info, "name=userns");
-    container_allow_storage(instance, json_text(json_get(info, "DockerRootDir")));
+    container_allow_storage(instance, json_get_text(info, "DockerRootDir"));
     /* There the container's root is the caller, and no other id is. */
     if (has_security_option(info, "name=rootless")) {
         setup->uid = 0;
@@ -101,7 +101,7 @@ static bool adapt_to_daemon(struct docker *docker, enum docker_kernel kernel,
         setup->groups.count = 0;
     }
     bool is_gvisor =
-        kernel == DOCKER_GVISOR || text_equal(json_text(json_get(info, "DefaultRuntime")), "runsc");
+        kernel == DOCKER_GVISOR || text_equal(json_get_text(info, "DefaultRuntime"), "runsc");
     return check_machine(info, error) &&
            (!is_gvisor || choose_gvisor(info, instance, &docker->choices, error)) &&
            container_check_limits(&instance->plan->settings->limits, enforced_limits(info, setup),

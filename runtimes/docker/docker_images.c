@@ -40,7 +40,7 @@ struct download {
 
 static void note_layer(struct download *download, const char *id, const struct json *event)
 {
-    const char *status = json_text(json_get(event, "status"));
+    const char *status = json_get_text(event, "status");
     const struct json *detail = json_get(event, "progressDetail");
     struct docker_image_layer *layer = NULL;
     EACH (known, &download->layers)
@@ -62,7 +62,7 @@ static void note_layer(struct download *download, const char *id, const struct j
 static void on_download(void *context, const struct json *event)
 {
     struct download *download = context;
-    const char *id = json_text(json_get(event, "id"));
+    const char *id = json_get_text(event, "id");
     if (id)
         note_layer(download, id, event);
     uint64_t done = 0;
@@ -105,8 +105,8 @@ struct build_progress {
 static void on_build_event(void *context, const struct json *event)
 {
     struct build_progress *progress = context;
-    const char *text = json_text(json_get(event, "stream"));
-    const char *status = json_text(json_get(event, "status"));
+    const char *text = json_get_text(event, "stream");
+    const char *status = json_get_text(event, "status");
     if (status)
         event_progress(status, 0, 0);
     if (!text)

@@ -1,12 +1,11 @@
 #include "runtimes/docker/endpoint.h"
 
+#include "base/address.h"
 #include "base/path.h"
 #include "base/state.h"
 #include "formats/json.h"
 
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 
 enum { CONFIG_LIMIT = 4 * 1024 * 1024 };
 
@@ -29,13 +28,13 @@ static bool find_choice(struct arena *arena, struct setting *host, struct error 
     }
     const char *context = text_from_environment("DOCKER_CONTEXT");
     if (!context)
-        context = json_text(json_get(read_config(arena, "config.json"), "currentContext"));
+        context = json_get_text(read_config(arena, "config.json"), "currentContext");
     if (!context || !*context || text_equal(context, "default"))
         return true;
     const char *name =
         arena_format(arena, "contexts/meta/%s/meta.json", sha256_of(context, strlen(context)).text);
     const struct json *endpoints = json_get(read_config(arena, name), "Endpoints");
-    host->value = json_text(json_get(json_get(endpoints, "docker"), "Host"));
+    host->value = json_get_text(json_get(endpoints, "docker"), "Host");
     host->origin = arena_format(arena, "the Docker context %s", context);
     return host->value ||
            error_set(error, "%s does not exist; choose one with `docker context use`",
@@ -45,14 +44,14 @@ static bool find_choice(struct arena *arena, struct setting *host, struct error 
 /* 0, or why it cannot be reached. */
 static int try_connect(const char *path)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    if (strlen(path) >= sizeof address.sun_path)
+    struct sockaddr_un address;
+    socklen_t size = address_to_unix(path, &address);
+    if (!size)
         return ENAMETOOLONG;
-    memcpy(address.sun_path, path, strlen(path));
     if (access(path, F_OK) < 0)
         return errno;
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
+    if (fd < 0 || connect(fd, (struct sockaddr *)&address, size) < 0)
         return errno == EAGAIN ? 0 : errno; /* a full queue: it is only busy */
     return 0;
 }

@@ -41,17 +41,17 @@ static const char *find_flaw(struct arena *arena, const struct json *network)
 {
     if (!json_is_true(json_get(network, "Internal")))
         return "is not internal";
-    if (!text_equal(json_text(json_get(network, "Driver")), "bridge"))
+    if (!text_equal(json_get_text(network, "Driver"), "bridge"))
         return "is not a bridge";
     if (json_is_true(json_get(network, "EnableIPv6")))
         return "has IPv6";
     for (size_t i = 0; i < COUNT_OF(options); i++)
-        if (!text_equal(json_text(json_get(json_get(network, "Options"), options[i].name)),
+        if (!text_equal(json_get_text(json_get(network, "Options"), options[i].name),
                         options[i].value))
             return arena_format(arena, "lacks %s=%s", options[i].name, options[i].value);
     if (!json_get(json_get(network, "Labels"), CONTAINER_LABEL))
         return "was not made by qodersbx";
-    return json_text(json_get(network, "Id")) ? NULL : "has no id";
+    return json_get_text(network, "Id") ? NULL : "has no id";
 }
 
 static bool inspect(struct api *api, struct arena *arena, struct api_reply *reply,
@@ -89,7 +89,7 @@ const char *isolation_network(struct api *api, struct arena *arena, struct error
     }
     const char *flaw = find_flaw(arena, reply.body);
     if (!flaw)
-        return json_text(json_get(reply.body, "Id"));
+        return json_get_text(reply.body, "Id");
     error_set(error, "the Docker network " NAME " %s; remove it with `docker network rm " NAME "`",
               flaw);
     return NULL;

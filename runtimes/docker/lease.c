@@ -47,10 +47,9 @@ static void remove_named_volumes(struct api *api, const struct json *spec)
 {
     AUTO_ARENA struct arena arena = {0};
     JSON_EACH (mount, json_get(json_get(spec, "HostConfig"), "Mounts")) {
-        if (!text_equal(json_text(json_get(mount, "Type")), "volume"))
+        if (!text_equal(json_get_text(mount, "Type"), "volume"))
             continue;
-        const char *path =
-            arena_format(&arena, "/volumes/%s", json_text(json_get(mount, "Source")));
+        const char *path = arena_format(&arena, "/volumes/%s", json_get_text(mount, "Source"));
         /* The daemon lets go of it a moment after the container is gone. */
         for (int waited = 0;
              api_try(api, &arena, "DELETE", path).status == API_CONFLICT && waited < KEEP_TRYING_MS;

@@ -38,7 +38,7 @@ static bool check_architecture(const char *reference, const char *architecture, 
 
 static const char *id_of(const struct json *found)
 {
-    const char *id = json_text(json_get(found, "Id"));
+    const char *id = json_get_text(found, "Id");
     if (id && text_starts_with(id, "sha256:"))
         id = text_after(id, "sha256:");
     size_t digits = sizeof(struct sha256_hex) - 1;
@@ -59,7 +59,7 @@ static bool describe(struct arena *arena, const struct json *found, struct image
         if (volume->key)
             strings_add(arena, &image->volumes,
                         path_clean(arena, path_join(arena, "/", volume->key)));
-    return check_architecture(image->reference, json_text(json_get(found, "Architecture")), error);
+    return check_architecture(image->reference, json_get_text(found, "Architecture"), error);
 }
 
 /* So that runs which start together make an image once. Without the lock they only waste work. */

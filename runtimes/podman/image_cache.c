@@ -66,7 +66,7 @@ static const char *find_index(const struct podman_command *command, struct arena
                               const struct json *image)
 {
     const struct json *layers = json_get(json_get(image, "GraphDriver"), "Data");
-    const char *top = json_text(json_get(layers, "UpperDir"));
+    const char *top = json_get_text(layers, "UpperDir");
     if (top)
         return arena_format(arena, "%s-images/images.json",
                             path_parent(arena, path_parent(arena, top)));
@@ -107,7 +107,7 @@ const char *image_cache_storage(const char *prefix, struct arena *arena, const c
 {
     const struct json *entry =
         json_parse_file(arena, path_of(arena, prefix, reference), ENTRY_LIMIT);
-    const char *index = json_text(json_get(entry, "index"));
+    const char *index = json_get_text(entry, "index");
     return index ? path_parent(arena, path_parent(arena, index)) : NULL;
 }
 
@@ -117,10 +117,10 @@ bool image_cache_inspect(const struct podman_command *command, const char *prefi
 {
     const char *path = path_of(arena, prefix, reference);
     const struct json *entry = json_parse_file(arena, path, ENTRY_LIMIT);
-    const char *index = json_text(json_get(entry, "index"));
+    const char *index = json_get_text(entry, "index");
     const char *stamp = stamp_of(arena, index, INT64_MAX);
     *found = json_get(entry, "image");
-    if (stamp && text_equal(stamp, json_text(json_get(entry, "stamp"))))
+    if (stamp && text_equal(stamp, json_get_text(entry, "stamp")))
         return true;
 
     struct timespec asked;

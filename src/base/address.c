@@ -85,6 +85,18 @@ socklen_t address_to_socket(const struct address *address, uint16_t port,
     return sizeof(socket_address->ipv6);
 }
 
+socklen_t address_to_unix(const char *name, struct sockaddr_un *address)
+{
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    size_t length = strlen(name);
+    if (length >= sizeof address->sun_path)
+        return 0;
+    memcpy(address->sun_path, name, length);
+    if (*name == '@')
+        *address->sun_path = '\0';
+    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length);
+}
+
 struct address_text address_format(const struct address *address)
 {
     struct address_text out;

@@ -4,6 +4,7 @@
 #include "base/base.h"
 
 #include <netinet/in.h>
+#include <sys/un.h>
 
 /* IPv4 is held in its mapped form, so that the two spellings of one address are equal. */
 struct address {
@@ -29,6 +30,8 @@ struct address address_from_ipv4(const void *bytes);
 bool address_from_socket(const struct sockaddr *socket_address, struct address *address);
 socklen_t address_to_socket(const struct address *address, uint16_t port,
                             union address_socket *socket_address);
+/* A path, or "@" and an abstract name. Returns the size for bind() or connect(); 0 if too long. */
+socklen_t address_to_unix(const char *name, struct sockaddr_un *address);
 struct address_text address_format(const struct address *address);
 
 bool address_is_ipv4(const struct address *address);

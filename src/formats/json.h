@@ -35,6 +35,7 @@ struct json *json_first(const struct json *parent);
 struct json *json_get(const struct json *object, const char *key);
 /* NULL unless it is a string. */
 const char *json_text(const struct json *value);
+#define json_get_text(object, key) json_text(json_get(object, key))
 bool json_is_true(const struct json *value);
 double json_number(const struct json *value, double otherwise);
 

@@ -2,19 +2,19 @@
  * behind. */
 #include "network/port_claim.h"
 
+#include "base/address.h"
+
 #include <poll.h>
 #include <stdio.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 
 /* The holder may be a warm sandbox that is just making way for this one. */
 enum { TRIES = 50, PAUSE_MS = 20 };
 
 static socklen_t name_of(uint16_t port, struct sockaddr_un *name)
 {
-    *name = (struct sockaddr_un){.sun_family = AF_UNIX};
-    int length = snprintf(name->sun_path + 1, sizeof name->sun_path - 1, "qodersbx/port/%u", port);
-    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
+    char text[sizeof "@qodersbx/port/65535"];
+    snprintf(text, sizeof text, "@qodersbx/port/%u", port);
+    return address_to_unix(text, name);
 }
 
 int port_claim_port(uint16_t port)

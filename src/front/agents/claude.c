@@ -36,7 +36,7 @@ static const struct json *ask_for_settings(struct hook_check *check)
 static const struct json *find_source(const struct json *answer, const char *name)
 {
     JSON_EACH (source, json_get(answer, "sources"))
-        if (text_equal(json_text(json_get(source, "source")), name))
+        if (text_equal(json_get_text(source, "source"), name))
             return json_get(source, "settings");
     return NULL;
 }
@@ -47,8 +47,8 @@ static void check_accepted(struct hook_check *check, const struct json *answer)
         return;
     struct strings faults = {0};
     JSON_EACH (fault, json_get(answer, "errors")) {
-        const char *key = json_text(json_get(fault, "path"));
-        const char *message = json_text(json_get(fault, "message"));
+        const char *key = json_get_text(fault, "path");
+        const char *message = json_get_text(fault, "message");
         if (key && message)
             strings_add(check->arena, &faults, arena_format(check->arena, "%s: %s", key, message));
     }
@@ -70,7 +70,7 @@ static void check_modes(struct hook_check *check, const struct agent_files *mana
         const char *place =
             protocol_is_on(text_from_environment(names[i])) ? "the environment" : NULL;
         EACH (file, &files)
-            if (protocol_is_on(json_text(json_get(json_get(file->root, "env"), names[i]))))
+            if (protocol_is_on(json_get_text(json_get(file->root, "env"), names[i])))
                 place = file->path;
         if (place)
             hook_check_fail(check, "%s is set in %s, which turns your hooks off; remove it",

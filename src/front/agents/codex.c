@@ -20,7 +20,7 @@ static const struct json *ask_for_hooks(struct hook_check *check, struct error *
         .id = "\"qodersbx-status\""};
     const struct json *answer = ask_agent(check, &question, error);
     const struct json *listing = json_first(json_get(json_get(answer, "result"), "data"));
-    const char *refusal = json_text(json_get(json_get(answer, "error"), "message"));
+    const char *refusal = json_get_text(json_get(answer, "error"), "message");
     if (answer && !listing)
         error_set(error, "%s", refusal ? refusal : "this version does not say");
     return listing;
@@ -28,7 +28,7 @@ static const struct json *ask_for_hooks(struct hook_check *check, struct error *
 
 static bool is_trusted(const struct json *hook)
 {
-    const char *trust = json_text(json_get(hook, "trustStatus"));
+    const char *trust = json_get_text(hook, "trustStatus");
     return text_equal(trust, "trusted") || text_equal(trust, "managed");
 }
 
@@ -44,8 +44,8 @@ static void explain_absence(struct hook_check *check, const struct json *listing
         if (json_text(warning))
             strings_add(check->arena, &faults, warning->text);
     JSON_EACH (fault, json_get(listing, "errors"))
-        if (json_text(json_get(fault, "message")))
-            strings_add(check->arena, &faults, json_text(json_get(fault, "message")));
+        if (json_get_text(fault, "message"))
+            strings_add(check->arena, &faults, json_get_text(fault, "message"));
     if (faults.count)
         hook_check_fail(check, "codex does not load the hook (%s); mend that",
                         strings_join(check->arena, &faults, "; "));
@@ -61,8 +61,8 @@ static void add_listed(struct hook_check *check, const struct json *listing)
 {
     const struct json *ours = NULL;
     JSON_EACH (hook, json_get(listing, "hooks")) {
-        const char *path = json_text(json_get(hook, "sourcePath"));
-        if (!path || !text_equal(json_text(json_get(hook, "eventName")), "preToolUse"))
+        const char *path = json_get_text(hook, "sourcePath");
+        if (!path || !text_equal(json_get_text(hook, "eventName"), "preToolUse"))
             continue;
         if (hook_check_is_ours(check, hook) && (!ours || runs(hook)))
             ours = hook;

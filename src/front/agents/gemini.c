@@ -107,9 +107,9 @@ static void check_switches(struct hook_check *check, const struct agent_files *f
     const char *path = hook_check_who_sets(check, files, "hooksConfig.enabled", false);
     if (path)
         hook_check_fail(check, "%s sets hooksConfig.enabled to false; remove that", path);
-    const char *name = json_text(json_get(ours, "name"));
+    const char *name = json_get_text(ours, "name");
     if (!name || !*name)
-        name = json_text(json_get(ours, "command"));
+        name = json_get_text(ours, "command");
     EACH (file, files)
         JSON_EACH (disabled, hook_check_get(check, file, "hooksConfig.disabled"))
             if (name && text_equal(json_text(disabled), name))

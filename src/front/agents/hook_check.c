@@ -118,10 +118,8 @@ void hook_check_add_hooks(struct hook_check *check, const struct agent_file *fil
 static bool is_enabled(const struct agent_files *files, const char *plugin)
 {
     const struct json *last = NULL;
-    EACH (file, files) {
-        const struct json *value = json_get(json_get(file->root, "enabledPlugins"), plugin);
-        last = value ? value : last;
-    }
+    EACH (file, files)
+        last = json_get(json_get(file->root, "enabledPlugins"), plugin) ?: last;
     return json_is_true(last);
 }
 
@@ -130,7 +128,7 @@ void hook_check_add_plugins(struct hook_check *check, const struct agent_files *
 {
     JSON_EACH (plugin, json_get(hook_check_read(check, check->folder, list).root, "plugins")) {
         JSON_EACH (copy, plugin) {
-            const char *folder = json_text(json_get(copy, "installPath"));
+            const char *folder = json_get_text(copy, "installPath");
             if (!folder || !plugin->key || !is_enabled(files, plugin->key))
                 continue;
             struct agent_file file = hook_check_read(check, folder, "hooks/hooks.json");
@@ -141,8 +139,7 @@ void hook_check_add_plugins(struct hook_check *check, const struct agent_files *
 
 bool hook_check_is_ours(struct hook_check *check, const struct json *handler)
 {
-    return hook_config_is_ours(check->arena, check->protocol,
-                               json_text(json_get(handler, "command")));
+    return hook_config_is_ours(check->arena, check->protocol, json_get_text(handler, "command"));
 }
 
 const struct hook_entry *hook_check_find_ours(struct hook_check *check)

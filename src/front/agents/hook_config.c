@@ -55,7 +55,7 @@ static const char *wanted_matcher(struct arena *arena, const struct protocol *pr
 static bool is_sound_group(struct arena *arena, const struct protocol *protocol,
                            const struct json *group)
 {
-    return text_equal(json_text(json_get(group, "matcher")), wanted_matcher(arena, protocol)) &&
+    return text_equal(json_get_text(group, "matcher"), wanted_matcher(arena, protocol)) &&
            !json_is_true(json_get(group, "async"));
 }
 
@@ -76,16 +76,16 @@ const char *hook_config_find_flaw(struct arena *arena, const struct protocol *pr
     if (!is_sound_group(arena, protocol, group))
         return arena_format(arena, "its group must have the matcher %s, and not be async",
                             wanted_matcher(arena, protocol));
-    if (!text_equal(json_text(json_get(handler, "type")), "command"))
+    if (!text_equal(json_get_text(handler, "type"), "command"))
         return "its type is not \"command\"";
     JSON_EACH (member, handler)
         if (!is_harmless_key(member->key))
             return arena_format(arena, "it has \"%s\"", member->key);
-    if (!text_ends_with(json_text(json_get(handler, "command")), OR_BLOCK))
+    if (!text_ends_with(json_get_text(handler, "command"), OR_BLOCK))
         return "it does not block when qodersbx is missing";
     const struct json *timeout = json_get(handler, "timeout");
     bool blocks = protocol->has_on_failure
-                      ? text_equal(json_text(json_get(handler, "onFailure")), "block")
+                      ? text_equal(json_get_text(handler, "onFailure"), "block")
                       : !timeout || json_number(timeout, 0) / protocol->timeout_per_second >
                                         PROTOCOL_DEADLINE_S;
     return blocks ? NULL : "it does not block when it times out";
@@ -115,7 +115,7 @@ static struct hook_config_entries find_entries(const struct edit *edit)
     JSON_EACH (group, edit->groups) {
         const struct json *handlers = json_get(group, "hooks");
         JSON_EACH (handler, handlers) {
-            const char *command = json_text(json_get(handler, "command"));
+            const char *command = json_get_text(handler, "command");
             if (!hook_config_is_ours(edit->arena, edit->protocol, command))
                 continue;
             if (!found.has_wanted && text_equal(command, edit->command) &&

@@ -49,7 +49,7 @@ static const char *find_program(struct hook_check *check, const char *word)
 static const char *find_wrong_program(struct hook_check *check, const struct hook_entry *entry)
 {
     struct arena *arena = check->arena;
-    struct strings words = split_words(arena, json_text(json_get(entry->handler, "command")));
+    struct strings words = split_words(arena, json_get_text(entry->handler, "command"));
     const char *word = words.count ? words.items[0] : "";
     const char *program = find_program(check, word);
     if (!program || access(program, X_OK) < 0)
@@ -104,8 +104,8 @@ static bool may_match(const char *matcher, const char *tool)
 
 static bool sees_commands(const struct protocol *protocol, const struct hook_entry *entry)
 {
-    const char *matcher = json_text(json_get(entry->group, "matcher"));
-    const char *type = json_text(json_get(entry->handler, "type"));
+    const char *matcher = json_get_text(entry->group, "matcher");
+    const char *type = json_get_text(entry->handler, "type");
     bool can_answer = !json_is_true(json_get(entry->handler, "async")) &&
                       !text_equal(type, "prompt") && !text_equal(type, "agent");
     return can_answer && (may_match(matcher, protocol->shell_tool) ||
@@ -140,7 +140,7 @@ static void check_other(struct hook_check *check, const struct hook_entry *entry
 {
     const char *rewriting = check->protocol->rewriting_word ?: check->protocol->input_key;
     struct arena *arena = check->arena;
-    const char *command = json_text(json_get(entry->handler, "command"));
+    const char *command = json_get_text(entry->handler, "command");
     struct strings words = split_words(arena, command ? command : "");
     JSON_EACH (argument, json_get(entry->handler, "args"))
         if (json_text(argument))

@@ -25,7 +25,7 @@ bool rewrite_read(const struct protocol *protocol, const struct json *request, c
                   struct error *error)
 {
     const struct json *event = json_get(request, "hook_event_name");
-    const char *tool = json_text(json_get(request, "tool_name"));
+    const char *tool = json_get_text(request, "tool_name");
     const struct json *given = json_get(json_get(request, "tool_input"), "command");
     *command = NULL;
     if (event && !text_equal(json_text(event), protocol->event))

@@ -7,15 +7,13 @@
 
 #include <stdio.h>
 
-#define TEXT_OF(object, key) json_text(json_get(object, key))
-
 /* The first usable backend of those that a run may take, or NULL. */
 static const char *find_chosen(struct arena *arena, const struct settings *settings,
                                const struct json *reports)
 {
     for (const struct runtime *const *each = runtime_candidates(arena, settings); *each; each++)
         JSON_EACH (report, reports)
-            if (text_equal(TEXT_OF(report, "name"), (*each)->name) &&
+            if (text_equal(json_get_text(report, "name"), (*each)->name) &&
                 json_is_true(json_get(report, "usable")))
                 return (*each)->name;
     return NULL;
@@ -31,9 +29,9 @@ static size_t count_proofs(const struct json *report, bool held)
 
 static void print_backend(struct arena *arena, const struct json *report)
 {
-    const char *name = TEXT_OF(report, "name");
+    const char *name = json_get_text(report, "name");
     const char *state = json_is_true(json_get(report, "usable")) ? "usable" : "not usable";
-    struct strings lines = text_split(arena, TEXT_OF(report, "detail"), "\n");
+    struct strings lines = text_split(arena, json_get_text(report, "detail"), "\n");
     EACH (line, &lines) {
         printf("%-8s%-12s%s\n", name, state, line_printable(arena, *line));
         name = state = "";
@@ -45,13 +43,13 @@ static void print_proofs(struct arena *arena, const struct json *report, bool in
     size_t held = count_proofs(report, true);
     size_t total = held + count_proofs(report, false);
     if (total)
-        printf("\n%s: %zu of %zu proofs held\n", TEXT_OF(report, "name"), held, total);
+        printf("\n%s: %zu of %zu proofs held\n", json_get_text(report, "name"), held, total);
     JSON_EACH (proof, json_get(report, "proofs")) {
         if (!json_is_true(json_get(proof, "held")))
-            printf("  FAILED  %s\n          %s\n", TEXT_OF(proof, "claim"),
-                   line_printable(arena, TEXT_OF(proof, "detail")));
+            printf("  FAILED  %s\n          %s\n", json_get_text(proof, "claim"),
+                   line_printable(arena, json_get_text(proof, "detail")));
         else if (in_full)
-            printf("  held    %s\n", TEXT_OF(proof, "claim"));
+            printf("  held    %s\n", json_get_text(proof, "claim"));
     }
 }
 
@@ -61,7 +59,7 @@ static void print_table(struct arena *arena, const struct settings *settings,
     JSON_EACH (report, reports)
         print_backend(arena, report);
     JSON_EACH (report, reports)
-        print_proofs(arena, report, text_equal(TEXT_OF(report, "name"), chosen));
+        print_proofs(arena, report, text_equal(json_get_text(report, "name"), chosen));
     struct error error;
     if (chosen) {
         printf("\nA run here uses %s.\n", settings->enabled ? chosen : "no sandbox");
@@ -100,7 +98,7 @@ static bool has_lapsed(const struct json *hook)
 
 static void print_hook(struct arena *arena, const struct json *hook)
 {
-    const char *agent = TEXT_OF(hook, "agent");
+    const char *agent = json_get_text(hook, "agent");
     bool is_in_force = json_is_true(json_get(hook, "inForce"));
     if (!is_in_force && !has_lapsed(hook)) {
         printf("%s has no hook; `qodersbx hook %s --install` adds one.\n", agent, agent);

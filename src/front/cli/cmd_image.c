@@ -130,9 +130,9 @@ static void add_row(struct image_job *job, struct json *rows, const struct json 
 {
     struct arena *arena = job->arena;
     JSON_EACH (row, rows)
-        if (text_equal(json_text(json_get(row, "image")), name))
+        if (text_equal(json_get_text(row, "image"), name))
             return; /* Podman lists an image once for each of its names */
-    const char *kind = json_text(json_get(json_get(image, "Labels"), IMAGE_STORE_LABEL));
+    const char *kind = json_get_text(json_get(image, "Labels"), IMAGE_STORE_LABEL);
     struct json *row = json_put_object(arena, rows, NULL);
     json_put_text(arena, row, "image", name);
     json_put_text(arena, row, "backend", job->backend);
@@ -154,10 +154,10 @@ static void print_rows(struct image_job *job, const struct json *rows)
     printf("  %-42s %-9s %10s  %s\n", "IMAGE", "KIND", "SIZE", "CREATED");
     JSON_EACH (row, rows)
         printf("%c %-42s %-9s %10s  %s\n", json_is_true(json_get(row, "current")) ? '*' : ' ',
-               line_printable(arena, json_text(json_get(row, "image"))),
-               line_printable(arena, json_text(json_get(row, "kind"))),
+               line_printable(arena, json_get_text(row, "image")),
+               line_printable(arena, json_get_text(row, "kind")),
                units_size(arena, (uint64_t)json_number(json_get(row, "size"), 0)),
-               json_text(json_get(row, "created")));
+               json_get_text(row, "created"));
 }
 
 static bool list(struct image_job *job, struct error *error)

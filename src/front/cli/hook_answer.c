@@ -24,7 +24,7 @@ static const char *find_project(const struct protocol *protocol, const struct js
     if (!protocol->project_variable)
         return NULL;
     const char *named = text_from_environment(protocol->project_variable);
-    return named ? named : json_text(json_get(request, "cwd"));
+    return named ? named : json_get_text(request, "cwd");
 }
 
 /* As --workspace takes it, or NULL to search for it from the current folder. */
@@ -49,7 +49,7 @@ static bool read_settings(struct arena *arena, const struct protocol *protocol,
     const char *project = find_project(protocol, request);
     if (project && chdir(project) < 0)
         return error_errno(error, "cannot enter the agent's project %s", project);
-    const char *id = json_text(json_get(request, "session_id"));
+    const char *id = json_get_text(request, "session_id");
     const char *fixed = id ? conversation_workspace(arena, protocol, id) : NULL;
     const char *named = choose_workspace(arena, protocol, fixed);
     const char *arguments[] = {"--enforce", "--quiet", named ? "--workspace" : NULL, named, NULL};

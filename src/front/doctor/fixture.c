@@ -1,5 +1,6 @@
 #include "front/doctor/fixture.h"
 
+#include "base/address.h"
 #include "base/event.h"
 #include "base/file.h"
 #include "base/path.h"
@@ -11,7 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/un.h>
 
 enum { BACKLOG = 8 };
 
@@ -116,15 +116,11 @@ static bool listen_on_loopback(struct arena *arena, int type, const char **port,
 
 static bool listen_by_name(const char *name, struct error *error)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    size_t length = strlen(name);
-    if (length >= sizeof address.sun_path)
+    struct sockaddr_un address;
+    socklen_t size = address_to_unix(name, &address);
+    if (!size)
         return error_set(error, "%s is too long for a socket; set TMPDIR to a shorter path", name);
-    memcpy(address.sun_path, name, length + 1);
-    if (*name == '@')
-        *address.sun_path = '\0';
-    return listen_at(SOCK_STREAM, (struct sockaddr *)&address,
-                     (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length)) ||
+    return listen_at(SOCK_STREAM, (struct sockaddr *)&address, size) ||
            error_errno(error, "cannot listen at %s", name);
 }
 

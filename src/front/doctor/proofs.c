@@ -145,7 +145,7 @@ struct json *proofs_judge(struct arena *arena, const struct proofs *proofs, cons
         const char *fault = fault_of(step, *marks ? *marks++ : SELF_TEST_BROKE);
         if (!fault)
             continue;
-        const char *before = json_text(json_get(proof, "detail"));
+        const char *before = json_get_text(proof, "detail");
         json_put_bool(arena, proof, "held", false);
         json_put_text(arena, proof, "detail",
                       arena_format(arena, "%s%s`%s%s%s` %s", before ? before : "",
