@@ -66,8 +66,8 @@ struct agent_file hook_check_read(struct hook_check *check, const char *folder, 
 void hook_check_read_project(struct hook_check *check, struct agent_files *files, const char *name)
 {
     const struct settings *settings = check->settings;
-    if (!text_equal(settings->workspace.identity, settings->folder))
-        PUSH(check->arena, files, hook_check_read(check, settings->workspace.identity, name));
+    if (!text_equal(settings->workspace.files, settings->folder))
+        PUSH(check->arena, files, hook_check_read(check, settings->workspace.files, name));
     if (!text_equal(settings->folder, settings->home))
         PUSH(check->arena, files, hook_check_read(check, settings->folder, name));
 }

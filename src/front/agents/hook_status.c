@@ -125,7 +125,7 @@ static bool names_file_with(struct hook_check *check, const struct hook_entry *e
                             const char *word, const char *wanted)
 {
     struct arena *arena = check->arena;
-    const char *folders[] = {check->settings->home, check->settings->workspace.identity,
+    const char *folders[] = {check->settings->home, check->settings->workspace.files,
                              check->settings->folder,
                              path_parent(arena, path_parent(arena, entry->path))};
     const char *rest = *word == '$' && strchr(word, '/') ? strchr(word, '/') + 1 : word;
