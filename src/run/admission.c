@@ -1,17 +1,13 @@
 #include "run/admission.h"
 
 #include "base/clock.h"
-#include "base/event.h"
 #include "base/line.h"
 #include "base/stalled.h"
 #include "policy/gate/describe.h"
 #include "policy/gate/exposure.h"
 #include "policy/gate/lists.h"
 #include "policy/gate/model_review.h"
-#include "run/audit/audit.h"
-#include "run/confirm.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -19,11 +15,12 @@ enum { SHOWN_LINES = 20, SHOWN_BYTES = 600 };
 
 struct gate {
     struct arena *arena;
-    const struct gate_request *request;
+    const struct run_request *request;
+    const struct gate_request *command;
     const struct settings *settings;
-    struct gate_pass *pass;
+    struct admission *admission;
     bool dangerous;
-    struct exposure cover;
+    struct exposure exposure;
     struct strings targets; /* as exposure_targets() gives them, with moves */
     const char *saving;     /* the checkpoint's reason; NULL if none is due */
     struct opinion opinion; /* no verdict if there was no review */
@@ -79,7 +76,7 @@ static void add_lines(struct gate *gate, struct buffer *out, const char *before,
 
 static struct strings effects(struct gate *gate, enum command_class class)
 {
-    return describe_effects(gate->arena, gate->settings, &gate->pass->verdict, class);
+    return describe_effects(gate->arena, gate->settings, &gate->admission->verdict, class);
 }
 
 /* The expanded effect, for one line. */
@@ -87,7 +84,7 @@ static const char *summary(struct gate *gate)
 {
     struct strings lines = effects(gate, gate->dangerous ? CLASS_DANGEROUS : CLASS_UNKNOWN);
     if (!lines.count)
-        strings_add(gate->arena, &lines, describe_command(gate->arena, gate->request));
+        strings_add(gate->arena, &lines, describe_command(gate->arena, gate->command));
     AUTO_BUFFER struct buffer out = {0};
     add_lines(gate, &out, "; ", lines, 2);
     return buffer_copy(gate->arena, &out) + strlen("; ");
@@ -111,7 +108,7 @@ static bool pass_denial(struct gate *gate, struct error *error)
 
 static bool is_destructive(const struct gate *gate)
 {
-    return gate->pass->verdict.destroys_workspace_files || gate->cover.at_risk.count;
+    return gate->admission->verdict.destroys_workspace_files || gate->exposure.at_risk.count;
 }
 
 /* The checker takes `build` or `venv` for generated, but a name says nothing of what is in it. */
@@ -126,10 +123,10 @@ static bool has_a_target(const struct gate *gate)
 
 static const char *checkpoint_reason(const struct gate *gate)
 {
-    const struct gate_request *request = gate->request;
+    const struct run_request *request = gate->request;
     enum checkpoint_mode mode = gate->settings->checkpoint.mode;
     /* Inside a sandbox, a checkpoint would lie within the command's reach. */
-    bool nested = !request->plan && gate->settings->enabled;
+    bool nested = !gate->command->plan && gate->settings->enabled;
     if (mode == CHECKPOINT_NEVER || (nested && mode == CHECKPOINT_AUTO))
         return NULL;
     if (is_destructive(gate) || has_a_target(gate))
@@ -140,70 +137,75 @@ static const char *checkpoint_reason(const struct gate *gate)
         return "every run";
     if (gate->settings->unattended)
         return "unattended run";
-    return request->plan && (isatty(STDIN_FILENO) || isatty(STDOUT_FILENO)) ? "terminal run" : NULL;
+    bool is_on_terminal =
+        isatty(request->streams[STDIN_FILENO]) || isatty(request->streams[STDOUT_FILENO]);
+    return gate->command->plan && is_on_terminal ? "terminal run" : NULL;
 }
 
 static bool save_workspace(struct gate *gate, struct error *error)
 {
-    struct gate_pass *pass = gate->pass;
-    if (!pass->saved) {
+    struct admission *admission = gate->admission;
+    if (!admission->saved) {
         /* With the sandbox off, a plan still says what belongs to the workspace. */
         static const struct plan_target target = {.backend = "native", .root = ROOT_HOST};
         struct plan *plan = arena_alloc(gate->arena, sizeof *plan);
         if (!plan_build(gate->arena, gate->settings, &target, plan, error))
             return false;
-        pass->saved = plan;
+        admission->saved = plan;
     }
     struct checkpoint_taken taken = {0};
     /* Before a command that may wipe all, the user is asked, rather than all being copied. */
     struct checkpoint_request request = {.reason = gate->saving,
                                          .opens_session = gate->request->checkpoint_reason,
-                                         .saves_large = !gate->cover.at_risk.count};
+                                         .saves_large = !gate->exposure.at_risk.count};
     EACH (path, &gate->targets)
         strings_add(gate->arena, &request.targets, *path);
-    EACH (path, &gate->cover.at_risk)
+    EACH (path, &gate->exposure.at_risk)
         strings_add(gate->arena, &request.targets, *path);
-    if (!checkpoint_take_for(gate->arena, pass->saved, &request, &taken, error))
+    if (!checkpoint_take_for(gate->arena, admission->saved, &request, &taken, error))
         return false;
-    pass->checkpoint = taken;
-    json_put_text(gate->arena, pass->record, "checkpoint", taken.id);
+    admission->checkpoint = taken;
+    json_put_text(gate->arena, admission->facts, "checkpoint", taken.id);
+    event_emit(
+        &(struct event){.type = EVENT_CHECKPOINT, .checkpoint = taken.id, .reason = gate->saving});
     return true;
 }
 
 static const char *find_unsaved(struct gate *gate)
 {
-    const struct gate_pass *pass = gate->pass;
-    EACH (path, &gate->cover.at_risk) {
-        if (!pass->checkpoint.id)
+    const struct admission *admission = gate->admission;
+    EACH (path, &gate->exposure.at_risk) {
+        if (!admission->checkpoint.id)
             return "checkpoints are off, so nothing brings the workspace back";
-        if (!checkpoint_covers(pass->saved, &pass->checkpoint, *path))
+        if (!checkpoint_covers(admission->saved, &admission->checkpoint, *path))
             return arena_format(gate->arena, "the checkpoint does not hold all of %s", *path);
     }
-    if (!pass->checkpoint.left_out.count)
+    if (!admission->checkpoint.left_out.count)
         return NULL;
     struct strings targets =
-        exposure_targets(gate->arena, gate->settings->workspace.files, &pass->verdict, false);
-    const char *path = checkpoint_find_left_out(pass->saved, &pass->checkpoint, &targets);
+        exposure_targets(gate->arena, gate->settings->workspace.files, &admission->verdict, false);
+    const char *path = checkpoint_find_left_out(admission->saved, &admission->checkpoint, &targets);
     return path ? arena_format(gate->arena, "the checkpoint does not hold %s", path) : NULL;
 }
 
 /* Takes the checkpoint that is due, and works out what is left uncovered. */
 static bool pass_checkpoint(struct gate *gate, struct error *error)
 {
-    if (gate->dangerous && !gate_is_for_host(gate->request))
-        gate->cover = exposure_assess(gate->arena, gate->request->plan, &gate->pass->verdict);
-    gate->targets =
-        exposure_targets(gate->arena, gate->settings->workspace.files, &gate->pass->verdict, true);
+    if (gate->dangerous && !gate_is_for_host(gate->command))
+        gate->exposure =
+            exposure_assess(gate->arena, gate->command->plan, &gate->admission->verdict);
+    gate->targets = exposure_targets(gate->arena, gate->settings->workspace.files,
+                                     &gate->admission->verdict, true);
     gate->saving = checkpoint_reason(gate);
     if (gate->saving && !save_workspace(gate, error)) {
         if (gate->settings->checkpoint.mode == CHECKPOINT_ALWAYS)
             return error_wrap(error, "refused: --checkpoint always, but none could be taken");
         event_warning("no checkpoint was taken: %s", error->text);
         if (is_destructive(gate))
-            gate->cover.gap = "the checkpoint failed, so nothing brings the workspace back";
+            gate->exposure.gap = "the checkpoint failed, so nothing brings the workspace back";
     }
-    if (!gate->cover.gap)
-        gate->cover.gap = find_unsaved(gate);
+    if (!gate->exposure.gap)
+        gate->exposure.gap = find_unsaved(gate);
     return true;
 }
 
@@ -211,10 +213,10 @@ static bool pass_review(struct gate *gate, struct error *error)
 {
     if (!gate->settings->review.url || !(gate->dangerous || gate->request->escalate))
         return true;
-    if (!model_review_ask(gate->arena, gate->request, &gate->pass->verdict, gate->cover.gap,
+    if (!model_review_ask(gate->arena, gate->command, &gate->admission->verdict, gate->exposure.gap,
                           &gate->opinion, error))
         return false;
-    struct json *review = json_put_object(gate->arena, gate->pass->record, "review");
+    struct json *review = json_put_object(gate->arena, gate->admission->facts, "review");
     json_put_text(gate->arena, review, "verdict", gate->opinion.verdict);
     json_put_text(gate->arena, review, "reason", gate->opinion.reason);
     return true;
@@ -234,23 +236,25 @@ static const char *reason_to_ask(struct gate *gate)
     /* No model's word lets a dangerous command onto the host. */
     if (gate->request->escalate && (gate->dangerous || !gate->opinion.safe))
         return "--escalate runs it on the host, with no sandbox";
-    if (gate->dangerous && !gate->request->plan)
+    if (gate->dangerous && !gate->command->plan)
         return gate->settings->enabled ? "qodersbx cannot tell what the outer sandbox protects"
                                        : "the sandbox is off";
     if (gate->opinion.safe)
         return NULL;
-    if (gate->cover.gap)
-        return gate->cover.gap;
+    if (gate->exposure.gap)
+        return gate->exposure.gap;
     if (gate->dangerous && gate->settings->commands.dangerous == DANGEROUS_ASK)
         return "dangerous commands are asked about (--dangerous ask)";
     return NULL;
 }
 
-static enum confirm_answer ask(struct gate *gate, const char *why)
+static enum run_answer ask(struct gate *gate, const char *why)
 {
+    if (!gate->request->ask)
+        return RUN_NOBODY_TO_ASK;
     struct arena *arena = gate->arena;
-    const char *command = describe_command(arena, gate->request);
-    struct strings expansion = describe_expansion(arena, gate->settings, &gate->pass->verdict);
+    const char *command = describe_command(arena, gate->command);
+    struct strings expansion = describe_expansion(arena, gate->settings, &gate->admission->verdict);
     AUTO_BUFFER struct buffer facts = {0};
     buffer_add_text(&facts, why);
     add_lines(gate, &facts, "\ncommand: ", text_split(arena, command, "\n"), SHOWN_LINES);
@@ -258,9 +262,9 @@ static enum confirm_answer ask(struct gate *gate, const char *why)
         add_lines(gate, &facts, "\nruns:    ", expansion, SHOWN_LINES);
     add_lines(gate, &facts, "\neffect:  ", effects(gate, CLASS_UNKNOWN), SHOWN_LINES);
     add_lines(gate, &facts, "\nDANGER:  ", effects(gate, CLASS_DANGEROUS), SHOWN_LINES);
-    return confirm_ask(buffer_text(&facts), gate_is_for_host(gate->request)
-                                                ? "Run it on the host?"
-                                                : "Run it in the sandbox?");
+    return gate->request->ask(buffer_text(&facts), gate_is_for_host(gate->command)
+                                                       ? "Run it on the host?"
+                                                       : "Run it in the sandbox?");
 }
 
 static bool pass_confirmation(struct gate *gate, const char *why, struct error *error)
@@ -270,18 +274,18 @@ static bool pass_confirmation(struct gate *gate, const char *why, struct error *
                          summary(gate), why);
     if (gate->request->yes) {
         event_warning("%s; %s; confirmed by --yes", summary(gate), why);
-        json_put_text(gate->arena, gate->pass->record, "confirmed", "--yes");
+        json_put_text(gate->arena, gate->admission->facts, "confirmed", "--yes");
         return true;
     }
-    enum confirm_answer answer = ask(gate, why);
-    if (answer == CONFIRM_NO_TERMINAL)
+    enum run_answer answer = ask(gate, why);
+    if (answer == RUN_NOBODY_TO_ASK)
         return error_set(error, "refused: %s; %s; run it on a terminal to confirm, or add --yes",
                          summary(gate), why);
-    if (answer == CONFIRM_NO)
+    if (answer == RUN_NO)
         return error_set(error, "refused: the command was not confirmed");
-    json_put_text(gate->arena, gate->pass->record, "confirmed", "terminal");
+    json_put_text(gate->arena, gate->admission->facts, "confirmed", "terminal");
     /* The question may have waited while work went on. */
-    return !gate->pass->checkpoint.id || save_workspace(gate, error);
+    return !gate->admission->checkpoint.id || save_workspace(gate, error);
 }
 
 static bool pass_policy(struct gate *gate, struct error *error)
@@ -291,75 +295,83 @@ static bool pass_policy(struct gate *gate, struct error *error)
         return pass_confirmation(gate, why, error);
     if (gate->request->escalate)
         event_warning("running on the host, with no sandbox; %s", tell_opinion(gate));
-    else if (gate->cover.gap)
-        event_warning("%s; %s; %s", summary(gate), gate->cover.gap, tell_opinion(gate));
+    else if (gate->exposure.gap)
+        event_warning("%s; %s; %s", summary(gate), gate->exposure.gap, tell_opinion(gate));
     else if (gate->dangerous)
         event_notice("%s; %s", summary(gate),
-                     gate->cover.at_risk.count ? "a checkpoint was taken, for qodersbx undo"
-                                               : "the sandbox contains it");
+                     gate->exposure.at_risk.count ? "a checkpoint was taken, for qodersbx undo"
+                                                  : "the sandbox contains it");
     return true;
 }
 
-/* So that the log knows of the command even if we are killed before it ends. */
-static void record_start(struct arena *arena, struct json *record)
+void admission_judge(struct admission *admission, const struct plan *plan)
 {
-    json_put_text(arena, record, "event", "start");
-    json_put_text(arena, record, "id", arena_format(arena, "%d-%" PRIu64, getpid(), clock_ms()));
-    json_put_text(arena, record, "status", NULL);
-    audit_write(arena, record);
+    struct arena *arena = admission->arena;
+    const struct run_request *request = admission->request;
+    activity_end(&admission->activity);
+    *admission = (struct admission){.arena = arena,
+                                    .request = request,
+                                    .command = {.settings = request->settings,
+                                                .plan = plan,
+                                                .words = &request->words,
+                                                .script = request->script,
+                                                .escalate = request->escalate},
+                                    .root = plan ? plan->target.root : ROOT_HOST,
+                                    .saved = plan,
+                                    .facts = json_new(arena, JSON_OBJECT)};
+    admission->context = make_context(arena, &admission->command);
+    judge_request(arena, &admission->command, &admission->context, &admission->verdict);
+    json_put_text(arena, admission->facts, "started", clock_rfc3339(arena, time(NULL)));
+    json_put_text(arena, admission->facts, "workspace", request->settings->workspace.identity);
+    describe_record(arena, admission->facts, &admission->command, &admission->verdict);
 }
 
-static void record_end(struct arena *arena, struct json *record, int status)
+bool admission_decide(struct admission *admission, struct error *error)
 {
-    json_put_text(arena, record, "event", "run");
-    json_put_integer(arena, record, "status", status);
-    audit_write(arena, record);
-}
-
-void admission_judge(struct arena *arena, const struct gate_request *request,
-                     struct gate_pass *pass)
-{
-    *pass = (struct gate_pass){.context = make_context(arena, request), .saved = request->plan};
-    judge_request(arena, request, &pass->context, &pass->verdict);
-    pass->record = audit_record(arena, "run", request->settings->workspace.identity);
-    describe_record(arena, pass->record, request, &pass->verdict);
-}
-
-bool admission_decide(struct arena *arena, const struct gate_request *request,
-                      struct gate_pass *pass, struct error *error)
-{
+    struct arena *arena = admission->arena;
     struct gate gate = {.arena = arena,
-                        .request = request,
-                        .settings = request->settings,
-                        .pass = pass,
-                        .dangerous = pass->verdict.class == CLASS_DANGEROUS};
+                        .request = admission->request,
+                        .command = &admission->command,
+                        .settings = admission->request->settings,
+                        .admission = admission,
+                        .dangerous = admission->verdict.class == CLASS_DANGEROUS};
     if (!pass_flags(&gate, error) ||
-        !lists_admit(arena, request, &pass->context, &pass->verdict, error) ||
+        !lists_admit(arena, gate.command, &admission->context, &admission->verdict, error) ||
         !pass_denial(&gate, error) || !pass_checkpoint(&gate, error) ||
         !pass_review(&gate, error) || !pass_policy(&gate, error)) {
         const char *reason = text_after(error->text, "refused: ");
-        json_put_text(arena, pass->record, "decision", "refused");
-        json_put_text(arena, pass->record, "reason", reason ? reason : error->text);
-        record_end(arena, pass->record, STATUS_FAILED);
+        json_put_text(arena, admission->facts, "decision", "refused");
+        json_put_text(arena, admission->facts, "reason",
+                      arena_copy(arena, reason ? reason : error->text));
         return false;
     }
-    bool for_host = gate_is_for_host(request);
-    json_put_text(arena, pass->record, "decision", for_host ? "host" : "sandboxed");
-    if (for_host || pass->verdict.class != CLASS_SAFE)
-        record_start(arena, pass->record);
-    pass->activity = activity_begin(arena, request->settings->workspace.identity);
+    json_put_text(arena, admission->facts, "decision",
+                  gate_is_for_host(gate.command) ? "host" : "sandboxed");
+    admission->activity = activity_begin(arena, gate.settings->workspace.identity);
+    admission->is_admitted = true;
     return true;
 }
 
-void admission_finish(struct arena *arena, const struct gate_request *request,
-                      const struct gate_pass *pass, int status)
+bool admission_pass(struct admission *admission, const struct plan *plan, struct error *error)
 {
-    struct activity activity = pass->activity;
-    activity_end(&activity);
+    if (admission->is_admitted && plan && admission->root == plan->target.root)
+        return true;
+    admission_judge(admission, plan);
+    return admission_decide(admission, error);
+}
+
+struct json *admission_facts(struct admission *admission)
+{
+    const struct plan *plan = admission->command.plan;
     /* The backend that was admitted may have been passed over since. */
-    if (request->plan)
-        json_put_text(arena, pass->record, "backend", request->plan->target.backend);
-    record_end(arena, pass->record, status);
-    if (pass->checkpoint.id)
-        checkpoint_report_deleted(arena, pass->saved, &pass->checkpoint);
+    if (plan)
+        json_put_text(admission->arena, admission->facts, "backend", plan->target.backend);
+    return admission->facts ? admission->facts : json_new(admission->arena, JSON_OBJECT);
+}
+
+void admission_finish(struct admission *admission)
+{
+    activity_end(&admission->activity);
+    if (admission->is_admitted && admission->checkpoint.id)
+        checkpoint_report_deleted(admission->arena, admission->saved, &admission->checkpoint);
 }

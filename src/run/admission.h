@@ -1,26 +1,35 @@
-/* The gate before each command: judge it, take a checkpoint, then let it run, ask or refuse. What
- * it decides goes into the audit log. */
+/* The gate before each command: judge it, take a checkpoint, then let it run, ask or refuse. */
 #pragma once
 
+#include "formats/json.h"
 #include "policy/gate/gate.h"
+#include "run/run.h"
 #include "workspace/activity.h"
 #include "workspace/checkpoint.h"
 
-struct gate_pass {
+struct admission {
+    /* Set first. */
+    struct arena *arena;
+    const struct run_request *request;
+
+    struct gate_request command;
+    enum root_kind root; /* of the plan that it was judged with */
     struct judge_context context;
     struct verdict verdict;
+    bool is_admitted;
     struct checkpoint_taken checkpoint; /* no id if none was taken */
     const struct plan *saved;           /* the plan that the checkpoint follows */
-    struct json *record;                /* for the audit log */
+    struct json *facts;
     struct activity activity;
 };
 
-/* Fills `pass` anew, and changes nothing else. */
-void admission_judge(struct arena *arena, const struct gate_request *request,
-                     struct gate_pass *pass);
-/* Acts on a judged pass. False refuses the command: it must not run. */
-bool admission_decide(struct arena *arena, const struct gate_request *request,
-                      struct gate_pass *pass, struct error *error);
-/* Once for each admitted command, when it has ended or its sandbox has failed to start. */
-void admission_finish(struct arena *arena, const struct gate_request *request,
-                      const struct gate_pass *pass, int status);
+/* Starts anew, and has no effect outside `admission`. `plan` is as in struct gate_request. */
+void admission_judge(struct admission *admission, const struct plan *plan);
+/* Acts on the judgement. False refuses the command: it must not run. */
+bool admission_decide(struct admission *admission, struct error *error);
+/* Both. After a fallback they are repeated only if the command expands in another environment. */
+bool admission_pass(struct admission *admission, const struct plan *plan, struct error *error);
+/* The command and what was decided, for an event. Empty before a judgement. */
+struct json *admission_facts(struct admission *admission);
+/* When the run is over, however far it came. */
+void admission_finish(struct admission *admission);

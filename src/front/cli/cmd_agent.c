@@ -8,7 +8,7 @@
 #include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 #include "policy/settings/preset.h"
-#include "run/sandbox/command.h"
+#include "run/run.h"
 #include "run/sandbox/host.h"
 #include "runtimes/runtime.h"
 #include "workspace/checkpoint.h"
@@ -140,8 +140,13 @@ static bool prepare_workspace(struct arena *arena, const struct settings *settin
     if (!text_equal(plan.folder, settings->folder) &&
         (chdir(plan.folder) < 0 || setenv("PWD", plan.folder, 1) < 0))
         return error_errno(error, "cannot enter %s", plan.folder);
-    return settings->checkpoint.mode == CHECKPOINT_NEVER ||
-           checkpoint_take(arena, &plan, "agent", &taken, error);
+    if (settings->checkpoint.mode == CHECKPOINT_NEVER)
+        return true;
+    if (!checkpoint_take(arena, &plan, "agent", &taken, error))
+        return false;
+    event_emit(
+        &(struct event){.type = EVENT_CHECKPOINT, .checkpoint = taken.id, .reason = "agent"});
+    return true;
 }
 
 static bool run_with_shells(struct agent *agent, struct outcome *outcome, struct error *error)
@@ -154,12 +159,12 @@ static bool run_with_shells(struct agent *agent, struct outcome *outcome, struct
         strings_add(arena, &script, agent->path);
     set_command(agent, interpreter ? interpreter : agent->path, &script);
     settings->enforced = true;
-    command_prepare_process();
-    if (!prepare_workspace(arena, settings, error))
+    if (!launch_share_events(arena, settings, error) || !prepare_workspace(arena, settings, error))
         return false;
     struct shells shells;
     bool ran = shells_make(arena, settings, &shells, error) &&
-               host_run(arena, &(struct spawn){.words = agent->invocation.words}, outcome, error);
+               host_run(arena, (int[]){STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO},
+                        &(struct spawn){.words = agent->invocation.words}, outcome, error);
     shells_remove(&shells);
     return ran;
 }
@@ -193,6 +198,7 @@ static int run(struct arena *arena, char **arguments)
 {
     struct agent agent = {.arena = arena};
     struct error error;
+    launch_keep_notices();
     if (!options_read_as(arena, arguments, NULL, OPTIONS_RUNS_TOOLS | OPTIONS_NAMES_AGENT,
                          &agent.invocation, &error) ||
         !identify(&agent, &error))
@@ -201,7 +207,7 @@ static int run(struct arena *arena, char **arguments)
     struct strings exposed = protocol_exposed_files(arena, settings);
     EACH (file, &exposed)
         PUSH(arena, &settings->read_paths, (struct setting){*file, "an agent's settings"});
-    if (launch_starts_sandbox(arena, settings))
+    if (!run_why_no_sandbox(arena, settings))
         return settings->tool_sandboxing ? confine_tools(&agent) : confine_whole(&agent);
     if (!agent.path)
         return refuse_missing(&agent);

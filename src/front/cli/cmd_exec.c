@@ -16,6 +16,7 @@ static int run(struct arena *arena, char **arguments)
     struct invocation invocation;
     struct error error;
     const struct own_option own[] = {{.name = "--here", .present = &invocation.here}, {0}};
+    launch_keep_notices();
     if (!options_read_as(arena, copy_arguments(arena, arguments), own, OPTIONS_RUNS_TOOLS,
                          &invocation, &error))
         return say_error(&error);

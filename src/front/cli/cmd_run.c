@@ -6,6 +6,7 @@ static int run(struct arena *arena, char **arguments)
 {
     struct invocation invocation;
     struct error error;
+    launch_keep_notices();
     if (!options_read(arena, arguments, NULL, &invocation, &error))
         return say_error(&error);
     return launch_command(arena, &invocation, LAUNCH_FRESH, NULL);

@@ -14,6 +14,6 @@ struct strings describe_effects(struct arena *arena, const struct settings *sett
 /* Each command that would run, after expansion. */
 struct strings describe_expansion(struct arena *arena, const struct settings *settings,
                                   const struct verdict *verdict);
-/* Fills an audit record, but for its decision and its status. */
+/* Adds the command and its class to the facts of a run. */
 void describe_record(struct arena *arena, struct json *record, const struct gate_request *request,
                      const struct verdict *verdict);

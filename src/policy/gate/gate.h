@@ -9,11 +9,7 @@ struct gate_request {
     const struct plan *plan;     /* NULL: the sandbox is off, or we are inside one already */
     const struct strings *words; /* empty for a script, and for an interactive shell */
     const char *script;
-    bool yes;
     bool escalate; /* the command is to run on the host; there is a plan all the same */
-    /* Why `--checkpoint auto` takes one whatever the command is: "agent", "warm sandbox"; or NULL.
-     * The gate itself knows of terminals, unattended runs and destructive commands. */
-    const char *checkpoint_reason;
 };
 
 static inline bool gate_is_for_host(const struct gate_request *request)

@@ -84,7 +84,7 @@ const char *plan_prompt(struct arena *arena, const struct plan *plan)
     const struct settings *settings = plan->settings;
     AUTO_BUFFER struct buffer text = {0};
     buffer_format(&text, "Shell commands run in a qodersbx sandbox. The workspace is %s.\n",
-                  text_quote(arena, line_printable(arena, settings->workspace.files)));
+                  text_quote(arena, line_printable(arena, settings->workspace.inside)));
     add_list(arena, &text, "Writable", shared_paths(arena, plan, ACCESS_READ_WRITE, NULL));
     add_list(arena, &text, "Read-only", shared_paths(arena, plan, ACCESS_READ_ONLY, NULL));
     add_list(arena, &text, "Hidden", shared_paths(arena, plan, ACCESS_HIDDEN, NULL));

@@ -136,6 +136,10 @@ const struct key keys[KEY_COUNT] = {
         .name = "qodersbx.unattended", .flag = "--unattended",
         .help = "Nobody is watching: stay on, refuse --yes and --escalate",
         .type = TYPE_SWITCH, .fallback = "false"},
+    [KEY_EVENTS] = {
+        .name = "qodersbx.events", .flag = "--events", .operand = "FILE",
+        .help = "Append what happens to a file, one JSON object a line",
+        .type = TYPE_PATH},
     [KEY_REVIEW_URL] = {
         .name = "qodersbx.review.url",
         .help = "The base of a chat-completions API that reviews flagged commands",

@@ -311,13 +311,14 @@ static void copy_values(struct arena *arena, const struct value *values, struct 
         .model = values[KEY_REVIEW_MODEL].text,
         .api_key_variable = values[KEY_REVIEW_KEY].text,
     };
+    settings->events.path = values[KEY_EVENTS].text;
     settings->tool_sandboxing = values[KEY_TOOL_SANDBOXING].number;
     settings->unattended = values[KEY_UNATTENDED].number;
 }
 
 static void list_writable(struct arena *arena, struct settings *settings)
 {
-    strings_add(arena, &settings->writable, settings->workspace.identity);
+    strings_add(arena, &settings->writable, settings->workspace.files);
     EACH (path, &settings->allow_paths)
         strings_add(arena, &settings->writable, path_resolve(arena, path->value));
     EACH (mount, &settings->extra_mounts)

@@ -91,7 +91,11 @@ struct review_settings {
     const char *api_key_variable;
 };
 
-/* A new field needs a line in snapshot.c. */
+struct event_settings {
+    const char *path;      /* absolute, and not resolved; NULL: there is no such file */
+    uint64_t shared_inode; /* where the path is another process's descriptor, its file's; else 0 */
+};
+
 /* Three real paths, which are one and the same when the work is done in the user's own folder. */
 struct workspace {
     const char *identity; /* the project as the user knows it: its state and records go by this */
@@ -104,6 +108,7 @@ static inline struct workspace workspace_at(const char *folder)
     return (struct workspace){folder, folder, folder};
 }
 
+/* A new field needs a line in snapshot.c. */
 struct settings {
     const char *home;   /* a real path, as are the next three */
     const char *folder; /* the current one */
@@ -146,6 +151,7 @@ struct settings {
     struct checkpoint_settings checkpoint;
     struct command_settings commands;
     struct review_settings review;
+    struct event_settings events;
     bool tool_sandboxing;
     bool unattended;
 };

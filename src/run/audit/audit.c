@@ -1,7 +1,6 @@
 #include "run/audit/audit.h"
 
 #include "base/clock.h"
-#include "base/event.h"
 #include "base/file.h"
 #include "base/state.h"
 #include "formats/redact.h"
@@ -83,6 +82,33 @@ void audit_write(struct arena *arena, const struct json *record)
     struct error error;
     if (!append(arena, &line, &error) && !atomic_exchange(&warned, true))
         event_warning("this run is missing from the audit log: %s", error.text);
+}
+
+void audit_event(const struct event *event)
+{
+    /* Those of a run's facts that version 1 holds, beside the time and the workspace. */
+    static const char *const kept[] = {"command",    "backend", "class",     "findings", "escalate",
+                                       "checkpoint", "review",  "confirmed", "decision", "reason"};
+    const struct json *facts = event->facts;
+    const char *decision = json_text(json_get(facts, "decision"));
+    /* So that the log knows of such a command even if we are killed before it ends. */
+    bool logs_start =
+        text_equal(decision, "host") || (text_equal(decision, "sandboxed") &&
+                                         !text_equal(json_text(json_get(facts, "class")), "safe"));
+    if (!decision || (event->type == EVENT_START && !logs_start))
+        return;
+    AUTO_ARENA struct arena arena = {0};
+    struct json *record = audit_record(&arena, event->type == EVENT_START ? "start" : "run",
+                                       json_text(json_get(facts, "workspace")));
+    json_put_text(&arena, record, "time", json_text(json_get(facts, "started")));
+    for (size_t i = 0; i < COUNT_OF(kept); i++)
+        if (json_get(facts, kept[i]))
+            json_put(record, kept[i], json_copy(&arena, json_get(facts, kept[i])));
+    if (logs_start)
+        json_put_text(&arena, record, "id", event->call);
+    const struct json *status = json_get(facts, "status");
+    json_put(record, "status", status ? json_copy(&arena, status) : json_new(&arena, JSON_NULL));
+    audit_write(&arena, record);
 }
 
 void audit_refused_host(const char *workspace, const char *host, unsigned port, uint64_t count)

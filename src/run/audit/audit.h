@@ -2,6 +2,7 @@
  * threads and processes may write at once. A log that cannot be written gets a warning. */
 #pragma once
 
+#include "base/event.h"
 #include "formats/json.h"
 
 enum {
@@ -14,7 +15,10 @@ enum {
 struct json *audit_record(struct arena *arena, const char *event, const char *workspace);
 /* The caller has redacted what the record holds. */
 void audit_write(struct arena *arena, const struct json *record);
-/* The proxy turned `count` connections down. */
+/* Logs a run's start and its end, if it came as far as a decision. */
+void audit_event(const struct event *event);
+/* The proxy turned `count` connections down. The sandbox's owner logs these, since a call hears of
+ * a host only once, and a background job has no call. */
 void audit_refused_host(const char *workspace, const char *host, unsigned port, uint64_t count);
 
 struct audit_log {

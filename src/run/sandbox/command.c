@@ -11,7 +11,6 @@ enum { COMMAND_ID = 1, LAST_OUTPUT_MS = 1000 };
 
 static const int passed_on[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
                                 SIGUSR2, SIGALRM, SIGTSTP, SIGCONT, SIGWINCH};
-static uint32_t ignored_by_caller;
 
 struct command {
     struct peer *peer;
@@ -25,26 +24,22 @@ struct command {
     bool gave_up;
 };
 
-void command_prepare_process(void)
+static uint32_t ignored_signals(void)
 {
+    uint32_t ignored = 0;
     for (size_t i = 0; i < COUNT_OF(passed_on); i++) {
         struct sigaction action;
         if (sigaction(passed_on[i], NULL, &action) == 0 && action.sa_handler == SIG_IGN)
-            ignored_by_caller |= 1U << passed_on[i];
+            ignored |= 1U << passed_on[i];
     }
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGCHLD, SIG_DFL);
-    /* Or one of our own descriptors would pass for the stream. */
-    for (int fd = 0; fd < 3; fd++)
-        if (fcntl(fd, F_GETFD) < 0)
-            (void)!open("/dev/null", O_RDWR);
+    return ignored;
 }
 
 struct spawn command_describe(struct arena *arena, const struct plan *plan, const struct peer *peer)
 {
     struct spawn spawn = {.folder = plan->folder,
                           .umask = umask(077),
-                          .ignored_signals = ignored_by_caller,
+                          .ignored_signals = ignored_signals(),
                           .timeout_ms = plan->settings->limits.timeout_ms};
     umask(spawn.umask);
     EACH (entry, &plan->environment)
@@ -165,12 +160,12 @@ static bool on_exit_message(void *context, struct message *message)
     return true;
 }
 
-static bool catch_signals(struct command *command, struct error *error)
+static bool catch_signals(struct command *command, uint32_t ignored, struct error *error)
 {
     sigset_t signals;
     sigemptyset(&signals);
     for (size_t i = 0; i < COUNT_OF(passed_on); i++)
-        if (!(ignored_by_caller >> passed_on[i] & 1))
+        if (!(ignored >> passed_on[i] & 1))
             sigaddset(&signals, passed_on[i]);
     int fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
     if (fd < 0)
@@ -274,14 +269,14 @@ static bool conclude(const struct command *command, struct command_end *end, str
     return true;
 }
 
-bool command_run(struct peer *peer, struct spawn *spawn, struct command_end *end,
-                 struct error *error)
+bool command_run(struct peer *peer, const int streams[3], struct spawn *spawn,
+                 struct command_end *end, struct error *error)
 {
-    struct command command = {.peer = peer, .streams.loop = peer->loop};
-    command.streams.input =
-        (struct input){.loop = peer->loop, .ask = ask_for_intake, .context = peer};
+    struct command command = {.peer = peer, .streams = {.loop = peer->loop, .callers = streams}};
+    command.streams.input = (struct input){
+        .loop = peer->loop, .fd = streams[STDIN_FILENO], .ask = ask_for_intake, .context = peer};
     command.patience = (struct timer){.expired = on_out_of_patience, .context = &command};
-    if (!catch_signals(&command, error))
+    if (!catch_signals(&command, spawn->ignored_signals, error))
         return false;
     bool opened = streams_open(&command.streams, spawn, error);
     if (opened)

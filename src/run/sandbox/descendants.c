@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct kinship {
+struct parent_link {
     pid_t process;
     pid_t parent;
 };
@@ -23,7 +23,7 @@ static pid_t parent_of(pid_t process)
     return (pid_t)strtol(end + strlen(") S "), NULL, 10);
 }
 
-static bool holds(const struct process_ids *ids, pid_t process)
+bool descendants_include(const struct process_ids *ids, pid_t process)
 {
     EACH (id, ids)
         if (*id == process)
@@ -33,15 +33,15 @@ static bool holds(const struct process_ids *ids, pid_t process)
 
 struct process_ids descendants_find(struct arena *arena, const struct process_ids *spared)
 {
-    VECTOR(struct kinship) all = {0};
+    VECTOR(struct parent_link) all = {0};
     struct process_ids found = {0};
     DIR *listing = opendir("/proc");
     if (!listing)
         return found;
     for (const struct dirent *entry; (entry = readdir(listing));) {
         pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (process > 0 && process != getpid() && !holds(spared, process))
-            PUSH(arena, &all, (struct kinship){process, parent_of(process)});
+        if (process > 0 && process != getpid() && !descendants_include(spared, process))
+            PUSH(arena, &all, (struct parent_link){process, parent_of(process)});
     }
     closedir(listing);
     for (size_t done = 0; done <= found.count; done++) {

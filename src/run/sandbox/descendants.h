@@ -13,3 +13,4 @@ struct process_ids {
 
 /* Those that still run, parents first, without the `spared` ones and what is under them. */
 struct process_ids descendants_find(struct arena *arena, const struct process_ids *spared);
+bool descendants_include(const struct process_ids *ids, pid_t process);

@@ -5,6 +5,7 @@
 #include "guest/init/child_exec.h"
 #include "run/sandbox/descendants.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -25,10 +26,21 @@ struct host_command {
     bool has_ended;
     int status;
     sigset_t signals;
-    struct process_ids spared; /* what a shell had started before it became this program */
+    bool adopts_orphans;
+    struct process_ids spared; /* what this process had started before */
 };
 
-/* Reaps the orphans that came to us too. */
+/* Our earlier children are not ours to reap. */
+static void reap_orphans(const struct host_command *command)
+{
+    for (siginfo_t ended; waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0;) {
+        if (!ended.si_pid || ended.si_pid == command->process ||
+            descendants_include(&command->spared, ended.si_pid))
+            return;
+        waitpid(ended.si_pid, NULL, 0);
+    }
+}
+
 static void attend(struct host_command *command, uint64_t deadline)
 {
     siginfo_t received;
@@ -36,13 +48,10 @@ static void attend(struct host_command *command, uint64_t deadline)
     if (next_signal(&command->signals, deadline, &received) && !command->has_ended &&
         received.si_signo != SIGCHLD && received.si_code != SI_KERNEL)
         kill(command->process, received.si_signo);
-    int status;
-    for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
-        if (ended == command->process) {
-            command->has_ended = true;
-            command->status = status;
-        }
-    }
+    if (!command->has_ended)
+        command->has_ended = waitpid(command->process, &command->status, WNOHANG) > 0;
+    if (command->adopts_orphans)
+        reap_orphans(command);
 }
 
 /* Returns whether any process got the signal. */
@@ -68,38 +77,63 @@ static void end_all(struct host_command *command)
         attend(command, clock_ms() + LOOK_MS);
 }
 
-bool host_run(struct arena *arena, const struct spawn *spawn, struct outcome *outcome,
-              struct error *error)
+/* Any other descriptor is inherited, as it is by a command that a shell starts. */
+static _Noreturn void become_command(struct arena *arena, const int streams[3],
+                                     const struct spawn *spawn, const sigset_t *mask)
+{
+    int copies[3];
+    for (int fd = 0; fd < 3; fd++)
+        copies[fd] = fcntl(streams[fd], F_DUPFD_CLOEXEC, 3);
+    for (int fd = 0; fd < 3; fd++)
+        if (dup2(copies[fd], fd) < 0)
+            _exit(STATUS_FAILED);
+    process_restore_file_limit();
+    signal(SIGPIPE, SIG_DFL);
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    child_exec_program(arena, spawn);
+}
+
+static void await_end(struct host_command *command, uint64_t timeout_ms, struct outcome *outcome)
+{
+    uint64_t deadline = timeout_ms ? clock_ms() + timeout_ms : 0;
+    while (!command->has_ended && (!deadline || clock_ms() < deadline))
+        attend(command, deadline);
+    outcome->timed_out = !command->has_ended;
+    if (outcome->timed_out)
+        end_all(command);
+    while (!command->has_ended)
+        attend(command, 0);
+    outcome->status = (uint32_t)process_shell_status(command->status);
+    outcome->signalled = WIFSIGNALED(command->status);
+    /* Those that are still pending were meant for the command. */
+    for (siginfo_t late; next_signal(&command->signals, clock_ms(), &late);)
+        continue;
+}
+
+bool host_run(struct arena *arena, const int streams[3], const struct spawn *spawn,
+              struct outcome *outcome, struct error *error)
 {
     static const int caught[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
-    struct host_command command = {0};
+    struct host_command command = {.adopts_orphans = spawn->timeout_ms};
     sigset_t before;
     sigemptyset(&command.signals);
     for (size_t i = 0; i < COUNT_OF(caught); i++)
         sigaddset(&command.signals, caught[i]);
     sigprocmask(SIG_BLOCK, &command.signals, &before);
     /* So that a daemon stays ours to find. A process group would cost the command its terminal. */
-    if (spawn->timeout_ms) {
+    if (command.adopts_orphans) {
         command.spared = descendants_find(arena, &command.spared);
         prctl(PR_SET_CHILD_SUBREAPER, 1);
     }
     command.process = fork();
-    if (command.process == 0) {
-        signal(SIGPIPE, SIG_DFL);
-        sigprocmask(SIG_SETMASK, &before, NULL);
-        child_exec_program(arena, spawn);
-    }
+    if (command.process == 0)
+        become_command(arena, streams, spawn, &before);
     if (command.process < 0)
-        return error_errno(error, "cannot start the command");
-    uint64_t deadline = spawn->timeout_ms ? clock_ms() + spawn->timeout_ms : 0;
-    while (!command.has_ended && (!deadline || clock_ms() < deadline))
-        attend(&command, deadline);
-    outcome->timed_out = !command.has_ended;
-    if (outcome->timed_out)
-        end_all(&command);
-    while (!command.has_ended)
-        attend(&command, 0);
-    outcome->status = (uint32_t)process_shell_status(command.status);
-    outcome->signalled = WIFSIGNALED(command.status);
-    return true;
+        error_errno(error, "cannot start the command");
+    else
+        await_end(&command, spawn->timeout_ms, outcome);
+    if (command.adopts_orphans)
+        prctl(PR_SET_CHILD_SUBREAPER, 0);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return command.process > 0;
 }

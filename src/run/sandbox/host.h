@@ -3,5 +3,5 @@
 
 #include "protocol/spawn.h"
 
-bool host_run(struct arena *arena, const struct spawn *spawn, struct outcome *outcome,
-              struct error *error);
+bool host_run(struct arena *arena, const int streams[3], const struct spawn *spawn,
+              struct outcome *outcome, struct error *error);

@@ -12,17 +12,17 @@ enum {
     LONGEST_PAUSE_MS = 128,
 };
 
-static enum input_kind find_kind(void)
+static enum input_kind find_kind(const struct input *input)
 {
     struct stat status;
     int type = 0;
-    if (fstat(STDIN_FILENO, &status) < 0)
+    if (fstat(input->fd, &status) < 0)
         return INPUT_OTHER;
     if (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode))
-        return lseek(STDIN_FILENO, 0, SEEK_CUR) >= 0 ? INPUT_FILE : INPUT_OTHER;
+        return lseek(input->fd, 0, SEEK_CUR) >= 0 ? INPUT_FILE : INPUT_OTHER;
     if (S_ISFIFO(status.st_mode))
         return INPUT_PIPE;
-    getsockopt(STDIN_FILENO, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
+    getsockopt(input->fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
     return type == SOCK_STREAM ? INPUT_SOCKET : INPUT_OTHER;
 }
 
@@ -41,11 +41,11 @@ static bool drop(const struct input *input, int pipe, size_t count)
 static void take(struct input *input, uint64_t count)
 {
     if (input->kind == INPUT_FILE)
-        lseek(STDIN_FILENO, (off_t)count, SEEK_CUR);
+        lseek(input->fd, (off_t)count, SEEK_CUR);
     else if (input->kind == INPUT_PIPE)
-        drop(input, STDIN_FILENO, (size_t)count);
+        drop(input, input->fd, (size_t)count);
     else
-        recv(STDIN_FILENO, buffer_reserve(&input->bytes, count), count, MSG_DONTWAIT);
+        recv(input->fd, buffer_reserve(&input->bytes, count), count, MSG_DONTWAIT);
     input->taken += count;
 }
 
@@ -60,7 +60,7 @@ static void take_what_was_read(struct input *input)
     uint64_t sent = less(input->given, held_by(input->sink_reader));
     uint64_t read = less(SMALLER(sent, input->intake.arrived), input->intake.unread);
     /* What another reader has taken meanwhile is not taken twice. */
-    uint64_t gone = input->kind == INPUT_FILE ? 0 : less(input->given, held_by(STDIN_FILENO));
+    uint64_t gone = input->kind == INPUT_FILE ? 0 : less(input->given, held_by(input->fd));
     input->taken = LARGER(input->taken, gone);
     if (read > input->taken)
         take(input, read - input->taken);
@@ -71,11 +71,11 @@ static void take_what_was_read(struct input *input)
 static ssize_t give_from_file(struct input *input)
 {
     off_t at = input->start + (off_t)input->given;
-    ssize_t moved = splice(STDIN_FILENO, &at, input->sink.fd, NULL, CHUNK, SPLICE_F_NONBLOCK);
+    ssize_t moved = splice(input->fd, &at, input->sink.fd, NULL, CHUNK, SPLICE_F_NONBLOCK);
     if (moved >= 0 || errno != EINVAL)
         return moved;
     char *bytes = buffer_reserve(&input->bytes, CHUNK);
-    ssize_t got = pread(STDIN_FILENO, bytes, CHUNK, at);
+    ssize_t got = pread(input->fd, bytes, CHUNK, at);
     return got > 0 ? write(input->sink.fd, bytes, (size_t)got) : got;
 }
 
@@ -84,7 +84,7 @@ static ssize_t give_from_file(struct input *input)
 static ssize_t give_from_pipe(struct input *input, size_t ahead)
 {
     if (!held_by(input->spare[0])) {
-        ssize_t copied = tee(STDIN_FILENO, input->spare[1], ahead + WIDE_PIPE, SPLICE_F_NONBLOCK);
+        ssize_t copied = tee(input->fd, input->spare[1], ahead + WIDE_PIPE, SPLICE_F_NONBLOCK);
         if (copied < 0)
             return errno == EAGAIN ? 0 : -1;
         if (!drop(input, input->spare[0], SMALLER(ahead, (size_t)copied)))
@@ -98,15 +98,15 @@ static ssize_t give_from_pipe(struct input *input, size_t ahead)
 static ssize_t give_from_socket(struct input *input, size_t ahead)
 {
     char *bytes = buffer_reserve(&input->bytes, CHUNK);
-    ssize_t got = recv(STDIN_FILENO, bytes, CHUNK, MSG_PEEK | MSG_DONTWAIT);
+    ssize_t got = recv(input->fd, bytes, CHUNK, MSG_PEEK | MSG_DONTWAIT);
     return got > (ssize_t)ahead ? write(input->sink.fd, bytes + ahead, (size_t)got - ahead) : 0;
 }
 
 static bool has_ended(const struct input *input)
 {
-    struct pollfd writers = {.fd = STDIN_FILENO, .events = POLLRDHUP};
+    struct pollfd writers = {.fd = input->fd, .events = POLLRDHUP};
     return input->kind == INPUT_FILE ||
-           (poll(&writers, 1, 0) > 0 && held_by(STDIN_FILENO) <= input->given - input->taken);
+           (poll(&writers, 1, 0) > 0 && held_by(input->fd) <= input->given - input->taken);
 }
 
 /* Wide pipes count against a quota, so only a stream that proves to be bulk gets them. */
@@ -115,8 +115,8 @@ static void count_given(struct input *input, size_t count)
     if (input->given < CHUNK && input->given + count >= CHUNK) {
         fcntl(input->sink.fd, F_SETPIPE_SZ, CHUNK);
         fcntl(input->spare[0], F_SETPIPE_SZ, WIDE_PIPE);
-        if (fcntl(STDIN_FILENO, F_GETPIPE_SZ) < WIDE_PIPE)
-            fcntl(STDIN_FILENO, F_SETPIPE_SZ, WIDE_PIPE);
+        if (fcntl(input->fd, F_GETPIPE_SZ) < WIDE_PIPE)
+            fcntl(input->fd, F_SETPIPE_SZ, WIDE_PIPE);
     }
     input->given += count;
 }
@@ -186,8 +186,8 @@ static void on_next_look(void *context)
 
 static void begin(struct input *input)
 {
-    input->kind = find_kind();
-    input->start = lseek(STDIN_FILENO, 0, SEEK_CUR);
+    input->kind = find_kind(input);
+    input->start = lseek(input->fd, 0, SEEK_CUR);
     input->sink = (struct watch){.fd = -1, .ready = on_room, .context = input};
     input->news = (struct watch){.fd = -1, .ready = on_news, .context = input};
     input->next_look = (struct timer){.expired = on_next_look, .context = input};
@@ -199,12 +199,12 @@ bool input_copy(struct input *input, struct spawn *spawn)
 {
     struct stat status;
     begin(input);
-    if (input->kind != INPUT_FILE || fstat(STDIN_FILENO, &status) < 0 ||
+    if (input->kind != INPUT_FILE || fstat(input->fd, &status) < 0 ||
         status.st_size <= input->start || status.st_size - input->start > SPAWN_MAX_INPUT)
         return false;
     size_t size = (size_t)(status.st_size - input->start);
     char *bytes = buffer_reserve(&input->bytes, size);
-    if (pread(STDIN_FILENO, bytes, size, input->start) != (ssize_t)size)
+    if (pread(input->fd, bytes, size, input->start) != (ssize_t)size)
         return false;
     spawn->input = bytes;
     input->given = spawn->input_length = (uint32_t)size;
@@ -215,7 +215,7 @@ static bool watch_for_news(struct input *input)
 {
     struct epoll_event arrivals = {.events = EPOLLIN | EPOLLRDHUP | EPOLLET};
     input->news.fd = epoll_create1(EPOLL_CLOEXEC);
-    return epoll_ctl(input->news.fd, EPOLL_CTL_ADD, STDIN_FILENO, &arrivals) == 0;
+    return epoll_ctl(input->news.fd, EPOLL_CTL_ADD, input->fd, &arrivals) == 0;
 }
 
 bool input_start(struct input *input, int read_end, int write_end, struct error *error)

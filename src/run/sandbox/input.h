@@ -1,4 +1,4 @@
-/* The caller's standard input, where that is a file, a pipe or a socket. The command gets a copy,
+/* The caller's input, where that is a file, a pipe or a socket. The command gets a copy,
  * and only what it has read of that is taken from the original, so that the rest stays for the
  * caller's next command. */
 #pragma once
@@ -10,6 +10,7 @@ enum input_kind { INPUT_OTHER, INPUT_FILE, INPUT_PIPE, INPUT_SOCKET };
 struct input {
     /* Set before input_copy(). */
     struct loop *loop;
+    int fd;
     void (*ask)(void *context); /* for a call of input_note_intake() */
     void *context;
 

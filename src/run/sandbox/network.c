@@ -1,7 +1,6 @@
 #include "run/sandbox/network.h"
 
 #include "base/clock.h"
-#include "base/event.h"
 #include "base/listener.h"
 #include "base/tcp.h"
 #include "network/connection.h"
@@ -236,14 +235,14 @@ bool network_start(struct sandbox *sandbox, const struct probe *probe, struct er
     return start_parts(network, sandbox, probe, error) && confirm_host_ports(network, error);
 }
 
-void network_begin_call(struct network *network, uint32_t id, trouble_sink *sink, void *context)
+void network_begin_call(struct network *network, uint32_t id, struct event_sink events)
 {
     if (!network)
         return;
     network->is_warm = true;
     network->said_crowded = false;
     if (network->reports)
-        network_report_add_call(network->reports, id, sink, context);
+        network_report_add_call(network->reports, id, events);
     if (network->mirror)
         network_mirror_refresh(network->mirror);
 }

@@ -2,7 +2,8 @@
  * The sandbox itself has no route out; each connection comes over the channel. */
 #pragma once
 
-#include "network/trouble.h"
+#include "base/error.h"
+#include "base/event.h"
 
 struct network;
 struct sandbox;
@@ -11,9 +12,9 @@ struct probe;
 /* Sets sandbox->network, which stays NULL if the settings ask for none of this. Call
  * network_stop() whatever the result. The other functions take that NULL too. */
 bool network_start(struct sandbox *sandbox, const struct probe *probe, struct error *error);
-/* Around each command in a warm sandbox. `id` is the command's, towards init. Meanwhile `sink` gets
- * the reports of its connections, and of those that cannot be traced to a running command. */
-void network_begin_call(struct network *network, uint32_t id, trouble_sink *sink, void *context);
+/* Around each command in a warm sandbox. `id` is the command's, towards init. Meanwhile `events`
+ * hears of its connections, and of those that cannot be traced to a running command. */
+void network_begin_call(struct network *network, uint32_t id, struct event_sink events);
 void network_end_call(struct network *network, uint32_t id);
 /* Frees the published ports for another sandbox. Open connections go on. */
 void network_unpublish(struct network *network);

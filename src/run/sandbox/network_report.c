@@ -1,7 +1,6 @@
 #include "run/sandbox/network_report.h"
 
 #include "base/clock.h"
-#include "base/event.h"
 #include "network/worker.h"
 #include "policy/plan/plan.h"
 #include "run/audit/refusals.h"
@@ -14,9 +13,8 @@ enum { LINES_MAX = 100 };
 
 struct recipient {
     struct recipient *next;
-    uint32_t id; /* 0 for standard error */
-    trouble_sink *sink;
-    void *context;
+    uint32_t id; /* 0 for this process's own listener */
+    struct event_sink events;
     struct arena arena;
     struct strings lines; /* that it has had */
 };
@@ -67,14 +65,27 @@ static void give(struct recipient *recipient, struct trouble report)
     if (recipient->lines.count == LINES_MAX)
         error_append(&report.line,
                      "that makes %d hosts, so further ones are only in `qodersbx log`", LINES_MAX);
-    recipient->sink(recipient->context, &report);
+    struct domain_text target = domain_format(&report.target, 0);
+    struct event event = {.type = EVENT_NOTICE, .text = report.line.text};
+    if (report.kind == TROUBLE_REFUSED)
+        event = (struct event){.type = EVENT_WITHHELD,
+                               .text = report.line.text,
+                               .kind = "host",
+                               .target = target.text,
+                               .remedy = *report.remedy ? report.remedy : NULL};
+    if (recipient->id)
+        recipient->events.listener(recipient->events.context, &event);
+    else
+        event_emit(&event);
 }
 
-static void deliver(const struct network_report *reports, struct posted_report *posted)
+/* A `call` of 0 stands for all. */
+static void deliver(const struct network_report *reports, struct posted_report *posted,
+                    uint32_t call)
 {
     const struct trouble *report = &posted->report;
     for (struct recipient *each = reports->recipients; each; each = each->next)
-        if ((!report->call || each->id == report->call) && is_news(each, report))
+        if ((!call || each->id == call) && is_news(each, report))
             give(each, *report);
     fd_close(&posted->worker);
     free(posted);
@@ -119,7 +130,7 @@ static void on_post(void *context, UNUSED unsigned events)
     if (!reports->flush.running)
         loop_start_timer(reports->peer->loop, &reports->flush, REFUSALS_FLUSH_MS);
     if (!needs_trace(reports, &posted->report)) {
-        deliver(reports, posted);
+        deliver(reports, posted, 0);
         return;
     }
     reports->in_trace = posted;
@@ -133,8 +144,7 @@ static bool on_traced(void *context, struct message *message)
     struct network_report *reports = context;
     if (!reports->in_trace)
         return false;
-    reports->in_trace->report.call = message->id;
-    deliver(reports, reports->in_trace);
+    deliver(reports, reports->in_trace, message->id);
     reports->in_trace = NULL;
     loop_watch(reports->peer->loop, &reports->posts, LOOP_READ);
     return true;
@@ -154,13 +164,11 @@ static bool remove_recipient(struct network_report *reports, uint32_t id)
     return true;
 }
 
-void network_report_add_call(struct network_report *reports, uint32_t id, trouble_sink *sink,
-                             void *context)
+void network_report_add_call(struct network_report *reports, uint32_t id, struct event_sink events)
 {
     remove_recipient(reports, 0);
     struct recipient *recipient = memory_new(sizeof *recipient);
-    *recipient =
-        (struct recipient){.next = reports->recipients, .id = id, .sink = sink, .context = context};
+    *recipient = (struct recipient){.next = reports->recipients, .id = id, .events = events};
     reports->recipients = recipient;
 }
 
@@ -168,11 +176,6 @@ void network_report_remove_call(struct network_report *reports, uint32_t id)
 {
     if (remove_recipient(reports, id))
         refusals_flush(&reports->refusals, clock_ms());
-}
-
-static void say_line(UNUSED void *context, const struct trouble *report)
-{
-    event_notice("%s", report->line.text);
 }
 
 struct network_report *network_report_new(struct peer *peer, const char *workspace)
@@ -187,7 +190,7 @@ struct network_report *network_report_new(struct peer *peer, const char *workspa
                                 .posts_input = ends[1],
                                 .refusals.workspace = workspace,
                                 .flush = {.expired = on_flush, .context = reports}};
-    network_report_add_call(reports, 0, say_line, NULL);
+    network_report_add_call(reports, 0, (struct event_sink){0});
     loop_watch(peer->loop, &reports->posts, LOOP_READ);
     channel_on(peer->channel, MESSAGE_TRACE, on_traced, reports);
     return reports;
@@ -196,7 +199,7 @@ struct network_report *network_report_new(struct peer *peer, const char *workspa
 static void deliver_the_rest(struct network_report *reports)
 {
     for (struct posted_report *posted; (posted = take_post(reports));)
-        deliver(reports, posted);
+        deliver(reports, posted, 0);
     while (refusals_flush(&reports->refusals, clock_ms()))
         continue;
 }
@@ -206,7 +209,7 @@ void network_report_stop(struct network_report *reports)
     loop_watch(reports->peer->loop, &reports->posts, 0);
     loop_stop_timer(reports->peer->loop, &reports->flush);
     if (reports->in_trace)
-        deliver(reports, reports->in_trace);
+        deliver(reports, reports->in_trace, 0);
     reports->in_trace = NULL;
     deliver_the_rest(reports);
     while (reports->recipients)

@@ -3,16 +3,16 @@
  * once, however often its client tries. */
 #pragma once
 
+#include "base/event.h"
 #include "network/trouble.h"
 #include "run/sandbox/peer.h"
 
-/* NULL, with errno, on a failure. Until a call is added, lines go to standard error. */
+/* NULL, with errno, on a failure. Until a call is added, the events go to event_emit(). */
 struct network_report *network_report_new(struct peer *peer, const char *workspace);
 /* The proxy's trouble_sink. It waits until the line is out, so that the client is still there to be
  * traced, and its command cannot end first. */
 void network_report_post(void *context, const struct trouble *report);
-void network_report_add_call(struct network_report *reports, uint32_t id, trouble_sink *sink,
-                             void *context);
+void network_report_add_call(struct network_report *reports, uint32_t id, struct event_sink events);
 void network_report_remove_call(struct network_report *reports, uint32_t id);
 void network_report_stop(struct network_report *reports);
 /* Once no worker uses it. */

@@ -48,7 +48,7 @@ static bool relay_input(struct streams *streams, struct spawn *spawn, struct err
         return true;
     }
     if (streams->input.kind == INPUT_OTHER)
-        return relay(streams, STDIN_FILENO, false, error);
+        return relay(streams, streams->input.fd, false, error);
     if (!add_pipe(streams, false, error))
         return false;
     size_t last = streams->count - 1;
@@ -56,11 +56,11 @@ static bool relay_input(struct streams *streams, struct spawn *spawn, struct err
                        fd_take(&streams->items[last].pipe_end), error);
 }
 
-static bool outputs_are_one(void)
+static bool outputs_are_one(const int *callers)
 {
     struct stat out;
     struct stat err;
-    return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 &&
+    return fstat(callers[STDOUT_FILENO], &out) == 0 && fstat(callers[STDERR_FILENO], &err) == 0 &&
            out.st_dev == err.st_dev && out.st_ino == err.st_ino;
 }
 
@@ -73,21 +73,22 @@ bool streams_open(struct streams *streams, struct spawn *spawn, struct error *er
 {
     unsigned terminals = 0;
     for (int fd = 0; fd < 3; fd++)
-        terminals |= (unsigned)isatty(fd) << fd;
+        terminals |= (unsigned)isatty(streams->callers[fd]) << fd;
     streams->has_terminal = terminals;
     streams->next_look = (struct timer){.expired = on_next_look, .context = streams};
-    if (terminals && (!terminal_open(&streams->terminal, terminals, spawn, error) ||
-                      !add_pipe(streams, false, error) ||
-                      !relay(streams, streams->terminal.screen_fd, true, error)))
+    if (terminals &&
+        (!terminal_open(&streams->terminal, streams->callers, terminals, spawn, error) ||
+         !add_pipe(streams, false, error) ||
+         !relay(streams, streams->terminal.screen_fd, true, error)))
         return false;
     for (int fd = 0; fd < 3; fd++) {
         spawn->routes[fd] = (uint32_t)streams->count;
         if (terminals >> fd & 1)
             spawn->routes[fd] = SPAWN_ROUTE_TERMINAL;
-        else if (fd == STDERR_FILENO && outputs_are_one())
+        else if (fd == STDERR_FILENO && outputs_are_one(streams->callers))
             spawn->routes[fd] = spawn->routes[STDOUT_FILENO]; /* one pipe keeps their order */
         else if (fd == STDIN_FILENO ? !relay_input(streams, spawn, error)
-                                    : !relay(streams, fd, true, error))
+                                    : !relay(streams, streams->callers[fd], true, error))
             return false;
     }
     return true;
@@ -136,10 +137,10 @@ static bool may_read_keys(void *context)
 }
 
 /* A script from a pipe may ask on /dev/tty, but until its writer is done it may want the keys. */
-static bool may_want_lines(void)
+static bool may_want_lines(int fd)
 {
-    struct pollfd input = {.fd = STDIN_FILENO};
-    return isatty(STDIN_FILENO) || poll(&input, 1, 0) > 0;
+    struct pollfd input = {.fd = fd};
+    return isatty(fd) || poll(&input, 1, 0) > 0;
 }
 
 void streams_resume(struct streams *streams)
@@ -151,7 +152,7 @@ void streams_resume(struct streams *streams)
     bool is_foreground = terminal_is_foreground(terminal);
     if (is_foreground && (!terminal->is_shared || streams->wants_keys))
         terminal_make_raw(terminal, keys->pipe_end);
-    if (!is_foreground || !(terminal->is_raw || may_want_lines())) {
+    if (!is_foreground || !(terminal->is_raw || may_want_lines(streams->input.fd))) {
         look_again(streams);
         return;
     }

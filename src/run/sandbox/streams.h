@@ -1,4 +1,4 @@
-/* The caller's standard streams, relayed through fresh pipes. A descriptor handed straight to the
+/* The caller's three streams, relayed through fresh pipes. A descriptor handed straight to the
  * command could be reopened through /proc with more rights than the caller gave. */
 #pragma once
 
@@ -16,6 +16,7 @@ struct stream {
 struct streams {
     /* Set before streams_open(). */
     struct loop *loop;
+    const int *callers; /* input, output and errors */
     struct input input;
 
     struct stream items[MESSAGE_MAX_DESCRIPTORS];

@@ -44,20 +44,20 @@ bool terminal_is_taken(const struct terminal *terminal)
            (now.c_lflag & (ICANON | ECHO)) != (ICANON | ECHO);
 }
 
-bool terminal_open(struct terminal *terminal, unsigned streams, struct spawn *spawn,
-                   struct error *error)
+bool terminal_open(struct terminal *terminal, const int streams[3], unsigned terminals,
+                   struct spawn *spawn, struct error *error)
 {
-    int screen = streams & 1 << STDOUT_FILENO   ? STDOUT_FILENO
-                 : streams & 1 << STDERR_FILENO ? STDERR_FILENO
-                                                : STDIN_FILENO;
-    bool has_keys = streams & 1 << STDIN_FILENO;
-    *terminal = (struct terminal){.keys_fd = open_again(has_keys ? STDIN_FILENO : screen),
-                                  .screen_fd = open_again(screen),
+    int screen = terminals & 1 << STDOUT_FILENO   ? STDOUT_FILENO
+                 : terminals & 1 << STDERR_FILENO ? STDERR_FILENO
+                                                  : STDIN_FILENO;
+    bool has_keys = terminals & 1 << STDIN_FILENO;
+    *terminal = (struct terminal){.keys_fd = open_again(streams[has_keys ? STDIN_FILENO : screen]),
+                                  .screen_fd = open_again(streams[screen]),
                                   .guard_fd = -1};
     if (terminal->screen_fd < 0 || tcgetattr(terminal->keys_fd, &terminal->modes) < 0)
         return error_errno(error, "cannot use the terminal");
     terminal->is_shared =
-        !has_keys || feeds_a_program(STDOUT_FILENO) || !terminal_is_foreground(terminal);
+        !has_keys || feeds_a_program(streams[STDOUT_FILENO]) || !terminal_is_foreground(terminal);
     spawn->has_terminal = true;
     spawn->reports_modes = terminal->is_shared;
     spawn->modes = terminal->modes;

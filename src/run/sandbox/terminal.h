@@ -16,9 +16,9 @@ struct terminal {
     int guard_fd;
 };
 
-/* `streams` has a bit for each standard stream that is a terminal. Fills in the spawn's part. */
-bool terminal_open(struct terminal *terminal, unsigned streams, struct spawn *spawn,
-                   struct error *error);
+/* `terminals` has a bit for each of the streams that is a terminal. Fills in the spawn's part. */
+bool terminal_open(struct terminal *terminal, const int streams[3], unsigned terminals,
+                   struct spawn *spawn, struct error *error);
 bool terminal_is_foreground(const struct terminal *terminal);
 /* Whether another program, such as a pager or a password prompt, has taken the keyboard. */
 bool terminal_is_taken(const struct terminal *terminal);

@@ -1,18 +1,17 @@
 #include "run/warm/calls.h"
 
-#include "base/event.h"
 #include "protocol/frame.h"
 #include "protocol/pump.h"
 #include "protocol/spawn.h"
 #include "run/sandbox/network.h"
+#include "run/warm/event_message.h"
 #include "run/warm/keeper.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/socket.h>
+#include <sys/stat.h>
 
-enum { LONGEST_LINE = 4096, MAX_UNREAD = 64 * 1024 };
+enum { MAX_UNREAD = 64 * 1024 };
 
 struct warm_call {
     struct warm_call *next;
@@ -27,8 +26,6 @@ struct warm_call {
     unsigned limits_hit; /* since its welcome */
 };
 
-static int lines_fd = -1;
-
 static struct warm_call *find_call(const struct calls *calls, uint32_t id)
 {
     struct warm_call *call = calls->first;
@@ -37,25 +34,19 @@ static struct warm_call *find_call(const struct calls *calls, uint32_t id)
     return call;
 }
 
-static void queue_line(UNUSED void *context, const struct event *event)
+static void tell_call(void *context, const struct event *event)
 {
-    const char *line = event->text;
-    if (event->type == EVENT_PROGRESS)
-        return;
-    char packet[LONGEST_LINE] = {(char)(event->type == EVENT_WARNING)};
-    size_t length = strnlen(line, sizeof packet - 2);
-    memcpy(packet + 1, line, length);
-    send(lines_fd, packet, length + 2, MSG_DONTWAIT | MSG_NOSIGNAL);
+    const struct warm_call *call = context;
+    if (channel_backlog(call->channel) < MAX_UNREAD)
+        event_message_send(call->channel, event);
 }
 
-static void pass_lines_on(void *context, UNUSED unsigned events)
+/* What is no one command's doing concerns them all, such as the end of the proxy command. */
+static void tell_all(void *calls, const struct event *event)
 {
-    const struct calls *calls = context;
-    char packet[LONGEST_LINE];
-    while (recv(calls->lines[0], packet, sizeof packet, MSG_DONTWAIT) > 0)
-        for (const struct warm_call *call = calls->first; call; call = call->next)
-            if (call->is_welcome && channel_backlog(call->channel) < MAX_UNREAD)
-                channel_send_text(call->channel, MESSAGE_SAY, (uint32_t)packet[0], packet + 1);
+    for (struct warm_call *call = ((struct calls *)calls)->first; call; call = call->next)
+        if (call->is_welcome)
+            tell_call(call, event);
 }
 
 static bool any_is_running(const struct calls *calls)
@@ -72,13 +63,6 @@ bool calls_are_served(const struct calls *calls)
     while (call && !call->is_welcome)
         call = call->next;
     return call;
-}
-
-static void on_report(void *context, const struct trouble *report)
-{
-    const struct warm_call *call = context;
-    if (channel_backlog(call->channel) < MAX_UNREAD)
-        channel_send_text(call->channel, MESSAGE_SAY, 0, report->line.text);
 }
 
 static void forward(struct channel *channel, uint32_t id, struct message *message)
@@ -113,7 +97,6 @@ static void forward_exit(struct calls *calls, struct warm_call *call, struct out
     calls->is_stale |= outcome->limits_hit & ENFORCES_PIDS;
     call->is_running = false;
     network_end_call(calls->sandbox->network, call->id);
-    pass_lines_on(calls, LOOP_READ);
     AUTO_BUFFER struct buffer payload = {0};
     spawn_write_outcome(outcome, &payload);
     channel_send(call->channel, MESSAGE_EXIT, 0, &payload);
@@ -153,7 +136,8 @@ static bool on_client_message(void *context, struct message *message)
     struct warm_call *call = context;
     if (message->type == MESSAGE_SPAWN) {
         call->is_running = call->owner->may_have_written = true;
-        network_begin_call(call->owner->sandbox->network, call->id, on_report, call);
+        network_begin_call(call->owner->sandbox->network, call->id,
+                           (struct event_sink){tell_call, call});
         channel_on(call->channel, MESSAGE_SPAWN, NULL, NULL);
     }
     forward(call->owner->sandbox->peer.channel, call->id, message);
@@ -226,6 +210,17 @@ static void answer_when_sure(struct warm_call *call)
         on_client_gone(call, NULL);
 }
 
+static bool folders_are_in_place(const struct calls *calls)
+{
+    struct stat held;
+    struct stat there;
+    EACH (folder, &calls->folders)
+        if (fstat(folder->fd, &held) < 0 || stat(folder->path, &there) < 0 ||
+            held.st_ino != there.st_ino)
+            return false;
+    return true;
+}
+
 /* Meanwhile the client works out its plan. An engine may keep a dead sandbox's channel open for a
  * while, so init itself is asked. */
 static void examine_sandbox(struct calls *calls, struct warm_call *call)
@@ -237,7 +232,7 @@ static void examine_sandbox(struct calls *calls, struct warm_call *call)
     channel_send(sandbox->peer.channel, MESSAGE_PING, call->id, NULL);
     channel_flush(sandbox->peer.channel);
     note_limits(calls);
-    calls->is_stale |= !held_folders_hold(&calls->anchors) || !sandbox_is_current(sandbox);
+    calls->is_stale |= !folders_are_in_place(calls) || !sandbox_is_current(sandbox);
     call->init_answered = calls->is_stale;
 }
 
@@ -285,14 +280,11 @@ static bool on_init_answer(void *context, struct message *message)
     return true;
 }
 
-void calls_add(struct calls *calls, int fd, bool is_welcome)
+void calls_add(struct calls *calls, struct channel *channel, bool is_welcome)
 {
     struct warm_call *call = memory_new(sizeof *call);
-    struct link link = {.input = fd, .output = fd, .passes_descriptors = true};
-    *call = (struct warm_call){.next = calls->first,
-                               .owner = calls,
-                               .channel = channel_new(calls->sandbox->peer.loop, &link),
-                               .id = ++calls->last_id};
+    *call = (struct warm_call){
+        .next = calls->first, .owner = calls, .channel = channel, .id = ++calls->last_id};
     calls->first = call;
     channel_on_end(call->channel, on_client_gone, call);
     channel_on(call->channel, MESSAGE_HELLO, on_hello, call);
@@ -319,26 +311,20 @@ void calls_review_last(struct calls *calls)
         live_scan_review(calls->scanner);
 }
 
-bool calls_start(struct calls *calls, struct sandbox *sandbox, const struct sha256_hex *key,
-                 struct error *error)
+void calls_start(struct calls *calls, struct sandbox *sandbox, const struct sha256_hex *key)
 {
     static const enum message_type from_init[] = {MESSAGE_FAILED, MESSAGE_STOPPED,
                                                   MESSAGE_WANTS_KEYS, MESSAGE_INTAKE};
     const struct instance *instance = &sandbox->instance;
-    *calls = (struct calls){.sandbox = sandbox,
-                            .key = *key,
-                            .anchors = held_folders_take(instance->arena, instance->plan),
-                            .scanner = live_scan_new(instance->arena, instance->plan)};
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, calls->lines) < 0)
-        return error_errno(error, "cannot create a socket pair");
-    calls->lines_watch =
-        (struct watch){.fd = calls->lines[0], .ready = pass_lines_on, .context = calls};
-    loop_watch(sandbox->peer.loop, &calls->lines_watch, LOOP_READ);
-    lines_fd = calls->lines[1];
-    event_listen(queue_line, NULL);
+    *calls = (struct calls){
+        .sandbox = sandbox, .key = *key, .scanner = live_scan_new(instance->arena, instance->plan)};
+    EACH (mount, &instance->plan->mounts)
+        if (mount->kind == MOUNT_BIND && mount->is_folder && !mount->inode)
+            PUSH(instance->arena, &calls->folders,
+                 (struct held_folder){mount->source, open(mount->source, O_PATH | O_CLOEXEC)});
+    event_listen(tell_all, calls);
     for (size_t i = 0; i < COUNT_OF(from_init); i++)
         channel_on(sandbox->peer.channel, from_init[i], on_init_message, calls);
     channel_on(sandbox->peer.channel, MESSAGE_EXIT, on_init_exit, calls);
     channel_on(sandbox->peer.channel, MESSAGE_PING, on_init_answer, calls);
-    return true;
 }

@@ -4,26 +4,29 @@
 
 #include "policy/plan/live_scan.h"
 #include "run/sandbox/sandbox.h"
-#include "run/warm/held_folders.h"
+
+/* One of our own that the sandbox shows, such as the private home. The plan cannot tell that it was
+ * removed and made again. */
+struct held_folder {
+    const char *path;
+    int fd; /* keeps the inode's number from going to another folder */
+};
 
 struct calls {
     struct sandbox *sandbox;
     struct sha256_hex key;
-    struct held_folders anchors;
+    VECTOR(struct held_folder) folders;
     struct live_scan *scanner;
     bool may_have_written; /* a process has lived in the sandbox since the last review */
     bool is_stale;         /* no further client is let in */
     struct warm_call *first;
     uint32_t last_id;
-    int lines[2]; /* what other threads say, on its way to the clients */
-    struct watch lines_watch;
 };
 
-/* From now on, what this process says goes to its clients. */
-bool calls_start(struct calls *calls, struct sandbox *sandbox, const struct sha256_hex *key,
-                 struct error *error);
-/* Takes over a connected socket. The client that started the sandbox is welcome without asking. */
-void calls_add(struct calls *calls, int fd, bool is_welcome);
+/* From now on, this process's events go to its clients. */
+void calls_start(struct calls *calls, struct sandbox *sandbox, const struct sha256_hex *key);
+/* Takes over the channel. The client that started the sandbox is welcome without asking. */
+void calls_add(struct calls *calls, struct channel *channel, bool is_welcome);
 /* Whether any client has been let in. */
 bool calls_are_served(const struct calls *calls);
 /* Tells every client why the sandbox is gone. */

@@ -1,6 +1,6 @@
 #include "run/warm/client.h"
 
-#include "base/event.h"
+#include "run/warm/event_message.h"
 #include "run/warm/keeper.h"
 #include "run/warm/warm_key.h"
 
@@ -45,13 +45,6 @@ static bool on_failed(void *context, struct message *message)
     return peer_on_failed(&client->peer, message);
 }
 
-static bool on_say(UNUSED void *context, struct message *message)
-{
-    AUTO_ARENA struct arena scratch = {0};
-    (message->id ? event_warning : event_notice)("%s", wire_get_text(&message->payload, &scratch));
-    return true;
-}
-
 static void on_end(void *peer, UNUSED const char *fault)
 {
     peer_lose(peer, "the warm sandbox's keeper was killed; the next call starts a new one");
@@ -64,13 +57,12 @@ static void on_no_answer(void *peer)
 
 static void attach(struct client *client, int fd)
 {
-    struct link link = {.input = fd, .output = fd, .passes_descriptors = true};
     struct peer *peer = &client->peer;
-    *peer = (struct peer){.loop = peer->loop, .channel = channel_new(peer->loop, &link)};
+    *peer = (struct peer){.loop = peer->loop, .channel = keeper_channel(peer->loop, fd)};
     channel_on(peer->channel, MESSAGE_READY, on_ready, client);
     channel_on(peer->channel, MESSAGE_SCAN, on_findings, client);
     channel_on(peer->channel, MESSAGE_FAILED, on_failed, client);
-    channel_on(peer->channel, MESSAGE_SAY, on_say, NULL);
+    channel_on(peer->channel, MESSAGE_SAY, event_message_receive, NULL);
     channel_on_end(peer->channel, on_end, peer);
 }
 
@@ -100,7 +92,7 @@ static bool await_answer_for_a_while(struct client *client)
     return answered;
 }
 
-bool client_knock(struct client *client)
+bool client_connect(struct client *client)
 {
     int fd = slot_connect(&client->slot);
     if (fd < 0)
@@ -130,7 +122,7 @@ bool client_start(struct client *client, const struct runtime *runtime, const st
     if (lock < 0)
         return error_errno(error, "cannot lock the warm sandbox's place");
     detach(client);
-    if (client_knock(client)) {
+    if (client_connect(client)) {
         client_greet(client, plan);
         if (client_join(client))
             return true;

@@ -16,8 +16,8 @@ struct client {
 bool client_open(struct arena *arena, struct loop *loop, const struct settings *settings,
                  struct client *client, struct error *error);
 /* Connects to the slot's keeper, if there is one, and gets its findings in the workspace. */
-bool client_knock(struct client *client);
-/* After a knock: tells the keeper which sandbox the plan needs. */
+bool client_connect(struct client *client);
+/* Once connected: tells the keeper which sandbox the plan needs. */
 void client_greet(struct client *client, const struct plan *plan);
 /* After a greeting: waits for the answer, and joins the sandbox if it matches. */
 bool client_join(struct client *client);

@@ -2,13 +2,15 @@
 
 #include "base/clock.h"
 #include "base/process.h"
+#include "protocol/spawn.h"
 #include "run/sandbox/network.h"
-#include "run/sandbox/terminate.h"
 #include "run/warm/calls.h"
+#include "run/warm/event_message.h"
 #include "run/warm/slot.h"
 #include "run/warm/warm_list.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/signalfd.h>
@@ -28,6 +30,7 @@ struct keeper {
     struct watch listener;
     struct watch signals;
     struct timer idle;
+    struct timer grace; /* runs while the sandbox's processes end */
     bool is_ending;
 };
 
@@ -49,12 +52,18 @@ static bool is_owner(int fd)
            pid_namespace_of(peer.pid) == pid_namespace_of(getpid());
 }
 
+struct channel *keeper_channel(struct loop *loop, int socket)
+{
+    return channel_new(
+        loop, &(struct link){.input = socket, .output = socket, .passes_descriptors = true});
+}
+
 static void on_client(void *context, UNUSED unsigned events)
 {
     struct keeper *keeper = context;
     AUTO_CLOSE int fd = accept4(keeper->listener.fd, NULL, NULL, SOCK_CLOEXEC);
     if (fd >= 0 && is_owner(fd))
-        calls_add(&keeper->calls, fd_take(&fd), false);
+        calls_add(&keeper->calls, keeper_channel(keeper->loop, fd_take(&fd)), false);
     else if (fd < 0 && errno == EMFILE)
         keeper->calls.is_stale = true; /* the next client starts another keeper */
 }
@@ -64,7 +73,7 @@ static void on_signal(void *context, UNUSED unsigned events)
     ((struct keeper *)context)->is_ending = true;
 }
 
-static void on_idle(void *context)
+static void on_time_up(void *context)
 {
     ((struct keeper *)context)->is_ending = true;
 }
@@ -86,15 +95,13 @@ static bool open_for_clients(struct keeper *keeper, struct error *error)
         .fd = signalfd(-1, &ending, SFD_CLOEXEC), .ready = on_signal, .context = keeper};
     keeper->slot =
         (struct slot){keeper->arena, slot_open_folder(keeper->arena, error), order->slot_name};
-    if (keeper->slot.folder < 0 ||
-        !calls_start(&keeper->calls, &keeper->sandbox, &order->key, error))
+    if (keeper->slot.folder < 0)
         return false;
+    calls_start(&keeper->calls, &keeper->sandbox, &order->key);
     keeper->listener = (struct watch){
         .fd = slot_listen(&keeper->slot, entry.backend), .ready = on_client, .context = keeper};
-    /* Standard error was the first caller's, for the progress of a pull or a build. */
     if (keeper->signals.fd < 0 || keeper->listener.fd < 0 ||
-        warm_list_enter(keeper->arena, keeper->slot.folder, &entry) < 0 ||
-        dup2(STDIN_FILENO, STDERR_FILENO) < 0)
+        warm_list_enter(keeper->arena, keeper->slot.folder, &entry) < 0)
         return error_errno(error, "cannot open the warm sandbox's socket");
     loop_watch(keeper->loop, &keeper->signals, LOOP_READ);
     loop_watch(keeper->loop, &keeper->listener, LOOP_READ);
@@ -108,12 +115,33 @@ static void stop_listening(struct keeper *keeper)
     network_unpublish(keeper->sandbox.network); /* our successor needs the ports */
 }
 
-static void serve(struct keeper *keeper)
+static bool on_all_ended(void *context, UNUSED struct message *message)
+{
+    struct keeper *keeper = context;
+    loop_stop_timer(keeper->loop, &keeper->grace);
+    return true;
+}
+
+/* SIGTERM for every process, with time to end; closing the channel kills all at once. From here on
+ * no command starts, or is reported as ended. */
+static void terminate_all(struct keeper *keeper)
+{
+    const struct peer *init = &keeper->sandbox.peer;
+    keeper->grace = (struct timer){.expired = on_time_up, .context = keeper};
+    channel_on(init->channel, MESSAGE_TERMINATE, on_all_ended, keeper);
+    channel_send(init->channel, MESSAGE_TERMINATE, 0, NULL);
+    loop_start_timer(keeper->loop, &keeper->grace, SPAWN_GRACE_MS);
+    while (keeper->grace.running && !init->lost)
+        loop_turn(keeper->loop);
+}
+
+static void serve(struct keeper *keeper, struct channel *first_client)
 {
     struct calls *calls = &keeper->calls;
     const struct peer *init = &keeper->sandbox.peer;
-    keeper->idle = (struct timer){.expired = on_idle, .context = keeper};
-    calls_add(calls, FIRST_CLIENT, true);
+    keeper->idle = (struct timer){.expired = on_time_up, .context = keeper};
+    fcntl(FIRST_CLIENT, F_SETFL, O_NONBLOCK); /* ends die_with_first_client() */
+    calls_add(calls, first_client, true);
     while (!keeper->is_ending && !init->lost && (!calls->is_stale || calls_are_served(calls))) {
         if (calls->first)
             loop_stop_timer(keeper->loop, &keeper->idle);
@@ -127,7 +155,7 @@ static void serve(struct keeper *keeper)
     stop_listening(keeper);
     calls->is_stale = true;
     loop_watch(keeper->loop, &keeper->signals, 0); /* an unread one would keep the loop busy */
-    terminate_all(&keeper->sandbox.peer);
+    terminate_all(keeper);
     calls_review_last(calls); /* for a client that waits to start our successor */
     calls_fail_all(calls, init->lost ? init->fault.text : "the warm sandbox was stopped");
     sandbox_stop(&keeper->sandbox);
@@ -136,44 +164,53 @@ static void serve(struct keeper *keeper)
     warm_list_leave(keeper->arena, keeper->slot.folder, init->name);
 }
 
-static void refuse_first_client(struct keeper *keeper, bool is_final, const struct error *error)
+/* Of a pull or a build, while the loop does not turn. Waits for room first, since a write that
+ * found none would raise SIGIO later. */
+static void tell_first_client(void *channel, const struct event *event)
 {
-    struct link link = {.input = FIRST_CLIENT, .output = FIRST_CLIENT, .passes_descriptors = true};
-    struct channel *channel = channel_new(keeper->loop, &link);
+    poll(&(struct pollfd){.fd = FIRST_CLIENT, .events = POLLOUT}, 1, -1);
+    event_message_send(channel, event);
+    channel_flush(channel);
+}
+
+static void refuse_first_client(struct channel *channel, bool is_final, const struct error *error)
+{
     channel_send_text(channel, MESSAGE_FAILED, is_final ? KEEPER_FAILED_FINALLY : KEEPER_FAILED,
                       error->text);
     channel_free(channel);
 }
 
 /* A start can take minutes, and nobody else waits for it. The client sends nothing before its
- * welcome, so only its end raises SIGIO; channel_new() turns that off again. */
+ * welcome, so only its end raises SIGIO. */
 static void die_with_first_client(void)
 {
     process_reset_signals();
     signal(SIGPIPE, SIG_IGN);
     fcntl(FIRST_CLIENT, F_SETOWN, getpid());
-    fcntl(FIRST_CLIENT, F_SETFL, O_ASYNC);
+    fcntl(FIRST_CLIENT, F_SETFL, O_NONBLOCK | O_ASYNC);
 }
 
 static _Noreturn void keep(struct arena *arena, const struct keeper_order *order, int client)
 {
     if (setsid() < 0 || chdir("/") < 0 ||
-        !process_keep_descriptors((int[]){-1, -1, STDERR_FILENO, client}, FIRST_CLIENT + 1))
+        !process_keep_descriptors((int[]){-1, -1, -1, client}, FIRST_CLIENT + 1))
         _exit(STATUS_FAILED);
     fcntl(FIRST_CLIENT, F_SETFD, FD_CLOEXEC);
     process_set_title("qodersbx-keeper");
     struct keeper keeper = {.arena = arena, .order = order, .loop = loop_new()};
     struct error error;
+    struct channel *first_client = keeper_channel(keeper.loop, FIRST_CLIENT);
+    event_listen(tell_first_client, first_client);
     die_with_first_client();
     process_raise_file_limit();
     if (!sandbox_start(arena, keeper.loop, order->runtime, order->probe, order->plan,
                        &keeper.sandbox, &error)) {
-        refuse_first_client(&keeper, keeper.sandbox.instance.failure_is_final, &error);
+        refuse_first_client(first_client, keeper.sandbox.instance.failure_is_final, &error);
     } else if (!open_for_clients(&keeper, &error)) {
         sandbox_stop(&keeper.sandbox);
-        refuse_first_client(&keeper, true, &error);
+        refuse_first_client(first_client, true, &error);
     } else {
-        serve(&keeper);
+        serve(&keeper, first_client);
     }
     _exit(0);
 }

@@ -1,6 +1,7 @@
 /* The process that holds a warm sandbox's channel, and serves clients on a private socket. */
 #pragma once
 
+#include "protocol/channel.h"
 #include "runtimes/runtime.h"
 
 struct keeper_order {
@@ -14,6 +15,8 @@ struct keeper_order {
 /* The id of a keeper's MESSAGE_FAILED. After a final one, no other backend is to be tried. */
 enum keeper_failure { KEEPER_FAILED, KEEPER_FAILED_FINALLY, KEEPER_OUT_OF_MEMORY };
 
-/* Starts a keeper, and returns a socket to it, or -1. Its first message is MESSAGE_READY or
- * MESSAGE_FAILED. */
+/* Starts a keeper, and returns a socket to it, or -1. After the events of its start comes
+ * MESSAGE_READY or MESSAGE_FAILED. */
 int keeper_spawn(struct arena *arena, const struct keeper_order *order, struct error *error);
+/* For either end of a keeper's socket, which it takes over. */
+struct channel *keeper_channel(struct loop *loop, int socket);

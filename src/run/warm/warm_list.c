@@ -87,31 +87,31 @@ static int by_age(const void *one, const void *other)
     return order ? order : a->pid - b->pid;
 }
 
-static bool read_folder(struct arena *arena, int folder, struct warm_list *roster,
+static bool read_folder(struct arena *arena, int folder, struct warm_list *list,
                         struct error *error)
 {
     struct dirent **names = NULL;
     int count = scandirat(folder, ".", &names, NULL, NULL);
     if (count < 0)
         return error_errno(error, "cannot list the warm sandboxes");
-    *roster = (struct warm_list){0};
+    *list = (struct warm_list){0};
     for (int i = 0; i < count; i++) {
         struct warm_list_entry entry;
         if (text_ends_with(names[i]->d_name, ".json") &&
             read_entry(arena, folder, names[i]->d_name, &entry))
-            PUSH(arena, roster, entry);
+            PUSH(arena, list, entry);
         free(names[i]);
     }
     free(names);
-    if (roster->count)
-        qsort(roster->items, roster->count, sizeof *roster->items, by_age);
+    if (list->count)
+        qsort(list->items, list->count, sizeof *list->items, by_age);
     return true;
 }
 
-bool warm_list_read(struct arena *arena, struct warm_list *roster, struct error *error)
+bool warm_list_read(struct arena *arena, struct warm_list *list, struct error *error)
 {
     AUTO_CLOSE int folder = slot_open_folder(arena, error);
-    return folder >= 0 && read_folder(arena, folder, roster, error);
+    return folder >= 0 && read_folder(arena, folder, list, error);
 }
 
 static bool end_keeper(int record, int number)
@@ -127,12 +127,12 @@ static bool end_keeper(int record, int number)
 bool warm_list_stop(struct arena *arena, const char *workspace, size_t *count, struct error *error)
 {
     AUTO_CLOSE int folder = slot_open_folder(arena, error);
-    struct warm_list roster;
-    if (folder < 0 || !read_folder(arena, folder, &roster, error))
+    struct warm_list list;
+    if (folder < 0 || !read_folder(arena, folder, &list, error))
         return false;
     bool stopped = true;
     *count = 0;
-    EACH (entry, &roster) {
+    EACH (entry, &list) {
         if (workspace && !text_equal(entry->workspace, workspace))
             continue;
         AUTO_CLOSE int record =

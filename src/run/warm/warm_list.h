@@ -26,6 +26,6 @@ struct warm_list {
 int warm_list_enter(struct arena *arena, int folder, const struct warm_list_entry *entry);
 void warm_list_leave(struct arena *arena, int folder, const char *name);
 /* Oldest first. Clears away what killed keepers left. */
-bool warm_list_read(struct arena *arena, struct warm_list *roster, struct error *error);
+bool warm_list_read(struct arena *arena, struct warm_list *list, struct error *error);
 /* Ends the keepers of one workspace, or with NULL all, and waits for them. */
 bool warm_list_stop(struct arena *arena, const char *workspace, size_t *count, struct error *error);

@@ -1,0 +1,314 @@
+#include "run/run.h"
+
+#include "base/clock.h"
+#include "base/path.h"
+#include "base/units.h"
+#include "policy/gate/describe.h"
+#include "run/admission.h"
+#include "run/audit/audit.h"
+#include "run/sandbox/command.h"
+#include "run/sandbox/host.h"
+#include "run/sandbox/nesting.h"
+#include "run/sandbox/sandbox.h"
+#include "run/warm/client.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+
+struct run {
+    struct arena *arena;
+    struct run_request request;
+    const struct settings *settings;
+    struct plan plan;
+    struct admission admission;
+    struct loop *loop;
+    struct sandbox sandbox;
+    struct client client;
+    struct command_end end;
+};
+
+enum attempt { ATTEMPT_STARTED, ATTEMPT_FAILED, ATTEMPT_TRY_ANOTHER };
+
+/* A command that was meant for another folder could do harm in the workspace. */
+static bool check_folder(struct arena *arena, const struct plan *plan, struct error *error)
+{
+    const char *current = path_real(arena, ".");
+    if (!current)
+        return error_errno(error, "the command was not run: cannot find the current folder");
+    return text_equal(current, plan->folder) ||
+           error_set(error,
+                     "the command was not run: the sandbox does not show %s; run it in the "
+                     "workspace, %s, or start a new conversation in that folder",
+                     current, plan->settings->workspace.identity);
+}
+
+static bool build_plan(struct arena *arena, const struct run_request *request,
+                       const struct runtime *runtime, const struct plan_findings *findings,
+                       struct plan *plan, struct error *error)
+{
+    struct plan_target target = runtime_target(arena, runtime, request->settings);
+    return plan_build_from(arena, request->settings, &target, findings, plan, error) &&
+           (!request->here || check_folder(arena, plan, error));
+}
+
+bool run_plan(struct arena *arena, const struct run_request *request, struct plan *plan,
+              struct error *error)
+{
+    const struct runtime *runtime = runtime_guess(arena, request->settings, error);
+    return runtime && build_plan(arena, request, runtime, NULL, plan, error);
+}
+
+static enum attempt start_on(struct run *run, const struct runtime *runtime, struct probe *probe,
+                             struct error *error)
+{
+    bool is_warm = run->request.is_warm;
+    if (runtime->begin && !is_warm)
+        runtime->begin(run->arena, run->settings, probe);
+    if (!build_plan(run->arena, &run->request, runtime, NULL, &run->plan, error) ||
+        !admission_pass(&run->admission, &run->plan, error)) {
+        if (runtime->abandon && !is_warm)
+            runtime->abandon(probe);
+        return ATTEMPT_FAILED;
+    }
+    if (is_warm ? client_start(&run->client, runtime, probe, &run->plan, error)
+                : sandbox_start(run->arena, run->loop, runtime, probe, &run->plan, &run->sandbox,
+                                error))
+        return ATTEMPT_STARTED;
+    bool is_final = is_warm ? run->client.failure_is_final : run->sandbox.instance.failure_is_final;
+    return is_final ? ATTEMPT_FAILED : ATTEMPT_TRY_ANOTHER;
+}
+
+static bool start_on_first_that_works(struct run *run, struct error *error)
+{
+    struct arena *arena = run->arena;
+    struct strings passed_over = {0};
+    for (const struct runtime *const *each = runtime_candidates(arena, run->settings); *each;
+         each++) {
+        struct probe *probe = arena_alloc(arena, sizeof *probe);
+        enum attempt attempt = runtime_admit(arena, *each, run->settings, probe, error)
+                                   ? start_on(run, *each, probe, error)
+                                   : ATTEMPT_TRY_ANOTHER;
+        if (attempt != ATTEMPT_TRY_ANOTHER || run->settings->backend.value) {
+            EACH (line, &passed_over)
+                event_notice("passed over %s", *line);
+            return attempt == ATTEMPT_STARTED;
+        }
+        if (probe->state != PROBE_ABSENT)
+            strings_add(arena, &passed_over,
+                        arena_format(arena, "%s: %s", (*each)->name, error->text));
+    }
+    runtime_none_works(run->settings, error);
+    EACH (line, &passed_over)
+        error_set(error, "%s\n%s", error->text, *line);
+    return false;
+}
+
+/* The backend of the keeper in our place, if it is one that these settings allow. */
+static const struct runtime *warm_runtime(const struct run *run)
+{
+    const char *name = slot_backend(&run->client.slot);
+    const struct runtime *const *each = runtime_candidates(run->arena, run->settings);
+    while (*each && !text_equal((*each)->name, name))
+        each++;
+    return *each;
+}
+
+static bool reach_warm_sandbox(struct run *run, struct error *error)
+{
+    struct client *client = &run->client;
+    if (!client_open(run->arena, run->loop, run->settings, client, error))
+        return false;
+    const struct runtime *runtime = warm_runtime(run);
+    /* Once connected, the keeper examines its sandbox while we plan and judge. Its findings serve
+     * this plan only: a keeper that does not fit may have scanned by other rules. */
+    if (runtime && client_connect(client) &&
+        build_plan(run->arena, &run->request, runtime, client->findings, &run->plan, error)) {
+        client_greet(client, &run->plan);
+        admission_judge(&run->admission, &run->plan);
+        if (client_join(client))
+            return admission_decide(&run->admission, error);
+    }
+    if (!run->request.checkpoint_reason)
+        run->request.checkpoint_reason = "warm sandbox";
+    return start_on_first_that_works(run, error);
+}
+
+static bool send_command(struct run *run, struct peer *peer, struct error *error)
+{
+    struct spawn spawn = command_describe(run->arena, &run->plan, peer);
+    spawn.script = run->request.script;
+    spawn.words = run->request.words;
+    spawn.is_last = !run->request.is_warm;
+    plan_tell_kept_lines(&run->plan, "since the last command: ");
+    event_emit(&(struct event){.type = EVENT_START, .facts = admission_facts(&run->admission)});
+    return command_run(peer, run->request.streams, &spawn, &run->end, error);
+}
+
+static bool run_warm(struct run *run, struct error *error)
+{
+    bool started = reach_warm_sandbox(run, error);
+    bool ran = started && send_command(run, &run->client.peer, error);
+    client_close(&run->client);
+    /* A keeper that lives to see the command's end has done the review. */
+    if (ran)
+        plan_tell_kept_lines(&run->plan, "");
+    else if (started)
+        plan_review(run->arena, &run->plan);
+    return ran;
+}
+
+static bool run_fresh(struct run *run, struct error *error)
+{
+    if (!start_on_first_that_works(run, error))
+        return false;
+    monitor_stand_in_for_review(&run->sandbox.monitor);
+    bool ran = send_command(run, &run->sandbox.peer, error);
+    if (run->end.outcome.status)
+        run->end.outcome.limits_hit |= sandbox_limits_hit(&run->sandbox);
+    run->sandbox.instance.is_empty = ran;
+    sandbox_stop(&run->sandbox);
+    plan_review(run->arena, &run->plan);
+    return ran;
+}
+
+static bool run_in_sandbox(struct run *run, struct error *error)
+{
+    run->loop = loop_new();
+    bool ran = run->request.is_warm ? run_warm(run, error) : run_fresh(run, error);
+    loop_free(run->loop);
+    const struct outcome *outcome = &run->end.outcome;
+    const char *script = run->request.script;
+    if (ran && outcome->status && !outcome->signalled && !outcome->timed_out &&
+        !outcome->limits_hit)
+        plan_explain_failure(run->arena, &run->plan,
+                             script ? script : strings_quote(run->arena, &run->request.words));
+    return ran;
+}
+
+/* `plan` is that of the sandbox which --escalate leaves, or NULL. */
+static bool run_on_host(struct run *run, const struct plan *plan, struct error *error)
+{
+    const struct limits *limits = &run->settings->limits;
+    /* A preset's variables name places that only its sandbox has. */
+    environ = (char **)strings_from_vector(run->arena, environ).items;
+    EACH (entry, &run->settings->set_env)
+        if (!entry->origin || !text_starts_with(entry->origin, "preset "))
+            putenv(arena_copy(run->arena, entry->value));
+    if (!admission_pass(&run->admission, plan, error))
+        return false;
+    if (runtime_limits_asked(limits))
+        event_warning(
+            "--memory, --cpus and --pids need a sandbox, and do not hold for this command");
+    struct spawn spawn = {.script = run->request.script,
+                          .words = run->request.words,
+                          .timeout_ms = limits->timeout_ms};
+    event_emit(&(struct event){.type = EVENT_START, .facts = admission_facts(&run->admission)});
+    return host_run(run->arena, run->request.streams, &spawn, &run->end.outcome, error);
+}
+
+const char *run_why_no_sandbox(struct arena *arena, const struct settings *settings)
+{
+    if (!settings->enabled)
+        return arena_format(arena, "the sandbox is off (%s): the command runs on the host",
+                            settings->enabled_origin);
+    return nesting_reason(arena, settings);
+}
+
+static bool run_where_due(struct run *run, struct error *error)
+{
+    const char *reason = run_why_no_sandbox(run->arena, run->settings);
+    if (reason) {
+        event_warning("%s", reason);
+        return run_on_host(run, NULL, error);
+    }
+    if (run->request.escalate)
+        return run_plan(run->arena, &run->request, &run->plan, error) &&
+               run_on_host(run, &run->plan, error);
+    return run_in_sandbox(run, error);
+}
+
+static struct run_result result_of_command(const struct run *run)
+{
+    const struct limits *limits = &run->settings->limits;
+    const struct outcome *outcome = &run->end.outcome;
+    if (outcome->limits_hit & ENFORCES_MEMORY)
+        event_warning("the command ran out of memory: --memory is %s",
+                      units_size(run->arena, limits->memory_bytes));
+    if (outcome->limits_hit & ENFORCES_PIDS)
+        event_warning("the command could start no more processes: --pids is %u", limits->pids);
+    if (outcome->timed_out)
+        event_warning("the command was ended: --timeout is %s",
+                      units_time(run->arena, limits->timeout_ms));
+    return (struct run_result){.status = outcome->timed_out ? STATUS_TIMEOUT : (int)outcome->status,
+                               .signal =
+                                   outcome->signalled ? (int)outcome->status - STATUS_SIGNALLED : 0,
+                               .by_keyboard = run->end.by_keyboard,
+                               .timed_out = outcome->timed_out,
+                               .limits_hit = outcome->limits_hit};
+}
+
+static struct run_result result_of_failure(const struct run *run, const struct error *error)
+{
+    bool out_of_memory = run->sandbox.peer.out_of_memory || run->client.peer.out_of_memory;
+    event_warning("%s", error->text);
+    return (struct run_result){.status = out_of_memory ? STATUS_SIGNALLED + SIGKILL : STATUS_FAILED,
+                               .limits_hit = out_of_memory ? ENFORCES_MEMORY : 0,
+                               .has_failed = true,
+                               .error = *error};
+}
+
+static void tell_of_end(struct run *run, const struct run_result *result)
+{
+    struct arena *arena = run->arena;
+    struct json *facts = admission_facts(&run->admission);
+    json_put_integer(arena, facts, "status", result->status);
+    if (result->signal)
+        json_put_integer(arena, facts, "signal", result->signal);
+    json_put_bool(arena, facts, "timedOut", result->timed_out);
+    struct json *limits = json_put_array(arena, facts, "limitsHit");
+    if (result->limits_hit & ENFORCES_MEMORY)
+        json_put_text(arena, limits, NULL, "memory");
+    if (result->limits_hit & ENFORCES_PIDS)
+        json_put_text(arena, limits, NULL, "pids");
+    if (result->has_failed)
+        json_put_text(arena, facts, "error",
+                      describe_redact(arena, run->settings, result->error.text));
+    event_emit(&(struct event){.type = EVENT_END, .facts = facts});
+}
+
+static void pass_event_on(void *context, const struct event *emitted)
+{
+    const struct run_request *request = context;
+    struct event event = *emitted;
+    event.call = request->id;
+    audit_event(&event);
+    if (request->events.listener)
+        request->events.listener(request->events.context, &event);
+}
+
+const char *run_new_id(struct arena *arena)
+{
+    static uint64_t last;
+    uint64_t now = clock_ms();
+    last = LARGER(now, last + 1);
+    return arena_format(arena, "%d-%" PRIu64, getpid(), last);
+}
+
+struct run_result run_command(struct arena *arena, const struct run_request *request)
+{
+    struct run run = {.arena = arena,
+                      .request = *request,
+                      .settings = request->settings,
+                      .admission = {.arena = arena, .request = &run.request}};
+    struct event_sink outer = event_listen(pass_event_on, &run.request);
+    char **environment = environ; /* a run on the host works on a copy */
+    struct error error;
+    struct run_result result =
+        run_where_due(&run, &error) ? result_of_command(&run) : result_of_failure(&run, &error);
+    admission_finish(&run.admission);
+    tell_of_end(&run, &result);
+    environ = environment;
+    event_listen(outer.listener, outer.context);
+    return result;
+}
