@@ -112,20 +112,32 @@ bool file_write_text(const char *path, const char *text)
     return fd >= 0 && file_write_all(fd, text, strlen(text));
 }
 
-bool file_replace(const char *path, const void *bytes, size_t length, mode_t mode,
-                  struct error *error)
+static bool replace(const char *path, const void *bytes, size_t length, mode_t mode, bool syncs,
+                    struct error *error)
 {
     AUTO_ARENA struct arena arena = {0};
     char *draft = arena_format(&arena, "%s.XXXXXX", path);
     AUTO_CLOSE int fd = mkostemp(draft, O_CLOEXEC);
     if (fd < 0)
         return error_errno(error, "cannot write %s", path);
-    if (file_write_all(fd, bytes, length) && fchmod(fd, mode) == 0 && fdatasync(fd) == 0 &&
-        rename(draft, path) == 0)
+    if (file_write_all(fd, bytes, length) && fchmod(fd, mode) == 0 &&
+        (!syncs || fdatasync(fd) == 0) && rename(draft, path) == 0)
         return true;
     error_errno(error, "cannot write %s", path);
     unlink(draft);
     return false;
+}
+
+bool file_replace(const char *path, const void *bytes, size_t length, mode_t mode,
+                  struct error *error)
+{
+    return replace(path, bytes, length, mode, true, error);
+}
+
+void file_replace_cache(const char *path, const void *bytes, size_t length)
+{
+    struct error ignored;
+    replace(path, bytes, length, 0600, false, &ignored);
 }
 
 bool file_make_folders(const char *path, mode_t mode, struct error *error)

@@ -22,6 +22,9 @@ bool file_write_text(const char *path, const char *text);
 /* Readers see the old content or the new, never a part. */
 bool file_replace(const char *path, const void *bytes, size_t length, mode_t mode,
                   struct error *error);
+/* The same for a file whose loss costs only time. It does not wait for the disk, so its reader must
+ * check it. */
+void file_replace_cache(const char *path, const void *bytes, size_t length);
 bool file_make_folders(const char *path, mode_t mode, struct error *error);
 /* Removes a file or a whole tree, read-only folders too. Follows no link and enters no other file
  * system. A missing one is no error. */

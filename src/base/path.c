@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 char *path_join(struct arena *arena, const char *folder, const char *name)
 {
@@ -78,6 +79,12 @@ bool path_within_any(const char *path, const struct strings *folders)
     return false;
 }
 
+const char *path_rebase(struct arena *arena, const char *path, const char *from, const char *to)
+{
+    const char *rest = text_equal(from, to) ? NULL : path_below(path, from);
+    return rest ? path_join(arena, to, rest + strspn(rest, "/")) : path;
+}
+
 char *path_real(struct arena *arena, const char *path)
 {
     char real[PATH_MAX];
@@ -110,4 +117,10 @@ char *path_resolve(struct arena *arena, const char *path)
         real = path_real(arena, *head ? head : "/");
     }
     return path_clean(arena, arena_format(arena, "%s/%s", real ? real : "", path + strlen(head)));
+}
+
+bool path_has_entry(struct arena *arena, const char *folder, const char *name)
+{
+    struct stat status;
+    return lstat(path_join(arena, folder, name), &status) == 0;
 }

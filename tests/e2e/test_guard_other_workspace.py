@@ -61,3 +61,22 @@ def test_the_host_runs_no_program_from_there(box, other):
     box.run("true", cwd=other).ok()
     box.run("true", env=on_path(box, other / "bin")).ok()
     assert not ran.exists()
+
+
+@on("native", users=["ordinary"])
+def test_a_link_there_does_not_choose_gits_ignore_file(box, other):
+    private = box.write(box.home / "private/x", "a private text\n")
+    box.write(box.home / ".gitconfig", f"[core]\nexcludesFile = {other}/ignore\n")
+    box.link(other / "ignore", private)
+    show = "cat ~/.gitignore-host && rm ~/.gitignore-host"
+    assert "a private text" in box.sh(show).ok().out
+    box.run("true", cwd=other).ok()
+    assert "a private text" not in box.sh(show).out
+
+
+@on("native", users=["ordinary"])
+def test_a_link_within_a_repository_of_dot_files_still_names_the_user(box, other):
+    box.write(other / "work", "[user]\nname = Ann\n")
+    box.link(box.home / ".gitconfig", box.link(other / "gitconfig", "work"))
+    box.run("true", cwd=other).ok()
+    assert box.run("git", "config", "user.name").ok().out == "Ann\n"

@@ -19,17 +19,27 @@ static bool may_visit(struct judge *judge, unsigned cost)
     return true;
 }
 
+/* The workspace that the command sees may be a copy, which the disk has elsewhere. */
+static const char *on_disk(struct judge *judge, const char *path)
+{
+    EACH (alias, &judge->context->aliases)
+        if (text_equal(alias->path, judge->context->workspace))
+            return path_rebase(judge->arena, path, alias->path, alias->source);
+    return path;
+}
+
 mode_t disk_type(struct judge *judge, const char *path)
 {
     struct stat status;
-    bool found = value_is_exact(path) && may_visit(judge, LOOK) && stat(path, &status) == 0;
+    bool found =
+        value_is_exact(path) && may_visit(judge, LOOK) && stat(on_disk(judge, path), &status) == 0;
     return found ? status.st_mode & S_IFMT : 0;
 }
 
 static bool is_missing(struct judge *judge, const char *path)
 {
     struct stat status;
-    return may_visit(judge, LOOK) && lstat(path, &status) < 0 && errno == ENOENT;
+    return may_visit(judge, LOOK) && lstat(on_disk(judge, path), &status) < 0 && errno == ENOENT;
 }
 
 bool disk_lacks(struct judge *judge, const char *path)
@@ -58,7 +68,7 @@ static char *follow(struct judge *judge, char *path, size_t length)
 {
     char target[PATH_MAX];
     char *link = arena_copy_bytes(judge->arena, path, length);
-    ssize_t size = readlink(link, target, sizeof target - 1);
+    ssize_t size = readlink(on_disk(judge, link), target, sizeof target - 1);
     if (size <= 0)
         return NULL;
     target[size] = '\0';
@@ -77,7 +87,7 @@ static size_t find_link(struct judge *judge, char *path, bool last)
         char kept = *end;
         *end = '\0';
         bool found = (kept || last) && value_is_exact(path) && may_visit(judge, LOOK) &&
-                     lstat(path, &status) == 0;
+                     lstat(on_disk(judge, path), &status) == 0;
         *end = kept;
         if (!found)
             break;
@@ -121,7 +131,7 @@ static bool match_in(struct judge *judge, const char *folder, const char *patter
 {
     if (!may_visit(judge, 4 * LOOK))
         return false;
-    DIR *listing = opendir(folder);
+    DIR *listing = opendir(on_disk(judge, folder));
     bool whole = true;
     for (struct dirent *entry; whole && listing && (entry = readdir(listing));) {
         const char *name = entry->d_name;

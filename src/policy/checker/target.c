@@ -173,8 +173,8 @@ static bool is_run_by_host(struct judge *judge, const char *path)
         autorun_covers(judge, path) || autorun_covers(judge, disk_resolve(judge, path, true));
     EACH (alias, &judge->context->aliases)
         if (path_within(path, alias->path))
-            is_run |= autorun_covers(
-                judge, path_join(judge->arena, alias->source, path_below(path, alias->path)));
+            is_run |=
+                autorun_covers(judge, path_rebase(judge->arena, path, alias->path, alias->source));
     return is_run;
 }
 

@@ -1,6 +1,7 @@
 #include "policy/gate/exposure.h"
 
 #include "base/path.h"
+#include "policy/settings/workspace_paths.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -9,13 +10,13 @@ struct assessment {
     struct arena *arena;
     const struct plan *plan;
     bool enters_matches; /* a wildcard in the command has a slash after it */
-    struct exposure cover;
+    struct exposure exposure;
 };
 
 static void note_gap(struct assessment *assessment, const char *gap)
 {
-    if (!assessment->cover.gap)
-        assessment->cover.gap = gap;
+    if (!assessment->exposure.gap)
+        assessment->exposure.gap = gap;
 }
 
 /* Whether what a command writes there lasts, and matters: the private home holds only caches. */
@@ -35,8 +36,8 @@ static void assess_host_path(struct assessment *assessment, const struct mount *
                              const char *path)
 {
     struct stat status;
-    if (path_within(path, assessment->plan->settings->workspace.files))
-        strings_add(assessment->arena, &assessment->cover.at_risk, path);
+    if (workspace_relative(&assessment->plan->settings->workspace, path))
+        strings_add(assessment->arena, &assessment->exposure.at_risk, path);
     else if (lstat(path, &status) == 0 || errno != ENOENT)
         note_gap(assessment, arena_format(assessment->arena,
                                           "%s is granted for writing, and no checkpoint holds it",
@@ -58,19 +59,21 @@ static void assess_tree(struct assessment *assessment, const char *path)
 static void assess_linked_tree(struct assessment *assessment, const char *path)
 {
     struct arena *arena = assessment->arena;
+    const struct settings *settings = assessment->plan->settings;
     assess_tree(assessment, path);
     const struct mount *holder = plan_mount_of(assessment->plan, path);
     const char *outside =
         holder && holder->kind == MOUNT_BIND ? host_path(arena, holder, path) : path;
     const char *resolved = path_resolve(arena, outside);
     if (!text_equal(resolved, outside))
-        assess_tree(assessment, resolved);
+        assess_tree(assessment, workspace_to_inside(arena, &settings->workspace, resolved));
     /* The private home's links to grants are made only when the sandbox starts. */
     const char *in_home = path_below(path, PLAN_HOME);
     if (!in_home || !*in_home)
         return;
     const char *namesake =
-        path_resolve(arena, path_join(arena, assessment->plan->settings->home, in_home));
+        workspace_to_inside(arena, &settings->workspace,
+                            path_resolve(arena, path_join(arena, settings->home, in_home)));
     holder = plan_mount_of(assessment->plan, namesake);
     if (holder && writes_to_host(holder))
         assess_tree(assessment, namesake);
@@ -115,13 +118,13 @@ static void assess_history(struct assessment *assessment)
         return;
     /* A linked worktree's history lies outside the workspace. */
     EACH (mount, &assessment->plan->mounts)
-        if (writes_to_host(mount) && !path_within(mount->source, settings->workspace.files) &&
+        if (writes_to_host(mount) && !workspace_relative(&settings->workspace, mount->source) &&
             access(path_join(assessment->arena, mount->source, "HEAD"), F_OK) == 0)
             note_gap(assessment, arena_format(assessment->arena,
                                               "the history in %s is writable, and no checkpoint "
                                               "holds it",
                                               mount->source));
-    strings_add(assessment->arena, &assessment->cover.at_risk,
+    strings_add(assessment->arena, &assessment->exposure.at_risk,
                 path_join(assessment->arena, settings->workspace.files, ".git"));
 }
 
@@ -168,8 +171,8 @@ static void assess_finding(struct assessment *assessment, const struct finding *
         assess_target(assessment, *target);
 }
 
-struct strings exposure_targets(struct arena *arena, const char *workspace,
-                                const struct verdict *verdict, bool moves)
+struct strings exposure_files(struct arena *arena, const struct workspace *workspace,
+                              const struct verdict *verdict, bool moves)
 {
     struct strings targets = {0};
     EACH (finding, &verdict->findings) {
@@ -178,8 +181,9 @@ struct strings exposure_targets(struct arena *arena, const char *workspace,
             (!moves && text_equal(finding->rule, "move")))
             continue;
         EACH (target, &finding->targets)
-            if (path_within(*target, workspace))
-                strings_add(arena, &targets, *target);
+            if (path_within(*target, workspace->inside))
+                strings_add(arena, &targets,
+                            path_rebase(arena, *target, workspace->inside, workspace->files));
     }
     return targets;
 }
@@ -193,5 +197,5 @@ struct exposure exposure_assess(struct arena *arena, const struct plan *plan,
     EACH (finding, &verdict->findings)
         if (finding->class == CLASS_DANGEROUS)
             assess_finding(&assessment, finding);
-    return assessment.cover;
+    return assessment.exposure;
 }

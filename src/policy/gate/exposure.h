@@ -9,9 +9,16 @@ struct exposure {
     struct strings at_risk; /* real paths in the workspace, which only a checkpoint covers */
 };
 
-/* The paths and patterns in the workspace that the command deletes or overwrites, though that is
- * not dangerous. What it moves away may be kept or lost, and counts only if `moves` is set. */
-struct strings exposure_targets(struct arena *arena, const char *workspace,
-                                const struct verdict *verdict, bool moves);
+/* The paths and patterns among the workspace's files that the command deletes or overwrites, though
+ * that is not dangerous. What it moves away may be kept or lost, and counts only if `moves` is set.
+ */
+struct strings exposure_files(struct arena *arena, const struct workspace *workspace,
+                              const struct verdict *verdict, bool moves);
+static inline struct strings exposure_targets(struct arena *arena, const char *folder,
+                                              const struct verdict *verdict, bool moves)
+{
+    struct workspace workspace = workspace_at(folder);
+    return exposure_files(arena, &workspace, verdict, moves);
+}
 struct exposure exposure_assess(struct arena *arena, const struct plan *plan,
                                 const struct verdict *verdict);

@@ -51,7 +51,7 @@ static void write_facts(struct arena *arena, const struct gate_request *request,
     put_list(arena, facts, "dangers", describe_effects(arena, settings, verdict, CLASS_DANGEROUS));
     put_list(arena, facts, "other_effects",
              describe_effects(arena, settings, verdict, CLASS_UNKNOWN));
-    json_put_text(arena, facts, "workspace", settings->workspace.files);
+    json_put_text(arena, facts, "workspace", settings->workspace.identity);
     json_put_text(arena, facts, "folder", settings->folder);
     json_put_text(arena, facts, "home", settings->home);
     if (!gate_is_for_host(request))

@@ -9,12 +9,15 @@ static void drop_mounts_of(struct draft *draft, const char *denied)
 {
     struct strings names = mounts_names_of(draft->arena, draft->plan, denied);
     struct strings dropped = {0};
+    /* A copy that is the workspace may be kept in a folder that is denied. */
+    bool in_workspace = workspace_relative(draft->workspace, denied) != NULL;
     EACH (name, &names) {
         struct strings paths = mounts_under(draft, *name);
         EACH (path, &paths) {
             const struct mount *mount = plan_mount_of(draft->plan, *path);
             if (mounts_shows_host(mount) && path_within(mount->source, denied) &&
-                !text_equal(mount->source, denied))
+                !text_equal(mount->source, denied) &&
+                (in_workspace || !workspace_relative(draft->workspace, mount->source)))
                 strings_add(draft->arena, &dropped, *path);
         }
     }
@@ -40,21 +43,23 @@ static bool deny(struct draft *draft, const char *path, const struct setting *ru
 {
     struct arena *arena = draft->arena;
     struct guard guard = {
-        .reason = arena_format(arena, "denied by %s", rule->origin ? rule->origin : "settings"),
+        .reason = arena_format(arena, "denied by %s", draft_origin(rule->origin)),
         .stand_in = "# Hidden by qodersbx: --deny-path or a setting names it, and --unhide does "
                     "not apply.\n",
         .pins = true};
     struct place place;
-    if (!place_find(arena, path, &place))
+    if (!place_find(draft, path, &place))
         return check_stalled(draft, path, guard.reason);
-    if (path_within(draft->settings->workspace.files, place.real))
+    if (workspace_lies_in(draft->workspace, place.real))
         return error_set(draft->error,
                          "%s is %s, and the workspace lies in it; deny the paths beside the "
                          "workspace instead",
                          place.named, guard.reason);
     drop_mounts_of(draft, place.real);
     guard_hide(draft, &place, &guard);
-    PUSH(arena, &draft->notes->denied, (struct setting){place.real, guard.reason});
+    PUSH(
+        arena, &draft->notes->denied,
+        (struct setting){workspace_to_identity(arena, draft->workspace, place.real), guard.reason});
     return true;
 }
 
@@ -77,7 +82,7 @@ static void protect_matches(struct draft *draft)
                               .remedy = "--allow-path",
                               .pins = true};
         struct place place;
-        if (place_find(draft->arena, match->path, &place))
+        if (place_find(draft, match->path, &place))
             guard_protect(draft, &place, &guard);
     }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/plan/plan.h"
+#include "policy/settings/workspace_paths.h"
 
 /* A link or a file that plan_prepare() puts in the private home. */
 struct home_entry {
@@ -31,6 +32,12 @@ struct git_redirect {
     const char *link; /* what it held at the start, if it was a link */
 };
 
+/* A start-up file that no mount can hold, since it is missing or a link. */
+struct startup_watch {
+    const char *path;
+    struct sha256_hex target; /* of where it leads */
+};
+
 struct plan_notes {
     const char *state;           /* state_folder() */
     const char *workspace_state; /* state_workspace_folder() */
@@ -39,14 +46,14 @@ struct plan_notes {
     struct strings granted;      /* real paths that the user named, to read or to write */
     struct strings writable;     /* those to write */
     struct strings needed;       /* folders that must exist before they can be mounted or covered */
-    struct setting_list denied;  /* real paths, each with its reason */
+    struct setting_list denied;  /* real, but under the identity; each with its reason */
     VECTOR(struct home_entry) home_entries;
     VECTOR(struct record) records;
     VECTOR(struct withheld_variable) withheld;
     /* For plan_review(). */
     struct scan *scan;
-    VECTOR(struct git_redirect) watches;
-    struct startup_watches *startup;
+    VECTOR(struct git_redirect) redirects;
+    VECTOR(struct startup_watch) startup;
     struct strings git_folders; /* writable ones */
     struct strings worktrees;   /* those that they had */
 };
@@ -54,6 +61,7 @@ struct plan_notes {
 struct draft {
     struct arena *arena;
     const struct settings *settings;
+    const struct workspace *workspace; /* of the settings */
     struct plan *plan;
     struct plan_notes *notes;
     struct error *error;
@@ -70,6 +78,11 @@ struct draft {
 #define DRAFT_WARN(draft, ...) \
     strings_add((draft)->arena, &(draft)->plan->warnings, arena_format((draft)->arena, __VA_ARGS__))
 
+static inline const char *draft_origin(const char *origin)
+{
+    return origin ? origin : "settings";
+}
+
 /* The steps, in order. Those that show things come before those that guard parts of them. */
 bool grants_add(struct draft *draft);
 void system_add(struct draft *draft);
@@ -79,6 +92,7 @@ void user_add(struct draft *draft);
 void system_guard(struct draft *draft);
 bool workspace_guard(struct draft *draft);
 void private_guard(struct draft *draft);
+void startup_guard(struct draft *draft); /* a part of private_guard() */
 bool deny_guard(struct draft *draft);
 void ssh_add(struct draft *draft);
 void git_user_add(struct draft *draft);

@@ -9,7 +9,7 @@
 #include <ctype.h>
 #include <string.h>
 
-struct sieve {
+struct variable_filter {
     struct draft *draft;
     struct table host;
     struct map decided; /* the names that have a value or were removed */
@@ -32,17 +32,17 @@ static void give(struct draft *draft, const char *name, const char *value)
 }
 
 /* The first value that a name gets is the one that it keeps. */
-static void offer(struct sieve *sieve, const char *name, const char *value)
+static void offer(struct variable_filter *filter, const char *name, const char *value)
 {
-    if (map_add(sieve->draft->arena, &sieve->decided, name))
-        give(sieve->draft, name, value);
+    if (map_add(filter->draft->arena, &filter->decided, name))
+        give(filter->draft, name, value);
 }
 
-static void offer_entry(struct sieve *sieve, const char *entry)
+static void offer_entry(struct variable_filter *filter, const char *entry)
 {
     const char *equals = strchr(entry, '=');
     if (equals)
-        offer(sieve, name_of(sieve->draft->arena, entry), equals + 1);
+        offer(filter, name_of(filter->draft->arena, entry), equals + 1);
 }
 
 static const struct mount *mount_of(struct draft *draft, const char *path)
@@ -113,9 +113,9 @@ static bool is_proxy_name(const char *name)
            strcasecmp(name, "npm_config_https_proxy") == 0;
 }
 
-static const struct row *find_host_row(const struct sieve *sieve, const char *name)
+static const struct row *find_host_row(const struct variable_filter *filter, const char *name)
 {
-    EACH (row, &sieve->host)
+    EACH (row, &filter->host)
         if (table_matches(row->word[1], name))
             return row;
     return NULL;
@@ -130,13 +130,13 @@ static const char *upper_case(struct arena *arena, const char *name)
 }
 
 /* With no reason, the variable passes. */
-static struct withheld_variable judge(const struct sieve *sieve, const char *kind, const char *name,
-                                      const char *value)
+static struct withheld_variable judge(const struct variable_filter *filter, const char *kind,
+                                      const char *name, const char *value)
 {
-    struct draft *draft = sieve->draft;
+    struct draft *draft = filter->draft;
     struct withheld_variable verdict = {.name = name};
     const struct setting *block =
-        sieve->blocked.count ? map_get(&sieve->blocked, upper_case(draft->arena, name)) : NULL;
+        filter->blocked.count ? map_get(&filter->blocked, upper_case(draft->arena, name)) : NULL;
     if (block) {
         verdict = (struct withheld_variable){
             name, arena_format(draft->arena, "%s blocks it", block->origin), true};
@@ -171,19 +171,19 @@ static const char *without_stalled(struct arena *arena, const char *search)
     return kept.count == folders.count ? search : strings_join(arena, &kept, ":");
 }
 
-static void sift(struct sieve *sieve, const char *entry)
+static void filter_entry(struct variable_filter *filter, const char *entry)
 {
-    struct draft *draft = sieve->draft;
+    struct draft *draft = filter->draft;
     const char *name = name_of(draft->arena, entry);
     const char *value = entry + strlen(name);
-    if (!*name || !*value++ || !map_add(draft->arena, &sieve->decided, name))
+    if (!*name || !*value++ || !map_add(draft->arena, &filter->decided, name))
         return;
-    const struct row *row = find_host_row(sieve, name);
+    const struct row *row = find_host_row(filter, name);
     if (row && text_equal(row->word[0], "writes") && !is_writable(draft, value)) {
         give(draft, name, path_join(draft->arena, PLAN_HOME, row->word[2]));
         return;
     }
-    struct withheld_variable verdict = judge(sieve, row ? row->word[0] : NULL, name, value);
+    struct withheld_variable verdict = judge(filter, row ? row->word[0] : NULL, name, value);
     if (verdict.reason) {
         PUSH(draft->arena, &draft->notes->withheld, verdict);
         strings_add(draft->arena, &draft->plan->removed, name);
@@ -194,56 +194,57 @@ static void sift(struct sieve *sieve, const char *entry)
     }
 }
 
-static void add_asked(struct sieve *sieve)
+static void add_asked(struct variable_filter *filter)
 {
-    const struct settings *settings = sieve->draft->settings;
+    const struct settings *settings = filter->draft->settings;
     for (size_t i = settings->set_env.count; i > 0; i--)
-        offer_entry(sieve, settings->set_env.items[i - 1].value);
+        offer_entry(filter, settings->set_env.items[i - 1].value);
     struct map passed = {0};
     EACH (name, &settings->pass_env)
-        map_add(sieve->draft->arena, &passed, name->value);
+        map_add(filter->draft->arena, &passed, name->value);
     for (char **entry = environ; passed.count && *entry; entry++)
         if (map_get_part(&passed, *entry, strcspn(*entry, "=")))
-            offer_entry(sieve, *entry);
+            offer_entry(filter, *entry);
 }
 
-static void add_proxy(struct sieve *sieve)
+static void add_proxy(struct variable_filter *filter)
 {
-    const char *address = arena_format(sieve->draft->arena, "http://127.0.0.1:%d", PLAN_PROXY_PORT);
+    const char *address =
+        arena_format(filter->draft->arena, "http://127.0.0.1:%d", PLAN_PROXY_PORT);
     for (size_t i = 0; i < COUNT_OF(proxy_names); i++)
-        offer(sieve, proxy_names[i], address);
-    offer(sieve, "NO_PROXY", "localhost,127.0.0.1,::1");
-    offer(sieve, "no_proxy", "localhost,127.0.0.1,::1");
-    offer(sieve, "NODE_USE_ENV_PROXY", "1");
+        offer(filter, proxy_names[i], address);
+    offer(filter, "NO_PROXY", "localhost,127.0.0.1,::1");
+    offer(filter, "no_proxy", "localhost,127.0.0.1,::1");
+    offer(filter, "NODE_USE_ENV_PROXY", "1");
 }
 
-static void add_own(struct sieve *sieve)
+static void add_own(struct variable_filter *filter)
 {
-    struct draft *draft = sieve->draft;
-    offer(sieve, "HOME", PLAN_HOME);
-    offer(sieve, "USER", draft->plan->user.name);
-    offer(sieve, "LOGNAME", draft->plan->user.name);
-    offer(sieve, "QODERSBX_POLICY", PLAN_POLICY);
-    offer(sieve, "PWD", draft->plan->folder);
+    struct draft *draft = filter->draft;
+    offer(filter, "HOME", PLAN_HOME);
+    offer(filter, "USER", draft->plan->user.name);
+    offer(filter, "LOGNAME", draft->plan->user.name);
+    offer(filter, "QODERSBX_POLICY", PLAN_POLICY);
+    offer(filter, "PWD", draft->plan->folder);
     const char *temporary[] = {text_from_environment("TMPDIR"), "/tmp", "/var/tmp", PLAN_HOME};
     for (size_t i = 0; i < COUNT_OF(temporary); i++)
         if (temporary[i] && is_writable(draft, temporary[i]))
-            offer(sieve, "TMPDIR", temporary[i]);
+            offer(filter, "TMPDIR", temporary[i]);
     if (draft->settings->network.mode == NETWORK_PROXIED)
-        add_proxy(sieve);
+        add_proxy(filter);
     EACH (entry, &draft->toolchain_variables)
-        offer_entry(sieve, *entry);
+        offer_entry(filter, *entry);
 }
 
 void environment_add(struct draft *draft)
 {
-    struct sieve sieve = {.draft = draft,
-                          .host = table_read(draft->arena, "config/host-variables.txt")};
+    struct variable_filter filter = {.draft = draft,
+                                     .host = table_read(draft->arena, "config/host-variables.txt")};
     EACH (name, &draft->settings->block_env)
-        map_put(draft->arena, &sieve.blocked, upper_case(draft->arena, name->value), name);
-    add_asked(&sieve);
-    add_own(&sieve);
+        map_put(draft->arena, &filter.blocked, upper_case(draft->arena, name->value), name);
+    add_asked(&filter);
+    add_own(&filter);
     for (char **entry = environ; *entry; entry++)
-        sift(&sieve, *entry);
+        filter_entry(&filter, *entry);
     guard_name_stalled(draft);
 }

@@ -1,6 +1,7 @@
 /* What git inside learns of the user's own configuration: who they are, and nothing that runs a
  * program or holds a credential. */
 #include "base/file.h"
+#include "base/past_workspace.h"
 #include "base/path.h"
 #include "formats/gitconfig.h"
 #include "formats/secret.h"
@@ -16,7 +17,7 @@ enum { MAX_FILE = 1024 * 1024, MAX_FILES = 32 };
 static const char *const carried[] = {"user.name",     "user.email", "init.defaultbranch",
                                       "core.autocrlf", "core.eol",   "pull.rebase"};
 
-struct identity {
+struct git_user {
     struct draft *draft;
     const char *values[COUNT_OF(carried)];
     const char *ignore_file;
@@ -36,40 +37,45 @@ static bool applies(const struct draft *draft, const char *folder, const char *c
     else
         pattern = arena_format(arena, "*%s", path_clean(arena, pattern));
     return fnmatch(arena_format(arena, "%s%s", pattern, tail),
-                   path_join(arena, draft->settings->workspace.files, ".git"),
+                   path_join(arena, draft->workspace->identity, ".git"),
                    folded ? FNM_CASEFOLD : 0) == 0;
 }
 
-/* NULL for a file that a sandbox could have redirected. */
+/* NULL for a file that a sandbox could have redirected to one that it cannot read itself. */
 static const char *read_file(struct draft *draft, const char *path, struct place *place)
 {
-    if (!path || access(path, F_OK) < 0 || !place_find(draft->arena, path, place) ||
-        (place_link_within(place, &draft->changeable) &&
-         !path_within_any(place->real, &draft->changeable)))
+    if (!path || !place_find(draft, path, place))
         return NULL;
+    const char *link = place_untrusted_link(draft, place);
+    if (link && !path_within_any(place->real, &draft->changeable)) {
+        const char *workspace = past_workspace_around(draft->arena, link);
+        if (!workspace || !path_within(place->real, workspace))
+            return NULL;
+    }
     return file_read_no_links(draft->arena, place->real, MAX_FILE, NULL);
 }
 
-static void read_config(struct identity *identity, const char *path)
+static void read_config(struct git_user *user, const char *path)
 {
-    struct draft *draft = identity->draft;
+    struct draft *draft = user->draft;
     struct place place;
-    const char *text = identity->files_read++ < MAX_FILES ? read_file(draft, path, &place) : NULL;
+    const char *text = user->files_read++ < MAX_FILES ? read_file(draft, path, &place) : NULL;
     if (!text)
         return;
-    /* A file that a sandbox can write may not name others for us to read. */
-    bool may_name_files = !path_within_any(place.real, &draft->changeable);
+    /* A file that a sandbox can write or redirect may not name others for us to read. */
+    bool may_name_files =
+        !path_within_any(place.real, &draft->changeable) && !place_untrusted_link(draft, &place);
     const char *folder = path_parent(draft->arena, path);
     struct gitconfig config = gitconfig_parse(draft->arena, text);
     EACH (entry, &config) {
         const char *condition = gitconfig_include_condition(draft->arena, entry);
         if (may_name_files && condition && applies(draft, folder, condition))
-            read_config(identity, gitconfig_path(draft->arena, folder, entry->value));
+            read_config(user, gitconfig_path(draft->arena, folder, entry->value));
         if (may_name_files && text_equal(entry->name, "core.excludesfile"))
-            identity->ignore_file = gitconfig_path(draft->arena, folder, entry->value);
+            user->ignore_file = gitconfig_path(draft->arena, folder, entry->value);
         for (size_t i = 0; i < COUNT_OF(carried); i++)
             if (text_equal(entry->name, carried[i]))
-                identity->values[i] = entry->value;
+                user->values[i] = entry->value;
     }
 }
 
@@ -85,7 +91,7 @@ static void add_entry(struct buffer *text, const char *name, const char *value)
     buffer_add_text(text, "\"\n");
 }
 
-static void furnish(struct draft *draft, const char *name, const char *text)
+static void add_home_file(struct draft *draft, const char *name, const char *text)
 {
     struct sha256_hex hash = sha256_of(text, strlen(text));
     const char *content =
@@ -99,23 +105,23 @@ void git_user_add(struct draft *draft)
     struct arena *arena = draft->arena;
     const char *home = draft->settings->home;
     const char *folder = table_path(arena, home, "${XDG_CONFIG_HOME:-~/.config}/git");
-    struct identity identity = {.draft = draft, .ignore_file = path_join(arena, folder, "ignore")};
+    struct git_user user = {.draft = draft, .ignore_file = path_join(arena, folder, "ignore")};
     const char *chosen = table_path(arena, home, "$GIT_CONFIG_GLOBAL");
-    read_config(&identity, chosen ? chosen : path_join(arena, folder, "config"));
+    read_config(&user, chosen ? chosen : path_join(arena, folder, "config"));
     if (!chosen)
-        read_config(&identity, path_join(arena, home, ".gitconfig"));
+        read_config(&user, path_join(arena, home, ".gitconfig"));
 
     /* Inside, the files of other users have no owner that git knows. */
     AUTO_BUFFER struct buffer text = {0};
     add_entry(&text, "safe.directory", "*");
     for (size_t i = 0; i < COUNT_OF(carried); i++)
-        if (identity.values[i])
-            add_entry(&text, carried[i], identity.values[i]);
+        if (user.values[i])
+            add_entry(&text, carried[i], user.values[i]);
     struct place place;
-    const char *ignored = read_file(draft, identity.ignore_file, &place);
-    if (ignored && !place_link_within(&place, &draft->changeable) && !secret_has_shape(ignored)) {
+    const char *ignored = read_file(draft, user.ignore_file, &place);
+    if (ignored && !place_untrusted_link(draft, &place) && !secret_has_shape(ignored)) {
         add_entry(&text, "core.excludesfile", "~/.gitignore-host");
-        furnish(draft, ".gitignore-host", ignored);
+        add_home_file(draft, ".gitignore-host", ignored);
     }
-    furnish(draft, ".gitconfig", buffer_text(&text));
+    add_home_file(draft, ".gitconfig", buffer_text(&text));
 }

@@ -38,7 +38,7 @@ static bool is_lifted(const struct draft *draft, const char *path)
             continue;
         enum name_kind kind = names_find("", path_name(*granted)).kind;
         if (text_equal(path, *granted) || kind == NAME_VCS ||
-            (kind == NAME_PROTECTED && !text_equal(*granted, draft->settings->workspace.files)))
+            (kind == NAME_PROTECTED && !text_equal(*granted, draft->workspace->files)))
             return true;
     }
     return false;
@@ -46,15 +46,13 @@ static bool is_lifted(const struct draft *draft, const char *path)
 
 bool gitguard_applies(const struct draft *draft, const char *path)
 {
-    const struct mount *mount = plan_mount_of(draft->plan, path);
-    return mounts_shows_host(mount) && mount->access == ACCESS_READ_WRITE &&
-           !is_lifted(draft, path);
+    return mounts_can_write(draft->arena, draft->plan, path) && !is_lifted(draft, path);
 }
 
 /* What a read-only .git holds goes wherever that is moved, so nothing on the way need be pinned. */
 static bool needs_guard(const struct draft *draft, const char *path)
 {
-    const struct mount *mount = plan_mount_of(draft->plan, path);
+    const struct mount *mount = mounts_holder(draft, path);
     return !is_lifted(draft, path) && !(mount && mount->access != ACCESS_READ_WRITE &&
                                         names_find("", path_name(mount->path)).kind == NAME_VCS);
 }
@@ -65,7 +63,7 @@ static void watch(struct draft *draft, const char *folder, const char *path, con
     if (needs_guard(draft, path))
         guard_pin(draft, folder);
     if (gitguard_applies(draft, path))
-        PUSH(draft->arena, &draft->notes->watches, (struct git_redirect){path, link});
+        PUSH(draft->arena, &draft->notes->redirects, (struct git_redirect){path, link});
 }
 
 static void watch_links(struct draft *draft, const struct place *place)
@@ -81,7 +79,9 @@ static const char *watch_missing(struct draft *draft, const char *path)
     const char *folder = "/";
     for (const char *rest = path; *(rest += strspn(rest, "/"));) {
         size_t length = strcspn(rest, "/");
-        const char *step = path_join(arena, folder, arena_copy_bytes(arena, rest, length));
+        const char *step =
+            workspace_to_files(arena, draft->workspace,
+                               path_join(arena, folder, arena_copy_bytes(arena, rest, length)));
         const char *target = place_read_link(arena, AT_FDCWD, step);
         rest += length;
         if (target) {
@@ -100,12 +100,11 @@ static const char *watch_missing(struct draft *draft, const char *path)
     return NULL;
 }
 
-static bool fix(struct draft *draft, const char *path, struct place *place)
+static bool protect(struct draft *draft, const char *path, struct place *place)
 {
-    if (place_find(draft->arena, path, place)) {
+    if (place_find(draft, path, place)) {
         watch_links(draft, place);
-        if (needs_guard(draft, place->real) &&
-            !path_within(draft->settings->workspace.files, place->real))
+        if (needs_guard(draft, place->real) && !workspace_lies_in(draft->workspace, place->real))
             guard_protect(draft, place, &runs_code);
         return true;
     }
@@ -117,26 +116,21 @@ static bool fix(struct draft *draft, const char *path, struct place *place)
     return false;
 }
 
-void gitguard_fix(struct draft *draft, const char *path)
+void gitguard_protect(struct draft *draft, const char *path)
 {
     struct place place;
-    fix(draft, path, &place);
-}
-
-/* Only what the user shares: a hostile name must not have us copy a file of the system. */
-static bool is_shared(const struct draft *draft, const char *real, const char *git_folder)
-{
-    return path_within(real, git_folder) || path_within(real, draft->settings->workspace.files) ||
-           path_within_any(real, &draft->notes->granted);
+    protect(draft, path, &place);
 }
 
 static struct gitconfig read_config(struct draft *draft, const char *path, const char *git_folder)
 {
     struct place place;
-    if (!fix(draft, path, &place) || mounts_is_reserved(place.real))
+    if (!protect(draft, path, &place) || mounts_is_reserved(place.real))
         return (struct gitconfig){0};
-    const char *text =
-        git_folder && is_shared(draft, place.real, git_folder) ? guard_scrub(draft, &place) : NULL;
+    /* Only what the user shares: a hostile name must not have us copy a file of the system. */
+    bool is_shared =
+        git_folder && (path_within(place.real, git_folder) || mounts_is_shared(draft, place.real));
+    const char *text = is_shared ? guard_scrub(draft, &place) : NULL;
     /* The host's git obeys it, though the sandbox may not see it. */
     text = text ? text : file_read_no_links(draft->arena, place.real, MAX_CONFIG, NULL);
     return gitconfig_parse(draft->arena, text ? text : "");
@@ -182,16 +176,16 @@ void gitguard_hooks(struct draft *draft, const char *folder)
 {
     struct arena *arena = draft->arena;
     struct place place;
-    if (!fix(draft, folder, &place))
+    if (!protect(draft, folder, &place))
         return;
-    /* Such a folder stays writable, so each hook is fixed by its name. */
-    bool holds_workspace = path_within(draft->settings->workspace.files, place.real);
+    /* Such a folder stays writable, so each hook is protected by its name. */
+    bool holds_workspace = workspace_lies_in(draft->workspace, place.real);
     if (!holds_workspace && is_lifted(draft, place.real))
         return;
     struct strings hooks = holds_workspace ? text_split(arena, hook_names, " ")
                                            : dirents_paths(arena, place.real, DT_LNK);
     for (size_t i = 0; i < hooks.count && i < MAX_NAMED; i++)
-        gitguard_fix(draft, path_join(arena, place.real, hooks.items[i]));
+        gitguard_protect(draft, path_join(arena, place.real, hooks.items[i]));
 }
 
 static bool names_program(const struct gitconfig_entry *entry)
@@ -202,28 +196,20 @@ static bool names_program(const struct gitconfig_entry *entry)
     return false;
 }
 
-/* What is installed there runs much else of that folder, so to fix one file would gain nothing. */
-static bool is_dependency(struct draft *draft, const char *path)
-{
-    struct strings steps = text_split(draft->arena, path, "/");
-    EACH (step, &steps)
-        if (names_find("", *step).kind == NAME_DEPENDENCY)
-            return true;
-    return false;
-}
-
 /* The program, if a path names it, and a script that it is given. */
-static void fix_command(struct draft *draft, const char *command, const char *top)
+static void protect_command(struct draft *draft, const char *command, const char *top)
 {
     struct strings words = text_split(draft->arena, command + (*command == '!'), " \t\"'");
     for (size_t i = 0; i < words.count && i < 2; i++) {
         const char *path = gitconfig_path(draft->arena, top, words.items[i]);
         struct place place;
-        bool exists = place_find(draft->arena, path, &place);
+        bool exists = place_find(draft, path, &place);
         bool is_file = exists && S_ISREG(place.status.st_mode);
-        if ((i ? is_file : strchr(words.items[i], '/') && (is_file || !exists)) &&
-            !is_dependency(draft, path))
-            gitguard_fix(draft, path);
+        /* A dependency runs much else of its folder, so to protect one file would gain nothing. */
+        bool is_dependency = names_on_way(
+            draft->arena, workspace_short_name(draft->workspace, path), NAME_DEPENDENCY);
+        if ((i ? is_file : strchr(words.items[i], '/') && (is_file || !exists)) && !is_dependency)
+            gitguard_protect(draft, path);
     }
 }
 
@@ -237,7 +223,7 @@ void gitguard_programs(struct draft *draft, const struct gitconfig *config, cons
         if (is_hooks)
             gitguard_hooks(draft, gitconfig_path(draft->arena, top, entry->value));
         else
-            fix_command(draft, entry->value, top);
+            protect_command(draft, entry->value, top);
     }
     if (named > MAX_NAMED)
         DRAFT_WARN(draft,

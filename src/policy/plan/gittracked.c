@@ -5,8 +5,6 @@
 #include "base/state.h"
 #include "formats/gitindex.h"
 
-#include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -53,14 +51,6 @@ static void write_question(struct arena *arena, const struct gitrepo *repo,
         buffer_add(text, queries[i].name, strlen(queries[i].name) + 1);
 }
 
-static void store(struct arena *arena, const char *path, const struct buffer *text)
-{
-    char *temporary = arena_format(arena, "%s.XXXXXX", path);
-    AUTO_CLOSE int fd = mkostemp(temporary, O_CLOEXEC);
-    if (fd >= 0 && (!file_write_all(fd, text->bytes, text->length) || rename(temporary, path) < 0))
-        unlink(temporary);
-}
-
 void gittracked_answer(struct arena *arena, const struct gitrepo *repo, const char *cache_folder,
                        struct gittracked_query *queries, size_t count)
 {
@@ -87,5 +77,5 @@ void gittracked_answer(struct arena *arena, const struct gitrepo *repo, const ch
         buffer_add_char(&text, *queries[i].is_tracked ? 'y' : 'n');
     }
     if (is_read && cursor.entries >= LONG_PASS)
-        store(arena, path, &text);
+        file_replace_cache(path, text.bytes, text.length);
 }

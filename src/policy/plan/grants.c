@@ -17,9 +17,10 @@ struct grant_list {
     size_t capacity;
 };
 
-static bool check_source(struct draft *draft, const char *path)
+/* `inside` is where the path would appear. */
+static bool check_source(struct draft *draft, const char *path, const char *inside)
 {
-    if (mounts_is_reserved(path))
+    if (mounts_is_reserved(path) || mounts_is_reserved(inside))
         return error_set(draft->error,
                          "cannot show %s: a sandbox has its own /dev, /proc, /sys and %s; "
                          "leave that path out",
@@ -34,7 +35,7 @@ static bool check_source(struct draft *draft, const char *path)
 
 static bool find(struct draft *draft, const char *path, const char *origin, struct place *place)
 {
-    if (place_find(draft->arena, path, place))
+    if (place_find(draft, path, place))
         return true;
     bool is_closed = errno == EACCES;
     DRAFT_WARN(draft, "%s (%s) is not granted: %s", path, origin,
@@ -47,15 +48,9 @@ static bool find(struct draft *draft, const char *path, const char *origin, stru
 }
 
 /* A command may have made the link, to have the next run mount what it chose. */
-static const char *changeable_link(struct draft *draft, const struct place *place)
-{
-    const char *link = place_link_within(place, &draft->changeable);
-    return link ? link : place_link_in_past_workspace(draft->arena, place);
-}
-
 static bool is_redirected(struct draft *draft, const struct place *place, const char *origin)
 {
-    const char *link = changeable_link(draft, place);
+    const char *link = place_untrusted_link(draft, place);
     if (link)
         DRAFT_WARN(draft,
                    "%s (%s) is not granted: a sandbox can change the link %s; if you mean %s, "
@@ -68,7 +63,7 @@ static void collect(struct draft *draft, const struct setting_list *paths, enum 
                     struct grant_list *grants)
 {
     EACH (path, paths) {
-        struct grant grant = {.access = access, .origin = path->origin ? path->origin : "settings"};
+        struct grant grant = {.access = access, .origin = draft_origin(path->origin)};
         if (find(draft, path->value, grant.origin, &grant.place))
             PUSH(draft->arena, grants, grant);
     }
@@ -84,7 +79,7 @@ static bool show_root(struct draft *draft, enum access access, const char *reaso
     for (struct dirent *entry; (entry = readdir(listing));) {
         const char *path = path_join(draft->arena, "/", entry->d_name);
         struct place place;
-        if (place_find(draft->arena, path, &place) && !text_equal(place.real, "/") &&
+        if (place_find(draft, path, &place) && !text_equal(place.real, "/") &&
             !mounts_is_reserved(place.real) &&
             (shows_system || !system_has_folder(draft->arena, path)) && !place.links.count &&
             (access == ACCESS_READ_WRITE || !text_equal(path, "/tmp")))
@@ -99,8 +94,14 @@ static bool show(struct draft *draft, const struct grant *grant)
     const struct place *place = &grant->place;
     const char *reason = grant->origin ? arena_format(draft->arena, "granted by %s", grant->origin)
                                        : "the workspace";
-    if (!check_source(draft, place->real))
+    const char *inside = workspace_to_inside(draft->arena, draft->workspace, place->real);
+    if (!check_source(draft, place->real, inside))
         return false;
+    if (path_within(inside, draft->workspace->inside) &&
+        !workspace_relative(draft->workspace, place->real))
+        return error_set(draft->error,
+                         "cannot show %s: the workspace appears at %s; leave that path out",
+                         place->real, draft->workspace->inside);
     if (grant->origin)
         strings_add(draft->arena, &draft->notes->granted, place->real);
     if (grant->access == ACCESS_READ_WRITE)
@@ -108,7 +109,7 @@ static bool show(struct draft *draft, const struct grant *grant)
     if (text_equal(place->real, "/"))
         return show_root(draft, grant->access, reason);
     mounts_show(draft, place, grant->access, reason);
-    if (grant->origin && !path_within(place->real, draft->settings->workspace.files))
+    if (grant->origin && !workspace_relative(draft->workspace, place->real))
         home_link(draft, place->named, place->real, true);
     return true;
 }
@@ -117,7 +118,7 @@ bool grants_add(struct draft *draft)
 {
     const struct settings *settings = draft->settings;
     struct grant workspace = {.access = ACCESS_READ_WRITE};
-    if (!place_find(draft->arena, settings->workspace.files, &workspace.place))
+    if (!place_find_on_host(draft->arena, settings->workspace.files, &workspace.place))
         return error_errno(draft->error, "cannot open the workspace %s", settings->workspace.files);
     if (workspace.place.links.count)
         return error_set(draft->error, "the workspace %s has just become a link; try again",
@@ -139,8 +140,8 @@ bool grants_add(struct draft *draft)
 
     /* The real paths first: only then is it known which other names need a mount of their own. */
     EACH (grant, &grants)
-        if (grant->place.real[1] && !changeable_link(draft, &grant->place))
-            mounts_put(draft, mounts_bind(&grant->place, grant->access, NULL));
+        if (grant->place.real[1] && !place_untrusted_link(draft, &grant->place))
+            mounts_put(draft, mounts_bind(draft, &grant->place, grant->access, NULL));
     EACH (grant, &grants)
         if (!is_redirected(draft, &grant->place, grant->origin) && !show(draft, grant))
             return false;
@@ -152,7 +153,7 @@ static bool check_target(struct draft *draft, const struct mount *mount, const c
 {
     const struct mount *holder = plan_mount_of(draft->plan, mount->path);
     if (text_equal(mount->path, "/") || mounts_is_reserved(mount->path) ||
-        path_within(draft->settings->workspace.inside, mount->path) ||
+        path_within(draft->workspace->inside, mount->path) ||
         (holder && holder->kind == MOUNT_LINK))
         return error_set(draft->error, "%s: nothing can be mounted at %s; choose another path",
                          origin, mount->path);
@@ -161,7 +162,7 @@ static bool check_target(struct draft *draft, const struct mount *mount, const c
     const char *point =
         path_join(draft->arena, holder->source, path_below(mount->path, holder->path));
     struct place place;
-    if (place_find(draft->arena, point, &place) && !place.links.count &&
+    if (place_find(draft, point, &place) && !place.links.count &&
         S_ISDIR(place.status.st_mode) == mount->is_folder)
         return true;
     return error_set(draft->error,
@@ -175,7 +176,7 @@ bool grants_add_moved(struct draft *draft)
 {
     EACH (extra, &draft->settings->extra_mounts) {
         struct grant grant = {.access = extra->writable ? ACCESS_READ_WRITE : ACCESS_READ_ONLY,
-                              .origin = extra->origin ? extra->origin : "settings"};
+                              .origin = draft_origin(extra->origin)};
         if (!find(draft, extra->source, grant.origin, &grant.place) ||
             is_redirected(draft, &grant.place, grant.origin))
             continue;
@@ -185,10 +186,11 @@ bool grants_add_moved(struct draft *draft)
                 return false;
             continue;
         }
-        struct mount mount = mounts_bind(&grant.place, grant.access,
+        struct mount mount = mounts_bind(draft, &grant.place, grant.access,
                                          arena_format(draft->arena, "granted by %s", grant.origin));
         mount.path = target;
-        if (!check_source(draft, mount.source) || !check_target(draft, &mount, grant.origin))
+        if (!check_source(draft, mount.source, mount.source) ||
+            !check_target(draft, &mount, grant.origin))
             return false;
         strings_add(draft->arena, &draft->notes->granted, mount.source);
         mounts_put(draft, mount);

@@ -104,7 +104,7 @@ void guard_hide_closed(struct draft *draft, const char *path)
         .reason = "a folder that cannot be searched for secrets; chmod u+rx on the host mends that",
         .stand_in = ""};
     struct place place;
-    if (place_find(draft->arena, path, &place)) {
+    if (place_find(draft, path, &place)) {
         if (!place.links.count)
             guard_hide(draft, &place, &closed);
     } else if (errno == EACCES && lstat(place.real, &place.status) == 0 &&
@@ -119,7 +119,7 @@ void guard_protect(struct draft *draft, const struct place *place, const struct 
         return;
     struct strings views = find_views(draft, place->real);
     EACH (view, &views) {
-        struct mount mount = mounts_bind(place, ACCESS_READ_ONLY, NULL);
+        struct mount mount = mounts_bind(draft, place, ACCESS_READ_ONLY, NULL);
         mount.path = *view;
         if (plan_mount_of(draft->plan, *view)->access == ACCESS_READ_WRITE)
             put(draft, mount, place, guard);
@@ -217,10 +217,11 @@ static void pin_folder(struct draft *draft, const char *path)
 /* The entry of the workspace that holds most of the mounts, or else the workspace. */
 static const char *find_crowded(struct draft *draft)
 {
-    const char *workspace = draft->settings->workspace.files;
+    const char *workspace = draft->workspace->files;
     struct strings folders = dirents_paths(draft->arena, workspace, DT_DIR);
     EACH (folder, &folders)
-        if (mounts_under(draft, *folder).count > draft->plan->mounts.count / 2)
+        if (mounts_under(draft, workspace_to_inside(draft->arena, draft->workspace, *folder))
+                .count > draft->plan->mounts.count / 2)
             return *folder;
     return workspace;
 }
@@ -244,7 +245,7 @@ bool guard_finish(struct draft *draft)
     EACH (mount, &draft->plan->mounts)
         if (mounts_shows_host(mount) && !mount->is_guard &&
             (mount->access == ACCESS_READ_ONLY ||
-             text_equal(mount->path, draft->settings->workspace.inside)))
+             text_equal(mount->path, draft->workspace->inside)))
             strings_add(draft->arena, &draft->pinned, path_parent(draft->arena, mount->path));
     size_t limit = mount_limit(draft->plan) - 1; /* the policy's text is yet to come */
     struct map done = {0};

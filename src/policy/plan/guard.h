@@ -4,6 +4,8 @@
 
 #include "policy/plan/mounts.h"
 
+#define GUARD_STAND_IN "# Hidden by qodersbx. To show it, name this very path with --read-path.\n"
+
 struct guard {
     const char *reason;
     const char *remedy;

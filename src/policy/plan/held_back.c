@@ -2,10 +2,10 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/state.h"
 #include "policy/plan/guard.h"
-#include "policy/plan/survey.h"
+#include "policy/plan/walk.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,44 +14,53 @@ enum { MAX_FILE = 64 * 1024 * 1024 };
 /* Then, for each: its folder's inode, a space, its path from the workspace, and a NUL. */
 static const char header[] = "qodersbx held back 1\n";
 
-static const char *file_path(const struct draft *draft)
+static const char *own_list(const struct draft *draft)
 {
     return path_join(draft->arena, draft->notes->workspace_state, "held-back");
 }
 
+/* A copy has a list beside that of the user's own folder, whose files it need not have. */
+static const char *file_path(const struct draft *draft)
+{
+    return workspace_is_copy(draft->workspace)
+               ? arena_format(draft->arena, "%s-%s", own_list(draft),
+                              state_workspace_id(draft->arena, draft->workspace->files))
+               : own_list(draft);
+}
+
 static const char *path_of(const struct draft *draft, const char *entry)
 {
-    return path_join(draft->arena, draft->settings->workspace.files, strchr(entry, ' ') + 1);
+    return path_join(draft->arena, draft->workspace->files, strchr(entry, ' ') + 1);
 }
 
 /* 0 if there is none. */
 static ino_t folder_inode(struct arena *arena, const char *path)
 {
     struct place place;
-    bool found = place_find(arena, path_parent(arena, path), &place) && !place.links.count &&
-                 !dirents_is_locked(&place.status);
+    bool found = place_find_on_host(arena, path_parent(arena, path), &place) &&
+                 !place.links.count && !dirents_is_locked(&place.status);
     return found ? place.status.st_ino : 0;
 }
 
 static unsigned look(const void *names, UNUSED int fd, UNUSED const char *folder,
                      const struct dirent64 *entry)
 {
-    return SURVEY_ENTER | (strings_search(names, entry->d_name) ? SURVEY_REPORT : 0);
+    return WALK_ENTER | (strings_search(names, entry->d_name) ? WALK_REPORT : 0);
 }
 
 /* What a move leaves the same. */
-static const char *identity(struct arena *arena, unsigned long long folder, const char *path)
+static const char *key_of(struct arena *arena, unsigned long long folder, const char *path)
 {
     return arena_format(arena, "%llu %s", folder, path_name(path));
 }
 
-static const char *identity_of_entry(const struct draft *draft, const char *entry)
+static const char *key_of_entry(const struct draft *draft, const char *entry)
 {
-    return identity(draft->arena, strtoull(entry, NULL, 10), path_of(draft, entry));
+    return key_of(draft->arena, strtoull(entry, NULL, 10), path_of(draft, entry));
 }
 
 /* Goes through the whole workspace, dependency folders too, once after a move. */
-static void search(struct draft *draft, const struct strings *moved, struct held_back *recall)
+static void search(struct draft *draft, const struct strings *moved, struct held_back *list)
 {
     struct arena *arena = draft->arena;
     struct strings names = {0};
@@ -59,71 +68,80 @@ static void search(struct draft *draft, const struct strings *moved, struct held
     struct strings met = {0};
     EACH (entry, moved) {
         strings_add(arena, &names, path_name(path_of(draft, *entry)));
-        strings_add(arena, &wanted, identity_of_entry(draft, *entry));
+        strings_add(arena, &wanted, key_of_entry(draft, *entry));
     }
     strings_sort(&names);
     strings_sort(&wanted);
-    struct survey_rules rules = {draft->settings->workspace.files, UINT_MAX, look, &names};
-    struct survey survey = survey_take(arena, &rules, NULL);
-    EACH (path, &survey.found) {
-        const char *found = identity(arena, folder_inode(arena, *path), *path);
+    struct walk_rules rules = {draft->workspace->files, "", look, &names};
+    struct walk_result walked = walk_tree(arena, &rules, NULL, -1);
+    EACH (path, &walked.found) {
+        const char *found = key_of(arena, folder_inode(arena, *path), *path);
         strings_add(arena, &met, found);
         if (strings_search(&wanted, found))
-            strings_add(arena, &recall->paths, *path);
+            strings_add(arena, &list->paths, *path);
     }
     strings_sort(&met);
     EACH (entry, moved)
-        if (survey.closed.count && !strings_search(&met, identity_of_entry(draft, *entry)))
-            strings_add(arena, &recall->lost, *entry);
-    for (size_t i = 0; recall->lost.count && i < survey.closed.count; i++)
-        guard_hide_closed(draft, survey.closed.items[i]);
+        if (walked.closed.count && !strings_search(&met, key_of_entry(draft, *entry)))
+            strings_add(arena, &list->lost, *entry);
+    for (size_t i = 0; list->lost.count && i < walked.closed.count; i++)
+        guard_hide_closed(draft, walked.closed.items[i]);
 }
 
-bool held_back_load(struct draft *draft, struct held_back *recall)
+static bool read_entries(struct draft *draft, const char *file, struct held_back *list,
+                         struct strings *entries)
 {
-    const char *file = file_path(draft);
-    *recall = (struct held_back){0};
-    recall->stored = file_read(draft->arena, file, MAX_FILE, &recall->stored_length);
-    if (!recall->stored)
+    list->stored = file_read(draft->arena, file, MAX_FILE, &list->stored_length);
+    if (!list->stored)
         return errno == ENOENT || errno == ENOTDIR ||
                error_errno(draft->error, "cannot read %s", file);
-    const char *entry = text_after(recall->stored, header);
-    struct strings moved = {0};
-    for (; entry && strchr(entry, ' '); entry += strlen(entry) + 1) {
-        const char *path = path_of(draft, entry);
-        strings_add(draft->arena, &recall->paths, path);
-        if (folder_inode(draft->arena, path) != strtoull(entry, NULL, 10))
-            strings_add(draft->arena, &moved, entry);
-        if (entry + strlen(entry) == recall->stored + recall->stored_length)
-            break;
+    const char *end = list->stored + list->stored_length;
+    const char *entry = text_after(list->stored, header);
+    for (; entry && entry < end && strchr(entry, ' '); entry += strlen(entry) + 1) {
+        strings_add(draft->arena, entries, entry);
+        strings_add(draft->arena, &list->paths, path_of(draft, entry));
     }
-    if (entry != recall->stored + recall->stored_length)
-        return error_set(draft->error,
-                         "%s is damaged, or from a later qodersbx; upgrade, or remove it to forget "
-                         "which files were hidden",
-                         file);
+    return entry == end ||
+           error_set(draft->error,
+                     "%s is damaged, or from a later qodersbx; upgrade, or remove it to forget "
+                     "which files were hidden",
+                     file);
+}
+
+bool held_back_load(struct draft *draft, struct held_back *list)
+{
+    *list = (struct held_back){0};
+    struct strings entries = {0};
+    struct strings moved = {0};
+    if ((workspace_is_copy(draft->workspace) &&
+         !read_entries(draft, own_list(draft), list, &(struct strings){0})) ||
+        !read_entries(draft, file_path(draft), list, &entries))
+        return false;
+    EACH (entry, &entries)
+        if (folder_inode(draft->arena, path_of(draft, *entry)) != strtoull(*entry, NULL, 10))
+            strings_add(draft->arena, &moved, *entry);
     if (moved.count)
-        search(draft, &moved, recall);
-    strings_sort(&recall->paths);
+        search(draft, &moved, list);
+    strings_sort(&list->paths);
     return true;
 }
 
-void held_back_store(struct draft *draft, const struct held_back *recall, struct strings *paths)
+void held_back_store(struct draft *draft, const struct held_back *list, struct strings *paths)
 {
-    if (!recall->stored && !paths->count)
+    if (!list->stored && !paths->count)
         return;
     AUTO_BUFFER struct buffer text = {0};
     buffer_add_text(&text, header);
     strings_sort(paths);
     EACH (path, paths) {
         buffer_format(&text, "%llu %s", (unsigned long long)folder_inode(draft->arena, *path),
-                      path_below(*path, draft->settings->workspace.files));
+                      workspace_relative(draft->workspace, *path));
         buffer_add_char(&text, '\0');
     }
-    EACH (entry, &recall->lost)
+    EACH (entry, &list->lost)
         buffer_add(&text, *entry, strlen(*entry) + 1);
-    if (!recall->stored || text.length != recall->stored_length ||
-        memcmp(text.bytes, recall->stored, text.length) != 0)
+    if (!list->stored || text.length != list->stored_length ||
+        memcmp(text.bytes, list->stored, text.length) != 0)
         PUSH(draft->arena, &draft->notes->records,
              (struct record){file_path(draft), buffer_copy(draft->arena, &text), text.length,
                              false});

@@ -11,6 +11,6 @@ struct held_back {
     size_t stored_length;
 };
 
-bool held_back_load(struct draft *draft, struct held_back *recall);
+bool held_back_load(struct draft *draft, struct held_back *list);
 /* Has plan_prepare() store these paths, which lie in the workspace, in place of the old ones. */
-void held_back_store(struct draft *draft, const struct held_back *recall, struct strings *paths);
+void held_back_store(struct draft *draft, const struct held_back *list, struct strings *paths);

@@ -22,9 +22,10 @@ void home_link(struct draft *draft, const char *named, const char *target, bool 
         name = path_below(named, draft->settings->home);
     if (!name)
         name = path_below(target, draft->settings->home);
+    const char *inside = workspace_to_inside(draft->arena, draft->workspace, target);
     if (name && *name)
         PUSH(draft->arena, &draft->notes->home_entries,
-             (struct home_entry){.name = name, .target = target, .displaces = displaces});
+             (struct home_entry){.name = name, .target = inside, .displaces = displaces});
 }
 
 static void move_aside(struct arena *arena, int folder, const char *name)
@@ -38,7 +39,7 @@ static void move_aside(struct arena *arena, int folder, const char *name)
         (void)!renameat(folder, name, folder, aside);
 }
 
-/* Opens the folder that is to hold the furnishing, and makes it if need be. */
+/* Opens the folder that is to hold the entry, and makes it if need be. */
 static int open_parent(struct arena *arena, int home, const struct home_entry *item)
 {
     enum { FLAGS = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
@@ -77,11 +78,11 @@ static void put_file(struct arena *arena, int folder, const struct home_entry *i
     if (old >= 0 && read(old, start, first_line) == (ssize_t)first_line &&
         memcmp(start, item->content, first_line) == 0)
         return;
-    const char *draft = arena_format(arena, "%s.%d", name, getpid());
-    AUTO_CLOSE int fd = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    const char *temporary = arena_format(arena, "%s.%d", name, getpid());
+    AUTO_CLOSE int fd = openat(folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
     if (fd < 0 || !file_write_all(fd, item->content, strlen(item->content)) ||
-        renameat(folder, draft, folder, name) < 0)
-        unlinkat(folder, draft, 0);
+        renameat(folder, temporary, folder, name) < 0)
+        unlinkat(folder, temporary, 0);
 }
 
 static bool is_behind_link(const struct plan_notes *notes, const struct home_entry *item)

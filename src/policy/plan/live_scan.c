@@ -14,8 +14,8 @@ enum {
 
 struct live_scan {
     const struct plan *plan;
-    struct survey survey;
-    struct arena survey_arena;
+    struct walk_result walked;
+    struct arena walked_arena;
     struct scan_marks marks;
     struct arena marks_arena;
     int watcher; /* or -1 */
@@ -29,7 +29,7 @@ struct live_scan *live_scan_new(struct arena *arena, const struct plan *plan)
     struct live_scan *scanner = arena_alloc(arena, sizeof *scanner);
     *scanner =
         (struct live_scan){.plan = plan,
-                           .survey = plan->notes->scan->survey,
+                           .walked = plan->notes->scan->walked,
                            .marks = plan->notes->scan->marks,
                            .watcher = -1,
                            .most_watched = limit ? strtoul(limit, NULL, 10) / SHARE_OF_WATCHES : 0};
@@ -53,7 +53,7 @@ static bool may_have_changed(struct live_scan *scanner)
 
 static void refresh(struct live_scan *scanner)
 {
-    const struct survey *earlier = &scanner->survey;
+    const struct walk_result *earlier = &scanner->walked;
     if (!may_have_changed(scanner))
         return;
     if (scanner->watcher < 0 && earlier->folder_count >= WORTH_WATCHING &&
@@ -61,13 +61,12 @@ static void refresh(struct live_scan *scanner)
         scanner->watcher = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
         earlier = scanner->watcher < 0 ? earlier : NULL;
     }
-    struct survey_rules rules = scan_rules(scanner->plan->settings->workspace.files);
-    AUTO_ARENA struct arena old = scanner->survey_arena;
-    scanner->survey_arena = (struct arena){0};
-    scanner->survey =
-        survey_take_watched(&scanner->survey_arena, &rules, earlier, scanner->watcher);
+    struct walk_rules rules = scan_rules(&scanner->plan->settings->workspace);
+    AUTO_ARENA struct arena old = scanner->walked_arena;
+    scanner->walked_arena = (struct arena){0};
+    scanner->walked = walk_tree(&scanner->walked_arena, &rules, earlier, scanner->watcher);
     if (scanner->watcher >= 0 &&
-        (!scanner->survey.is_watched || scanner->survey.folder_count > scanner->most_watched)) {
+        (!scanner->walked.is_watched || scanner->walked.folder_count > scanner->most_watched)) {
         fd_close(&scanner->watcher);
         scanner->most_watched = 0;
     }
@@ -77,13 +76,13 @@ struct plan_findings live_scan_findings(struct live_scan *scanner)
 {
     stalled_forget();
     refresh(scanner);
-    return (struct plan_findings){scanner->survey.found, scanner->survey.closed};
+    return (struct plan_findings){scanner->walked.found, scanner->walked.closed};
 }
 
 void live_scan_accept(struct live_scan *scanner)
 {
     arena_free(&scanner->marks_arena);
-    scanner->marks = scan_mark(&scanner->marks_arena, &scanner->survey);
+    scanner->marks = scan_mark(&scanner->marks_arena, &scanner->walked);
 }
 
 void live_scan_review(struct live_scan *scanner)
@@ -92,7 +91,8 @@ void live_scan_review(struct live_scan *scanner)
     struct scan_marks before = scanner->marks;
     struct review review = {.arena = &old, .plan = scanner->plan};
     scanner->marks_arena = (struct arena){0};
-    review_set_aside(&review);
+    set_aside_review(&review);
+    startup_review(&review);
     refresh(scanner);
     live_scan_accept(scanner);
     review_compare(&review, &before, &scanner->marks);

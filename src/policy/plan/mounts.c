@@ -6,11 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct mount mounts_bind(const struct place *place, enum access access, const char *reason)
+struct mount mounts_bind(const struct draft *draft, const struct place *place, enum access access,
+                         const char *reason)
 {
     return (struct mount){.kind = MOUNT_BIND,
                           .access = access,
-                          .path = place->real,
+                          .path = workspace_to_inside(draft->arena, draft->workspace, place->real),
                           .source = place->real,
                           .is_folder = S_ISDIR(place->status.st_mode),
                           .device = place->status.st_dev,
@@ -37,6 +38,34 @@ bool mounts_shows_host(const struct mount *mount)
            !path_within(mount->path, PLAN_OWN_FOLDER);
 }
 
+const struct mount *mounts_holder(const struct draft *draft, const char *real)
+{
+    return plan_mount_of(draft->plan, workspace_to_inside(draft->arena, draft->workspace, real));
+}
+
+bool mounts_is_shown(const struct draft *draft, const char *real)
+{
+    return mounts_shows_host(mounts_holder(draft, real));
+}
+
+bool mounts_can_write(struct arena *arena, const struct plan *plan, const char *real)
+{
+    struct strings names = mounts_names_of(arena, plan, real);
+    EACH (name, &names) {
+        const struct mount *mount = plan_mount_of(plan, *name);
+        if (mounts_shows_host(mount) && mount->access == ACCESS_READ_WRITE &&
+            path_within(real, mount->source))
+            return true;
+    }
+    return false;
+}
+
+bool mounts_is_shared(const struct draft *draft, const char *real)
+{
+    return workspace_relative(draft->workspace, real) ||
+           path_within_any(real, &draft->notes->granted);
+}
+
 bool mounts_is_reserved(const char *path)
 {
     return path_within(path, PLAN_OWN_FOLDER) || path_within(path, "/proc") ||
@@ -46,13 +75,15 @@ bool mounts_is_reserved(const char *path)
 
 bool mounts_is_state(const struct draft *draft, const char *path)
 {
+    if (workspace_is_copy(draft->workspace) && workspace_relative(draft->workspace, path))
+        return false;
     return path_within(path, draft->notes->state) || path_within(path, draft->notes->sockets);
 }
 
 static void add_links(struct draft *draft, const struct place *place, const char *reason)
 {
     EACH (link, &place->links) {
-        const struct mount *holder = plan_mount_of(draft->plan, link->path);
+        const struct mount *holder = mounts_holder(draft, link->path);
         if (holder && holder->kind == MOUNT_BIND)
             continue;
         mounts_put(draft, (struct mount){.kind = MOUNT_LINK,
@@ -66,20 +97,20 @@ static void add_links(struct draft *draft, const struct place *place, const char
 void mounts_show(struct draft *draft, const struct place *place, enum access access,
                  const char *reason)
 {
-    struct mount mount = mounts_bind(place, access, reason);
+    struct mount mount = mounts_bind(draft, place, access, reason);
     mounts_put(draft, mount);
     if (draft->plan->target.root == ROOT_HOST) {
         add_links(draft, place, reason);
-    } else if (!mounts_shows_host(plan_mount_of(draft->plan, place->named))) {
+    } else if (!mounts_is_shown(draft, place->named)) {
         /* An image's root takes no links from us, so the place appears a second time. */
-        mount.path = place->named;
+        mount.path = workspace_to_inside(draft->arena, draft->workspace, place->named);
         mounts_put(draft, mount);
     }
 }
 
 void mounts_show_if_absent(struct draft *draft, const struct place *place, const char *reason)
 {
-    if (!mounts_shows_host(plan_mount_of(draft->plan, place->real)))
+    if (!mounts_is_shown(draft, place->real))
         mounts_show(draft, place, ACCESS_READ_ONLY, reason);
     else if (draft->plan->target.root == ROOT_HOST)
         add_links(draft, place, reason);
@@ -114,7 +145,7 @@ void mounts_finish(struct draft *draft)
     qsort(all.items, all.count, sizeof(struct mount), compare_paths);
     /* The workspace stays a mount, so that nothing can move it or move a folder out of it. */
     EACH (mount, &all)
-        if (text_equal(mount->path, draft->settings->workspace.inside) ||
+        if (text_equal(mount->path, draft->workspace->inside) ||
             !changes_nothing(mount, plan_mount_of(plan, mount->path)))
             mounts_put(draft, *mount);
 }

@@ -15,8 +15,17 @@ struct strings mounts_under(struct draft *draft, const char *folder);
 struct strings mounts_names_of(struct arena *arena, const struct plan *plan, const char *real);
 /* False only if nothing at or under the real path is visible. */
 bool mounts_may_show(struct arena *arena, const struct plan *plan, const char *real);
-/* The place at its real path. */
-struct mount mounts_bind(const struct place *place, enum access access, const char *reason);
+/* The innermost mount at the path at which a sandbox would look for this real one, or NULL. */
+const struct mount *mounts_holder(const struct draft *draft, const char *real);
+/* Whether that mount shows something of the host. */
+bool mounts_is_shown(const struct draft *draft, const char *real);
+/* Whether a command can write the real path, by any of its names. */
+bool mounts_can_write(struct arena *arena, const struct plan *plan, const char *real);
+/* Whether the real path lies in the workspace or in a grant. */
+bool mounts_is_shared(const struct draft *draft, const char *real);
+/* The place at its real path, or at its path inside if it is a part of the workspace. */
+struct mount mounts_bind(const struct draft *draft, const struct place *place, enum access access,
+                         const char *reason);
 /* A read-only file of ours. With no content, nobody can open it. */
 struct mount mounts_own_file(struct draft *draft, const char *path, const char *content,
                              const char *reason);
@@ -29,7 +38,7 @@ void mounts_show_if_absent(struct draft *draft, const struct place *place, const
 bool mounts_shows_host(const struct mount *mount);
 /* Whether a sandbox has its own of this path, which the host's cannot replace. */
 bool mounts_is_reserved(const char *path);
-/* Whether the real path is qodersbx's own on the host. */
+/* Whether the real path is qodersbx's own on the host. A copy that is the workspace is not. */
 bool mounts_is_state(const struct draft *draft, const char *path);
 /* Orders the list, and drops the mounts that would change nothing. */
 void mounts_finish(struct draft *draft);

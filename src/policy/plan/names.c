@@ -107,3 +107,12 @@ struct name_rule names_find_path(struct arena *arena, const char *path)
 {
     return names_find(path_name(path_parent(arena, path)), path_name(path));
 }
+
+bool names_on_way(struct arena *arena, const char *path, enum name_kind kind)
+{
+    struct strings steps = text_split(arena, path, "/");
+    EACH (step, &steps)
+        if (names_find("", *step).kind == kind)
+            return true;
+    return false;
+}

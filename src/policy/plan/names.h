@@ -23,3 +23,5 @@ struct name_rule {
 /* For the entry `name` of a folder whose own name is `folder`. */
 struct name_rule names_find(const char *folder, const char *name);
 struct name_rule names_find_path(struct arena *arena, const char *path);
+/* Whether any component of the path is of that kind. */
+bool names_on_way(struct arena *arena, const char *path, enum name_kind kind);

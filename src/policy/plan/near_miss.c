@@ -10,15 +10,16 @@
 enum { MAX_NAMED = 3, MAX_LINES = 10 };
 
 /* Cuts off the leading parts that are plain names of what exists. The rest is "" if all are. */
-static struct pattern split(struct arena *arena, const char *text)
+static struct pattern split(struct draft *draft, const char *text)
 {
+    struct arena *arena = draft->arena;
     const char *real = "/";
     const char *rest = text + strspn(text, "/");
     while (*rest) {
         size_t length = strcspn(rest, "/");
         const char *name = pattern_tree_name(arena, arena_copy_bytes(arena, rest, length));
         struct place place;
-        if (!name || !place_find(arena, path_join(arena, real, name), &place))
+        if (!name || !place_find(draft, path_join(arena, real, name), &place))
             break;
         real = place.real;
         rest += length + strspn(rest + length, "/");
@@ -62,7 +63,7 @@ static void add_choices(struct draft *draft, struct near_misses *misses, const s
 
 void near_miss_add(struct draft *draft, struct near_misses *misses, const struct setting *rule)
 {
-    struct pattern parts = split(draft->arena, rule->value);
+    struct pattern parts = split(draft, rule->value);
     if (!*parts.loose)
         return;
     struct error error;
@@ -82,11 +83,10 @@ void near_miss_add(struct draft *draft, struct near_misses *misses, const struct
 static const char *visible_name(struct draft *draft, const char *path)
 {
     struct place place;
-    if (!place_find(draft->arena, path, &place) || !guard_is_visible(draft, place.real) ||
-        path_within(draft->settings->workspace.files, place.real))
+    if (!place_find(draft, path, &place) || !guard_is_visible(draft, place.real) ||
+        workspace_lies_in(draft->workspace, place.real))
         return NULL;
-    const char *inside = path_below(path, draft->settings->workspace.files);
-    return arena_format(draft->arena, "\"%s\"", inside ? inside : path);
+    return arena_format(draft->arena, "\"%s\"", workspace_short_name(draft->workspace, path));
 }
 
 void near_miss_report(struct draft *draft, const struct near_misses *misses,
@@ -111,7 +111,7 @@ void near_miss_report(struct draft *draft, const struct near_misses *misses,
                        "the denied path \"%s\" (%s) does not match %s, which can still be read; "
                        "look for a difference in spaces, quotes, backslashes, braces, letter case "
                        "or the Unicode form of accents, or copy the name from here",
-                       rule->value, rule->origin ? rule->origin : "settings",
+                       rule->value, draft_origin(rule->origin),
                        explain_some(arena, missed[i], MAX_NAMED));
     }
     if (lines > MAX_LINES)

@@ -8,12 +8,10 @@
 #include "policy/plan/mounts.h"
 #include "policy/plan/names.h"
 #include "policy/plan/pattern_tree.h"
+#include "policy/plan/walk.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <string.h>
-
-enum { LONGEST_FOLDER = PATH_MAX / 2 };
 
 struct pattern_entry {
     const char *name;
@@ -95,7 +93,8 @@ static void try_entry(struct pattern_search *search, struct arena *arena, const 
     struct steps next = follow(arena, steps, entry);
     if (!next.count)
         return;
-    const char *path = path_join(arena, folder, entry->name);
+    const char *path =
+        workspace_to_files(arena, search->draft->workspace, path_join(arena, folder, entry->name));
     bool enters = false;
     EACH (step, &next) {
         if ((*step)->is_last && !(*step)->is_loose) {
@@ -114,7 +113,7 @@ static void try_entry(struct pattern_search *search, struct arena *arena, const 
         match_unsearched(search, path, &next, false);
     else if (entry->type == DT_DIR)
         walk(search, path, &next);
-    else if (place_find(arena, path, &place) && S_ISDIR(place.status.st_mode))
+    else if (place_find(search->draft, path, &place) && S_ISDIR(place.status.st_mode))
         walk(search, place.real, &next);
 }
 
@@ -144,13 +143,14 @@ static void walk(struct pattern_search *search, const char *folder, const struct
     AUTO_ARENA struct arena arena = {0};
     struct pattern_entries entries = {0};
     struct stat status;
-    bool is_shown = needs_listing(steps) && mounts_may_show(&arena, search->draft->plan, folder);
-    if (is_shown && strlen(folder) >= LONGEST_FOLDER) {
+    bool is_shown = needs_listing(steps) && (workspace_lies_in(search->draft->workspace, folder) ||
+                                             mounts_may_show(&arena, search->draft->plan, folder));
+    if (is_shown && strlen(folder) >= WALK_MAX_PATH) {
         if (match_unsearched(search, folder, steps, true))
             DRAFT_WARN(search->draft,
                        "a folder under %.80s lies too deep to be searched for denied paths, past "
                        "%d bytes of path, and is hidden whole",
-                       folder, LONGEST_FOLDER);
+                       folder, WALK_MAX_PATH);
         return;
     }
     if ((lstat(folder, &status) == 0 && dirents_is_locked(&status)) ||

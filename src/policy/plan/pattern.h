@@ -4,8 +4,9 @@
 #include "policy/plan/draft.h"
 
 struct pattern {
-    const char *text;  /* absolute */
-    const char *loose; /* if given, further steps, which are compared with loose_form() of names */
+    const char *text; /* absolute */
+    const char
+        *loose; /* if given, further steps, which are compared with loose_name_form() of names */
 };
 
 struct patterns {

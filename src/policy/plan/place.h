@@ -1,7 +1,7 @@
 /* Where a path on the host leads, and by way of which links. */
 #pragma once
 
-#include "base/text.h"
+#include "policy/plan/draft.h"
 
 #include <sys/stat.h>
 
@@ -18,11 +18,16 @@ struct place {
 };
 
 /* `path` is absolute. False, with errno set, if it leads nowhere; after EACCES, `real` is the last
- * folder that was reached. ENOTCONN stands for a stalled mount. */
-bool place_find(struct arena *arena, const char *path, struct place *place);
-/* The first link on the way that lies in one of the folders, or NULL. */
-const char *place_link_within(const struct place *place, const struct strings *folders);
-/* The same for the folders that were the workspace of any run. */
-const char *place_link_in_past_workspace(struct arena *arena, const struct place *place);
+ * folder that was reached. ENOTCONN stands for a stalled mount.
+ *
+ * Where the workspace is a copy, a path or link that leads into the user's own folder goes on in
+ * the copy. That is how every grant and guard comes to apply there. */
+bool place_find(const struct draft *draft, const char *path, struct place *place);
+/* The same, with no regard to a copy. */
+bool place_find_on_host(struct arena *arena, const char *path, struct place *place);
+/* The first link on the way that this run's sandbox can change, or NULL. */
+const char *place_changeable_link(const struct draft *draft, const struct place *place);
+/* The same, or else the first that lies in the workspace of any earlier run. */
+const char *place_untrusted_link(const struct draft *draft, const struct place *place);
 /* What the link holds, or NULL. `folder` is a descriptor or AT_FDCWD. */
 const char *place_read_link(struct arena *arena, int folder, const char *path);

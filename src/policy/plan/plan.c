@@ -5,9 +5,6 @@
 #include "policy/plan/guard.h"
 #include "policy/settings/workspace.h"
 
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static struct plan_notes *start_notes(struct arena *arena, const struct settings *settings)
@@ -22,9 +19,12 @@ static struct plan_notes *start_notes(struct arena *arena, const struct settings
 
 static void choose_folder(struct draft *draft)
 {
-    const struct settings *settings = draft->settings;
-    bool visible = mounts_shows_host(plan_mount_of(draft->plan, settings->folder));
-    draft->plan->folder = visible ? settings->folder : settings->workspace.inside;
+    const char *real = workspace_to_files(draft->arena, draft->workspace, draft->settings->folder);
+    /* A copy need not have every folder of the original. */
+    bool visible = mounts_is_shown(draft, real) &&
+                   (!workspace_is_copy(draft->workspace) || access(real, F_OK) == 0);
+    draft->plan->folder = workspace_to_inside(draft->arena, draft->workspace,
+                                              visible ? real : draft->workspace->files);
 }
 
 static void pin_every_guard(struct draft *draft)
@@ -48,6 +48,7 @@ bool plan_build_from(struct arena *arena, const struct settings *settings,
         .settings = settings, .target = *target, .notes = start_notes(arena, settings)};
     struct draft draft = {.arena = arena,
                           .settings = settings,
+                          .workspace = &settings->workspace,
                           .plan = plan,
                           .notes = plan->notes,
                           .error = error,
@@ -80,23 +81,13 @@ bool plan_build_from(struct arena *arena, const struct settings *settings,
     return true;
 }
 
-/* A cache is not worth waiting for the disk, and its reader checks it. */
-static void write_cache(struct arena *arena, const struct record *record)
-{
-    char *draft = arena_format(arena, "%s.XXXXXX", record->path);
-    AUTO_CLOSE int fd = mkostemp(draft, O_CLOEXEC);
-    if (fd >= 0 &&
-        (!file_write_all(fd, record->bytes, record->length) || rename(draft, record->path) < 0))
-        unlink(draft);
-}
-
 static bool write_record(struct arena *arena, const struct record *record, struct error *error)
 {
     if (!state_make_folder(path_parent(arena, record->path), error))
         return false;
     if (!record->is_cache)
         return file_replace(record->path, record->bytes, record->length, 0600, error);
-    write_cache(arena, record);
+    file_replace_cache(record->path, record->bytes, record->length);
     return true;
 }
 
@@ -179,7 +170,7 @@ struct sha256_hex plan_fingerprint(const struct plan *plan)
         add_number(&hash, mount->is_guard ? 0 : mount->inode);
     }
     /* The keeper reviews the workspace by its own plan. */
-    EACH (watch, &plan->notes->watches) {
+    EACH (watch, &plan->notes->redirects) {
         sha256_add_field(&hash, watch->path);
         sha256_add_field(&hash, watch->link);
     }

@@ -74,11 +74,11 @@ struct plan {
     /* Parents before children. /proc, /sys and /dev are the runtime's; /dev/shm is listed. */
     VECTOR(struct mount) mounts;
     const char *folder;         /* where the command starts */
-    struct strings environment; /* NAME=VALUE; the session adds SANDBOX, init the image's own */
+    struct strings environment; /* NAME=VALUE; the run adds SANDBOX, init the image's own */
     struct strings removed;     /* names */
     struct strings warnings;    /* plan_prepare() says them */
     struct plan_notes *notes;   /* what only this layer reads */
-    struct mount_index *index;  /* of the mounts, by path; mounts.c keeps it */
+    struct mount_index *index;  /* of the mounts, by path; mount_index.c keeps it */
 };
 
 /* Reads the host and changes nothing. */

@@ -4,22 +4,18 @@
 #include "formats/table.h"
 #include "policy/plan/guard.h"
 #include "policy/plan/pattern.h"
-#include "policy/plan/startup.h"
 
 #include <string.h>
 
-static const char stand_in[] =
-    "# Hidden by qodersbx. To show it, name this very path with --read-path.\n";
-
 static void hide(struct draft *draft, const char *path, const char *reason)
 {
-    struct guard guard = {reason, "--read-path", stand_in, true};
+    struct guard guard = {reason, "--read-path", GUARD_STAND_IN, true};
     struct place place;
-    if (!place_find(draft->arena, path, &place)) {
+    if (!place_find(draft, path, &place)) {
         if (errno == EACCES)
             strings_add(draft->arena, &draft->unreachable, path);
     } else if (!strings_contain(&draft->notes->granted, place.real) &&
-               !text_equal(place.real, draft->settings->workspace.files)) {
+               !text_equal(place.real, draft->workspace->files)) {
         guard_hide(draft, &place, &guard);
     }
 }
@@ -27,11 +23,11 @@ static void hide(struct draft *draft, const char *path, const char *reason)
 /* Hidden even before it exists, or a command could make it and fill it. */
 static void hide_own(struct draft *draft, const char *path, const char *reason)
 {
-    struct guard guard = {reason, NULL, stand_in, true};
+    struct guard guard = {reason, NULL, GUARD_STAND_IN, true};
     struct place place;
     if (!guard_is_visible(draft, path))
         return;
-    if (!place_find(draft->arena, path, &place)) {
+    if (!place_find_on_host(draft->arena, path, &place)) {
         place = (struct place){.real = path, .status.st_mode = S_IFDIR};
         strings_add(draft->arena, &draft->notes->needed, path);
     }
@@ -44,12 +40,22 @@ static void hide_settings(struct draft *draft)
     const char *path = draft->settings->config_folder;
     if (!path)
         return;
-    const struct mount *holder = plan_mount_of(draft->plan, path);
-    if (mounts_shows_host(holder) && holder->access == ACCESS_READ_WRITE &&
-        !path_within(path, draft->settings->workspace.files) && access(path, F_OK) < 0)
+    if (mounts_can_write(draft->arena, draft->plan, path) &&
+        !path_within(path, draft->workspace->identity) && access(path, F_OK) < 0)
         hide_own(draft, path, reason);
     else
         hide(draft, path, reason);
+}
+
+/* A grant of a parent folder would show it beside the copy. */
+static void hide_original(struct draft *draft)
+{
+    static const struct guard guard = {
+        .reason = "the workspace is a copy of it", .stand_in = "", .pins = true};
+    struct place place;
+    if (workspace_is_copy(draft->workspace) &&
+        place_find_on_host(draft->arena, draft->workspace->identity, &place))
+        guard_hide(draft, &place, &guard);
 }
 
 static void hide_sockets(struct draft *draft, const char *path)
@@ -73,6 +79,7 @@ void private_guard(struct draft *draft)
     hide_own(draft, draft->notes->state, "the state of qodersbx");
     hide_own(draft, draft->notes->sockets, "the sockets of qodersbx");
     hide_settings(draft);
+    hide_original(draft);
     struct table table = table_read(arena, "config/private-paths.txt");
     const char *folder = NULL;
     bool folder_is_visible = false;

@@ -8,8 +8,6 @@
 #include "policy/plan/place.h"
 #include "policy/settings/workspace.h"
 
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 static unsigned look(UNUSED const void *context, UNUSED int fd, const char *folder,
@@ -17,25 +15,25 @@ static unsigned look(UNUSED const void *context, UNUSED int fd, const char *fold
 {
     switch (names_find(folder, entry->d_name).kind) {
     case NAME_VCS:
-        return SURVEY_REPORT;
+        return WALK_REPORT;
     case NAME_PROTECTED:
-        return SURVEY_REPORT | SURVEY_ENTER;
+        return WALK_REPORT | WALK_ENTER;
     case NAME_SECRET:
-        return entry->d_type == DT_DIR ? SURVEY_ENTER : SURVEY_REPORT;
+        return entry->d_type == DT_DIR ? WALK_ENTER : WALK_REPORT;
     case NAME_DEPENDENCY:
         return 0;
     default:
-        return SURVEY_ENTER;
+        return WALK_ENTER;
     }
 }
 
-struct survey_rules scan_rules(const char *workspace)
+struct walk_rules scan_rules(const struct workspace *workspace)
 {
-    return (struct survey_rules){workspace, UINT_MAX, look, NULL};
+    return (struct walk_rules){workspace->files, path_name(workspace->identity), look, NULL};
 }
 
-/* The path's length, the path, and what it leads to; NULL if it runs no code, or is gone. */
-static const char *mark_of(struct arena *arena, const char *path)
+/* What the path leads to; NULL if it runs no code, or is gone. */
+static char *mark_of(struct arena *arena, const char *path)
 {
     enum name_kind kind = names_find_path(arena, path).kind;
     struct stat status;
@@ -45,30 +43,25 @@ static const char *mark_of(struct arena *arena, const char *path)
     struct place place;
     const char *target = "";
     if (S_ISLNK(status.st_mode)) {
-        bool leads_somewhere = place_find(arena, path, &place);
+        bool leads_somewhere = place_find_on_host(arena, path, &place);
         target = leads_somewhere ? place.real : "nowhere";
         status.st_ino = leads_somewhere ? place.status.st_ino : 0;
     }
-    return arena_format(arena, "%zu%s %llu %s", strlen(path), path,
-                        (unsigned long long)status.st_ino, target);
+    return arena_format(arena, "%llu %s", (unsigned long long)status.st_ino, target);
 }
 
-const char *scan_marked_path(struct arena *arena, const char *mark)
-{
-    char *path;
-    size_t length = strtoul(mark, &path, 10);
-    return arena_copy_bytes(arena, path, length);
-}
-
-struct scan_marks scan_mark(struct arena *arena, const struct survey *survey)
+struct scan_marks scan_mark(struct arena *arena, const struct walk_result *walked)
 {
     struct scan_marks marks = {0};
-    EACH (path, &survey->found) {
-        const char *mark = mark_of(arena, *path);
-        if (mark)
-            strings_add(arena, &marks.runs_code, mark);
+    EACH (path, &walked->found) {
+        char *mark = mark_of(arena, *path);
+        if (!mark)
+            continue;
+        const char *kept = arena_copy(arena, *path);
+        strings_add(arena, &marks.runs_code, kept);
+        map_put(arena, &marks.by_path, kept, mark);
     }
-    EACH (path, &survey->closed)
+    EACH (path, &walked->closed)
         strings_add(arena, &marks.closed, arena_copy(arena, *path));
     strings_sort(&marks.runs_code);
     strings_sort(&marks.closed);
@@ -85,15 +78,15 @@ static uint64_t rules_key(void)
 struct scan *scan_for_plan(struct draft *draft)
 {
     struct arena *arena = draft->arena;
-    struct survey_rules rules = scan_rules(draft->settings->workspace.files);
+    struct walk_rules rules = scan_rules(draft->workspace);
     struct scan *scan = arena_alloc(arena, sizeof *scan);
     const struct plan_findings *known = draft->findings;
     stalled_under(arena, rules.root); /* so that the plan names them, whoever walks */
-    scan->survey =
-        known ? (struct survey){.found = known->named, .closed = known->closed}
-              : survey_take_cached(draft, &rules,
-                                   path_join(arena, draft->notes->workspace_state, "survey"),
-                                   rules_key());
-    scan->marks = scan_mark(arena, &scan->survey);
+    scan->walked = known
+                       ? (struct walk_result){.found = known->named, .closed = known->closed}
+                       : walk_tree_cached(draft, &rules,
+                                          path_join(arena, draft->notes->workspace_state, "survey"),
+                                          rules_key());
+    scan->marks = scan_mark(arena, &scan->walked);
     return scan;
 }

@@ -2,22 +2,22 @@
  */
 #pragma once
 
-#include "policy/plan/survey.h"
+#include "base/map.h"
+#include "policy/plan/walk.h"
 
 /* What a review compares, before and after a command. Both lists are sorted. */
 struct scan_marks {
-    struct strings runs_code; /* a text for each such entry, which changes when that is replaced */
+    struct strings runs_code;
+    struct map by_path; /* for each of those, a text that changes when it is replaced */
     struct strings closed;
 };
 
 struct scan {
-    struct survey survey;
+    struct walk_result walked;
     struct scan_marks marks;
 };
 
-struct survey_rules scan_rules(const char *workspace);
+struct walk_rules scan_rules(const struct workspace *workspace);
 struct scan *scan_for_plan(struct draft *draft);
 /* The result needs only `arena`. */
-struct scan_marks scan_mark(struct arena *arena, const struct survey *survey);
-/* The path of an entry of `runs_code`. */
-const char *scan_marked_path(struct arena *arena, const char *mark);
+struct scan_marks scan_mark(struct arena *arena, const struct walk_result *walked);

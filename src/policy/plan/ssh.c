@@ -17,7 +17,7 @@ static void follow_includes(struct draft *draft, const char *text);
 static void copy_included(struct draft *draft, const char *path)
 {
     struct place place;
-    if (!place_find(draft->arena, path, &place) || !system_shows(draft, place.real) ||
+    if (!place_find(draft, path, &place) || !system_shows(draft, place.real) ||
         place.status.st_uid != 0 || place.status.st_mode & (S_IWGRP | S_IWOTH))
         return;
     const char *text = file_read(draft->arena, place.real, MAX_CONFIG, NULL);

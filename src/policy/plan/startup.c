@@ -1,32 +1,19 @@
-#include "policy/plan/startup.h"
-
+/* The files in the home folder that the host runs: shells' start-up files, services and the like.
+ */
 #include "base/path.h"
 #include "formats/table.h"
 #include "policy/plan/guard.h"
 #include "policy/plan/names.h"
+#include "policy/plan/review.h"
 
 #include <fcntl.h>
 #include <string.h>
-
-enum { MAX_NAMED = 8 };
-
-/* No mount can hold a path that is missing, or a link. */
-struct startup_watch {
-    const char *path;
-    struct sha256_hex target;
-};
-
-struct startup_watches {
-    struct startup_watch *items;
-    size_t count;
-    size_t capacity;
-};
 
 /* Where the path leads, as a text to compare; "" if there is nothing at all. */
 static const char *target_of(struct arena *arena, const char *path)
 {
     struct place place;
-    if (place_find(arena, path, &place))
+    if (place_find_on_host(arena, path, &place))
         return place.real;
     if (errno != ENOENT && errno != ENOTDIR)
         return strerror(errno);
@@ -37,14 +24,8 @@ static const char *target_of(struct arena *arena, const char *path)
 static bool is_writable(struct draft *draft, const char *path)
 {
     const char *real = path_resolve(draft->arena, path);
-    struct strings names = mounts_names_of(draft->arena, draft->plan, real);
-    EACH (name, &names) {
-        const struct mount *mount = plan_mount_of(draft->plan, *name);
-        if (mounts_shows_host(mount) && mount->access == ACCESS_READ_WRITE &&
-            path_within(real, mount->source))
-            return true;
-    }
-    return false;
+    return mounts_can_write(draft->arena, draft->plan,
+                            workspace_to_files(draft->arena, draft->workspace, real));
 }
 
 static void guard_path(struct draft *draft, const char *path)
@@ -53,19 +34,20 @@ static void guard_path(struct draft *draft, const char *path)
         .reason = "it makes the host run code", .remedy = "--allow-path", .pins = true};
     struct arena *arena = draft->arena;
     struct place place;
-    if (place_find(arena, path, &place)) {
+    path = workspace_to_files(arena, draft->workspace, path);
+    if (place_find(draft, path, &place)) {
         if (!path_within(draft->settings->home, place.real))
             guard_protect(draft, &place, &guard);
     } else if (errno == EACCES) {
         strings_add(arena, &draft->unreachable, path);
     }
-    bool is_scanned = path_within(path, draft->settings->workspace.files) &&
+    bool is_scanned = workspace_relative(draft->workspace, path) &&
                       names_find_path(arena, path).kind == NAME_PROTECTED;
     if (is_scanned || strings_contain(&draft->notes->needed, path) ||
         !is_writable(draft, path_parent(arena, path)))
         return;
     const char *target = target_of(arena, path);
-    PUSH(arena, draft->notes->startup,
+    PUSH(arena, &draft->notes->startup,
          (struct startup_watch){path, sha256_of(target, strlen(target))});
 }
 
@@ -84,7 +66,6 @@ static bool settings_are_writable(struct draft *draft)
 void startup_guard(struct draft *draft)
 {
     struct arena *arena = draft->arena;
-    draft->notes->startup = arena_alloc(arena, sizeof *draft->notes->startup);
     if (!settings_are_writable(draft))
         return;
     struct table table = table_read(arena, "config/startup-paths.txt");
@@ -99,7 +80,7 @@ void startup_review(struct review *review)
 {
     struct arena *arena = review->arena;
     struct strings appeared = {0};
-    EACH (watch, review->plan->notes->startup) {
+    EACH (watch, &review->plan->notes->startup) {
         const char *target = target_of(arena, watch->path);
         struct sha256_hex now = sha256_of(target, strlen(target));
         if (*target && !text_equal(now.text, watch->target.text))
@@ -107,9 +88,8 @@ void startup_review(struct review *review)
         watch->target = now;
     }
     if (appeared.count)
-        strings_add(arena, &review->lines,
-                    arena_format(arena,
-                                 "%s appeared during the run and can make the host run code; look "
-                                 "before you log in again or start a shell",
-                                 explain_some(arena, appeared, MAX_NAMED)));
+        REVIEW_ADD(review,
+                   "%s appeared during the run and can make the host run code; look "
+                   "before you log in again or start a shell",
+                   explain_some(arena, appeared, REVIEW_MAX_NAMED));
 }

@@ -3,10 +3,9 @@
 #include "base/state.h"
 #include "formats/table.h"
 #include "policy/plan/guard.h"
-#include "policy/plan/survey.h"
+#include "policy/plan/walk.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <time.h>
 
 /* A change of mode leaves the folder as it was, so notes on who may read its files grow stale. */
@@ -33,9 +32,8 @@ static void add_host_folders(struct draft *draft)
         if (text_equal(row->word[0], "scrub"))
             strings_add(draft->arena, &draft->configs, row->word[1]);
         if ((text_equal(row->word[0], "show") || (online && text_equal(row->word[0], "online"))) &&
-            place_find(draft->arena, row->word[1], &place) && !text_equal(place.real, "/") &&
-            (!place_link_within(&place, &draft->changeable) ||
-             mounts_shows_host(plan_mount_of(draft->plan, place.real))))
+            place_find(draft, row->word[1], &place) && !text_equal(place.real, "/") &&
+            (!place_changeable_link(draft, &place) || mounts_is_shown(draft, place.real)))
             mounts_show_if_absent(draft, &place, system_reason);
     }
 }
@@ -54,7 +52,7 @@ static void hide_home(struct draft *draft)
     const char *home = draft->settings->home;
     struct place place;
     if (system_shows(draft, home) && !text_equal(plan_mount_of(draft->plan, home)->path, home) &&
-        place_find(draft->arena, home, &place) &&
+        place_find(draft, home, &place) &&
         !system_has_folder(draft->arena, path_join(draft->arena, "/", path_name(home))))
         guard_hide(draft, &place, &guard);
 }
@@ -64,7 +62,7 @@ static void add_scratch(struct draft *draft, const char *path)
     const struct mount *holder = plan_mount_of(draft->plan, path);
     struct place place;
     if (holder && (text_equal(holder->path, path) || holder->access == ACCESS_READ_WRITE ||
-                   !place_find(draft->arena, path, &place) || place.links.count))
+                   !place_find(draft, path, &place) || place.links.count))
         return;
     mounts_put(draft, (struct mount){.kind = MOUNT_SCRATCH,
                                      .path = path,
@@ -117,10 +115,10 @@ static unsigned look(const void *code_folders, int fd, const char *folder,
     if (entry->d_type == DT_LNK || fstatat(fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return 0;
     if (!(status.st_mode & (S_ISDIR(status.st_mode) ? S_IXOTH : S_IROTH)))
-        return SURVEY_REPORT;
+        return WALK_REPORT;
     bool enters = S_ISDIR(status.st_mode) && !strings_contain(code_folders, folder);
-    return (enters ? SURVEY_ENTER : 0) |
-           (status.st_ctime > time(NULL) - SETTLED_SECONDS ? SURVEY_REPORT : 0);
+    return (enters ? WALK_ENTER : 0) |
+           (status.st_ctime > time(NULL) - SETTLED_SECONDS ? WALK_REPORT : 0);
 }
 
 static void hide_root_only(struct draft *draft, const struct row *row)
@@ -129,22 +127,22 @@ static void hide_root_only(struct draft *draft, const struct row *row)
         .reason = "only root may read it", .remedy = "--read-path", .stand_in = ""};
     struct arena *arena = draft->arena;
     struct place top;
-    if (!place_find(arena, row->word[1], &top) || !system_shows(draft, top.real))
+    if (!place_find(draft, row->word[1], &top) || !system_shows(draft, top.real))
         return;
     struct strings code_folders = text_split(arena, row->word[2] ? row->word[2] : "", " ");
-    struct survey_rules rules = {top.real, UINT_MAX, look, &code_folders};
-    struct survey survey =
-        survey_take_cached(draft, &rules,
-                           arena_format(arena, "%s/surveys/%s", draft->notes->state,
-                                        state_workspace_id(arena, top.real)),
-                           (uint64_t)time(NULL) / NOTES_LAST_SECONDS);
-    EACH (path, &survey.found) {
+    struct walk_rules rules = {top.real, path_name(top.real), look, &code_folders};
+    struct walk_result walked =
+        walk_tree_cached(draft, &rules,
+                         arena_format(arena, "%s/surveys/%s", draft->notes->state,
+                                      state_workspace_id(arena, top.real)),
+                         (uint64_t)time(NULL) / NOTES_LAST_SECONDS);
+    EACH (path, &walked.found) {
         struct place place = {.named = *path, .real = *path};
         if (lstat(*path, &place.status) == 0 && is_root_only(&draft->plan->user, &place.status) &&
             system_shows(draft, *path))
             guard_hide(draft, &place, &guard);
     }
-    EACH (path, &survey.closed)
+    EACH (path, &walked.closed)
         guard_hide_closed(draft, *path);
 }
 
@@ -158,7 +156,7 @@ void system_guard(struct draft *draft)
     }
     EACH (path, &draft->configs) {
         struct place place;
-        if (place_find(draft->arena, *path, &place))
+        if (place_find(draft, *path, &place))
             guard_scrub(draft, &place);
     }
 }

@@ -19,15 +19,10 @@ struct toolchain_search {
 
 static const char reason[] = "a toolchain on PATH";
 
-static bool is_visible(const struct draft *draft, const char *path)
-{
-    return mounts_shows_host(plan_mount_of(draft->plan, path));
-}
-
 /* Being on PATH does not make the home folder or /tmp a toolchain. */
 static bool may_show(const struct draft *draft, const char *path)
 {
-    const struct mount *mount = plan_mount_of(draft->plan, path);
+    const struct mount *mount = mounts_holder(draft, path);
     return !path_within(draft->settings->home, path) && !mounts_is_reserved(path) &&
            !mounts_is_state(draft, path) && !path_within(draft->notes->state, path) &&
            !(mount && mount->kind != MOUNT_BIND && text_equal(mount->path, path));
@@ -36,13 +31,13 @@ static bool may_show(const struct draft *draft, const char *path)
 static bool find(struct toolchain_search *search, const char *path, struct place *place)
 {
     struct draft *draft = search->draft;
-    if (!path || !place_find(draft->arena, path, place) || !may_show(draft, place->real))
+    if (!path || !place_find(draft, path, place) || !may_show(draft, place->real))
         return false;
-    if (is_visible(draft, place->real))
+    if (mounts_is_shown(draft, place->real))
         return true;
-    if (place_link_within(place, &draft->changeable))
+    if (place_changeable_link(draft, place))
         return false;
-    const char *link = place_link_in_past_workspace(draft->arena, place);
+    const char *link = place_untrusted_link(draft, place);
     if (link && !search->has_named_link)
         DRAFT_WARN(draft,
                    "%s is not shown: another workspace's sandbox can change the link %s; if you "
@@ -55,16 +50,14 @@ static bool find(struct toolchain_search *search, const char *path, struct place
 /* Its own workspace hides these, so its being on PATH must not show them. */
 static void hide_secrets_in(struct draft *draft, const char *folder)
 {
-    static const struct guard guard = {
-        .reason = "a secret file of another workspace",
-        .remedy = "--read-path",
-        .stand_in = "# Hidden by qodersbx. To show it, name this very path with --read-path.\n"};
+    static const struct guard guard = {.reason = "a secret file of another workspace",
+                                       .remedy = "--read-path",
+                                       .stand_in = GUARD_STAND_IN};
     struct strings files = dirents_paths(draft->arena, folder, DT_REG);
     EACH (file, &files) {
         struct place place;
         if (names_find_path(draft->arena, *file).kind == NAME_SECRET &&
-            !strings_contain(&draft->notes->granted, *file) &&
-            place_find(draft->arena, *file, &place))
+            !strings_contain(&draft->notes->granted, *file) && place_find(draft, *file, &place))
             guard_hide(draft, &place, &guard);
     }
 }
@@ -72,7 +65,7 @@ static void hide_secrets_in(struct draft *draft, const char *folder)
 static void show(struct toolchain_search *search, const struct place *place)
 {
     struct draft *draft = search->draft;
-    bool is_new = !is_visible(draft, place->real);
+    bool is_new = !mounts_is_shown(draft, place->real);
     mounts_show_if_absent(draft, place, reason);
     if (is_new && S_ISDIR(place->status.st_mode) &&
         past_workspace_around(draft->arena, place->real))
@@ -97,12 +90,12 @@ static bool show_installation(struct toolchain_search *search, const char *progr
     struct draft *draft = search->draft;
     const char *top = path_parent(draft->arena, programs);
     struct place place;
-    if (!text_ends_with(programs, "bin") || path_within(draft->settings->workspace.files, top) ||
+    if (!text_ends_with(programs, "bin") || workspace_lies_in(draft->workspace, top) ||
         text_equal(path_below(top, draft->settings->home), ".local"))
         return false;
     EACH (row, &search->table) {
         if (text_equal(row->word[0], "marker") &&
-            place_find(draft->arena, path_join(draft->arena, top, row->word[1]), &place) &&
+            place_find(draft, path_join(draft->arena, top, row->word[1]), &place) &&
             find(search, top, &place)) {
             if (is_project(draft, place.real))
                 return false;
@@ -123,7 +116,7 @@ static void follow_links(struct toolchain_search *search, const char *folder)
         if (!find(search, *link, &program) || !S_ISREG(program.status.st_mode) ||
             !(program.status.st_mode & S_IXUSR))
             continue;
-        if (!is_visible(draft, program.real))
+        if (!mounts_is_shown(draft, program.real))
             show_installation(search, path_parent(draft->arena, program.real));
         show(search, &program);
     }
@@ -211,7 +204,7 @@ void toolchains_add(struct draft *draft)
     find_entries(&search);
     add_known(&search);
     EACH (entry, &search.entries) {
-        const struct mount *mount = plan_mount_of(draft->plan, entry->real);
+        const struct mount *mount = mounts_holder(draft, entry->real);
         if (!mounts_shows_host(mount))
             show_installation(&search, entry->real);
         else if (mount->reason == reason && !text_equal(mount->path, entry->real))

@@ -67,8 +67,7 @@ const char *plan_group(struct arena *arena, const struct plan *plan, const char 
 static void replace_database(struct draft *draft, const char *path, const char *content)
 {
     struct place place;
-    if (!place_find(draft->arena, path, &place) ||
-        !mounts_shows_host(plan_mount_of(draft->plan, place.real)))
+    if (!place_find(draft, path, &place) || !mounts_is_shown(draft, place.real))
         return;
     struct mount mount = mounts_own_file(draft, place.real, content, "names the sandbox's user");
     mount.copy_of = place.real;

@@ -17,26 +17,12 @@ static const struct guard hidden = {.reason = "version control, which is set to 
                                     .remedy = "--vcs read-only",
                                     .stand_in = "# Hidden by qodersbx: --vcs hidden.\n"};
 
-/* Only in what the user shares: a link must not have us show a folder of the system. */
-static bool find_shared(struct draft *draft, const char *path, struct place *place)
-{
-    return place_find(draft->arena, path, place) &&
-           (path_within(place->real, draft->settings->workspace.files) ||
-            path_within_any(place->real, &draft->notes->granted));
-}
-
-static bool holds(struct arena *arena, const char *folder, const char *name)
-{
-    struct stat status;
-    return lstat(path_join(arena, folder, name), &status) == 0;
-}
-
 static void guard_worktree(struct draft *draft, const char *folder, const char *common)
 {
     struct arena *arena = draft->arena;
     strings_add(arena, &draft->notes->worktrees, folder);
-    gitguard_fix(draft, path_join(arena, folder, "commondir"));
-    gitguard_fix(draft, path_join(arena, folder, "gitdir"));
+    gitguard_protect(draft, path_join(arena, folder, "commondir"));
+    gitguard_protect(draft, path_join(arena, folder, "gitdir"));
     gitguard_config(draft, path_join(arena, folder, "config.worktree"), common,
                     &(struct gitconfig){0});
 }
@@ -73,7 +59,7 @@ static void guard_git_folder(struct draft *draft, const char *folder, struct git
     gitguard_hooks(draft, path_join(arena, folder, "hooks"));
     if (gitguard_applies(draft, folder)) {
         /* Only a worktree's folder has one, so even one that a killed run left is set aside. */
-        PUSH(arena, &draft->notes->watches,
+        PUSH(arena, &draft->notes->redirects,
              (struct git_redirect){path_join(arena, folder, "commondir"), NULL});
         strings_add(arena, &draft->notes->git_folders, folder);
         guard_pin(draft, folder);
@@ -92,7 +78,7 @@ static void guard_modules(struct draft *draft, const char *folder, bool is_repos
     for (size_t i = 0; depth < MAX_MODULE_DEPTH && i < children.count; i++) {
         const char *child = children.items[i];
         const char *name = path_name(child);
-        bool has_config = holds(draft->arena, child, "config");
+        bool has_config = path_has_entry(draft->arena, child, "config");
         bool is_bulky =
             text_equal(name, "objects") || text_equal(name, "refs") || text_equal(name, "logs");
         if (has_config)
@@ -107,8 +93,7 @@ static bool may_follow(struct draft *draft, const struct gitrepo *repo)
     if (mounts_is_state(draft, repo->common) || mounts_is_reserved(repo->common))
         return false;
     /* To follow shows nothing more then, and the host's git obeys it either way. */
-    if (guard_is_visible(draft, repo->common) &&
-        !path_within(draft->settings->workspace.files, repo->common))
+    if (guard_is_visible(draft, repo->common) && !workspace_lies_in(draft->workspace, repo->common))
         return true;
     /* A command that can write a worktree's folder can make that point back. */
     return gitrepo_points_back(draft->arena, repo) &&
@@ -120,7 +105,7 @@ static bool may_follow(struct draft *draft, const struct gitrepo *repo)
 static void remember_git_folder(struct draft *draft, const struct gitrepo *repo)
 {
     struct gitrepo_note note;
-    if (text_equal(repo->top, draft->settings->workspace.files) &&
+    if (text_equal(repo->top, draft->workspace->identity) &&
         gitrepo_note_due(draft->arena, repo, &note))
         PUSH(draft->arena, &draft->notes->records,
              (struct record){note.path, note.text, strlen(note.text), false});
@@ -136,10 +121,9 @@ static void hide_other_checkouts(struct draft *draft, const char *common)
     EACH (worktree, &worktrees) {
         const char *file = gitrepo_read_pointer(arena, path_join(arena, *worktree, "gitdir"), "");
         struct place top;
-        if (file && place_find(arena, path_parent(arena, file), &top) &&
-            path_within(top.real, common) &&
-            !path_within(draft->settings->workspace.files, top.real) &&
-            !path_within(top.real, draft->settings->workspace.files) &&
+        if (file && place_find(draft, path_parent(arena, file), &top) &&
+            path_within(top.real, common) && !workspace_lies_in(draft->workspace, top.real) &&
+            !workspace_relative(draft->workspace, top.real) &&
             !path_within_any(top.real, &draft->notes->granted))
             guard_hide(draft, &top, &other);
     }
@@ -160,7 +144,7 @@ static void show_common(struct draft *draft, const struct place *named, const st
     /* With the links on the way that the .git file takes, unless a sandbox can change them. */
     struct place shown = *common;
     const char *rest = path_below(named->real, common->real);
-    if (!place_link_within(named, &draft->changeable) && text_ends_with(named->named, rest)) {
+    if (!place_changeable_link(draft, named) && text_ends_with(named->named, rest)) {
         shown.links = named->links;
         shown.named =
             path_clean(draft->arena, arena_copy_bytes(draft->arena, named->named,
@@ -180,21 +164,21 @@ static bool follow_git_file(struct draft *draft, const char *file, struct gitrep
     const char *pointer = gitrepo_read_pointer(arena, file, "gitdir: ");
     struct place folder;
     struct place common;
-    if (!pointer || !place_find(arena, pointer, &folder))
+    if (!pointer || !place_find(draft, pointer, &folder))
         return false;
     if (!gitrepo_open(arena, path_parent(arena, file), repo) ||
         !text_equal(repo->git_folder, folder.real) || !may_follow(draft, repo) ||
-        !place_find(arena, repo->common, &common) || common.links.count) {
-        if (text_equal(path_parent(arena, file), draft->settings->workspace.files) &&
+        !place_find(draft, repo->common, &common) || common.links.count) {
+        if (text_equal(path_parent(arena, file), draft->workspace->files) &&
             !guard_is_visible(draft, folder.real))
             DRAFT_WARN(draft,
                        "%s is not followed, since %s does not point back; if that is this "
                        "project's repository, run `%s` on the host",
                        file, folder.real,
-                       holds(arena, folder.real, "gitdir")
+                       path_has_entry(arena, folder.real, "gitdir")
                            ? "git worktree repair"
                            : arena_format(arena, "git config core.worktree %s",
-                                          text_quote(arena, draft->settings->workspace.files)));
+                                          text_quote(arena, draft->workspace->files)));
         return false;
     }
     if (draft->settings->vcs != VCS_HIDDEN && !guard_is_visible(draft, common.real) &&
@@ -229,11 +213,11 @@ static void guard_checkout(struct draft *draft, const struct gitrepo *repo,
 void vcs_start(struct draft *draft, struct checkouts *checkouts)
 {
     struct arena *arena = draft->arena;
-    const char *workspace = draft->settings->workspace.files;
+    const char *workspace = draft->workspace->files;
     gitguard_user_config(draft, &checkouts->user_config);
     /* A workspace may be a part of a larger checkout. */
     struct gitrepo repo;
-    if (holds(arena, workspace, ".git") || !gitrepo_find(arena, workspace, &repo) ||
+    if (path_has_entry(arena, workspace, ".git") || !gitrepo_find(arena, workspace, &repo) ||
         !may_follow(draft, &repo))
         return;
     struct gitconfig config = {0};
@@ -249,8 +233,9 @@ void vcs_guard(struct draft *draft, const char *path, struct checkouts *checkout
 {
     struct arena *arena = draft->arena;
     struct place place;
-    if (!find_shared(draft, path, &place) ||
-        path_within(draft->settings->workspace.files, place.real))
+    /* Only in what the user shares: a link must not have us show a folder of the system. */
+    if (!place_find(draft, path, &place) || !mounts_is_shared(draft, place.real) ||
+        workspace_lies_in(draft->workspace, place.real))
         return;
     bool is_git = text_equal(path_name(path), ".git");
     struct gitrepo repo = {

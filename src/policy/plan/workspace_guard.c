@@ -12,13 +12,13 @@
 
 enum { MAX_SNIFFED = 32 * 1024 };
 
-struct sweep {
+struct workspace_guards {
     struct draft *draft;
     struct checkouts checkouts;
     struct strings unhidden;
-    struct strings recalled;       /* secrets that earlier runs hid; sorted */
-    VECTOR(struct place) suspects; /* secrets, unless git tracks them */
-    struct strings held;           /* what later runs must recall */
+    struct strings hidden_before;    /* secrets that earlier runs hid; sorted */
+    VECTOR(struct place) candidates; /* secrets, unless git tracks them */
+    struct strings held;             /* what later runs must hold back too */
 };
 
 static bool holds_one_of(struct arena *arena, const char *path, const char *texts)
@@ -39,71 +39,68 @@ static bool holds_one_of(struct arena *arena, const char *path, const char *text
     return false;
 }
 
-static bool is_vendored(struct draft *draft, const char *path)
+/* A rule may ask for the folder's name, which for the workspace is that of its identity. */
+static struct name_rule rule_of(struct draft *draft, const char *real)
 {
-    struct strings steps =
-        text_split(draft->arena, path_below(path, draft->settings->workspace.files), "/");
-    EACH (step, &steps)
-        if (names_find("", *step).kind == NAME_VENDORED)
-            return true;
-    return false;
+    return names_find_path(draft->arena,
+                           workspace_to_identity(draft->arena, draft->workspace, real));
 }
 
-static bool is_unhidden(const struct sweep *sweep, const struct place *place)
+static bool is_unhidden(const struct workspace_guards *guards, const struct place *place)
 {
-    return path_within_any(place->real, &sweep->unhidden);
+    return path_within_any(place->real, &guards->unhidden);
 }
 
-static void hide_secret(struct sweep *sweep, const struct place *place)
+static void hide_secret(struct workspace_guards *guards, const struct place *place)
 {
     static const struct guard guard = {
         .reason = "a secret file",
         .remedy = "--unhide",
         .stand_in = "# Hidden by qodersbx as a secret. To show it, name it with --unhide.\n"};
-    if (!is_unhidden(sweep, place))
-        guard_hide(sweep->draft, place, &guard);
+    if (!is_unhidden(guards, place))
+        guard_hide(guards->draft, place, &guard);
 }
 
 /* A link with a secret's name stands for its target, where the user shares that. */
 static bool stands_for_secret(struct draft *draft, const struct place *place)
 {
-    if (names_find_path(draft->arena, place->real).kind == NAME_TEMPLATE ||
-        strings_contain(&draft->notes->granted, place->real))
-        return false;
-    return path_within(place->real, draft->settings->workspace.files) ||
-           path_within_any(place->real, &draft->notes->granted);
+    return rule_of(draft, place->real).kind != NAME_TEMPLATE &&
+           !strings_contain(&draft->notes->granted, place->real) &&
+           mounts_is_shared(draft, place->real);
 }
 
-/* Adds it to the suspects, unless it is no secret whatever git says. */
-static void examine_secret(struct sweep *sweep, const char *path, const char *texts)
+/* Adds it to the candidates, unless it is no secret whatever git says. */
+static void examine_secret(struct workspace_guards *guards, const char *path, const char *texts)
 {
-    struct draft *draft = sweep->draft;
+    struct draft *draft = guards->draft;
     struct place place;
-    if (draft->overflows || is_vendored(draft, path) || !place_find(draft->arena, path, &place) ||
-        !S_ISREG(place.status.st_mode) || (place.links.count && !stands_for_secret(draft, &place)))
+    if (draft->overflows ||
+        names_on_way(draft->arena, workspace_relative(draft->workspace, path), NAME_VENDORED) ||
+        !place_find(draft, path, &place) || !S_ISREG(place.status.st_mode) ||
+        (place.links.count && !stands_for_secret(draft, &place)))
         return;
-    if (is_unhidden(sweep, &place) || strings_search(&sweep->recalled, place.real) ||
+    if (is_unhidden(guards, &place) || strings_search(&guards->hidden_before, place.real) ||
         (texts && !holds_one_of(draft->arena, place.real, texts)))
         return;
-    if (path_within(place.real, draft->settings->workspace.files))
-        PUSH(draft->arena, &sweep->suspects, place);
+    if (workspace_relative(draft->workspace, place.real))
+        PUSH(draft->arena, &guards->candidates, place);
     else
-        hide_secret(sweep, &place);
+        hide_secret(guards, &place);
 }
 
 /* All at once, since each question costs a pass over git's index. */
-static void hide_untracked(struct sweep *sweep)
+static void hide_untracked(struct workspace_guards *guards)
 {
-    struct draft *draft = sweep->draft;
+    struct draft *draft = guards->draft;
     struct strings paths = {0};
-    EACH (place, &sweep->suspects)
+    EACH (place, &guards->candidates)
         strings_add(draft->arena, &paths, place->real);
-    const bool *tracked = vcs_find_tracked(draft, &sweep->checkouts, &paths);
+    const bool *tracked = vcs_find_tracked(draft, &guards->checkouts, &paths);
     for (size_t i = 0; i < paths.count; i++) {
         if (!tracked[i] || draft->settings->vcs == VCS_HIDDEN)
-            hide_secret(sweep, &sweep->suspects.items[i]);
+            hide_secret(guards, &guards->candidates.items[i]);
         if (!tracked[i])
-            strings_add(draft->arena, &sweep->held, paths.items[i]);
+            strings_add(draft->arena, &guards->held, paths.items[i]);
     }
 }
 
@@ -112,102 +109,103 @@ static void protect(struct draft *draft, const char *path)
     static const struct guard guard = {.reason = "it makes the host run code",
                                        .remedy = "--allow-path"};
     struct place place;
-    if (place_find(draft->arena, path, &place) &&
-        !path_within(draft->settings->workspace.files, place.real))
+    if (place_find(draft, path, &place) && !workspace_lies_in(draft->workspace, place.real))
         guard_protect(draft, &place, &guard);
 }
 
-static void guard_vcs(struct sweep *sweep, const char *path)
+static void guard_vcs(struct workspace_guards *guards, const char *path)
 {
-    struct draft *draft = sweep->draft;
-    vcs_guard(draft, path, &sweep->checkouts);
-    if (!text_equal(path_parent(draft->arena, path), draft->settings->workspace.files))
-        strings_add(draft->arena, &sweep->held, path);
+    struct draft *draft = guards->draft;
+    vcs_guard(draft, path, &guards->checkouts);
+    if (!text_equal(path_parent(draft->arena, path), draft->workspace->files))
+        strings_add(draft->arena, &guards->held, path);
 }
 
-static void guard_recalled(struct sweep *sweep, const char *path, const struct strings *found)
+static void guard_again(struct workspace_guards *guards, const char *path,
+                        const struct strings *found)
 {
-    struct arena *arena = sweep->draft->arena;
+    struct draft *draft = guards->draft;
+    struct arena *arena = draft->arena;
     struct place place;
-    if (!place_find(arena, path, &place) || place.links.count)
+    if (!place_find(draft, path, &place) || place.links.count)
         return;
-    if (names_find_path(arena, path).kind == NAME_VCS) {
+    if (rule_of(draft, path).kind == NAME_VCS) {
         if (!strings_search(found, path))
-            guard_vcs(sweep, path);
+            guard_vcs(guards, path);
     } else if (S_ISREG(place.status.st_mode)) {
-        hide_secret(sweep, &place);
-        strings_add(arena, &sweep->held, path);
-        strings_add(arena, &sweep->recalled, path);
+        hide_secret(guards, &place);
+        strings_add(arena, &guards->held, path);
+        strings_add(arena, &guards->hidden_before, path);
     }
 }
 
-static void find_unhidden(struct sweep *sweep)
+static void find_unhidden(struct workspace_guards *guards)
 {
-    struct arena *arena = sweep->draft->arena;
-    EACH (path, &sweep->draft->settings->unhide_paths) {
+    struct draft *draft = guards->draft;
+    struct arena *arena = draft->arena;
+    EACH (path, &draft->settings->unhide_paths) {
         struct place place;
-        if (!place_find(arena, path->value, &place))
+        if (!place_find(draft, path->value, &place))
             continue;
         /* A command could have turned a link towards another secret, or the whole workspace. */
-        if (!place_link_within(&place, &sweep->draft->changeable) ||
-            (S_ISREG(place.status.st_mode) &&
-             names_find_path(arena, place.real).kind != NAME_SECRET))
-            strings_add(arena, &sweep->unhidden, place.real);
+        if (!place_untrusted_link(draft, &place) ||
+            (S_ISREG(place.status.st_mode) && rule_of(draft, place.real).kind != NAME_SECRET))
+            strings_add(arena, &guards->unhidden, place.real);
         else
-            DRAFT_WARN(sweep->draft,
+            DRAFT_WARN(draft,
                        "%s (%s) is a link that a sandbox can change; if you mean %s, name that",
-                       place.named, path->origin ? path->origin : "settings", place.real);
+                       place.named, draft_origin(path->origin), place.real);
     }
 }
 
 static void hide_closed(struct draft *draft, const char *path)
 {
-    const char *below = path_below(path, draft->settings->workspace.files);
+    const char *below = workspace_relative(draft->workspace, path);
     guard_hide_closed(draft, path);
-    if (strlen(below) >= SURVEY_MAX_PATH)
+    if (strlen(below) >= WALK_MAX_PATH)
         DRAFT_WARN(draft,
                    "the folders under %.60s... nest too deeply to be searched for secrets, and are "
                    "hidden past %d bytes of path; remove or move them on the host",
-                   below, SURVEY_MAX_PATH);
+                   below, WALK_MAX_PATH);
 }
 
 bool workspace_guard(struct draft *draft)
 {
     struct arena *arena = draft->arena;
-    struct sweep sweep = {.draft = draft};
-    struct held_back recall;
+    struct workspace_guards guards = {.draft = draft};
+    struct held_back list;
     draft->notes->scan = scan_for_plan(draft);
-    const struct survey *survey = &draft->notes->scan->survey;
+    const struct walk_result *walked = &draft->notes->scan->walked;
     struct strings found = {0};
-    EACH (path, &survey->found)
+    EACH (path, &walked->found)
         strings_add(arena, &found, *path);
     strings_sort(&found);
-    if (strings_contain(&survey->closed, draft->settings->workspace.files))
+    if (strings_contain(&walked->closed, draft->workspace->files))
         return error_set(draft->error, "cannot read the workspace %s; check its permissions",
-                         draft->settings->workspace.files);
-    if (!held_back_load(draft, &recall))
+                         draft->workspace->files);
+    if (!held_back_load(draft, &list))
         return false;
-    find_unhidden(&sweep);
-    EACH (path, &survey->closed)
+    find_unhidden(&guards);
+    EACH (path, &walked->closed)
         hide_closed(draft, *path);
 
     /* Version control first, since it says which files are no secret. */
-    vcs_start(draft, &sweep.checkouts);
+    vcs_start(draft, &guards.checkouts);
     EACH (path, &found) {
-        enum name_kind kind = names_find_path(arena, *path).kind;
+        enum name_kind kind = rule_of(draft, *path).kind;
         if (kind == NAME_VCS)
-            guard_vcs(&sweep, *path);
+            guard_vcs(&guards, *path);
         else if (kind == NAME_PROTECTED)
             protect(draft, *path);
     }
-    EACH (path, &recall.paths)
-        guard_recalled(&sweep, *path, &found);
+    EACH (path, &list.paths)
+        guard_again(&guards, *path, &found);
     EACH (path, &found) {
-        struct name_rule rule = names_find_path(arena, *path);
+        struct name_rule rule = rule_of(draft, *path);
         if (rule.kind == NAME_SECRET)
-            examine_secret(&sweep, *path, rule.detail);
+            examine_secret(&guards, *path, rule.detail);
     }
-    hide_untracked(&sweep);
-    held_back_store(draft, &recall, &sweep.held);
+    hide_untracked(&guards);
+    held_back_store(draft, &list, &guards.held);
     return true;
 }

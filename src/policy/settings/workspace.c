@@ -10,12 +10,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static bool holds(struct arena *arena, const char *folder, const char *name)
-{
-    struct stat status;
-    return lstat(path_join(arena, folder, name), &status) == 0;
-}
-
 /* Anyone can plant a marker in a folder like /tmp, though root owns it. */
 static bool is_searched(const struct settings *settings, const char *folder)
 {
@@ -28,7 +22,8 @@ static bool is_searched(const struct settings *settings, const char *folder)
 static const char *search(struct arena *arena, const struct settings *settings)
 {
     for (const char *at = settings->folder; is_searched(settings, at); at = path_parent(arena, at))
-        if (holds(arena, at, ".git") || holds(arena, at, workspace_project_name()))
+        if (path_has_entry(arena, at, ".git") ||
+            path_has_entry(arena, at, workspace_project_name()))
             return at;
     return settings->folder;
 }
@@ -177,7 +172,7 @@ struct strings workspace_enclosing(struct arena *arena, const struct settings *s
     struct strings folders = {0};
     for (const char *at = path_parent(arena, settings->workspace.identity);
          !path_within(settings->home, at); at = path_parent(arena, at)) {
-        if (!holds(arena, at, workspace_project_name()))
+        if (!path_has_entry(arena, at, workspace_project_name()))
             continue;
         struct stat status;
         if (stat(at, &status) == 0 && (is_searched(settings, at) || !(status.st_mode & S_IWOTH)))

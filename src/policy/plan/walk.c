@@ -1,4 +1,4 @@
-#include "policy/plan/survey.h"
+#include "policy/plan/walk.h"
 
 #include "base/checksum.h"
 #include "base/file.h"
@@ -25,7 +25,7 @@ enum {
 
 /* In the notes this is followed by the folder's name, the reported names and the folders in it,
  * in the order of their names. */
-struct __attribute__((packed)) survey_folder {
+struct __attribute__((packed)) noted_folder {
     uint64_t inode;
     int64_t changed; /* 0: not to be relied on */
     uint32_t size;   /* with all that follows it */
@@ -37,10 +37,10 @@ struct __attribute__((packed)) file_header {
     uint64_t checksum;
 };
 
-struct survey_walk {
+struct tree_walk {
     struct arena *arena;
-    const struct survey_rules *rules;
-    struct survey *result;
+    const struct walk_rules *rules;
+    struct walk_result *result;
     struct buffer notes;
     int root;
     int watcher; /* or -1 */
@@ -53,24 +53,24 @@ struct survey_walk {
     struct dirents listing;
 };
 
-static const char *name_of(const struct survey_folder *folder)
+static const char *name_of(const struct noted_folder *folder)
 {
     return (const char *)(folder + 1);
 }
 
-static const struct survey_folder *first_child(const struct survey_folder *folder)
+static const struct noted_folder *first_child(const struct noted_folder *folder)
 {
-    return (const struct survey_folder *)(name_of(folder) + folder->names_size);
+    return (const struct noted_folder *)(name_of(folder) + folder->names_size);
 }
 
-static const struct survey_folder *after(const struct survey_folder *folder)
+static const struct noted_folder *after(const struct noted_folder *folder)
 {
-    return (const struct survey_folder *)((const char *)folder + folder->size);
+    return (const struct noted_folder *)((const char *)folder + folder->size);
 }
 
 /* For names that come in order: the search starts where the last one ended. */
-static const struct survey_folder *find_child(const struct survey_folder *parent,
-                                              const struct survey_folder **cursor, const char *name)
+static const struct noted_folder *find_child(const struct noted_folder *parent,
+                                             const struct noted_folder **cursor, const char *name)
 {
     while (*cursor < after(parent) && strcmp(name_of(*cursor), name) < 0)
         *cursor = after(*cursor);
@@ -83,7 +83,7 @@ static int64_t nanoseconds(struct timespec time)
 }
 
 /* No command can set a change time, but a second change in the same tick would leave it as is. */
-static int64_t reliable_change_time(const struct survey_walk *walk, const struct stat *status)
+static int64_t reliable_change_time(const struct tree_walk *walk, const struct stat *status)
 {
     int64_t changed = nanoseconds(status->st_ctim);
     int64_t tick = status->st_ctim.tv_nsec ? LONGEST_TICK : 2 * (int64_t)SECOND;
@@ -91,18 +91,18 @@ static int64_t reliable_change_time(const struct survey_walk *walk, const struct
     return reliable ? changed : 0;
 }
 
-static const char *relative_path(const struct survey_walk *walk)
+static const char *relative_path(const struct tree_walk *walk)
 {
     return walk->length ? walk->path + 1 : ".";
 }
 
-static void add_path(struct survey_walk *walk, struct strings *list, const char *name)
+static void add_path(struct tree_walk *walk, struct strings *list, const char *name)
 {
     const char *folder = path_join(walk->arena, walk->rules->root, walk->path + !!walk->length);
     strings_add(walk->arena, list, path_join(walk->arena, folder, name));
 }
 
-static bool is_stalled(const struct survey_walk *walk)
+static bool is_stalled(const struct tree_walk *walk)
 {
     EACH (mount, &walk->stalled)
         if (text_equal(path_below(mount->path, walk->rules->root), relative_path(walk)))
@@ -111,7 +111,7 @@ static bool is_stalled(const struct survey_walk *walk)
 }
 
 /* By its descriptor, since a command may be swapping links into the path. */
-static void watch_folder(struct survey_walk *walk, int fd, const struct stat *status)
+static void watch_folder(struct tree_walk *walk, int fd, const struct stat *status)
 {
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
@@ -120,7 +120,7 @@ static void watch_folder(struct survey_walk *walk, int fd, const struct stat *st
         inotify_add_watch(walk->watcher, path, IN_CREATE | IN_DELETE | IN_MOVE | IN_ATTRIB) >= 0;
 }
 
-static bool is_unchanged(const struct survey_walk *walk, const struct survey_folder *old)
+static bool is_unchanged(const struct tree_walk *walk, const struct noted_folder *old)
 {
     struct stat status;
     return old && old->changed &&
@@ -128,7 +128,7 @@ static bool is_unchanged(const struct survey_walk *walk, const struct survey_fol
            status.st_ino == old->inode && reliable_change_time(walk, &status) == old->changed;
 }
 
-static bool may_hold_anything(const struct survey_walk *walk, int failure)
+static bool may_hold_anything(const struct tree_walk *walk, int failure)
 {
     struct stat status;
     if (failure == EACCES)
@@ -139,24 +139,23 @@ static bool may_hold_anything(const struct survey_walk *walk, int failure)
 
 /* Notes the reported names, and puts those of the folders to enter in `children`. False if the
  * folder is closed. */
-static bool read_folder(struct survey_walk *walk, const char *name, bool enters,
-                        struct survey_folder *folder, struct arena *scratch,
-                        struct strings *children)
+static bool read_folder(struct tree_walk *walk, const char *name, struct noted_folder *folder,
+                        struct arena *scratch, struct strings *children)
 {
     AUTO_CLOSE int fd = file_open_no_links(walk->root, relative_path(walk), O_RDONLY | O_DIRECTORY);
     struct stat status;
     if (fd < 0)
         return !may_hold_anything(walk, errno);
-    if (walk->length > SURVEY_MAX_PATH || fstat(fd, &status) < 0 || dirents_is_locked(&status))
+    if (walk->length > WALK_MAX_PATH || fstat(fd, &status) < 0 || dirents_is_locked(&status))
         return false;
     watch_folder(walk, fd, &status);
     size_t count = 0;
     dirents_start(&walk->listing, fd);
     for (const struct dirent64 *entry; (entry = dirents_next(&walk->listing)); count++) {
         unsigned verdict = walk->rules->look(walk->rules->context, fd, name, entry);
-        if (verdict & SURVEY_REPORT)
+        if (verdict & WALK_REPORT)
             buffer_add(&walk->notes, entry->d_name, strlen(entry->d_name) + 1);
-        if ((verdict & SURVEY_ENTER) && enters && entry->d_type == DT_DIR)
+        if ((verdict & WALK_ENTER) && entry->d_type == DT_DIR)
             strings_add(scratch, children, arena_copy(scratch, entry->d_name));
     }
     strings_sort(children);
@@ -168,24 +167,21 @@ static bool read_folder(struct survey_walk *walk, const char *name, bool enters,
     return true;
 }
 
-static void visit(struct survey_walk *walk, const char *name, unsigned depth,
-                  const struct survey_folder *old);
+static void visit(struct tree_walk *walk, const char *name, const struct noted_folder *old);
 
-static void enter(struct survey_walk *walk, const char *name, unsigned depth,
-                  const struct survey_folder *old)
+static void enter(struct tree_walk *walk, const char *name, const struct noted_folder *old)
 {
     size_t length = walk->length;
     walk->path[length] = '/';
     walk->length = (size_t)(stpcpy(walk->path + length + 1, name) - walk->path);
-    visit(walk, name, depth, old);
+    visit(walk, name, old);
     walk->path[walk->length = length] = '\0';
 }
 
-static void visit(struct survey_walk *walk, const char *name, unsigned depth,
-                  const struct survey_folder *old)
+static void visit(struct tree_walk *walk, const char *name, const struct noted_folder *old)
 {
     size_t start = walk->notes.length;
-    struct survey_folder folder = {0};
+    struct noted_folder folder = {0};
     AUTO_ARENA struct arena scratch = {0};
     struct strings children = {0};
     bool stalled = is_stalled(walk);
@@ -197,8 +193,7 @@ static void visit(struct survey_walk *walk, const char *name, unsigned depth,
     } else {
         buffer_add(&walk->notes, &folder, sizeof folder);
         buffer_add(&walk->notes, name, strlen(name) + 1);
-        if (!stalled &&
-            !read_folder(walk, name, depth < walk->rules->depth, &folder, &scratch, &children))
+        if (!stalled && !read_folder(walk, name, &folder, &scratch, &children))
             add_path(walk, &walk->result->closed, "");
         folder.names_size = (uint32_t)(walk->notes.length - start - sizeof folder);
     }
@@ -206,11 +201,11 @@ static void visit(struct survey_walk *walk, const char *name, unsigned depth,
          at += strlen(walk->notes.bytes + at) + 1)
         add_path(walk, &walk->result->found, walk->notes.bytes + at);
 
-    const struct survey_folder *cursor = old ? first_child(old) : NULL;
+    const struct noted_folder *cursor = old ? first_child(old) : NULL;
     for (; unchanged && cursor < after(old); cursor = after(cursor))
-        enter(walk, name_of(cursor), depth + 1, cursor);
+        enter(walk, name_of(cursor), cursor);
     EACH (child, &children)
-        enter(walk, *child, depth + 1, old ? find_child(old, &cursor, *child) : NULL);
+        enter(walk, *child, old ? find_child(old, &cursor, *child) : NULL);
     folder.size = (uint32_t)(walk->notes.length - start);
     memcpy(walk->notes.bytes + start, &folder, sizeof folder);
 }
@@ -230,10 +225,10 @@ static bool keeps_change_times(int fd)
     return false;
 }
 
-struct survey survey_take_watched(struct arena *arena, const struct survey_rules *rules,
-                                  const struct survey *earlier, int watcher)
+struct walk_result walk_tree(struct arena *arena, const struct walk_rules *rules,
+                             const struct walk_result *earlier, int watcher)
 {
-    struct survey result = {0};
+    struct walk_result result = {0};
     AUTO_CLOSE int root = file_open_no_links(AT_FDCWD, rules->root, O_PATH | O_DIRECTORY);
     struct stat status;
     if (root < 0 || fstat(root, &status) < 0 || dirents_is_locked(&status)) {
@@ -242,47 +237,41 @@ struct survey survey_take_watched(struct arena *arena, const struct survey_rules
     }
     struct timespec now;
     clock_gettime(CLOCK_REALTIME_COARSE, &now);
-    struct survey_walk walk = {.arena = arena,
-                               .rules = rules,
-                               .result = &result,
-                               .root = root,
-                               .watcher = watcher,
-                               .stalled = stalled_under(arena, rules->root),
-                               .is_local = keeps_change_times(root),
-                               .device = status.st_dev,
-                               .now = nanoseconds(now)};
+    struct tree_walk walk = {.arena = arena,
+                             .rules = rules,
+                             .result = &result,
+                             .root = root,
+                             .watcher = watcher,
+                             .stalled = stalled_under(arena, rules->root),
+                             .is_local = keeps_change_times(root),
+                             .device = status.st_dev,
+                             .now = nanoseconds(now)};
     result.is_watched = watcher >= 0 && walk.is_local && !walk.stalled.count;
-    const struct survey_folder *old = earlier ? (const struct survey_folder *)earlier->notes : NULL;
-    visit(&walk, path_name(rules->root), 0, old);
+    const struct noted_folder *old = earlier ? (const struct noted_folder *)earlier->notes : NULL;
+    visit(&walk, rules->name, old);
     result.notes = buffer_copy(arena, &walk.notes);
     result.notes_length = walk.notes.length;
     buffer_free(&walk.notes);
     return result;
 }
 
-struct survey survey_take(struct arena *arena, const struct survey_rules *rules,
-                          const struct survey *earlier)
-{
-    return survey_take_watched(arena, rules, earlier, -1);
-}
-
-struct survey survey_take_cached(struct draft *draft, const struct survey_rules *rules,
-                                 const char *file, uint64_t key)
+struct walk_result walk_tree_cached(struct draft *draft, const struct walk_rules *rules,
+                                    const char *file, uint64_t key)
 {
     /* Against a crash, and against notes that other rules made. No sandbox can write the file. */
     uint64_t seed = checksum_add(key, rules->root, strlen(rules->root));
     struct file_header header;
-    struct survey earlier = {0};
+    struct walk_result earlier = {0};
     size_t length = 0;
     const char *bytes = file_read(draft->arena, file, MAX_NOTES, &length);
     if (bytes && length > sizeof header) {
         memcpy(&header, bytes, sizeof header);
         if (header.version == FORMAT_VERSION &&
             header.checksum == checksum_add(seed, bytes + sizeof header, length - sizeof header))
-            earlier = (struct survey){.notes = bytes + sizeof header,
-                                      .notes_length = length - sizeof header};
+            earlier = (struct walk_result){.notes = bytes + sizeof header,
+                                           .notes_length = length - sizeof header};
     }
-    struct survey result = survey_take(draft->arena, rules, &earlier);
+    struct walk_result result = walk_tree(draft->arena, rules, &earlier, -1);
     if (result.entries_noted >= WORTH_STORING) {
         header = (struct file_header){FORMAT_VERSION,
                                       checksum_add(seed, result.notes, result.notes_length)};
