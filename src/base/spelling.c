@@ -10,7 +10,8 @@ static bool same_letter(char a, char b)
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
-size_t spelling_distance(const char *a, const char *b)
+/* Insertions, deletions, changes and swaps between the two, whatever their letter case. */
+static size_t spelling_distance(const char *a, const char *b)
 {
     size_t rows = strnlen(a, LONGEST_WORD);
     size_t columns = strnlen(b, LONGEST_WORD);

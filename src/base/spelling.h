@@ -3,9 +3,7 @@
 
 #include "base/text.h"
 
-/* Insertions, deletions, changes and swaps between the two, whatever their letter case. */
-size_t spelling_distance(const char *a, const char *b);
 /* NULL only if `known` is empty. */
 const char *spelling_nearest(const char *word, const struct strings *known);
-/* The nearest, if it is near enough to be a slip; else NULL. */
+/* The nearest, if it is near enough to be a typing error; else NULL. */
 const char *spelling_guess(const char *word, const struct strings *known);

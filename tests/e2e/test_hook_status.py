@@ -260,6 +260,8 @@ def test_gemini_in_a_folder_that_it_does_not_trust(box, servers):
     hooked = Hooked(box, "gemini")
     agent = Gemini(box, servers, [SCRIPT])
     hooked.set(**json.loads((box.workspace / FILES["gemini"]).read_text()))
+    # Through a terminal of its own it can lose what a short command prints.
+    hooked.set(tools={"shell": {"enableInteractiveShell": False}})
     list_trust(hooked, home="TRUST_FOLDER", workspace="DO_NOT_TRUST")
     hooked.check_status("does not trust")
     argv = ["gemini", "--model", "gemini-2.5-flash", "--prompt-interactive", "Work."]
