@@ -14,12 +14,6 @@
 
 enum { MAX_CONFIG = 4 * 1024 * 1024, MAX_LISTED_BYTES = 512 * 1024 * 1024 };
 
-static bool holds(struct arena *arena, const char *folder, const char *name)
-{
-    struct stat status;
-    return lstat(path_join(arena, folder, name), &status) == 0;
-}
-
 const char *gitrepo_read_pointer(struct arena *arena, const char *file, const char *prefix)
 {
     const char *text = file_read_no_links(arena, file, PATH_MAX, NULL);
@@ -40,9 +34,10 @@ bool gitrepo_open(struct arena *arena, const char *top, struct gitrepo *repo)
     *repo = (struct gitrepo){.top = top, .git_folder = folder, .common = folder};
     /* Not from its commondir file: a command that can write the folder could forge that. */
     const char *parent = path_parent(arena, folder);
-    if (text_equal(path_name(parent), "worktrees") && holds(arena, folder, "gitdir"))
+    if (text_equal(path_name(parent), "worktrees") && path_has_entry(arena, folder, "gitdir"))
         repo->common = path_parent(arena, parent);
-    return holds(arena, repo->common, "HEAD") && holds(arena, repo->common, "objects");
+    return path_has_entry(arena, repo->common, "HEAD") &&
+           path_has_entry(arena, repo->common, "objects");
 }
 
 bool gitrepo_find(struct arena *arena, const char *folder, struct gitrepo *repo)
