@@ -60,7 +60,6 @@ static void report(const struct proxy *proxy, const struct exchange *exchange,
                    struct route_fault *fault)
 {
     fault->trouble.client_port = exchange->client_port;
-    fault->trouble.call = 0;
     if (fault->trouble.kind != TROUBLE_NONE && proxy->report)
         proxy->report(proxy->report_context, &fault->trouble);
 }

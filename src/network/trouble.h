@@ -15,7 +15,6 @@ struct trouble {
     char remedy[2 * sizeof(struct domain_text)]; /* the options that would allow it, or "" */
     struct error line;
     uint16_t client_port; /* inside the sandbox */
-    uint32_t call;        /* that it was traced to, or 0 */
 };
 
 typedef void trouble_sink(void *context, const struct trouble *trouble);

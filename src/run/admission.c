@@ -4,27 +4,12 @@
 #include "base/line.h"
 #include "base/stalled.h"
 #include "policy/gate/describe.h"
-#include "policy/gate/exposure.h"
 #include "policy/gate/lists.h"
-#include "policy/gate/model_review.h"
 
 #include <string.h>
 #include <sys/stat.h>
 
 enum { SHOWN_LINES = 20, SHOWN_BYTES = 600 };
-
-struct gate {
-    struct arena *arena;
-    const struct run_request *request;
-    const struct gate_request *command;
-    const struct settings *settings;
-    struct admission *admission;
-    bool dangerous;
-    struct exposure exposure;
-    struct strings targets; /* as exposure_targets() gives them, with moves */
-    const char *saving;     /* the checkpoint's reason; NULL if none is due */
-    struct opinion opinion; /* no verdict if there was no review */
-};
 
 static struct judge_context make_context(struct arena *arena, const struct gate_request *request)
 {
@@ -33,7 +18,7 @@ static struct judge_context make_context(struct arena *arena, const struct gate_
     struct strings *environment = arena_alloc(arena, sizeof *environment);
     *environment = for_host ? strings_from_vector(arena, environ) : request->plan->environment;
     struct judge_context context = {
-        .workspace = settings->workspace.inside,
+        .workspace = for_host ? settings->workspace.identity : settings->workspace.inside,
         .folder = for_host ? settings->folder : request->plan->folder,
         .home = settings->home,
         .environment = environment,
@@ -61,7 +46,7 @@ static void judge_request(struct arena *arena, const struct gate_request *reques
 }
 
 /* Each on a line of its own, with no room for one to pass for another. */
-static void add_lines(struct gate *gate, struct buffer *out, const char *before,
+static void add_lines(struct admission *gate, struct buffer *out, const char *before,
                       struct strings lines, size_t most)
 {
     for (size_t i = 0; i < SMALLER(lines.count, most); i++) {
@@ -74,23 +59,23 @@ static void add_lines(struct gate *gate, struct buffer *out, const char *before,
                       lines.count - most);
 }
 
-static struct strings effects(struct gate *gate, enum command_class class)
+static struct strings effects(struct admission *gate, enum command_class class)
 {
-    return describe_effects(gate->arena, gate->settings, &gate->admission->verdict, class);
+    return describe_effects(gate->arena, gate->settings, &gate->verdict, class);
 }
 
 /* The expanded effect, for one line. */
-static const char *summary(struct gate *gate)
+static const char *summary(struct admission *gate)
 {
     struct strings lines = effects(gate, gate->dangerous ? CLASS_DANGEROUS : CLASS_UNKNOWN);
     if (!lines.count)
-        strings_add(gate->arena, &lines, describe_command(gate->arena, gate->command));
+        strings_add(gate->arena, &lines, describe_command(gate->arena, &gate->command));
     AUTO_BUFFER struct buffer out = {0};
     add_lines(gate, &out, "; ", lines, 2);
     return buffer_copy(gate->arena, &out) + strlen("; ");
 }
 
-static bool pass_flags(const struct gate *gate, struct error *error)
+static bool pass_flags(const struct admission *gate, struct error *error)
 {
     if (!gate->settings->unattended || !(gate->request->escalate || gate->request->yes))
         return true;
@@ -98,7 +83,7 @@ static bool pass_flags(const struct gate *gate, struct error *error)
                      gate->request->escalate ? "--escalate" : "--yes");
 }
 
-static bool pass_denial(struct gate *gate, struct error *error)
+static bool pass_denial(struct admission *gate, struct error *error)
 {
     if (!gate->dangerous || gate->settings->commands.dangerous != DANGEROUS_DENY)
         return true;
@@ -106,13 +91,13 @@ static bool pass_denial(struct gate *gate, struct error *error)
                      summary(gate));
 }
 
-static bool is_destructive(const struct gate *gate)
+static bool is_destructive(const struct admission *gate)
 {
-    return gate->admission->verdict.destroys_workspace_files || gate->exposure.at_risk.count;
+    return gate->verdict.destroys_workspace_files || gate->exposure.at_risk.count;
 }
 
 /* The checker takes `build` or `venv` for generated, but a name says nothing of what is in it. */
-static bool has_a_target(const struct gate *gate)
+static bool has_a_target(const struct admission *gate)
 {
     struct stat status;
     EACH (target, &gate->targets)
@@ -121,12 +106,12 @@ static bool has_a_target(const struct gate *gate)
     return false;
 }
 
-static const char *checkpoint_reason(const struct gate *gate)
+static const char *checkpoint_reason(const struct admission *gate)
 {
     const struct run_request *request = gate->request;
     enum checkpoint_mode mode = gate->settings->checkpoint.mode;
     /* Inside a sandbox, a checkpoint would lie within the command's reach. */
-    bool nested = !gate->command->plan && gate->settings->enabled;
+    bool nested = !gate->command.plan && gate->settings->enabled;
     if (mode == CHECKPOINT_NEVER || (nested && mode == CHECKPOINT_AUTO))
         return NULL;
     if (is_destructive(gate) || has_a_target(gate))
@@ -139,19 +124,18 @@ static const char *checkpoint_reason(const struct gate *gate)
         return "unattended run";
     bool is_on_terminal =
         isatty(request->streams[STDIN_FILENO]) || isatty(request->streams[STDOUT_FILENO]);
-    return gate->command->plan && is_on_terminal ? "terminal run" : NULL;
+    return gate->command.plan && is_on_terminal ? "terminal run" : NULL;
 }
 
-static bool save_workspace(struct gate *gate, struct error *error)
+static bool save_workspace(struct admission *gate, struct error *error)
 {
-    struct admission *admission = gate->admission;
-    if (!admission->saved) {
+    if (!gate->saved) {
         /* With the sandbox off, a plan still says what belongs to the workspace. */
         static const struct plan_target target = {.backend = "native", .root = ROOT_HOST};
         struct plan *plan = arena_alloc(gate->arena, sizeof *plan);
         if (!plan_build(gate->arena, gate->settings, &target, plan, error))
             return false;
-        admission->saved = plan;
+        gate->saved = plan;
     }
     struct checkpoint_taken taken = {0};
     /* Before a command that may wipe all, the user is asked, rather than all being copied. */
@@ -162,40 +146,38 @@ static bool save_workspace(struct gate *gate, struct error *error)
         strings_add(gate->arena, &request.targets, *path);
     EACH (path, &gate->exposure.at_risk)
         strings_add(gate->arena, &request.targets, *path);
-    if (!checkpoint_take_for(gate->arena, admission->saved, &request, &taken, error))
+    if (!checkpoint_take_for(gate->arena, gate->saved, &request, &taken, error))
         return false;
-    admission->checkpoint = taken;
-    json_put_text(gate->arena, admission->facts, "checkpoint", taken.id);
+    gate->checkpoint = taken;
+    json_put_text(gate->arena, gate->facts, "checkpoint", taken.id);
     event_emit(
         &(struct event){.type = EVENT_CHECKPOINT, .checkpoint = taken.id, .reason = gate->saving});
     return true;
 }
 
-static const char *find_unsaved(struct gate *gate)
+static const char *find_unsaved(struct admission *gate)
 {
-    const struct admission *admission = gate->admission;
     EACH (path, &gate->exposure.at_risk) {
-        if (!admission->checkpoint.id)
+        if (!gate->checkpoint.id)
             return "checkpoints are off, so nothing brings the workspace back";
-        if (!checkpoint_covers(admission->saved, &admission->checkpoint, *path))
+        if (!checkpoint_covers(gate->saved, &gate->checkpoint, *path))
             return arena_format(gate->arena, "the checkpoint does not hold all of %s", *path);
     }
-    if (!admission->checkpoint.left_out.count)
+    if (!gate->checkpoint.left_out.count)
         return NULL;
     struct strings targets =
-        exposure_targets(gate->arena, gate->settings->workspace.files, &admission->verdict, false);
-    const char *path = checkpoint_find_left_out(admission->saved, &admission->checkpoint, &targets);
+        exposure_targets(gate->arena, gate->settings->workspace.files, &gate->verdict, false);
+    const char *path = checkpoint_find_left_out(gate->saved, &gate->checkpoint, &targets);
     return path ? arena_format(gate->arena, "the checkpoint does not hold %s", path) : NULL;
 }
 
 /* Takes the checkpoint that is due, and works out what is left uncovered. */
-static bool pass_checkpoint(struct gate *gate, struct error *error)
+static bool pass_checkpoint(struct admission *gate, struct error *error)
 {
-    if (gate->dangerous && !gate_is_for_host(gate->command))
-        gate->exposure =
-            exposure_assess(gate->arena, gate->command->plan, &gate->admission->verdict);
-    gate->targets = exposure_targets(gate->arena, gate->settings->workspace.files,
-                                     &gate->admission->verdict, true);
+    if (gate->dangerous && !gate_is_for_host(&gate->command))
+        gate->exposure = exposure_assess(gate->arena, gate->command.plan, &gate->verdict);
+    gate->targets =
+        exposure_targets(gate->arena, gate->settings->workspace.files, &gate->verdict, true);
     gate->saving = checkpoint_reason(gate);
     if (gate->saving && !save_workspace(gate, error)) {
         if (gate->settings->checkpoint.mode == CHECKPOINT_ALWAYS)
@@ -209,34 +191,34 @@ static bool pass_checkpoint(struct gate *gate, struct error *error)
     return true;
 }
 
-static bool pass_review(struct gate *gate, struct error *error)
+static bool pass_review(struct admission *gate, struct error *error)
 {
     if (!gate->settings->review.url || !(gate->dangerous || gate->request->escalate))
         return true;
-    if (!model_review_ask(gate->arena, gate->command, &gate->admission->verdict, gate->exposure.gap,
+    if (!model_review_ask(gate->arena, &gate->command, &gate->verdict, gate->exposure.gap,
                           &gate->opinion, error))
         return false;
-    struct json *review = json_put_object(gate->arena, gate->admission->facts, "review");
+    struct json *review = json_put_object(gate->arena, gate->facts, "review");
     json_put_text(gate->arena, review, "verdict", gate->opinion.verdict);
     json_put_text(gate->arena, review, "reason", gate->opinion.reason);
     return true;
 }
 
-static const char *tell_opinion(struct gate *gate)
+static const char *tell_opinion(struct admission *gate)
 {
     return arena_format(gate->arena, "the review says %s: %s", gate->opinion.verdict,
                         gate->opinion.reason);
 }
 
 /* Why a person must agree first; NULL if nobody need. */
-static const char *reason_to_ask(struct gate *gate)
+static const char *reason_to_ask(struct admission *gate)
 {
     if (gate->opinion.verdict && !gate->opinion.safe)
         return tell_opinion(gate);
     /* No model's word lets a dangerous command onto the host. */
     if (gate->request->escalate && (gate->dangerous || !gate->opinion.safe))
         return "--escalate runs it on the host, with no sandbox";
-    if (gate->dangerous && !gate->command->plan)
+    if (gate->dangerous && !gate->command.plan)
         return gate->settings->enabled ? "qodersbx cannot tell what the outer sandbox protects"
                                        : "the sandbox is off";
     if (gate->opinion.safe)
@@ -248,13 +230,13 @@ static const char *reason_to_ask(struct gate *gate)
     return NULL;
 }
 
-static enum run_answer ask(struct gate *gate, const char *why)
+static enum run_answer ask(struct admission *gate, const char *why)
 {
     if (!gate->request->ask)
         return RUN_NOBODY_TO_ASK;
     struct arena *arena = gate->arena;
-    const char *command = describe_command(arena, gate->command);
-    struct strings expansion = describe_expansion(arena, gate->settings, &gate->admission->verdict);
+    const char *command = describe_command(arena, &gate->command);
+    struct strings expansion = describe_expansion(arena, gate->settings, &gate->verdict);
     AUTO_BUFFER struct buffer facts = {0};
     buffer_add_text(&facts, why);
     add_lines(gate, &facts, "\ncommand: ", text_split(arena, command, "\n"), SHOWN_LINES);
@@ -262,19 +244,19 @@ static enum run_answer ask(struct gate *gate, const char *why)
         add_lines(gate, &facts, "\nruns:    ", expansion, SHOWN_LINES);
     add_lines(gate, &facts, "\neffect:  ", effects(gate, CLASS_UNKNOWN), SHOWN_LINES);
     add_lines(gate, &facts, "\nDANGER:  ", effects(gate, CLASS_DANGEROUS), SHOWN_LINES);
-    return gate->request->ask(buffer_text(&facts), gate_is_for_host(gate->command)
+    return gate->request->ask(buffer_text(&facts), gate_is_for_host(&gate->command)
                                                        ? "Run it on the host?"
                                                        : "Run it in the sandbox?");
 }
 
-static bool pass_confirmation(struct gate *gate, const char *why, struct error *error)
+static bool pass_confirmation(struct admission *gate, const char *why, struct error *error)
 {
     if (gate->settings->unattended)
         return error_set(error, "refused: %s; %s; an unattended run has nobody to ask",
                          summary(gate), why);
     if (gate->request->yes) {
         event_warning("%s; %s; confirmed by --yes", summary(gate), why);
-        json_put_text(gate->arena, gate->admission->facts, "confirmed", "--yes");
+        json_put_text(gate->arena, gate->facts, "confirmed", "--yes");
         return true;
     }
     enum run_answer answer = ask(gate, why);
@@ -283,12 +265,12 @@ static bool pass_confirmation(struct gate *gate, const char *why, struct error *
                          summary(gate), why);
     if (answer == RUN_NO)
         return error_set(error, "refused: the command was not confirmed");
-    json_put_text(gate->arena, gate->admission->facts, "confirmed", "terminal");
+    json_put_text(gate->arena, gate->facts, "confirmed", "terminal");
     /* The question may have waited while work went on. */
-    return !gate->admission->checkpoint.id || save_workspace(gate, error);
+    return !gate->checkpoint.id || save_workspace(gate, error);
 }
 
-static bool pass_policy(struct gate *gate, struct error *error)
+static bool pass_policy(struct admission *gate, struct error *error)
 {
     const char *why = reason_to_ask(gate);
     if (why)
@@ -304,74 +286,70 @@ static bool pass_policy(struct gate *gate, struct error *error)
     return true;
 }
 
-void admission_judge(struct admission *admission, const struct plan *plan)
+void admission_judge(struct admission *gate, const struct plan *plan)
 {
-    struct arena *arena = admission->arena;
-    const struct run_request *request = admission->request;
-    activity_end(&admission->activity);
-    *admission = (struct admission){.arena = arena,
-                                    .request = request,
-                                    .command = {.settings = request->settings,
-                                                .plan = plan,
-                                                .words = &request->words,
-                                                .script = request->script,
-                                                .escalate = request->escalate},
-                                    .root = plan ? plan->target.root : ROOT_HOST,
-                                    .saved = plan,
-                                    .facts = json_new(arena, JSON_OBJECT)};
-    admission->context = make_context(arena, &admission->command);
-    judge_request(arena, &admission->command, &admission->context, &admission->verdict);
-    json_put_text(arena, admission->facts, "started", clock_rfc3339(arena, time(NULL)));
-    json_put_text(arena, admission->facts, "workspace", request->settings->workspace.identity);
-    describe_record(arena, admission->facts, &admission->command, &admission->verdict);
+    struct arena *arena = gate->arena;
+    const struct run_request *request = gate->request;
+    activity_end(&gate->activity);
+    *gate = (struct admission){.arena = arena,
+                               .request = request,
+                               .settings = request->settings,
+                               .command = {.settings = request->settings,
+                                           .plan = plan,
+                                           .words = &request->words,
+                                           .script = request->script,
+                                           .escalate = request->escalate},
+                               .root = plan ? plan->target.root : ROOT_HOST,
+                               .saved = plan,
+                               .facts = json_new(arena, JSON_OBJECT)};
+    gate->context = make_context(arena, &gate->command);
+    judge_request(arena, &gate->command, &gate->context, &gate->verdict);
+    gate->dangerous = gate->verdict.class == CLASS_DANGEROUS;
+    json_put_text(arena, gate->facts, "started", clock_rfc3339(arena, time(NULL)));
+    json_put_text(arena, gate->facts, "workspace", request->settings->workspace.identity);
+    describe_record(arena, gate->facts, &gate->command, &gate->verdict);
 }
 
-bool admission_decide(struct admission *admission, struct error *error)
+bool admission_decide(struct admission *gate, struct error *error)
 {
-    struct arena *arena = admission->arena;
-    struct gate gate = {.arena = arena,
-                        .request = admission->request,
-                        .command = &admission->command,
-                        .settings = admission->request->settings,
-                        .admission = admission,
-                        .dangerous = admission->verdict.class == CLASS_DANGEROUS};
-    if (!pass_flags(&gate, error) ||
-        !lists_admit(arena, gate.command, &admission->context, &admission->verdict, error) ||
-        !pass_denial(&gate, error) || !pass_checkpoint(&gate, error) ||
-        !pass_review(&gate, error) || !pass_policy(&gate, error)) {
+    struct arena *arena = gate->arena;
+    if (!pass_flags(gate, error) ||
+        !lists_admit(arena, &gate->command, &gate->context, &gate->verdict, error) ||
+        !pass_denial(gate, error) || !pass_checkpoint(gate, error) || !pass_review(gate, error) ||
+        !pass_policy(gate, error)) {
         const char *reason = text_after(error->text, "refused: ");
-        json_put_text(arena, admission->facts, "decision", "refused");
-        json_put_text(arena, admission->facts, "reason",
+        json_put_text(arena, gate->facts, "decision", "refused");
+        json_put_text(arena, gate->facts, "reason",
                       arena_copy(arena, reason ? reason : error->text));
         return false;
     }
-    json_put_text(arena, admission->facts, "decision",
-                  gate_is_for_host(gate.command) ? "host" : "sandboxed");
-    admission->activity = activity_begin(arena, gate.settings->workspace.identity);
-    admission->is_admitted = true;
+    json_put_text(arena, gate->facts, "decision",
+                  gate_is_for_host(&gate->command) ? "host" : "sandboxed");
+    gate->activity = activity_begin(arena, gate->settings->workspace.identity);
+    gate->is_admitted = true;
     return true;
 }
 
-bool admission_pass(struct admission *admission, const struct plan *plan, struct error *error)
+bool admission_pass(struct admission *gate, const struct plan *plan, struct error *error)
 {
-    if (admission->is_admitted && plan && admission->root == plan->target.root)
+    if (gate->is_admitted && plan && gate->root == plan->target.root)
         return true;
-    admission_judge(admission, plan);
-    return admission_decide(admission, error);
+    admission_judge(gate, plan);
+    return admission_decide(gate, error);
 }
 
-struct json *admission_facts(struct admission *admission)
+struct json *admission_facts(struct admission *gate)
 {
-    const struct plan *plan = admission->command.plan;
+    const struct plan *plan = gate->command.plan;
     /* The backend that was admitted may have been passed over since. */
     if (plan)
-        json_put_text(admission->arena, admission->facts, "backend", plan->target.backend);
-    return admission->facts ? admission->facts : json_new(admission->arena, JSON_OBJECT);
+        json_put_text(gate->arena, gate->facts, "backend", plan->target.backend);
+    return gate->facts ? gate->facts : json_new(gate->arena, JSON_OBJECT);
 }
 
-void admission_finish(struct admission *admission)
+void admission_finish(struct admission *gate)
 {
-    activity_end(&admission->activity);
-    if (admission->is_admitted && admission->checkpoint.id)
-        checkpoint_report_deleted(admission->arena, admission->saved, &admission->checkpoint);
+    activity_end(&gate->activity);
+    if (gate->is_admitted && gate->checkpoint.id)
+        checkpoint_report_deleted(gate->arena, gate->saved, &gate->checkpoint);
 }

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "formats/json.h"
-#include "policy/gate/gate.h"
+#include "policy/gate/exposure.h"
+#include "policy/gate/model_review.h"
 #include "run/run.h"
 #include "workspace/activity.h"
 #include "workspace/checkpoint.h"
@@ -12,10 +13,16 @@ struct admission {
     struct arena *arena;
     const struct run_request *request;
 
+    const struct settings *settings;
     struct gate_request command;
     enum root_kind root; /* of the plan that it was judged with */
     struct judge_context context;
     struct verdict verdict;
+    bool dangerous;
+    struct exposure exposure;
+    struct strings targets; /* what the command deletes, overwrites or moves in the workspace */
+    const char *saving;     /* the checkpoint's reason; NULL if none is due */
+    struct opinion opinion; /* no verdict if there was no review */
     bool is_admitted;
     struct checkpoint_taken checkpoint; /* no id if none was taken */
     const struct plan *saved;           /* the plan that the checkpoint follows */
@@ -23,13 +30,13 @@ struct admission {
     struct activity activity;
 };
 
-/* Starts anew, and has no effect outside `admission`. `plan` is as in struct gate_request. */
-void admission_judge(struct admission *admission, const struct plan *plan);
+/* Starts anew, and has no effect outside `gate`. `plan` is as in struct gate_request. */
+void admission_judge(struct admission *gate, const struct plan *plan);
 /* Acts on the judgement. False refuses the command: it must not run. */
-bool admission_decide(struct admission *admission, struct error *error);
+bool admission_decide(struct admission *gate, struct error *error);
 /* Both. After a fallback they are repeated only if the command expands in another environment. */
-bool admission_pass(struct admission *admission, const struct plan *plan, struct error *error);
+bool admission_pass(struct admission *gate, const struct plan *plan, struct error *error);
 /* The command and what was decided, for an event. Empty before a judgement. */
-struct json *admission_facts(struct admission *admission);
+struct json *admission_facts(struct admission *gate);
 /* When the run is over, however far it came. */
-void admission_finish(struct admission *admission);
+void admission_finish(struct admission *gate);

@@ -126,7 +126,7 @@ static bool reach_warm_sandbox(struct run *run, struct error *error)
         build_plan(run->arena, &run->request, runtime, client->findings, &run->plan, error)) {
         client_greet(client, &run->plan);
         admission_judge(&run->admission, &run->plan);
-        if (client_join(client))
+        if (client_await(client))
             return admission_decide(&run->admission, error);
     }
     if (!run->request.checkpoint_reason)

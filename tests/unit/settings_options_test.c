@@ -60,12 +60,12 @@ static const char *values(struct arena *arena, struct setting_list list)
 TEST(options_end_at_the_command)
 {
     struct invocation read = read_as(arena, 0, "-sny -eA=b=c --vcs=Hidden -c x ls -q -- --help");
-    CHECK(read.dry_run && read.yes && !read.after_dashes && read.settings.vcs == VCS_HIDDEN);
+    CHECK(read.dry_run && read.yes && read.settings.vcs == VCS_HIDDEN);
     CHECK_TEXT(read.script, "x");
     CHECK_TEXT(values(arena, read.settings.set_env), "A=b=c");
     CHECK_TEXT(strings_join(arena, &read.words, " "), "ls -q -- --help");
     read = read_as(arena, OPTIONS_AMONG_WORDS, "src -n docs -- -y");
-    CHECK(read.dry_run && !read.yes && read.after_dashes);
+    CHECK(read.dry_run && !read.yes);
     CHECK_TEXT(strings_join(arena, &read.words, " "), "src docs -y");
 }
 

@@ -74,7 +74,6 @@ static bool read_words(struct arena *arena, struct flag_reader *reader, unsigned
                 !apply(arena, &found, request, invocation, error))
                 return false;
         } else if (text_equal(*reader->next, "--")) {
-            invocation->after_dashes = true;
             reader->next++;
             break;
         } else if (traits & OPTIONS_AMONG_WORDS) {

@@ -13,7 +13,6 @@ struct own_option {
 struct invocation {
     struct settings settings;
     struct strings words; /* all that follows the options */
-    bool after_dashes;    /* the words stood behind "--" */
     const char *script;   /* -c */
     bool dry_run;
     bool yes;

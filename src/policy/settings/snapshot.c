@@ -165,6 +165,8 @@ static void pass_all(struct snapshot_walk *walk, struct settings *settings)
         return;
     pass_settings(walk, &settings->protect_paths);
     pass_settings(walk, &settings->block_env);
+    pass_text(walk, &settings->workspace.files);
+    pass_text(walk, &settings->workspace.inside);
     pass_text(walk, &settings->events.path);
     PASS(walk, &settings->events.shared_inode);
 }

@@ -90,17 +90,17 @@ void audit_event(const struct event *event)
     static const char *const kept[] = {"command",    "backend", "class",     "findings", "escalate",
                                        "checkpoint", "review",  "confirmed", "decision", "reason"};
     const struct json *facts = event->facts;
-    const char *decision = json_text(json_get(facts, "decision"));
+    const char *decision = json_get_text(facts, "decision");
     /* So that the log knows of such a command even if we are killed before it ends. */
     bool logs_start =
-        text_equal(decision, "host") || (text_equal(decision, "sandboxed") &&
-                                         !text_equal(json_text(json_get(facts, "class")), "safe"));
+        text_equal(decision, "host") ||
+        (text_equal(decision, "sandboxed") && !text_equal(json_get_text(facts, "class"), "safe"));
     if (!decision || (event->type == EVENT_START && !logs_start))
         return;
     AUTO_ARENA struct arena arena = {0};
     struct json *record = audit_record(&arena, event->type == EVENT_START ? "start" : "run",
-                                       json_text(json_get(facts, "workspace")));
-    json_put_text(&arena, record, "time", json_text(json_get(facts, "started")));
+                                       json_get_text(facts, "workspace"));
+    json_put_text(&arena, record, "time", json_get_text(facts, "started"));
     for (size_t i = 0; i < COUNT_OF(kept); i++)
         if (json_get(facts, kept[i]))
             json_put(record, kept[i], json_copy(&arena, json_get(facts, kept[i])));
@@ -160,8 +160,8 @@ static void drop_ended_starts(struct arena *arena, struct audit_log *log)
     struct json **records = log->records.items;
     struct strings ended = {0};
     for (size_t i = log->records.count; i-- > 0;) {
-        const char *id = json_text(json_get(records[i], "id"));
-        if (id && !text_equal(json_text(json_get(records[i], "event")), "start"))
+        const char *id = json_get_text(records[i], "id");
+        if (id && !text_equal(json_get_text(records[i], "event"), "start"))
             strings_add(arena, &ended, id);
         else if (id && take_id(&ended, id))
             records[i] = NULL;

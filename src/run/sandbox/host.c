@@ -1,16 +1,74 @@
 #include "run/sandbox/host.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/process.h"
 #include "guest/init/child_exec.h"
-#include "run/sandbox/descendants.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
 enum { GRACE_MS = 2000, LOOK_MS = 20 };
+
+struct process_ids {
+    pid_t *items;
+    size_t count;
+    size_t capacity;
+};
+
+struct parent_link {
+    pid_t process;
+    pid_t parent;
+};
+
+/* 0 if the process has ended. Its stat reads "ID (NAME) STATE PARENT ...". */
+static pid_t parent_of(pid_t process)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *text =
+        file_read(&arena, arena_format(&arena, "/proc/%d/stat", process), 4096, NULL);
+    const char *end = text ? strrchr(text, ')') : NULL;
+    if (!end || strlen(end) < strlen(") S 1") || end[2] == 'Z')
+        return 0;
+    return (pid_t)strtol(end + strlen(") S "), NULL, 10);
+}
+
+static bool is_among(const struct process_ids *ids, pid_t process)
+{
+    EACH (id, ids)
+        if (*id == process)
+            return true;
+    return false;
+}
+
+/* The processes under this one that still run, parents first, without the `spared` ones and what is
+ * under them. On the host, no namespace holds them together. */
+static struct process_ids find_descendants(struct arena *arena, const struct process_ids *spared)
+{
+    VECTOR(struct parent_link) all = {0};
+    struct process_ids found = {0};
+    DIR *listing = opendir("/proc");
+    if (!listing)
+        return found;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (process > 0 && process != getpid() && !is_among(spared, process))
+            PUSH(arena, &all, (struct parent_link){process, parent_of(process)});
+    }
+    closedir(listing);
+    for (size_t done = 0; done <= found.count; done++) {
+        pid_t parent = done ? found.items[done - 1] : getpid();
+        EACH (each, &all)
+            if (each->parent == parent)
+                PUSH(arena, &found, each->process);
+    }
+    return found;
+}
 
 static bool next_signal(const sigset_t *signals, uint64_t deadline, siginfo_t *received)
 {
@@ -35,7 +93,7 @@ static void reap_orphans(const struct host_command *command)
 {
     for (siginfo_t ended; waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0;) {
         if (!ended.si_pid || ended.si_pid == command->process ||
-            descendants_include(&command->spared, ended.si_pid))
+            is_among(&command->spared, ended.si_pid))
             return;
         waitpid(ended.si_pid, NULL, 0);
     }
@@ -58,7 +116,7 @@ static void attend(struct host_command *command, uint64_t deadline)
 static bool signal_all(const struct host_command *command, int number)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct process_ids all = descendants_find(&arena, &command->spared);
+    struct process_ids all = find_descendants(&arena, &command->spared);
     bool got = !command->has_ended && kill(command->process, number) == 0;
     EACH (process, &all)
         if (command->has_ended || *process != command->process)
@@ -122,7 +180,7 @@ bool host_run(struct arena *arena, const int streams[3], const struct spawn *spa
     sigprocmask(SIG_BLOCK, &command.signals, &before);
     /* So that a daemon stays ours to find. A process group would cost the command its terminal. */
     if (command.adopts_orphans) {
-        command.spared = descendants_find(arena, &command.spared);
+        command.spared = find_descendants(arena, &command.spared);
         prctl(PR_SET_CHILD_SUBREAPER, 1);
     }
     command.process = fork();

@@ -83,7 +83,7 @@ static bool await_answer(struct client *client)
     return !client->peer.lost;
 }
 
-static bool await_answer_for_a_while(struct client *client)
+bool client_await(struct client *client)
 {
     struct timer patience = {.expired = on_no_answer, .context = &client->peer};
     loop_start_timer(client->peer.loop, &patience, ANSWER_MS);
@@ -99,7 +99,7 @@ bool client_connect(struct client *client)
         return false;
     attach(client, fd);
     channel_send(client->peer.channel, MESSAGE_SCAN, 0, NULL);
-    return await_answer_for_a_while(client);
+    return client_await(client);
 }
 
 void client_greet(struct client *client, const struct plan *plan)
@@ -107,11 +107,6 @@ void client_greet(struct client *client, const struct plan *plan)
     struct sha256_hex key = warm_key(plan);
     channel_send_text(client->peer.channel, MESSAGE_HELLO, 0, key.text);
     channel_flush(client->peer.channel);
-}
-
-bool client_join(struct client *client)
-{
-    return await_answer_for_a_while(client);
 }
 
 bool client_start(struct client *client, const struct runtime *runtime, const struct probe *probe,
@@ -124,7 +119,7 @@ bool client_start(struct client *client, const struct runtime *runtime, const st
     detach(client);
     if (client_connect(client)) {
         client_greet(client, plan);
-        if (client_join(client))
+        if (client_await(client))
             return true;
     }
     struct keeper_order order = {runtime, probe, plan, client->slot.name, warm_key(plan)};

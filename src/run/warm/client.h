@@ -19,8 +19,9 @@ bool client_open(struct arena *arena, struct loop *loop, const struct settings *
 bool client_connect(struct client *client);
 /* Once connected: tells the keeper which sandbox the plan needs. */
 void client_greet(struct client *client, const struct plan *plan);
-/* After a greeting: waits for the answer, and joins the sandbox if it matches. */
-bool client_join(struct client *client);
+/* Waits a while for the keeper's answer. After a greeting, true means that its sandbox is joined.
+ */
+bool client_await(struct client *client);
 /* Starts one, unless another call gets there first. */
 bool client_start(struct client *client, const struct runtime *runtime, const struct probe *probe,
                   const struct plan *plan, struct error *error);

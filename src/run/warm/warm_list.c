@@ -67,10 +67,10 @@ static bool read_entry(struct arena *arena, int folder, const char *file,
         line_end ? json_parse(arena, text.bytes, (size_t)(line_end - text.bytes), &ignored) : NULL;
     *entry = (struct warm_list_entry){
         .name = arena_copy_bytes(arena, file, strlen(file) - strlen(".json")),
-        .backend = json_text(json_get(record, "backend")),
+        .backend = json_get_text(record, "backend"),
         .workspace = line_end ? arena_copy(arena, line_end + 1) : NULL,
-        .slot = json_text(json_get(record, "slot")),
-        .started = json_text(json_get(record, "started")),
+        .slot = json_get_text(record, "slot"),
+        .started = json_get_text(record, "started"),
         .pid = holder_of(fd)};
     if (entry->pid < 0)
         unlinkat(folder, file, 0);
