@@ -3,7 +3,7 @@
 
 TEST(snapshot_keeps_values_and_lists)
 {
-    struct settings before = {.workspace = workspace_at("/w"), .recipe = "", .enforced = true};
+    struct settings before = {.workspace = {"/w", "/copy", "/in"}, .recipe = "", .enforced = true};
     before.limits.pids = 7;
     PUSH(arena, &before.deny_paths, (struct setting){"/a", NULL});
     PUSH(arena, &before.deny_paths, (struct setting){"/b", "--deny-path"});
@@ -16,6 +16,8 @@ TEST(snapshot_keeps_values_and_lists)
         CHECK(!snapshot_read(arena, bytes.bytes, length, &after));
     CHECK(snapshot_read(arena, bytes.bytes, bytes.length, &after));
     CHECK_TEXT(after.workspace.identity, "/w");
+    CHECK_TEXT(after.workspace.files, "/copy");
+    CHECK_TEXT(after.workspace.inside, "/in");
     CHECK_TEXT(after.recipe, "");
     CHECK(!after.home && after.enforced && after.limits.pids == 7);
     CHECK(after.deny_paths.count == 2 && !after.deny_paths.items[0].origin);

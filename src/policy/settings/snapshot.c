@@ -91,7 +91,6 @@ static void pass_places(struct snapshot_walk *walk, struct settings *settings)
     pass_text(walk, &settings->home);
     pass_text(walk, &settings->folder);
     pass_text(walk, &settings->workspace.identity);
-    settings->workspace = workspace_at(settings->workspace.identity);
     pass_text(walk, &settings->config_folder);
     pass_settings(walk, &settings->allow_paths);
     pass_settings(walk, &settings->read_paths);
@@ -161,8 +160,10 @@ static void pass_all(struct snapshot_walk *walk, struct settings *settings)
     pass_backend(walk, settings);
     pass_network(walk, &settings->network);
     pass_commands(walk, settings);
-    if (is_first)
+    if (is_first) {
+        settings->workspace = workspace_at(settings->workspace.identity);
         return;
+    }
     pass_settings(walk, &settings->protect_paths);
     pass_settings(walk, &settings->block_env);
     pass_text(walk, &settings->workspace.files);
