@@ -166,7 +166,7 @@ static const char *find_unsaved(struct admission *gate)
     if (!gate->checkpoint.left_out.count)
         return NULL;
     struct strings targets =
-        exposure_targets(gate->arena, gate->settings->workspace.files, &gate->verdict, false);
+        exposure_files(gate->arena, &gate->settings->workspace, &gate->verdict, false);
     const char *path = checkpoint_find_left_out(gate->saved, &gate->checkpoint, &targets);
     return path ? arena_format(gate->arena, "the checkpoint does not hold %s", path) : NULL;
 }
@@ -176,8 +176,7 @@ static bool pass_checkpoint(struct admission *gate, struct error *error)
 {
     if (gate->dangerous && !gate_is_for_host(&gate->command))
         gate->exposure = exposure_assess(gate->arena, gate->command.plan, &gate->verdict);
-    gate->targets =
-        exposure_targets(gate->arena, gate->settings->workspace.files, &gate->verdict, true);
+    gate->targets = exposure_files(gate->arena, &gate->settings->workspace, &gate->verdict, true);
     gate->saving = checkpoint_reason(gate);
     if (gate->saving && !save_workspace(gate, error)) {
         if (gate->settings->checkpoint.mode == CHECKPOINT_ALWAYS)

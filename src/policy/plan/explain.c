@@ -120,16 +120,19 @@ static const char *remedy_for(struct arena *arena, const char *flag, const char 
 
 struct plan_answer plan_why_path(struct arena *arena, const struct plan *plan, const char *path)
 {
-    const char *real = path_within(path_clean(arena, path), PLAN_OWN_FOLDER)
-                           ? path_clean(arena, path)
-                           : path_resolve(arena, path);
+    const struct workspace *workspace = &plan->settings->workspace;
+    const char *real = path_clean(arena, path);
+    if (!path_within(real, PLAN_OWN_FOLDER))
+        real = workspace_to_identity(
+            arena, workspace, path_resolve(arena, workspace_to_files(arena, workspace, path)));
+    const char *inside = workspace_to_inside(arena, workspace, real);
     EACH (denied, &plan->notes->denied)
         if (path_within(real, denied->value))
             return (struct plan_answer){false, "hidden", denied->origin, NULL};
     if (path_within(real, plan->notes->state) || path_within(real, plan->notes->sockets))
         return (struct plan_answer){false, "hidden",
                                     "the state of qodersbx, which no grant reveals", NULL};
-    const struct mount *mount = plan_mount_of(plan, real);
+    const struct mount *mount = plan_mount_of(plan, inside);
     /* A pin only repeats the mount that it lies in. */
     while (mount && mount->is_pin)
         mount = plan_mount_of(plan, path_parent(arena, mount->path));
@@ -145,11 +148,12 @@ struct plan_answer plan_why_path(struct arena *arena, const struct plan *plan, c
                 : arena_format(arena, "--read-path %s, or --allow-path %s", quoted, quoted)};
     }
     const char *reason = mount->reason;
-    if (!text_equal(mount->path, real))
+    if (!text_equal(mount->path, inside))
         reason = arena_format(arena, "it lies in %s (%s)", mount->path, reason);
-    return (struct plan_answer){
-        mount->access != ACCESS_HIDDEN, plan_access_name(mount->access), reason,
-        remedy_for(arena, mount->remedy, mount->is_guard ? mount->path : real)};
+    if (mount->is_guard)
+        real = path_rebase(arena, mount->path, workspace->inside, workspace->identity);
+    return (struct plan_answer){mount->access != ACCESS_HIDDEN, plan_access_name(mount->access),
+                                reason, remedy_for(arena, mount->remedy, real)};
 }
 
 static const char *asked_by(const struct settings *settings, const char *name)
@@ -223,7 +227,7 @@ static const char *sum_up_withheld(struct arena *arena, const struct plan *plan)
                     arena_format(arena, "%s (--unhide)", explain_some(arena, hidden, MAX_IN_LINE)));
     struct strings denied = {0};
     EACH (path, &plan->notes->denied) {
-        const char *inside = path_below(path->value, plan->settings->workspace.files);
+        const char *inside = path_below(path->value, plan->settings->workspace.identity);
         if (inside)
             strings_add(arena, &denied, text_quote(arena, line_printable(arena, inside)));
     }
