@@ -140,3 +140,13 @@ def test_what_the_host_makes_between_commands_stays(box):
     plant(box, "! hook h/pre-push").ok()
     box.cli("stop").ok()
     assert is_obeyed(box)
+
+
+@on("native", users=["ordinary"])
+def test_a_program_is_protected_whatever_the_folders_above_are_named(box):
+    project = box.mkdir(box.home / "venv/shop")
+    box.host("git", "init", "-q", project).ok()
+    box.host("git", "-C", project, "config", "core.fsmonitor", "tools/watch").ok()
+    box.write(project / "tools/watch", "kept")
+    box.sh("echo > tools/other && ! echo > tools/watch", cwd=project).ok()
+    assert (project / "tools/watch").read_text() == "kept"

@@ -5,7 +5,6 @@
 #include <dirent.h>
 #include <fnmatch.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* In look-ups of one name. An entry of a folder costs one, and anything else LOOK. */
@@ -146,11 +145,6 @@ static bool match_in(struct judge *judge, const char *folder, const char *patter
     return whole;
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 bool disk_glob(struct judge *judge, const char *pattern, struct strings *matches)
 {
     *matches = (struct strings){0};
@@ -174,8 +168,7 @@ bool disk_glob(struct judge *judge, const char *pattern, struct strings *matches
         }
         found = next;
     }
-    if (found.count)
-        qsort(found.items, found.count, sizeof *found.items, compare_paths);
+    strings_sort(&found);
     *matches = found;
     return may_visit(judge, 0);
 }

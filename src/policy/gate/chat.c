@@ -95,13 +95,13 @@ static const char *read_reply(struct arena *arena, const struct chat_exchange *e
     struct json *body =
         json_parse(arena, buffer_text(exchange->response), exchange->response->length, error);
     if (exchange->status != 200) {
-        const char *said = json_text(json_get(json_get(body, "error"), "message"));
+        const char *said = json_get_text(json_get(body, "error"), "message");
         error_set(error, "HTTP status %ld%s%.200s", exchange->status, said ? ": " : "",
                   said ? said : "");
         return NULL;
     }
     struct json *choice = json_first(json_get(body, "choices"));
-    const char *reply = json_text(json_get(json_get(choice, "message"), "content"));
+    const char *reply = json_get_text(json_get(choice, "message"), "content");
     if (!reply)
         error_set(error, "the response is no chat completion");
     return reply;

@@ -74,8 +74,8 @@ static bool read_opinion(struct arena *arena, const char *reply, void *result, s
 {
     reply = without_fence(arena, reply);
     struct json *answer = json_parse(arena, reply, strlen(reply), error);
-    const char *verdict = json_text(json_get(answer, "verdict"));
-    const char *reason = json_text(json_get(answer, "reason"));
+    const char *verdict = json_get_text(answer, "verdict");
+    const char *reason = json_get_text(answer, "reason");
     if (!verdict || !*verdict)
         return error_set(error, "the model's reply is no JSON object with a verdict");
     *(struct opinion *)result = (struct opinion){

@@ -46,8 +46,6 @@ bool layer_put(struct arena *arena, struct layer *layer, enum key_id id, const c
                const char *origin, struct error *error);
 void layer_add_items(struct arena *arena, struct setting_list *list,
                      const struct setting_list *more);
-/* Trimmed and in lower case. */
-const char *layer_fold(struct arena *arena, const char *choice);
 /* "true" or "false" for those words, 1 and 0; else NULL. */
 const char *layer_switch_word(struct arena *arena, const char *text);
 /* "N" or "HOST:N". */

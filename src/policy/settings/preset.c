@@ -7,7 +7,6 @@
 #include "policy/settings/workspace.h"
 
 #include <dirent.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define BUILT_IN "config/presets/"
@@ -21,13 +20,7 @@ static const char *user_folder(struct arena *arena)
 static void add_name(struct arena *arena, struct strings *names, const char *file)
 {
     if (file && *file != '.' && text_ends_with(file, ".json"))
-        strings_add_once(arena, names,
-                         arena_copy_bytes(arena, file, strlen(file) - strlen(".json")));
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
+        strings_add(arena, names, arena_copy_bytes(arena, file, strlen(file) - strlen(".json")));
 }
 
 struct strings preset_names(struct arena *arena)
@@ -41,8 +34,7 @@ struct strings preset_names(struct arena *arena)
             add_name(arena, &names, entry->d_name);
         closedir(listing);
     }
-    if (names.count)
-        qsort((void *)names.items, names.count, sizeof *names.items, compare_names);
+    strings_sort(&names);
     return names;
 }
 

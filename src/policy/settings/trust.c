@@ -129,12 +129,10 @@ bool trust_examine(struct arena *arena, const struct settings *settings,
 /* One that is damaged, or of a later version, is no trust. */
 static const struct json *read_record(struct arena *arena, const char *workspace)
 {
-    size_t length;
-    struct error ignored;
-    const char *text = file_read(arena, record_path(arena, workspace), MAX_RECORD_BYTES, &length);
-    const struct json *record = text ? json_parse(arena, text, length, &ignored) : NULL;
+    const struct json *record =
+        json_parse_file(arena, record_path(arena, workspace), MAX_RECORD_BYTES);
     bool fits = json_number(json_get(record, "version"), 0) == TRUST_VERSION &&
-                text_equal(json_text(json_get(record, "workspace")),
+                text_equal(json_get_text(record, "workspace"),
                            sha256_of(workspace, strlen(workspace)).text);
     return fits ? record : NULL;
 }
@@ -154,11 +152,11 @@ bool trust_check(struct arena *arena, const struct settings *settings,
         return false;
     /* A variable that no longer expands is a change too; `trust` names it. */
     if (!examine_content(arena, &expansion, project, subject, error) ||
-        !text_equal(json_text(json_get(record, "content")), subject->content.text))
+        !text_equal(json_get_text(record, "content"), subject->content.text))
         return true;
     if (!examine_paths(arena, &expansion, subject, error))
         return false;
-    bool same = text_equal(json_text(json_get(record, "paths")), subject->paths.text);
+    bool same = text_equal(json_get_text(record, "paths"), subject->paths.text);
     *state = same ? TRUST_HOLDS : TRUST_PATHS_CHANGED;
     return true;
 }

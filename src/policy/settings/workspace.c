@@ -88,7 +88,8 @@ static bool is_folder_name(const char *name)
     return *name != ' ' && !strchr(". ", name[strlen(name) - 1]) && strlen(name) <= NAME_MAX;
 }
 
-bool workspace_check_variables(struct error *error)
+/* Refuses values with which our folders would not be Qoder CLI's. */
+static bool check_variables(struct error *error)
 {
     const char *variable = moving_variable();
     if (variable && *text_from_environment(variable) == '~')
@@ -140,7 +141,7 @@ bool workspace_find(struct arena *arena, const char *named, struct settings *set
                     struct error *error)
 {
     char folder[PATH_MAX];
-    if (!workspace_check_variables(error))
+    if (!check_variables(error))
         return false;
     if (getcwd(folder, sizeof folder))
         settings->folder = arena_copy(arena, folder);

@@ -16,5 +16,3 @@ struct strings workspace_enclosing(struct arena *arena, const struct settings *s
 const char *workspace_config_folder(struct arena *arena);
 /* Of the folder in a project that holds its settings: ".qoder" as a rule. */
 const char *workspace_project_name(void);
-/* Refuses values with which those two would not be Qoder CLI's. workspace_find() calls it. */
-bool workspace_check_variables(struct error *error);

@@ -4,7 +4,6 @@
 #include "policy/checker/bash/parser.h"
 #include "policy/checker/disk.h"
 #include "policy/checker/eval.h"
-#include "policy/checker/report.h"
 #include "policy/checker/scope.h"
 
 #include <ctype.h>

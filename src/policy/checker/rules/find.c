@@ -1,5 +1,4 @@
 /* find and fd. What they select becomes a pattern, which stands in for {} and flows down pipes. */
-#include "base/path.h"
 #include "policy/checker/report.h"
 #include "policy/checker/rules/args.h"
 #include "policy/checker/rules/rules.h"

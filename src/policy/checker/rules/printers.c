@@ -5,7 +5,6 @@
 #include "policy/checker/report.h"
 #include "policy/checker/rules/args.h"
 #include "policy/checker/rules/rules.h"
-#include "policy/checker/scope.h"
 #include "policy/checker/stream.h"
 #include "policy/checker/target.h"
 

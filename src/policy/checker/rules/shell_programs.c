@@ -1,5 +1,4 @@
 /* Programs that hand text to a Unix shell. */
-#include "policy/checker/bash/bash.h"
 #include "policy/checker/eval.h"
 #include "policy/checker/report.h"
 #include "policy/checker/rules/args.h"

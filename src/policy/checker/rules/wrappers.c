@@ -6,7 +6,6 @@
 #include "policy/checker/rules/rules.h"
 #include "policy/checker/scope.h"
 #include "policy/checker/simple_command.h"
-#include "policy/checker/stream.h"
 
 #include <string.h>
 

@@ -2,7 +2,6 @@
 #include "policy/checker/eval.h"
 #include "policy/checker/report.h"
 #include "policy/checker/scope.h"
-#include "policy/checker/stream.h"
 #include "policy/checker/windows/ps_cmdlet.h"
 #include "policy/checker/windows/ps_value.h"
 #include "policy/checker/windows/windows.h"
