@@ -136,6 +136,8 @@ COPY_TEST(stands_in_for_the_users_folder)
     CHECK_TEXT(
         plan_mount_of(&test->plan, PLAN_HOME)->source,
         path_join(test->arena, state_workspace_folder(test->arena, original(test, "")), "home"));
+    const char *prompt = plan_prompt(test->arena, &test->plan);
+    CHECK(strstr(prompt, inside(test, "")) && !strstr(prompt, copied(test, "")));
 
     test->settings.folder = original(test, "not-copied");
     build(test);
@@ -209,6 +211,20 @@ COPY_TEST(takes_the_settings_paths)
     ask(test, &settings->deny_paths, path_parent(test->arena, original(test, "")));
     CHECK(!plan_build(test->arena, settings, &test->target, &test->plan, &error));
     CHECK(strstr(error.text, "the workspace lies in it"));
+}
+
+COPY_TEST(is_explained_by_the_users_paths)
+{
+    add(test, ".env", "A=1");
+    add(test, "plans/q3", "");
+    ask(test, &test->settings.deny_paths, original(test, "plans"));
+    build(test);
+    struct plan_answer answer = plan_why_path(test->arena, &test->plan, original(test, ".env"));
+    CHECK_TEXT(answer.remedy, arena_format(test->arena, "--unhide %s", original(test, ".env")));
+    answer = plan_why_path(test->arena, &test->plan, original(test, "plans/q3"));
+    CHECK_TEXT(answer.reason, "denied by the test");
+    answer = plan_why_path(test->arena, &test->plan, original(test, "src/main.c"));
+    CHECK_TEXT(answer.verdict, "read-write");
 }
 
 COPY_TEST(leaves_what_the_users_folder_holds_back)

@@ -14,11 +14,5 @@ struct exposure {
  */
 struct strings exposure_files(struct arena *arena, const struct workspace *workspace,
                               const struct verdict *verdict, bool moves);
-static inline struct strings exposure_targets(struct arena *arena, const char *folder,
-                                              const struct verdict *verdict, bool moves)
-{
-    struct workspace workspace = workspace_at(folder);
-    return exposure_files(arena, &workspace, verdict, moves);
-}
 struct exposure exposure_assess(struct arena *arena, const struct plan *plan,
                                 const struct verdict *verdict);
