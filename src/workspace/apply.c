@@ -52,11 +52,6 @@ static bool stays(const struct change *change)
 
 /* Planning. */
 
-static void add_step(struct applier *applier, struct journal_step step)
-{
-    PUSH(applier->arena, &applier->journal->steps, step);
-}
-
 static const char *spare_in(const struct applier *applier, const char *folder)
 {
     return arena_format(applier->arena, "%s%s" SPARE_PREFIX "%" PRIx64 "-%zu", folder,
@@ -78,7 +73,8 @@ static const char *choose_spare(struct applier *applier, const struct change *ch
     const char **own = &applier->folders[top - applier->changes->items];
     if (!*own) {
         *own = spare_in(applier, folder);
-        add_step(applier, (struct journal_step){STEP_MAKE_FOLDER, apply_path(top), .spare = *own});
+        PUSH(applier->arena, &applier->journal->steps,
+             (struct journal_step){STEP_MAKE_FOLDER, apply_path(top), .spare = *own});
     }
     return spare_in(applier, *own);
 }
@@ -88,7 +84,8 @@ static void add_move(struct applier *applier, struct change *change, enum step_k
     const char *spare = choose_spare(applier, change);
     if (kind != STEP_SET_ASIDE)
         applier->drafts[change - applier->changes->items] = spare;
-    add_step(applier, (struct journal_step){kind, apply_path(change), spare, .change = change});
+    PUSH(applier->arena, &applier->journal->steps,
+         (struct journal_step){kind, apply_path(change), spare, .change = change});
 }
 
 static void add_mode(struct applier *applier, const char *path)
@@ -106,7 +103,7 @@ static void add_mode(struct applier *applier, const char *path)
     bool shuts_us_out =
         step.item.mode && status.st_uid == geteuid() && (step.item.mode & S_IRWXU) != S_IRWXU;
     if (shuts_us_out || (change && step.final_mode))
-        add_step(applier, step);
+        PUSH(applier->arena, &applier->journal->steps, step);
 }
 
 static void plan_modes(struct applier *applier)
@@ -172,7 +169,7 @@ static bool stage(struct applier *applier, struct journal_step *step, struct err
     if (parent >= 0 && !(change->same_as && link_draft(applier, change, parent, name)) &&
         !staging_make(applier->source, change, parent, name, error))
         return false;
-    if (parent < 0 || fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+    if (!safe_path_examine(&journal->spares, step->spare, &status))
         return error_errno(error, "cannot write %s", step->path);
     listing_describe(&step->item, &status);
     step->item.inode = status.st_ino;

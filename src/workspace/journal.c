@@ -67,13 +67,6 @@ static bool parse(struct journal *journal, char *at, const char *end)
     return at == end;
 }
 
-static bool examine(struct safe_path *files, const char *path, struct stat *status)
-{
-    int parent = safe_path_parent(files, path);
-    return parent >= 0 &&
-           fstatat(parent, path_name(path), status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) == 0;
-}
-
 static bool move(struct safe_path *from, const char *old, struct safe_path *to, const char *new)
 {
     int source = safe_path_parent(from, old);
@@ -86,7 +79,7 @@ static bool move(struct safe_path *from, const char *old, struct safe_path *to, 
         return false;
     /* NFS and some others lack the flag. */
     struct stat status;
-    if (!examine(to, new, &status))
+    if (!safe_path_examine(to, new, &status))
         return renameat(source, path_name(old), target, path_name(new)) == 0;
     errno = EEXIST;
     return false;
@@ -110,7 +103,8 @@ bool journal_take_step(struct journal *journal, const struct journal_step *step)
 bool journal_matches(struct safe_path *files, const char *path, const struct item *item)
 {
     struct stat status;
-    if (!examine(files, path, &status) || (status.st_mode & S_IFMT) != (item->mode & S_IFMT))
+    if (!safe_path_examine(files, path, &status) ||
+        (status.st_mode & S_IFMT) != (item->mode & S_IFMT))
         return false;
     return (!item->inode || status.st_ino == item->inode) &&
            (!S_ISREG(item->mode) || ((uint64_t)status.st_size == item->size &&
@@ -132,12 +126,12 @@ static bool take_back(struct journal *journal, const struct journal_step *step)
     struct stat status;
     forget_if_held(journal, step);
     if (step->kind == STEP_SET_ASIDE)
-        return !examine(&journal->spares, step->spare, &status) ||
+        return !safe_path_examine(&journal->spares, step->spare, &status) ||
                move(&journal->spares, step->spare, &journal->paths, step->path) ||
                safe_path_vanished() || errno == EEXIST;
     /* With the old file cleaned away, the new one is better than none. */
     if (step->kind == STEP_REPLACE && step > journal->steps.items &&
-        !examine(&journal->spares, step[-1].spare, &status))
+        !safe_path_examine(&journal->spares, step[-1].spare, &status))
         return true;
     return !journal_matches(&journal->paths, step->path, &step->item) ||
            remove_entry(&journal->paths, step->path);
@@ -168,7 +162,7 @@ bool journal_finish(struct journal *journal, bool committed, struct error *error
         struct stat status;
         bool used_up = committed && (step->kind == STEP_PLACE || step->kind == STEP_REPLACE);
         if (*step->spare && !used_up && !remove_entry(&journal->spares, step->spare) &&
-            examine(&journal->spares, step->spare, &status))
+            safe_path_examine(&journal->spares, step->spare, &status))
             return error_errno(error, "cannot remove %s", step->spare);
     }
     /* From the inside out, since a mode can shut us out; as it has, if this was done before. */

@@ -96,13 +96,9 @@ static bool copy_checkpoint(struct move *move, uint64_t number, struct error *er
 static struct numbers choose(struct arena *arena, const struct store *store, bool foreign)
 {
     struct numbers chosen = {0};
-    EACH (number, &store->checkpoints) {
-        struct manifest manifest;
-        struct error ignored;
-        if (store_describe(arena, store, *number, &manifest, &ignored) &&
-            manifest.is_foreign == foreign)
+    EACH (number, &store->checkpoints)
+        if (store_is_foreign(store, *number) == foreign)
             PUSH(arena, &chosen, *number);
-    }
     return chosen;
 }
 

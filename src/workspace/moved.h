@@ -1,5 +1,6 @@
 /* Checkpoints follow a project that is moved. They are stored by its path, so
- * STATE/folders/INODE-BIRTH is a link that says at which path its folder last had one taken. */
+ * STATE/folders/INODE-BIRTH is a link that says at which path its folder last had one taken.
+ * `workspace` is always its identity. */
 #pragma once
 
 #include "base/error.h"

@@ -13,13 +13,12 @@
 struct omit_rules omit_rules(struct arena *arena, const struct checkpoint_work *work,
                              const struct listing *compared)
 {
-    const struct settings *settings = work->plan->settings;
-    struct omit_rules rules = {.work = work, .limits = &settings->checkpoint, .compared = compared};
-    const char *state = path_below(state_folder(arena), settings->workspace.files);
+    struct omit_rules rules = {.work = work, .compared = compared};
+    const char *state = path_below(state_folder(arena), work->workspace.files);
     if (state)
         map_add(arena, &rules.hidden, state);
     EACH (mount, &work->plan->mounts) {
-        const char *path = path_below(mount->path, settings->workspace.inside);
+        const char *path = path_below(mount->path, work->workspace.inside);
         if (!path || mount->access == ACCESS_READ_WRITE)
             continue;
         if (listing_in_vcs(path_name(path)))
@@ -27,9 +26,9 @@ struct omit_rules omit_rules(struct arena *arena, const struct checkpoint_work *
         else if (mount->access == ACCESS_HIDDEN || mount->content)
             map_add(arena, &rules.hidden, path);
     }
-    struct stalled_mounts stalled = stalled_under(arena, settings->workspace.files);
+    struct stalled_mounts stalled = stalled_under(arena, work->workspace.files);
     EACH (mount, &stalled)
-        map_add(arena, &rules.stalled, path_below(mount->path, settings->workspace.files));
+        map_add(arena, &rules.stalled, path_below(mount->path, work->workspace.files));
     return rules;
 }
 
@@ -96,7 +95,7 @@ static enum omission of_folder(const struct omit_rules *rules, const struct item
 
 static enum omission of_file(const struct omit_rules *rules, int parent, const struct item *item)
 {
-    uint64_t limit = rules->limits->max_file_bytes;
+    uint64_t limit = rules->work->plan->settings->checkpoint.max_file_bytes;
     if (limit && listing_held(item) > limit) {
         const struct item *saved = saved_in(rules->compared, item->path);
         bool is_target =
@@ -144,7 +143,7 @@ static int largest_first(const void *a, const void *b)
 
 void omit_over_total(const struct omit_rules *rules, const struct listing *listing)
 {
-    uint64_t limit = rules->limits->max_total_bytes;
+    uint64_t limit = rules->work->plan->settings->checkpoint.max_total_bytes;
     unsigned __int128 total = 0; /* a file system can claim any sizes */
     EACH (item, listing)
         total += listing_has_content(*item) ? listing_held(*item) : 0;

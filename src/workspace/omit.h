@@ -6,7 +6,6 @@
 
 struct omit_rules {
     const struct checkpoint_work *work;
-    const struct checkpoint_settings *limits;
     /* Sets of paths. The plan keeps commands from harming the first two. */
     struct map hidden;
     struct map vcs;

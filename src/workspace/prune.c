@@ -45,8 +45,8 @@ static bool list_files(struct arena *arena, const struct store *store, struct st
 }
 
 /* The space that these files would add. With `keep`, they are needed from now on. */
-static uint64_t claim(const struct store *store, struct stored_files *files,
-                      const struct numbers *wanted, bool keep)
+static uint64_t mark_needed(const struct store *store, struct stored_files *files,
+                            const struct numbers *wanted, bool keep)
 {
     uint64_t bytes = 0;
     EACH (number, wanted) {
@@ -104,19 +104,19 @@ static void keep_if_it_fits(struct pruner *pruner, struct candidate *candidate)
                                ? (struct numbers){.items = &manifest->base, .count = 1}
                                : pruner->bases.numbers;
     uint64_t used = pruner->used + store_size(store, manifest->number, "checkpoint") +
-                    claim(store, &pruner->archives, &archives, false) +
-                    claim(store, &pruner->bases, &bases, false);
+                    mark_needed(store, &pruner->archives, &archives, false) +
+                    mark_needed(store, &pruner->bases, &bases, false);
     uint64_t limit = pruner->limits->max_total_bytes;
     if (candidate->rank != RANK_ALWAYS && limit && used > limit)
         return;
-    claim(store, &pruner->archives, &archives, true);
-    claim(store, &pruner->bases, &bases, true);
+    mark_needed(store, &pruner->archives, &archives, true);
+    mark_needed(store, &pruner->bases, &bases, true);
     pruner->used = used;
     candidate->kept = true;
 }
 
 /* One line, unless all that went were surplus and held no file that was deleted next. */
-static void tell(struct arena *arena, const struct pruner *pruner)
+static void report_dropped(struct arena *arena, const struct pruner *pruner)
 {
     size_t dropped = 0;
     bool over_total = false;
@@ -162,5 +162,5 @@ void prune_store(struct store *store, const struct checkpoint_settings *limits, 
     }
     remove_unneeded(store, &pruner.archives);
     remove_unneeded(store, &pruner.bases);
-    tell(&arena, &pruner);
+    report_dropped(&arena, &pruner);
 }

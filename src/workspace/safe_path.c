@@ -7,7 +7,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 struct safe_path safe_path_start(int root)
 {
@@ -57,6 +56,13 @@ int safe_path_parent(struct safe_path *files, const char *path)
 void safe_path_forget(struct safe_path *files)
 {
     fd_close(&files->parent);
+}
+
+bool safe_path_examine(struct safe_path *files, const char *path, struct stat *status)
+{
+    int parent = safe_path_parent(files, path);
+    return parent >= 0 &&
+           fstatat(parent, path_name(path), status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) == 0;
 }
 
 int safe_path_file(struct safe_path *files, const char *path)

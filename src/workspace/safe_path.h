@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 struct safe_path {
     int root;   /* the caller's to close */
@@ -20,6 +20,8 @@ int safe_path_open(int root, const char *path, int flags);
 int safe_path_parent(struct safe_path *files, const char *path);
 /* Call it when a folder may have been replaced. */
 void safe_path_forget(struct safe_path *files);
+/* lstat() */
+bool safe_path_examine(struct safe_path *files, const char *path, struct stat *status);
 /* Opens a file for reading. The caller checks that it is a regular one. */
 int safe_path_file(struct safe_path *files, const char *path);
 /* Sets the mode of a folder or a regular file, as the type in `mode` says, and of nothing else. */

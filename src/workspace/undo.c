@@ -61,10 +61,8 @@ static bool is_our_output(struct checkpoint_work *work, const struct item *item,
                           const struct stat *output)
 {
     struct stat status;
-    if (!item || !S_ISREG(item->mode) || item->inode != output->st_ino)
-        return false;
-    AUTO_CLOSE int fd = safe_path_file(&work->files, item->path);
-    return fstat(fd, &status) == 0 && status.st_dev == output->st_dev;
+    return item && S_ISREG(item->mode) && item->inode == output->st_ino &&
+           safe_path_examine(&work->files, item->path, &status) && status.st_dev == output->st_dev;
 }
 
 void undo_protect(struct checkpoint_work *work, struct comparison *comparison,
@@ -153,9 +151,14 @@ static bool prepare(struct arena *arena, struct checkpoint_work *work,
     if (!save_present(work, &comparison->inventory, &undo->changes, &save, error))
         return error_wrap(error, "nothing was changed, since what undo would replace or remove "
                                  "cannot be saved first");
-    compare_again(work, comparison); /* saving may have found more that it cannot read */
-    undo_protect(work, comparison, undo);
-    undo->changes = restore_list(arena, work, comparison);
+    bool all_saved = true; /* else saving found a file gone, too large or unreadable */
+    EACH (change, &undo->changes)
+        all_saved &= !change->present || (change->present->mode && !change->present->omission);
+    if (!all_saved) {
+        compare_again(work, comparison);
+        undo_protect(work, comparison, undo);
+        undo->changes = restore_list(arena, work, comparison);
+    }
     undo->saved = save.number;
     record->target = target;
     record->saved = undo->saved_first ? undo->saved_first : save.number;

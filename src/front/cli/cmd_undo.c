@@ -9,7 +9,6 @@
 #include "workspace/restore.h"
 #include "workspace/writers.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -41,8 +40,7 @@ static struct strings find_later_work(struct arena *arena, struct checkpoint_wor
             (listing_in_vcs(item->path) && !text_equal(path_name(item->path), "config")))
             continue;
         struct stat status;
-        if (fstatat(safe_path_parent(&work->files, item->path), path_name(item->path), &status,
-                    AT_SYMLINK_NOFOLLOW) == 0 &&
+        if (safe_path_examine(&work->files, item->path, &status) &&
             !activity_covers(periods, listing_time(status.st_ctim)))
             strings_add(arena, &paths, arena_copy(arena, item->path));
     }
