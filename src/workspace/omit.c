@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "base/stalled.h"
 #include "base/state.h"
-#include "policy/plan/survey.h"
+#include "policy/plan/walk.h"
 #include "workspace/tracked.h"
 
 #include <fcntl.h>
@@ -116,7 +116,7 @@ void omit_item(struct arena *arena, const struct omit_rules *rules, int parent, 
     bool hidden = map_get(&rules->hidden, item->path);
     item->secret |= hidden;
     /* The plan hides what lies too deep to be searched. That is work too, and can be saved. */
-    bool too_deep = S_ISDIR(item->mode) && strlen(item->path) >= SURVEY_MAX_PATH;
+    bool too_deep = S_ISDIR(item->mode) && strlen(item->path) >= WALK_MAX_PATH;
     bool guarded = hidden ? !too_deep : map_get(&rules->vcs, item->path) != NULL;
     /* The plan hides a folder that it cannot search. That is work all the same. */
     if (hidden && S_ISDIR(item->mode) &&

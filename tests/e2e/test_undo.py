@@ -165,6 +165,16 @@ def test_what_belongs_to_others_is_named_and_the_rest_comes_back(box, isolated):
     assert foreign.stat().st_mode == 0o100600 and (box.workspace / "made/by-root/file").exists()
 
 
+def test_a_file_that_turns_out_unreadable_is_not_removed(box, isolated):
+    own = box.write("own")
+    take(box)
+    own.unlink()
+    theirs = box.write("theirs", "work", 0o600)
+    os.chown(theirs, 0, 0)
+    assert "theirs is left as it is" in box.cli("undo").ok().err
+    assert own.exists() and theirs.read_text() == "work"
+
+
 # Other projects, and what was never saved.
 
 

@@ -1,7 +1,6 @@
 #include "front/cli/patch.h"
 
 #include "base/line.h"
-#include "base/path.h"
 #include "formats/line_diff.h"
 #include "workspace/content.h"
 
