@@ -34,7 +34,8 @@ def logged(box):
 
 
 def connect(host):
-    return f"printf 'CONNECT {host}:443 HTTP/1.1\\r\\n\\r\\n' | busybox nc 127.0.0.1 8877 >/dev/null"
+    request = f"CONNECT {host}:443 HTTP/1.1\\r\\n\\r\\n"
+    return f"printf '{request}' | busybox nc 127.0.0.1 8877 >/dev/null"
 
 
 @on(users=["ordinary"], verbs=VERBS)
