@@ -98,11 +98,6 @@ void listing_describe(struct item *item, const struct stat *status)
     item->hard_linked = status->st_nlink > 1;
 }
 
-bool listing_is_folder(const struct item *item)
-{
-    return item && S_ISDIR(item->mode);
-}
-
 bool listing_has_content(const struct item *item)
 {
     return S_ISREG(item->mode) && !item->omission;

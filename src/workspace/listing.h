@@ -76,6 +76,11 @@ struct listing {
     size_t capacity;
 };
 
+static inline bool listing_is_folder(const struct item *item)
+{
+    return item && S_ISDIR(item->mode);
+}
+
 int listing_order(const char *a, const char *b);
 /* For qsort() over a listing's items. */
 int listing_order_items(const void *a, const void *b);
@@ -97,8 +102,6 @@ size_t listing_skip(const struct listing *listing, size_t index);
 int64_t listing_time(struct timespec time);
 /* Fills in all that `status` tells. */
 void listing_describe(struct item *item, const struct stat *status);
-/* `item` may be NULL. */
-bool listing_is_folder(const struct item *item);
 /* Whether it is a regular file whose bytes belong in an archive. */
 bool listing_has_content(const struct item *item);
 /* Whether the file's status proves that nothing of it has changed since it was `saved`. */
