@@ -3,13 +3,11 @@
 #include "base/event.h"
 #include "base/file.h"
 #include "base/process.h"
-#include "guest/confine/harden.h"
 #include "guest/confine/interfaces.h"
 #include "guest/confine/new_root.h"
 #include "guest/confine/root_plan.h"
 #include "guest/init/init.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -50,84 +48,45 @@ static bool receive_whole(struct arena *arena, size_t length, struct wire *bytes
     return recv(STDIN_FILENO, room, length, MSG_WAITALL) == (ssize_t)length;
 }
 
+/* Waits for the launcher to finish the plan. */
 static bool add_planned_mounts(struct new_root *root, struct error *error)
 {
     struct wire bytes;
-    struct root_plan root_plan;
+    struct root_plan plan;
     if (!receive_whole(root->arena, sizeof(uint32_t), &bytes) ||
         !receive_whole(root->arena, wire_get_u32(&bytes), &bytes) ||
-        !root_plan_read(root->arena, &bytes, &root_plan))
+        !root_plan_read(root->arena, &bytes, &plan))
         return error_set(error, "the plan did not reach the sandbox");
-    return root_plan_mount_all(&root_plan, root, error);
+    return root_plan_mount_all(&plan, root, error);
 }
 
-/* The mounts take as long as the network and the filter together, so a thread builds them. It
- * shares our mount namespace and root folder, and the filter does not bind it. */
-struct builder {
-    pthread_t thread;
-    bool succeeded;
-    struct error error;
-};
-
-/* The kernel's folders come first: they need no plan, which the launcher is still working out. */
-static void *build_root(void *context)
+static bool leave_host_network(const struct network_settings *network, struct error *error)
 {
-    struct builder *builder = context;
-    struct error *error = &builder->error;
-    AUTO_ARENA struct arena arena = {0};
-    struct new_root root;
-    builder->succeeded = new_root_begin(&arena, &root, error) &&
-                         new_root_add_kernel_folders(&root, error) &&
-                         add_planned_mounts(&root, error) && new_root_enter(&root, error);
-    return NULL;
-}
-
-static bool start_builder(struct builder *builder, const struct spread *spread, struct error *error)
-{
-    errno = pthread_create(&builder->thread, NULL, build_root, builder);
-    if (errno)
-        return error_errno(error, "cannot start a thread");
-    pthread_setaffinity_np(builder->thread, sizeof spread->here, &spread->here);
-    return true;
-}
-
-static bool await_builder(struct builder *builder, struct error *error)
-{
-    pthread_join(builder->thread, NULL);
-    return builder->succeeded || error_set(error, "%s", builder->error.text);
-}
-
-static bool leave_host_network(bool opens_low_ports, struct error *error)
-{
-    return (unshare(CLONE_NEWNET) == 0 ||
-            error_errno(error, "cannot create a network namespace")) &&
-           interfaces_prepare_own(opens_low_ports, error);
-}
-
-static bool confine(struct arena *arena, const struct native_init *inside, struct error *error)
-{
-    static struct builder builder; /* its thread may outlast a failure here */
-    const struct network_settings *network = inside->network;
-    bool is_offline = network->mode != NETWORK_FULL;
+    if (network->mode == NETWORK_FULL)
+        return true;
+    if (unshare(CLONE_NEWNET) < 0)
+        return error_errno(error, "cannot create a network namespace");
     bool relays_ports =
         network->mode == NETWORK_LOCALHOST || network->host_ports.count || network->published.count;
-    /* Until the ids are mapped, nothing can be created. Private before the first mount. */
-    if (!map_ids(arena, inside->uid, inside->gid, error) || !leave_host_namespaces(error) ||
-        !new_root_make_private(error))
-        return explain_restriction(arena, error);
-    /* Opening the low ports needs the host's /proc, which the builder takes away. */
-    if (is_offline && relays_ports && !leave_host_network(true, error))
-        return false;
-    /* The filter forbids a new keyring. Init goes on with Landlock and the capabilities. */
-    return start_builder(&builder, &inside->spread, error) &&
-           (!is_offline || relays_ports || leave_host_network(false, error)) &&
-           harden_keyring(error) && harden_bounding_set(error) && harden_system_calls(error) &&
-           await_builder(&builder, error);
+    return interfaces_prepare_own(relays_ports, error);
 }
 
-void native_init_run(const struct native_init *inside, int link)
+/* Init goes on from here with Landlock, the capabilities and the filter. */
+static bool confine(const struct native_init *known, struct error *error)
 {
-    struct arena arena = {0};
+    AUTO_ARENA struct arena arena = {0};
+    struct new_root root;
+    /* Until the ids are mapped, nothing can be created. Private before the first mount. */
+    if (!map_ids(&arena, known->uid, known->gid, error) || !leave_host_namespaces(error) ||
+        !new_root_make_private(error))
+        return explain_restriction(&arena, error);
+    return leave_host_network(known->network, error) && new_root_begin(&arena, &root, error) &&
+           new_root_add_kernel_folders(&root, error) && add_planned_mounts(&root, error) &&
+           new_root_enter(&root, error);
+}
+
+void native_init_run(const struct native_init *known, int link)
+{
     struct error error;
     /* The closed channel would end us too, but not while a step hangs. */
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || setsid() < 0 ||
@@ -135,11 +94,8 @@ void native_init_run(const struct native_init *inside, int link)
         _exit(STATUS_FAILED);
     event_listen(NULL, NULL);
     umask(0);
-    if (!confine(&arena, inside, &error))
+    if (!confine(known, &error))
         init_fail(&error);
-    arena_free(&arena);
-    /* The plan has come, so the launcher has made its move, and this one stands. */
-    spread_move(0, &inside->spread.all);
     /* This is the launcher's memory, with the variables that were removed. */
     process_wipe_environment();
     process_set_title("qodersbx-init");

@@ -1,7 +1,6 @@
 /* The native backend's child, from the clone to init. */
 #pragma once
 
-#include "guest/confine/spread.h"
 #include "policy/settings/settings.h"
 
 /* What is known before the plan. */
@@ -9,8 +8,7 @@ struct native_init {
     const struct network_settings *network;
     uid_t uid;
     gid_t gid;
-    struct spread spread;
 };
 
 /* Builds all that needs no plan, then reads a struct root_plan from the link, behind its length. */
-_Noreturn void native_init_run(const struct native_init *inside, int link);
+_Noreturn void native_init_run(const struct native_init *known, int link);

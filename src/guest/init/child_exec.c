@@ -5,9 +5,7 @@
 #include "guest/confine/harden.h"
 
 #include <grp.h>
-#include <limits.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -15,17 +13,13 @@
 
 #define DEFAULT_PATH "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
-/* A message must fit in the new pipe, since init may be waiting for us and cannot empty it. */
-#define SHORTENED "%.255s"
-
 void child_exec_fail(int status, const char *format, ...)
 {
-    char line[PIPE_BUF]; /* the heap may be init's, and would keep it for good */
+    struct arena arena = {0};
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
+    line_write(STDERR_FILENO, true, arena_vformat(&arena, format, arguments));
     va_end(arguments);
-    line_write(STDERR_FILENO, true, line);
     _exit(status);
 }
 
@@ -115,9 +109,9 @@ void child_exec_program(struct arena *arena, const struct spawn *spawn)
 {
     const char *program = try_programs(arena, spawn);
     if (errno != ENOENT && errno != ENOTDIR)
-        child_exec_fail(STATUS_NOT_EXECUTABLE, SHORTENED ": %s", program, strerror(errno));
+        child_exec_fail(STATUS_NOT_EXECUTABLE, "%.255s: %s", program, strerror(errno));
     const char *hint = spawn->missing_hint ? spawn->missing_hint : "";
-    child_exec_fail(STATUS_NOT_FOUND, SHORTENED ": command not found%s", program, hint);
+    child_exec_fail(STATUS_NOT_FOUND, "%.255s: command not found%s", program, hint);
 }
 
 void child_exec_command(struct arena *arena, const struct setup *setup, const struct spawn *spawn)
@@ -126,8 +120,8 @@ void child_exec_command(struct arena *arena, const struct setup *setup, const st
     set_limits(setup);
     set_environment(arena, setup, spawn);
     if (chdir(spawn->folder) < 0)
-        child_exec_fail(STATUS_FAILED, "cannot enter " SHORTENED " in the sandbox: %s",
-                        spawn->folder, strerror(errno));
+        child_exec_fail(STATUS_FAILED, "cannot enter %.255s in the sandbox: %s", spawn->folder,
+                        strerror(errno));
     umask(spawn->umask);
     set_signals(spawn->ignored_signals);
     child_exec_program(arena, spawn);

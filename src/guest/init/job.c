@@ -285,28 +285,6 @@ static _Noreturn void run_child(struct arena *scratch, const struct setup *setup
     child_exec_command(scratch, setup, spawn);
 }
 
-/* Sharing our memory until the exec spares copying it. That is safe only while no other process
- * could stop the child, or trace it. */
-static bool may_share_memory(const struct job *job)
-{
-    return job->is_alone && !job->has_console;
-}
-
-static pid_t start_child(const struct job *job, struct arena *scratch, const struct spawn *spawn,
-                         const int *fds)
-{
-    char **own_environment = environ;
-    /* NOLINTBEGIN(*.vfork,*.Vfork,bugprone-unsafe-functions) */
-    pid_t child = may_share_memory(job) ? vfork() : fork();
-    if (child == 0)
-        run_child(scratch, job->setup, spawn, fds);
-    /* NOLINTEND(*.vfork,*.Vfork,bugprone-unsafe-functions) */
-    environ = own_environment;
-    if (child > 0 && may_share_memory(job) && job->setup->switches_ids)
-        prepare_refuse_tracing_again();
-    return child;
-}
-
 bool job_start(struct job *job, struct arena *scratch, const struct spawn *spawn,
                struct message *message)
 {
@@ -329,7 +307,9 @@ bool job_start(struct job *job, struct arena *scratch, const struct spawn *spawn
     }
     bool opened = (!spawn->has_terminal || open_console(job, spawn, message, fds)) &&
                   open_streams(job, spawn, message, fds);
-    job->session = opened ? start_child(job, scratch, spawn, fds) : -1;
+    job->session = opened ? fork() : -1;
+    if (job->session == 0)
+        run_child(scratch, job->setup, spawn, fds);
     job->command = job->console.leader = job->console.group = job->session;
     fd_close(&fds[LEADER_TERMINAL]);
     fd_close(&fds[LEADER_REPORTS]);

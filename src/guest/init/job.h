@@ -14,7 +14,6 @@ struct job {
     pid_t session; /* init's child: the command, or on a terminal its leader */
     pid_t command;
     bool is_last;
-    bool is_alone;  /* at its start, init is the sandbox's only process */
     int streams[3]; /* the command's, until what it left running has been seen to */
     pid_t cleaner;  /* the child that does that, or 0 */
     uint32_t tunnels[MESSAGE_MAX_DESCRIPTORS]; /* of its outputs */

@@ -19,7 +19,6 @@ static struct {
     const struct setup *setup;
     struct watch children;
     struct job *first;
-    bool has_children;
     bool is_terminating;
 } jobs;
 
@@ -46,13 +45,6 @@ uint32_t jobs_id_of(pid_t session)
     return job ? job->id : 0;
 }
 
-static void on_last_child_gone(void)
-{
-    jobs.has_children = false;
-    if (jobs.is_terminating)
-        channel_send(jobs.channel, MESSAGE_TERMINATE, 0, NULL);
-}
-
 static void reap(UNUSED void *context, UNUSED unsigned events)
 {
     struct signalfd_siginfo ignored;
@@ -60,8 +52,8 @@ static void reap(UNUSED void *context, UNUSED unsigned events)
     for (int count = 0; count < REAPED_AT_ONCE; count++) {
         int status = 0;
         pid_t child = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL);
-        if (child < 0 && errno == ECHILD)
-            on_last_child_gone();
+        if (child < 0 && errno == ECHILD && jobs.is_terminating)
+            channel_send(jobs.channel, MESSAGE_TERMINATE, 0, NULL);
         if (child <= 0)
             return;
         struct job *job = find_running(child);
@@ -84,11 +76,9 @@ static bool try_start(struct arena *scratch, const struct spawn *spawn, struct m
                         .loop = jobs.loop,
                         .channel = jobs.channel,
                         .setup = jobs.setup,
-                        .id = message->id,
-                        .is_alone = !jobs.has_children};
+                        .id = message->id};
     if (job_start(job, scratch, spawn, message)) {
         jobs.first = job;
-        jobs.has_children = true;
         return true;
     }
     int cause = errno;

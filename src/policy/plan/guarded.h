@@ -46,5 +46,3 @@ bool guarded_look(struct arena *arena, struct guarded *guarded, struct guarded_c
 const char *guarded_inside(struct arena *arena, const struct guarded *guarded,
                            const struct guarded_file *file);
 void guarded_free(struct guarded *guarded);
-
-#define AUTO_GUARDED __attribute__((cleanup(guarded_free)))

@@ -15,9 +15,6 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-/* A request is one byte. The monitor answers with an empty text, or says why it has ended. */
-enum { REQUEST_CATCH_UP = 'c', REQUEST_REVIEW = 'r' };
-
 enum {
     /* Closing an inotify descriptor takes longer than a short run, so at first we only look. */
     EARLY_LOOKS = 2000, /* at files */
@@ -40,26 +37,28 @@ struct watcher {
     bool reviews;
 };
 
-static bool restore(struct watcher *watcher, struct error *error)
+static bool restore_guards(struct guarded *guarded, int mounts_fd, struct error *error)
 {
     AUTO_ARENA struct arena scratch = {0};
     struct guarded_changes changes;
-    const char *backend = watcher->guarded->plan->target.backend;
-    watcher->looks += watcher->guarded->files.count + 1;
-    if (!guarded_look(&scratch, watcher->guarded, &changes, error))
+    if (!guarded_look(&scratch, guarded, &changes, error))
         return error_wrap(error, "the sandbox was stopped");
     const char *path = changes.lost ? changes.lost : changes.moved;
-    if (watcher->mounts_fd < 0
-            ? !changes.lost
-            : !path || remount_guards(watcher->guarded, watcher->mounts_fd, error))
+    if (mounts_fd < 0 ? !changes.lost : !path || remount_guards(guarded, mounts_fd, error))
         return true;
-    if (watcher->mounts_fd < 0)
+    if (mounts_fd < 0)
         error_set(error, "%s cannot do that; run the command again, or use --backend native",
-                  backend);
+                  guarded->plan->target.backend);
     return error_wrap(error,
                       "the sandbox was stopped, since %s was replaced or moved from outside and "
                       "has to be guarded again",
                       path);
+}
+
+static bool restore(struct watcher *watcher, struct error *error)
+{
+    watcher->looks += watcher->guarded->files.count + 1;
+    return restore_guards(watcher->guarded, watcher->mounts_fd, error);
 }
 
 /* Watches each folder on the way to `path`, but for those on the way to `earlier`. */
@@ -128,6 +127,7 @@ static void review_for_owner(struct watcher *watcher)
     live_scan_review(scanner);
 }
 
+/* A request is one byte. The answer is an empty text, or says why the sandbox must stop. */
 static bool serve_owner(struct watcher *watcher, struct error *error)
 {
     char request;
@@ -137,9 +137,6 @@ static bool serve_owner(struct watcher *watcher, struct error *error)
             review_for_owner(watcher);
         _exit(0);
     }
-    watcher->reviews |= request == REQUEST_REVIEW;
-    if (request != REQUEST_CATCH_UP)
-        return true;
     bool holds = restore(watcher, error);
     if (holds)
         send(watcher->owner, "", 1, MSG_NOSIGNAL);
@@ -215,51 +212,72 @@ static _Noreturn void become_monitor(struct watcher *watcher)
     _exit(STATUS_FAILED);
 }
 
+static void fail(struct monitor *monitor, const char *reason)
+{
+    monitor->has_failed = !monitor->peer->lost;
+    peer_lose(monitor->peer, "%s", reason);
+    loop_watch(monitor->peer->loop, &monitor->link, 0);
+}
+
 static void on_answer(void *context, UNUSED unsigned events)
 {
     struct monitor *monitor = context;
     struct error said = {0};
     ssize_t length = recv(monitor->link.fd, said.text, sizeof said.text - 1, MSG_DONTWAIT);
-    if (length == 1)
-        return;
-    monitor->has_failed = !monitor->peer->lost;
-    peer_lose(monitor->peer, "%s",
-              length > 0 ? said.text
-                         : "the sandbox was stopped: the process that keeps its guards has failed");
-    loop_watch(monitor->peer->loop, &monitor->link, 0);
+    if (length > 1)
+        fail(monitor, said.text);
+    else if (length < 1)
+        fail(monitor, "the sandbox was stopped: the process that keeps its guards has failed");
 }
 
-void monitor_start(struct monitor *monitor, struct peer *peer, struct guarded *guarded,
-                   int mounts_fd)
+static void fork_monitor(void *context)
 {
+    struct monitor *monitor = context;
     int ends[2] = {-1, -1};
-    pid_t child = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
-    if (child == 0)
-        become_monitor(&(struct watcher){
-            .guarded = guarded, .mounts_fd = mounts_fd, .owner = ends[1], .events = -1});
-    *monitor = (struct monitor){.peer = peer,
-                                .process = child,
-                                .link = {.fd = ends[0], .ready = on_answer, .context = monitor},
-                                .has_failed = child < 0};
-    if (child < 0)
-        peer_lose(peer, "cannot start the process that keeps the guards: %s", strerror(errno));
+    monitor->process =
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
+    if (monitor->process == 0)
+        become_monitor(&(struct watcher){.guarded = &monitor->guarded,
+                                         .mounts_fd = monitor->mounts_fd,
+                                         .owner = ends[1],
+                                         .events = -1,
+                                         .reviews = monitor->reviews});
+    monitor->link.fd = ends[0];
+    if (monitor->process < 0)
+        fail(monitor, "the sandbox was stopped: the process that keeps its guards cannot start");
     else
-        loop_watch(peer->loop, &monitor->link, LOOP_READ);
+        loop_watch(monitor->peer->loop, &monitor->link, LOOP_READ);
     fd_close(&ends[1]);
+    fd_close(&monitor->mounts_fd);
+    guarded_free(&monitor->guarded);
+}
+
+void monitor_start(struct monitor *monitor, struct peer *peer, int mounts_fd)
+{
+    struct error error;
+    monitor->peer = peer;
+    monitor->mounts_fd = mounts_fd;
+    monitor->link = (struct watch){.fd = -1, .ready = on_answer, .context = monitor};
+    /* At the end of the loop's next turn, so that the fork does not hold up the command. */
+    monitor->start = (struct timer){.expired = fork_monitor, .context = monitor};
+    if (restore_guards(&monitor->guarded, mounts_fd, &error))
+        loop_start_timer(peer->loop, &monitor->start, 0);
+    else
+        fail(monitor, error.text);
 }
 
 void monitor_catch_up(struct monitor *monitor)
 {
-    if (monitor->peer->lost)
+    if (monitor->peer->lost || !monitor->process)
         return;
-    send(monitor->link.fd, &(char){REQUEST_CATCH_UP}, 1, MSG_NOSIGNAL);
+    send(monitor->link.fd, "?", 1, MSG_NOSIGNAL);
     poll(&(struct pollfd){.fd = monitor->link.fd, .events = POLLIN}, 1, ANSWER_MS);
     on_answer(monitor, LOOP_READ);
 }
 
 void monitor_stand_in_for_review(struct monitor *monitor)
 {
-    send(monitor->link.fd, &(char){REQUEST_REVIEW}, 1, MSG_NOSIGNAL);
+    monitor->reviews = true;
 }
 
 void monitor_dismiss(const struct monitor *monitor)
@@ -270,6 +288,11 @@ void monitor_dismiss(const struct monitor *monitor)
 
 void monitor_stop(struct monitor *monitor)
 {
+    guarded_free(&monitor->guarded);
+    if (!monitor->peer)
+        return;
+    loop_stop_timer(monitor->peer->loop, &monitor->start);
+    fd_close(&monitor->mounts_fd);
     monitor_dismiss(monitor);
     if (monitor->process > 0)
         waitpid(monitor->process, NULL, 0);

@@ -127,7 +127,6 @@ static void connect_to_init(struct sandbox *sandbox)
     AUTO_BUFFER struct buffer payload = {0};
     setup_write(&instance->setup, &payload);
     channel_send(peer->channel, MESSAGE_SETUP, 0, &payload);
-    channel_flush(peer->channel);
 }
 
 bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime *runtime,
@@ -144,27 +143,27 @@ bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime 
                                              .errors_fd = -1,
                                              .mounts_fd = -1}};
     process_raise_file_limit();
-    AUTO_GUARDED struct guarded guarded = {0};
-    if (!plan_prepare(arena, plan, error) || !guarded_hold(plan, &guarded, error)) {
-        sandbox->instance.failure_is_final = true;
-        return false;
-    }
-    if (!runtime->start(probe, &sandbox->instance, error)) {
+    bool is_prepared =
+        plan_prepare(arena, plan, error) && guarded_hold(plan, &sandbox->monitor.guarded, error);
+    if (!is_prepared && runtime->abandon && probe->found)
+        runtime->abandon(probe);
+    if (!is_prepared || !runtime->start(probe, &sandbox->instance, error)) {
+        sandbox->instance.failure_is_final |= !is_prepared;
+        monitor_stop(&sandbox->monitor);
         buffer_free(&sandbox->instance.errors);
         return false;
     }
     connect_to_init(sandbox);
-    monitor_start(&sandbox->monitor, &sandbox->peer, &guarded, sandbox->instance.mounts_fd);
-    fd_close(&sandbox->instance.mounts_fd);
     while (!sandbox->ready && !sandbox->peer.lost)
         loop_turn(loop);
-    sandbox->instance.failure_is_final |= sandbox->monitor.has_failed;
+    sandbox->instance.failure_is_final |= !sandbox->peer.lost; /* the backend has done its part */
+    if (!sandbox->peer.lost && network_start(sandbox, probe, error)) {
+        monitor_start(&sandbox->monitor, &sandbox->peer, fd_take(&sandbox->instance.mounts_fd));
+        if (!sandbox->peer.lost)
+            return true;
+    }
     if (sandbox->peer.lost)
         *error = sandbox->peer.fault;
-    else if (network_start(sandbox, probe, error))
-        return true;
-    else
-        sandbox->instance.failure_is_final = true;
     sandbox_stop(sandbox);
     return false;
 }
@@ -179,6 +178,7 @@ void sandbox_stop(struct sandbox *sandbox)
     loop_stop_timer(peer->loop, &sandbox->heartbeat);
     loop_watch(peer->loop, &sandbox->errors, 0);
     fd_close(&sandbox->errors.fd);
+    fd_close(&sandbox->instance.mounts_fd);
     channel_free(peer->channel);
     peer->channel = NULL;
     sandbox->runtime->stop(&sandbox->instance);
