@@ -72,7 +72,7 @@ static bool pack_libraries(struct host_image_packer *packer, const char *program
 {
     AUTO_BUFFER struct buffer list = {0};
     int status = process_capture((const char *[]){packer->loader, "--list", program, NULL},
-                                 LIST_TIMEOUT_MS, &list, NULL, packer->error);
+                                 LIST_TIMEOUT_MS, &list, false, packer->error);
     if (status != 0)
         return status > 0;
     struct strings words = text_split(packer->arena, buffer_text(&list), " \t\n");

@@ -61,7 +61,7 @@ static bool explain_failure(const struct lxc_container *container, struct instan
     file_read_fd(errors, MESSAGE_LIMIT, &said);
     struct strings words = tool_words(arena, container, "lxc-info");
     strings_add(arena, &words, "--state");
-    int status = process_capture(words.items, ANSWER_MS, &state, &state, error);
+    int status = process_capture(words.items, ANSWER_MS, &state, true, error);
     const char *naming = strings_quote(arena, &container->naming);
     if (strstr(buffer_text(&state), "doesn't exist"))
         return error_set(error,

@@ -129,47 +129,38 @@ int process_wait(pid_t process, unsigned timeout_ms)
     return ended < 0 ? -1 : process_shell_status(status);
 }
 
-static void collect(struct pollfd *source, struct buffer *into)
+static void collect(int fd, struct buffer *output, uint64_t deadline)
 {
-    char bytes[CAPTURE_STEP];
-    ssize_t got = read(source->fd, bytes, sizeof bytes);
-    if (got <= 0)
-        source->fd = -1;
-    else if (into && into->length < CAPTURE_LIMIT)
-        buffer_add(into, bytes, (size_t)got);
-}
-
-static void collect_both(const int ends[2], struct buffer *const into[2], uint64_t deadline)
-{
-    struct pollfd sources[] = {{.fd = ends[0], .events = POLLIN},
-                               {.fd = ends[1], .events = POLLIN}};
-    for (uint64_t now; (sources[0].fd >= 0 || sources[1].fd >= 0) && (now = clock_ms()) < deadline;)
-        if (poll(sources, 2, (int)(deadline - now)) > 0)
-            for (size_t i = 0; i < 2; i++)
-                if (sources[i].revents)
-                    collect(&sources[i], into[i]);
+    for (uint64_t now; (now = clock_ms()) < deadline;) {
+        if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, (int)(deadline - now)) <= 0)
+            continue;
+        char bytes[CAPTURE_STEP];
+        ssize_t got = read(fd, bytes, sizeof bytes);
+        if (got <= 0)
+            return;
+        if (output->length < CAPTURE_LIMIT)
+            buffer_add(output, bytes, (size_t)got);
+    }
 }
 
 int process_capture(const char *const *arguments, unsigned timeout_ms, struct buffer *output,
-                    struct buffer *errors, struct error *error)
+                    bool with_errors, struct error *error)
 {
     uint64_t deadline = clock_ms() + timeout_ms;
-    int out[2] = {-1, -1};
-    int err[2] = {-1, -1};
-    pid_t child = -1;
-    if (pipe2(out, O_CLOEXEC) < 0 || pipe2(err, O_CLOEXEC) < 0)
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0) {
         error_errno(error, "cannot start %s", arguments[0]);
-    else
-        child = process_start(&(struct process_options){.arguments = arguments,
-                                                        .descriptors = (int[]){-1, out[1], err[1]},
-                                                        .descriptor_count = 3},
-                              error);
-    fd_close(&out[1]);
-    fd_close(&err[1]);
+        return -1;
+    }
+    int streams[] = {-1, ends[1], with_errors ? ends[1] : -1};
+    pid_t child = process_start(&(struct process_options){.arguments = arguments,
+                                                          .descriptors = streams,
+                                                          .descriptor_count = 3},
+                                error);
+    fd_close(&ends[1]);
     if (child >= 0)
-        collect_both((int[]){out[0], err[0]}, (struct buffer *[]){output, errors}, deadline);
-    fd_close(&out[0]);
-    fd_close(&err[0]);
+        collect(ends[0], output, deadline);
+    fd_close(&ends[0]);
     if (child < 0)
         return -1;
     uint64_t now = clock_ms();

@@ -32,10 +32,10 @@ struct process_options {
 pid_t process_start(const struct process_options *options, struct error *error);
 /* Its status as a shell reports it. Past the time-out it is killed, and the result is -1. */
 int process_wait(pid_t process, unsigned timeout_ms);
-/* Runs a program and collects up to 16 MiB of each output. Returns its status, or -1 with an error
+/* Runs a program and collects up to 16 MiB of its output. Returns its status, or -1 with an error
  * if it did not start or end in time. */
 int process_capture(const char *const *arguments, unsigned timeout_ms, struct buffer *output,
-                    struct buffer *errors, struct error *error);
+                    bool with_errors, struct error *error);
 
 /* fork(), with these CLONE_ flags. The C library's fork handlers do not run. */
 pid_t process_clone(unsigned long flags);

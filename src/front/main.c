@@ -73,7 +73,7 @@ static int dispatch(struct arena *arena, char **arguments)
     if (text_equal(*arguments, SHELLS_FLAG))
         return cmd_agent_as_shell(arena, arguments + 1);
     if (text_equal(*arguments, "--schema")) {
-        json_print(schema_build(arena), JSON_INDENTED);
+        subcommand_print_json(schema_build(arena), JSON_INDENTED);
         return 0;
     }
     if (*arguments && **arguments != '-' && !named)

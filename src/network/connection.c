@@ -13,7 +13,7 @@ enum {
     HALF_CLOSED_IDLE_MS = 15 * 60 * 1000,
 };
 
-enum connection_result connection_fill(struct endpoint *connection, struct transfer *meanwhile,
+enum connection_result connection_fill(struct connection *connection, struct transfer *meanwhile,
                                        int idle_ms)
 {
     while (!meanwhile || meanwhile->state != TRANSFER_SOURCE_FAILED) {
@@ -36,7 +36,7 @@ enum connection_result connection_fill(struct endpoint *connection, struct trans
     return CONNECTION_ENDED;
 }
 
-enum connection_result connection_await(struct endpoint *connection, connection_measure *measure,
+enum connection_result connection_await(struct connection *connection, connection_measure *measure,
                                         int timeout_ms, size_t *length)
 {
     uint64_t deadline = clock_ms() + (uint64_t)timeout_ms;
@@ -54,21 +54,21 @@ enum connection_result connection_await(struct endpoint *connection, connection_
     return CONNECTION_OK;
 }
 
-bool connection_send(struct endpoint *connection, const struct buffer *bytes)
+bool connection_send(struct connection *connection, const struct buffer *bytes)
 {
-    struct endpoint nothing = {.fd = -1};
+    struct connection nothing = {.fd = -1};
     AUTO_TRANSFER struct transfer transfer = {.from = &nothing, .to = connection};
     buffer_add(&transfer.head, bytes->bytes, bytes->length);
     return transfer_finish(&transfer, NULL, SEND_TIMEOUT_MS);
 }
 
-bool connection_is_quiet(const struct endpoint *connection)
+bool connection_is_quiet(const struct connection *connection)
 {
     struct pollfd input = {.fd = connection->fd, .events = POLLIN};
     return connection->fd >= 0 && !connection->held.length && poll(&input, 1, 0) == 0;
 }
 
-void connection_linger(struct endpoint *connection)
+void connection_linger(struct connection *connection)
 {
     if (connection->fd < 0)
         return;
@@ -78,14 +78,14 @@ void connection_linger(struct endpoint *connection)
         buffer_truncate(&connection->held, 0);
 }
 
-void connection_close(struct endpoint *connection)
+void connection_close(struct connection *connection)
 {
     fd_close(&connection->fd);
     buffer_free(&connection->held);
     connection->was_reset = connection->is_shut = false;
 }
 
-void connection_reset(struct endpoint *connection)
+void connection_reset(struct connection *connection)
 {
     for (int waited = 0; waited < RESET_PATIENCE_MS && reset_must_wait(connection->fd);
          waited += RESET_CHECK_MS)
@@ -127,7 +127,7 @@ static bool pass_both_ways(struct transfer *out, struct transfer *in)
     }
 }
 
-void connection_join(struct endpoint *inside, struct endpoint *outside)
+void connection_join(struct connection *inside, struct connection *outside)
 {
     AUTO_TRANSFER struct transfer out = {
         .from = inside, .to = outside, .body.state = HTTP_BODY_ENDLESS};

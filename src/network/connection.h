@@ -15,20 +15,20 @@ typedef size_t connection_measure(const char *bytes, size_t length);
 
 /* Waits for more bytes, or for `meanwhile` to be over, which may be NULL. If its source fails, the
  * connection counts as ended. */
-enum connection_result connection_fill(struct endpoint *connection, struct transfer *meanwhile,
+enum connection_result connection_fill(struct connection *connection, struct transfer *meanwhile,
                                        int idle_ms);
 /* Waits until a whole message is held, however slowly it trickles in. */
-enum connection_result connection_await(struct endpoint *connection, connection_measure *measure,
+enum connection_result connection_await(struct connection *connection, connection_measure *measure,
                                         int timeout_ms, size_t *length);
-bool connection_send(struct endpoint *connection, const struct buffer *bytes);
+bool connection_send(struct connection *connection, const struct buffer *bytes);
 /* Whether an idle connection has neither closed nor sent anything. */
-bool connection_is_quiet(const struct endpoint *connection);
+bool connection_is_quiet(const struct connection *connection);
 /* Lets the peer read what was sent: a close with unread input would reset the connection. */
-void connection_linger(struct endpoint *connection);
+void connection_linger(struct connection *connection);
 /* Closes with a reset, once the peer has what was sent. An end that was sent already stands. */
-void connection_reset(struct endpoint *connection);
+void connection_reset(struct connection *connection);
 /* Passes bytes both ways, and each end of input or reset, until both directions are over. */
-void connection_join(struct endpoint *inside, struct endpoint *outside);
-void connection_close(struct endpoint *connection);
+void connection_join(struct connection *inside, struct connection *outside);
+void connection_close(struct connection *connection);
 
 #define AUTO_CONNECTION __attribute__((cleanup(connection_close)))

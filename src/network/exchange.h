@@ -6,11 +6,11 @@
 
 struct exchange {
     struct routes *routes;
-    struct endpoint client;
+    struct connection client;
     uint16_t client_port;
-    struct endpoint server; /* kept for the next request, where both sides allow */
-    struct domain reached;  /* what `server` leads to */
-    int stall_ms;           /* how long the client may pause within a request's body */
+    struct connection server; /* kept for the next request, where both sides allow */
+    struct domain reached;    /* what `server` leads to */
+    int stall_ms;             /* how long the client may pause within a request's body */
 };
 
 enum exchange_end {

@@ -17,7 +17,7 @@ static socklen_t name_of(uint16_t port, struct sockaddr_un *name)
     return address_to_unix(text, name);
 }
 
-int port_claim_port(uint16_t port)
+int port_claim_take(uint16_t port)
 {
     struct sockaddr_un name;
     socklen_t size = name_of(port, &name);

@@ -5,6 +5,6 @@
 #include "base/base.h"
 
 /* -1, with EADDRINUSE, if the port is claimed already. */
-int port_claim_port(uint16_t port);
+int port_claim_take(uint16_t port);
 /* True too if that cannot be told. */
 bool port_claim_is_held(uint16_t port);

@@ -81,7 +81,7 @@ static enum socks_reply open_for_socks(const struct proxy *proxy, struct exchang
 
 static void serve_socks(const struct proxy *proxy, struct exchange *exchange)
 {
-    struct endpoint *client = &exchange->client;
+    struct connection *client = &exchange->client;
     AUTO_BUFFER struct buffer answer = {0};
     size_t length;
     if (connection_await(client, socks_greeting_length, proxy->head_timeout_ms, &length) !=
@@ -100,7 +100,7 @@ static void serve_socks(const struct proxy *proxy, struct exchange *exchange)
         connection_join(client, &exchange->server);
 }
 
-static bool read_request(const struct proxy *proxy, struct endpoint *client, struct arena *arena,
+static bool read_request(const struct proxy *proxy, struct connection *client, struct arena *arena,
                          struct http_request *request, struct route_fault *fault)
 {
     if (!isalpha((unsigned char)client->held.bytes[0]))
@@ -153,7 +153,7 @@ static size_t measure_first_byte(const char *bytes, size_t length)
     return blank < length ? blank + 1 : 0;
 }
 
-static bool await_first_byte(struct endpoint *client, int timeout_ms)
+static bool await_first_byte(struct connection *client, int timeout_ms)
 {
     size_t length;
     if (connection_await(client, measure_first_byte, timeout_ms, &length) != CONNECTION_OK)

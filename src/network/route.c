@@ -73,7 +73,7 @@ static bool filter_addresses(struct routes *routes, const struct domain *target,
 }
 
 static bool open_directly(struct routes *routes, const struct domain *target,
-                          struct endpoint *server, struct route_fault *fault)
+                          struct connection *server, struct route_fault *fault)
 {
     struct addresses addresses;
     const char *cause = dial_resolve(target, &addresses);
@@ -90,7 +90,7 @@ static bool open_directly(struct routes *routes, const struct domain *target,
 }
 
 static bool connect_upstream(const struct upstream_proxy *proxy, const struct domain *target,
-                             struct endpoint *server, struct route_fault *fault)
+                             struct connection *server, struct route_fault *fault)
 {
     struct addresses addresses;
     const char *cause = dial_resolve(&proxy->where, &addresses);
@@ -123,8 +123,8 @@ bool route_fail_upstream(struct routes *routes, const struct domain *target, boo
     return report(fault, TROUBLE_FAILED, target, "");
 }
 
-static bool open_tunnel(struct routes *routes, const struct domain *target, struct endpoint *server,
-                        struct route_fault *fault)
+static bool open_tunnel(struct routes *routes, const struct domain *target,
+                        struct connection *server, struct route_fault *fault)
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_BUFFER struct buffer request = {0};
@@ -151,7 +151,7 @@ static bool has_address_rules(const struct domain_rules *rules)
 }
 
 bool route_open(struct routes *routes, const struct domain *target, bool is_tunnel,
-                struct endpoint *server, struct route_fault *fault)
+                struct connection *server, struct route_fault *fault)
 {
     if (!route_proxy_fields(routes, target, is_tunnel))
         return open_directly(routes, target, server, fault);

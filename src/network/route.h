@@ -31,7 +31,7 @@ const char *route_proxy_fields(const struct routes *routes, const struct domain 
                                bool is_tunnel);
 /* Connects to a target that was admitted, or to the next proxy. A tunnel is opened through that. */
 bool route_open(struct routes *routes, const struct domain *target, bool is_tunnel,
-                struct endpoint *server, struct route_fault *fault);
+                struct connection *server, struct route_fault *fault);
 /* The next proxy gave this status in place of the target's answer. Returns false. */
 bool route_fail_upstream(struct routes *routes, const struct domain *target, bool is_tunnel,
                          unsigned status, struct route_fault *fault);

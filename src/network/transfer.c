@@ -17,7 +17,7 @@ enum {
 static atomic_int pipe_count;
 
 /* For every call on a connection's socket, since only the first to meet a reset is told. */
-static ssize_t note_reset(struct endpoint *connection, ssize_t result)
+static ssize_t note_reset(struct connection *connection, ssize_t result)
 {
     int cause = result < 0 ? errno : 0;
     if (result <= 0 && cause != EAGAIN)
@@ -26,7 +26,7 @@ static ssize_t note_reset(struct endpoint *connection, ssize_t result)
     return result;
 }
 
-ssize_t transfer_receive(struct endpoint *connection)
+ssize_t transfer_receive(struct connection *connection)
 {
     ssize_t got = recv(connection->fd, buffer_reserve(&connection->held, READ_SIZE), READ_SIZE, 0);
     buffer_commit(&connection->held, got > 0 ? (size_t)got : 0);

@@ -7,7 +7,7 @@
 #include <poll.h>
 
 /* One of the two connections that a worker stands between. */
-struct endpoint {
+struct connection {
     int fd;             /* non-blocking */
     struct buffer held; /* read, and not yet used */
     bool was_reset;     /* by the peer */
@@ -24,8 +24,8 @@ enum transfer_state {
 
 /* Sends `head`, then as much of `from` as `body` says. */
 struct transfer {
-    struct endpoint *from;
-    struct endpoint *to;
+    struct connection *from;
+    struct connection *to;
     struct buffer head;
     struct http_body body;
     enum transfer_state state;
@@ -39,7 +39,7 @@ void transfer_free(struct transfer *transfer);
 #define AUTO_TRANSFER __attribute__((cleanup(transfer_free)))
 
 /* One recv() into the held bytes. */
-ssize_t transfer_receive(struct endpoint *connection);
+ssize_t transfer_receive(struct connection *connection);
 /* Moves what it can without waiting. A new transfer needs one call. */
 void transfer_advance(struct transfer *transfer);
 bool transfer_is_over(const struct transfer *transfer);

@@ -32,7 +32,7 @@ TEST(gitrefs_agree_with_git)
                             folder,    NULL};
     AUTO_BUFFER struct buffer output = {0};
     struct error error;
-    CHECK(data && process_capture(unpack, 60000, &output, &output, &error) == 0);
+    CHECK(data && process_capture(unpack, 60000, &output, true, &error) == 0);
     struct strings names = text_split(arena, "reftable-sha1 reftable-sha256 files", " ");
     EACH (name, &names) {
         const char *top = path_join(arena, folder, *name);

@@ -68,9 +68,9 @@ static void check_modes(struct hook_check *check, const struct agent_files *mana
         PUSH(check->arena, &files, *file);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const char *place =
-            protocol_is_on(text_from_environment(names[i])) ? "the environment" : NULL;
+            hook_protocol_is_on(text_from_environment(names[i])) ? "the environment" : NULL;
         EACH (file, &files)
-            if (protocol_is_on(json_get_text(json_get(file->root, "env"), names[i])))
+            if (hook_protocol_is_on(json_get_text(json_get(file->root, "env"), names[i])))
                 place = file->path;
         if (place)
             hook_check_fail(check, "%s is set in %s, which turns your hooks off; remove it",

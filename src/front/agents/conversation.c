@@ -13,14 +13,15 @@
 #define HEADING "version 1\n"
 enum { KEEP_SECONDS = 90 * 24 * 60 * 60 };
 
-static const char *record_path(struct arena *arena, const struct protocol *protocol, const char *id)
+static const char *record_path(struct arena *arena, const struct hook_protocol *protocol,
+                               const char *id)
 {
     struct sha256_hex digest = sha256_of(id, strlen(id));
     return arena_format(arena, "%s/conversations/%s-%.32s", state_folder(arena), protocol->name,
                         digest.text);
 }
 
-const char *conversation_workspace(struct arena *arena, const struct protocol *protocol,
+const char *conversation_workspace(struct arena *arena, const struct hook_protocol *protocol,
                                    const char *id)
 {
     const char *path = record_path(arena, protocol, id);
@@ -38,7 +39,7 @@ static void remove_old(struct arena *arena, const char *folder)
             unlink(*record);
 }
 
-bool conversation_begin(struct arena *arena, const struct protocol *protocol, const char *id,
+bool conversation_begin(struct arena *arena, const struct hook_protocol *protocol, const char *id,
                         const char *workspace, struct error *error)
 {
     const char *path = record_path(arena, protocol, id);

@@ -25,7 +25,7 @@ struct hook_entry {
 
 struct hook_check {
     struct arena *arena;
-    const struct protocol *protocol;
+    const struct hook_protocol *protocol;
     const struct settings *settings;
     const char *folder; /* of the user's settings */
     struct agent_file user;

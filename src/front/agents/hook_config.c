@@ -15,7 +15,7 @@
 
 struct edit {
     struct arena *arena;
-    const struct protocol *protocol;
+    const struct hook_protocol *protocol;
     const char *command; /* that is wanted, or NULL */
     struct json_document document;
     const struct json *hooks;
@@ -38,21 +38,22 @@ static bool parse(struct edit *edit, const char *text, size_t length, struct err
     return true;
 }
 
-bool hook_config_is_ours(struct arena *arena, const struct protocol *protocol, const char *command)
+bool hook_config_is_ours(struct arena *arena, const struct hook_protocol *protocol,
+                         const char *command)
 {
     return command &&
            (text_ends_with(command, arena_format(arena, "qodersbx hook %s", protocol->name)) ||
             text_ends_with(command, arena_format(arena, " hook %s" OR_BLOCK, protocol->name)));
 }
 
-static const char *wanted_matcher(struct arena *arena, const struct protocol *protocol)
+static const char *wanted_matcher(struct arena *arena, const struct hook_protocol *protocol)
 {
     return protocol->other_tool
                ? arena_format(arena, "%s|%s", protocol->shell_tool, protocol->other_tool)
                : protocol->shell_tool;
 }
 
-static bool is_sound_group(struct arena *arena, const struct protocol *protocol,
+static bool is_sound_group(struct arena *arena, const struct hook_protocol *protocol,
                            const struct json *group)
 {
     return text_equal(json_get_text(group, "matcher"), wanted_matcher(arena, protocol)) &&
@@ -70,7 +71,7 @@ static bool is_harmless_key(const char *key)
     return false;
 }
 
-const char *hook_config_find_flaw(struct arena *arena, const struct protocol *protocol,
+const char *hook_config_find_flaw(struct arena *arena, const struct hook_protocol *protocol,
                                   const struct json *group, const struct json *handler)
 {
     if (!is_sound_group(arena, protocol, group))
@@ -84,10 +85,10 @@ const char *hook_config_find_flaw(struct arena *arena, const struct protocol *pr
     if (!text_ends_with(json_get_text(handler, "command"), OR_BLOCK))
         return "it does not block when qodersbx is missing";
     const struct json *timeout = json_get(handler, "timeout");
-    bool blocks = protocol->has_on_failure
-                      ? text_equal(json_get_text(handler, "onFailure"), "block")
-                      : !timeout || json_number(timeout, 0) / protocol->timeout_per_second >
-                                        PROTOCOL_DEADLINE_S;
+    bool blocks =
+        protocol->has_on_failure
+            ? text_equal(json_get_text(handler, "onFailure"), "block")
+            : !timeout || json_number(timeout, 0) / protocol->timeout_per_second > HOOK_DEADLINE_S;
     return blocks ? NULL : "it does not block when it times out";
 }
 
@@ -172,7 +173,7 @@ static bool revise(struct edit *edit, enum hook_config_change *change, struct er
     return true;
 }
 
-bool hook_config_set(struct arena *arena, const struct protocol *protocol, const char *path,
+bool hook_config_set(struct arena *arena, const struct hook_protocol *protocol, const char *path,
                      const char *program, enum hook_config_change *change, struct error *error)
 {
     struct edit edit = {.arena = arena, .protocol = protocol};

@@ -102,7 +102,7 @@ static bool may_match(const char *matcher, const char *tool)
     }
 }
 
-static bool sees_commands(const struct protocol *protocol, const struct hook_entry *entry)
+static bool sees_commands(const struct hook_protocol *protocol, const struct hook_entry *entry)
 {
     const char *matcher = json_get_text(entry->group, "matcher");
     const char *type = json_get_text(entry->handler, "type");
@@ -163,15 +163,15 @@ static void check_other(struct hook_check *check, const struct hook_entry *entry
                                       name, entry->path));
 }
 
-struct hook_status hook_status_find(struct arena *arena, const struct protocol *protocol,
+struct hook_status hook_status_find(struct arena *arena, const struct hook_protocol *protocol,
                                     const struct settings *settings)
 {
     struct hook_check check = {.arena = arena,
                                .protocol = protocol,
                                .settings = settings,
-                               .folder = protocol_settings_folder(arena, protocol)};
+                               .folder = hook_protocol_settings_folder(arena, protocol)};
     struct error error;
-    check.user = hook_check_parse(&check, protocol_settings_file(arena, protocol), &error);
+    check.user = hook_check_parse(&check, hook_protocol_settings_file(arena, protocol), &error);
     protocol->check_hooks(&check);
 
     const struct hook_entry *ours = hook_check_find_ours(&check);
@@ -190,8 +190,8 @@ struct hook_status hook_status_find(struct arena *arena, const struct protocol *
     return check.status;
 }
 
-bool hook_status_is_installed(struct arena *arena, const struct protocol *protocol)
+bool hook_status_is_installed(struct arena *arena, const struct hook_protocol *protocol)
 {
-    return file_holds(protocol_settings_file(arena, protocol),
+    return file_holds(hook_protocol_settings_file(arena, protocol),
                       arena_format(arena, " hook %s", protocol->name));
 }

@@ -29,7 +29,7 @@ void qoder_check_hooks(struct hook_check *check)
     check_switch(check, &files, "disableAllHooks", true);
     check_switch(check, &files, "hooksConfig.enabled", false);
     check_switch(check, &files, "hooksConfig.headlessFastMode", true);
-    if (protocol_is_on(text_from_environment(FAST_VARIABLE)))
+    if (hook_protocol_is_on(text_from_environment(FAST_VARIABLE)))
         hook_check_fail(check,
                         FAST_VARIABLE " is set, which turns hooks off for --print; unset it");
     EACH (file, &files)

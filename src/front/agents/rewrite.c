@@ -21,8 +21,8 @@ const char *rewrite_quote(struct arena *arena, const char *word)
     return buffer_copy(arena, &quoted);
 }
 
-bool rewrite_read(const struct protocol *protocol, const struct json *request, const char **command,
-                  struct error *error)
+bool rewrite_read(const struct hook_protocol *protocol, const struct json *request,
+                  const char **command, struct error *error)
 {
     const struct json *event = json_get(request, "hook_event_name");
     const char *tool = json_get_text(request, "tool_name");
@@ -59,7 +59,7 @@ static const char *wrap(struct arena *arena, const struct settings *settings, co
     buffer_format(&line, "%s exec --enforce --here", rewrite_quote(arena, program));
     add_option(arena, &line, "--workspace", settings->workspace.identity);
     /* The next command's sandbox depends on these. */
-    struct strings guarded = protocol_exposed_files(arena, settings);
+    struct strings guarded = hook_protocol_exposed_files(arena, settings);
     const char *running = self_path(arena, error);
     if (running && !text_equal(running, program))
         strings_add(arena, &guarded, running);
@@ -74,7 +74,7 @@ static const char *wrap(struct arena *arena, const struct settings *settings, co
     return buffer_copy(arena, &line);
 }
 
-struct json *rewrite_answer(struct arena *arena, const struct protocol *protocol,
+struct json *rewrite_answer(struct arena *arena, const struct hook_protocol *protocol,
                             const struct settings *settings, struct json *request,
                             const char *command, struct error *error)
 {

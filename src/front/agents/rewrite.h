@@ -2,14 +2,14 @@
 #pragma once
 
 #include "formats/json.h"
-#include "front/agents/protocol.h"
+#include "front/agents/hook_protocol.h"
 #include "policy/settings/settings.h"
 
 /* Checks the request. `*command` is NULL if it is about a tool that runs none. */
-bool rewrite_read(const struct protocol *protocol, const struct json *request, const char **command,
-                  struct error *error);
+bool rewrite_read(const struct hook_protocol *protocol, const struct json *request,
+                  const char **command, struct error *error);
 /* NULL on an error. Takes the tool's input out of `request`. */
-struct json *rewrite_answer(struct arena *arena, const struct protocol *protocol,
+struct json *rewrite_answer(struct arena *arena, const struct hook_protocol *protocol,
                             const struct settings *settings, struct json *request,
                             const char *command, struct error *error);
 /* One word, for whichever of sh, Bash, Zsh and fish the agent uses. */

@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "base/process.h"
-#include "front/agents/protocol.h"
+#include "front/agents/hook_protocol.h"
 #include "front/agents/shells.h"
 #include "front/cli/launch.h"
 #include "front/cli/say.h"
@@ -204,7 +204,7 @@ static int run(struct arena *arena, char **arguments)
         !identify(&agent, &error))
         return say_error(&error);
     struct settings *settings = &agent.invocation.settings;
-    struct strings exposed = protocol_exposed_files(arena, settings);
+    struct strings exposed = hook_protocol_exposed_files(arena, settings);
     EACH (file, &exposed)
         PUSH(arena, &settings->read_paths, (struct setting){*file, "an agent's settings"});
     if (!run_why_no_sandbox(arena, settings))

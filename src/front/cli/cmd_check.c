@@ -248,7 +248,7 @@ static int run(struct arena *arena, char **arguments)
         return run_batch(arena, &checker, &error) ? 0 : say_error(&error);
     judge_one(arena, &checker, &invocation, &verdict);
     if (wants_json)
-        json_print(as_json(arena, &checker, &verdict), JSON_ONE_LINE);
+        subcommand_print_json(as_json(arena, &checker, &verdict), JSON_ONE_LINE);
     else
         print_text(arena, &checker, &verdict);
     return (int)verdict.class;

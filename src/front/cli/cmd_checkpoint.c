@@ -49,7 +49,7 @@ static bool list(struct arena *arena, const char *workspace, bool json, struct e
             print_row(arena, &checkpoint);
     }
     if (json)
-        json_print(all, JSON_INDENTED);
+        subcommand_print_json(all, JSON_INDENTED);
     return true;
 }
 
@@ -67,7 +67,7 @@ static bool take(struct arena *arena, const struct settings *settings, bool json
         json_put_text(arena, object, "id", taken.id);
         json_put_bool(arena, object, "new", taken.is_new);
         json_put(object, "leftOut", json_new_strings(arena, &taken.left_out));
-        json_print(object, JSON_INDENTED);
+        subcommand_print_json(object, JSON_INDENTED);
     } else if (!say_is_quiet()) {
         printf("%s checkpoint %s.\n", taken.is_new ? "Saved" : "Nothing has changed since",
                taken.id);

@@ -25,7 +25,7 @@ static void print_json(struct arena *arena, const struct differences *difference
         if (difference->exception == EXCEPT_LOST)
             json_put_bool(arena, object, "leftOut", true);
     }
-    json_print(all, JSON_INDENTED);
+    subcommand_print_json(all, JSON_INDENTED);
 }
 
 static void print_list(struct arena *arena, const struct comparison *comparison)

@@ -76,7 +76,7 @@ static void print_table(struct arena *arena, const struct settings *settings,
 static struct json *examine_hooks(struct arena *arena, const struct settings *settings)
 {
     struct json *hooks = json_new(arena, JSON_ARRAY);
-    for (const struct protocol *each = protocol_list; each->name; each++) {
+    for (const struct hook_protocol *each = hook_protocol_list; each->name; each++) {
         bool is_installed = hook_status_is_installed(arena, each);
         if (!is_installed && !process_find(arena, each->program, &settings->writable))
             continue;
@@ -151,7 +151,7 @@ static int run(struct arena *arena, char **arguments)
         json_put(document, "backends", reports);
         json_put_text(arena, document, "chosen", settings->enabled ? chosen : NULL);
         json_put(document, "hooks", hooks);
-        json_print(document, JSON_INDENTED);
+        subcommand_print_json(document, JSON_INDENTED);
     } else {
         print_table(arena, settings, reports, chosen);
         JSON_EACH (hook, hooks)

@@ -34,15 +34,15 @@ static const char *lasting_program(struct arena *arena, const struct settings *s
     return safe;
 }
 
-static bool edit_settings(struct arena *arena, const struct protocol *protocol, const char *program,
-                          struct error *error)
+static bool edit_settings(struct arena *arena, const struct hook_protocol *protocol,
+                          const char *program, struct error *error)
 {
     const char *outcomes[] = {[HOOK_CONFIG_UNCHANGED] =
                                   program ? "The hook is already in" : "There is no hook in",
                               [HOOK_CONFIG_ADDED] = "Added the hook to",
                               [HOOK_CONFIG_UPDATED] = "Updated the hook in",
                               [HOOK_CONFIG_REMOVED] = "Removed the hook from"};
-    const char *path = protocol_settings_file(arena, protocol);
+    const char *path = hook_protocol_settings_file(arena, protocol);
     enum hook_config_change change;
     if (!hook_config_set(arena, protocol, path, program, &change, error))
         return false;
@@ -50,7 +50,7 @@ static bool edit_settings(struct arena *arena, const struct protocol *protocol, 
     return fflush(stdout) == 0 || error_errno(error, "cannot write to standard output");
 }
 
-static bool install(struct arena *arena, const struct protocol *protocol,
+static bool install(struct arena *arena, const struct hook_protocol *protocol,
                     const struct settings *settings, struct error *error)
 {
     const char *variable = protocol->folder_variable;
@@ -75,7 +75,7 @@ static bool install(struct arena *arena, const struct protocol *protocol,
     return true;
 }
 
-static int show_status(struct arena *arena, const struct protocol *protocol,
+static int show_status(struct arena *arena, const struct hook_protocol *protocol,
                        const struct settings *settings)
 {
     struct hook_status status = hook_status_find(arena, protocol, settings);
@@ -94,7 +94,7 @@ static int fail(const struct error *error)
     return STATUS_BLOCK;
 }
 
-static int act(struct arena *arena, const struct protocol *protocol, const char *action)
+static int act(struct arena *arena, const struct hook_protocol *protocol, const char *action)
 {
     struct error error;
     if (text_equal(action, "--uninstall"))
@@ -126,8 +126,8 @@ static int run(struct arena *arena, char **arguments)
             return fail(&error);
         }
     }
-    const struct protocol *protocol =
-        protocol_find(arena, names.count == 1 ? names.items[0] : NULL, &error);
+    const struct hook_protocol *protocol =
+        hook_protocol_find(arena, names.count == 1 ? names.items[0] : NULL, &error);
     if (!protocol)
         return fail(&error);
     return action ? act(arena, protocol, action) : hook_answer(arena, protocol);

@@ -178,7 +178,7 @@ static bool list(struct image_job *job, struct error *error)
                 add_row(job, rows, image, plain_name(name->text));
     }
     if (job->as_json)
-        json_print(rows, JSON_INDENTED);
+        subcommand_print_json(rows, JSON_INDENTED);
     else
         print_rows(job, rows);
     return true;

@@ -125,7 +125,7 @@ static int run(struct arena *arena, char **arguments)
     struct json *const *records = log.records.items + log.records.count - count;
     if (json)
         for (size_t i = 0; i < count; i++)
-            json_print(records[i], JSON_ONE_LINE);
+            subcommand_print_json(records[i], JSON_ONE_LINE);
     else
         print_table(arena, records, count);
     return 0;

@@ -159,7 +159,7 @@ static void print_json(struct arena *arena, const struct plan *plan)
     struct json *environment = json_put_object(arena, root, "env");
     json_put(environment, "passed", json_new_strings(arena, &passed));
     json_put(environment, "removed", json_new_strings(arena, &plan->removed));
-    json_print(root, JSON_INDENTED);
+    subcommand_print_json(root, JSON_INDENTED);
 }
 
 static int run(struct arena *arena, char **arguments)

@@ -17,7 +17,7 @@ static void print_json(struct arena *arena, const struct warm_list *roster)
         json_put_integer(arena, item, "pid", entry->pid);
         json_put_text(arena, item, "started", entry->started);
     }
-    json_print(list, JSON_ONE_LINE);
+    subcommand_print_json(list, JSON_ONE_LINE);
 }
 
 static void print_table(struct arena *arena, const struct warm_list *roster)

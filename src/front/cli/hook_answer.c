@@ -19,7 +19,7 @@
 enum { MAX_REQUEST_BYTES = 64 << 20, MAX_OUTPUT_BYTES = 1 << 30 };
 
 /* Never the request's cwd where there is anything better: the model chooses that. */
-static const char *find_project(const struct protocol *protocol, const struct json *request)
+static const char *find_project(const struct hook_protocol *protocol, const struct json *request)
 {
     if (!protocol->project_variable)
         return NULL;
@@ -28,7 +28,7 @@ static const char *find_project(const struct protocol *protocol, const struct js
 }
 
 /* As --workspace takes it, or NULL to search for it from the current folder. */
-static const char *choose_workspace(struct arena *arena, const struct protocol *protocol,
+static const char *choose_workspace(struct arena *arena, const struct hook_protocol *protocol,
                                     const char *fixed)
 {
     const char *variable = protocol->project_variable;
@@ -42,7 +42,7 @@ static const char *choose_workspace(struct arena *arena, const struct protocol *
     return path_within(project, worktrees) ? "." : fixed;
 }
 
-static bool read_settings(struct arena *arena, const struct protocol *protocol,
+static bool read_settings(struct arena *arena, const struct hook_protocol *protocol,
                           const struct json *request, struct invocation *invocation,
                           struct error *error)
 {
@@ -64,7 +64,7 @@ static bool read_settings(struct arena *arena, const struct protocol *protocol,
     return fixed || !id || conversation_begin(arena, protocol, id, workspace, error);
 }
 
-static bool answer(struct arena *arena, const struct protocol *protocol, struct error *error)
+static bool answer(struct arena *arena, const struct hook_protocol *protocol, struct error *error)
 {
     AUTO_BUFFER struct buffer text = {0};
     if (!file_read_fd(STDIN_FILENO, MAX_REQUEST_BYTES, &text))
@@ -81,7 +81,7 @@ static bool answer(struct arena *arena, const struct protocol *protocol, struct 
         command ? rewrite_answer(arena, protocol, &invocation.settings, request, command, error)
                 : json_new(arena, JSON_OBJECT);
     if (reply)
-        json_print(reply, JSON_ONE_LINE);
+        subcommand_print_json(reply, JSON_ONE_LINE);
     return reply && (fflush(stdout) == 0 || error_errno(error, "cannot keep the answer"));
 }
 
@@ -104,7 +104,7 @@ static bool pass_on(int from, int to)
 
 /* The work is a child's, and however that ends, out of memory, killed or never, the status is ours
  * to give. The child has streams of its own, since an agent waits for ours to close. */
-static bool supervise(struct arena *arena, const struct protocol *protocol, int *status,
+static bool supervise(struct arena *arena, const struct hook_protocol *protocol, int *status,
                       struct error *error)
 {
     AUTO_CLOSE int output = memfd_create("output", MFD_CLOEXEC);
@@ -125,7 +125,7 @@ static bool supervise(struct arena *arena, const struct protocol *protocol, int 
            error_errno(error, "cannot write to standard output");
 }
 
-int hook_answer(struct arena *arena, const struct protocol *protocol)
+int hook_answer(struct arena *arena, const struct hook_protocol *protocol)
 {
     static const int fatal[] = {SIGHUP,  SIGINT, SIGQUIT, SIGTERM, SIGALRM,
                                 SIGSEGV, SIGBUS, SIGABRT, SIGILL,  SIGFPE};
@@ -136,7 +136,7 @@ int hook_answer(struct arena *arena, const struct protocol *protocol)
         signal(fatal[i], block);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
-    alarm(PROTOCOL_DEADLINE_S);
+    alarm(HOOK_DEADLINE_S);
     int status = 0;
     struct error error = {.text = "the agent itself runs this; set that up with --install"};
     if (isatty(STDIN_FILENO) || !supervise(arena, protocol, &status, &error))

@@ -17,7 +17,7 @@ const struct subcommand *subcommand_find(const char *name)
     return *each;
 }
 
-void json_print(const struct json *value, enum json_style style)
+void subcommand_print_json(const struct json *value, enum json_style style)
 {
     AUTO_BUFFER struct buffer out = {0};
     json_write(value, style, &out);

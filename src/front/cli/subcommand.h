@@ -21,4 +21,4 @@ extern const struct subcommand *const subcommand_list[];
 /* NULL if there is none of that name. */
 const struct subcommand *subcommand_find(const char *name);
 /* json_write(), to standard output. */
-void json_print(const struct json *value, enum json_style style);
+void subcommand_print_json(const struct json *value, enum json_style style);

@@ -50,9 +50,9 @@ static void start_job(struct network *network, struct worker_task job)
 
 static void join(struct worker_task *job)
 {
-    AUTO_CONNECTION struct endpoint inside = {.fd = fd_take(&job->inside)};
-    AUTO_CONNECTION struct endpoint outside = {.fd = job->port ? dial_loopback(job->port)
-                                                               : fd_take(&job->outside)};
+    AUTO_CONNECTION struct connection inside = {.fd = fd_take(&job->inside)};
+    AUTO_CONNECTION struct connection outside = {.fd = job->port ? dial_loopback(job->port)
+                                                                 : fd_take(&job->outside)};
     if (outside.fd >= 0)
         connection_join(&inside, &outside);
     else
@@ -117,7 +117,7 @@ static bool publish(struct network *network, const struct published_port *port, 
 {
     if (network->shares_loopback && port->host == port->inside)
         return true;
-    AUTO_CLOSE int claim = port_claim_port(port->host);
+    AUTO_CLOSE int claim = port_claim_take(port->host);
     struct publication *publication = &network->publications[network->publication_count];
     *publication = (struct publication){.listener = {.port = port->host, .accepted = on_visitor},
                                         .network = network,

@@ -5,11 +5,11 @@
 
 /* The hook blocks after this long, which is before any agent gives up on it and runs the command.
  */
-enum { PROTOCOL_DEADLINE_S = 20 };
+enum { HOOK_DEADLINE_S = 20 };
 
 struct hook_check;
 
-struct protocol {
+struct hook_protocol {
     const char *name;
     const char *program;
     void (*check_hooks)(struct hook_check *check);
@@ -36,16 +36,18 @@ struct protocol {
 };
 
 /* Ends with a NULL name. */
-extern const struct protocol protocol_list[];
+extern const struct hook_protocol hook_protocol_list[];
 
 /* NULL, with an error that lists the names, if there is none. */
-const struct protocol *protocol_find(struct arena *arena, const char *name, struct error *error);
+const struct hook_protocol *hook_protocol_find(struct arena *arena, const char *name,
+                                               struct error *error);
 /* Whether agents take this value of a variable, which may be NULL, for "on". */
-bool protocol_is_on(const char *value);
+bool hook_protocol_is_on(const char *value);
 /* The real path of the user's folder of settings. It need not exist. */
-const char *protocol_settings_folder(struct arena *arena, const struct protocol *protocol);
+const char *hook_protocol_settings_folder(struct arena *arena,
+                                          const struct hook_protocol *protocol);
 /* The same, of the file that holds the hooks. */
-const char *protocol_settings_file(struct arena *arena, const struct protocol *protocol);
+const char *hook_protocol_settings_file(struct arena *arena, const struct hook_protocol *protocol);
 /* Those files, of any agent, that a link puts within a sandbox's reach: think of a repository of
  * dot files. Their hooks run on the host. */
-struct strings protocol_exposed_files(struct arena *arena, const struct settings *settings);
+struct strings hook_protocol_exposed_files(struct arena *arena, const struct settings *settings);

@@ -1,4 +1,4 @@
-#include "front/agents/protocol.h"
+#include "front/agents/hook_protocol.h"
 
 #include "base/path.h"
 #include "base/state.h"
@@ -7,7 +7,7 @@
 
 #include <strings.h>
 
-const struct protocol protocol_list[] = {
+const struct hook_protocol hook_protocol_list[] = {
     {.name = "claude",
      .check_hooks = claude_check_hooks,
      .program = "claude",
@@ -69,10 +69,11 @@ const struct protocol protocol_list[] = {
     {0},
 };
 
-const struct protocol *protocol_find(struct arena *arena, const char *name, struct error *error)
+const struct hook_protocol *hook_protocol_find(struct arena *arena, const char *name,
+                                               struct error *error)
 {
     struct strings names = {0};
-    for (const struct protocol *each = protocol_list; each->name; each++) {
+    for (const struct hook_protocol *each = hook_protocol_list; each->name; each++) {
         if (text_equal(each->name, name))
             return each;
         strings_add(arena, &names, each->name);
@@ -81,7 +82,7 @@ const struct protocol *protocol_find(struct arena *arena, const char *name, stru
     return NULL;
 }
 
-bool protocol_is_on(const char *value)
+bool hook_protocol_is_on(const char *value)
 {
     static const char *const words[] = {"1", "true", "yes", "on"};
     for (size_t i = 0; value && i < COUNT_OF(words); i++)
@@ -91,7 +92,7 @@ bool protocol_is_on(const char *value)
 }
 
 /* None of these agents reads a "~" in its variable as the home folder. */
-static const char *find_folder(struct arena *arena, const struct protocol *protocol)
+static const char *find_folder(struct arena *arena, const struct hook_protocol *protocol)
 {
     const char *moved = text_from_environment(protocol->folder_variable);
     if (moved && !protocol->moves_home)
@@ -99,7 +100,7 @@ static const char *find_folder(struct arena *arena, const struct protocol *proto
     return path_join(arena, moved ? moved : state_home_folder(arena), protocol->folder);
 }
 
-const char *protocol_settings_folder(struct arena *arena, const struct protocol *protocol)
+const char *hook_protocol_settings_folder(struct arena *arena, const struct hook_protocol *protocol)
 {
     const char *folder =
         protocol->find_folder ? protocol->find_folder(arena) : find_folder(arena, protocol);
@@ -107,19 +108,19 @@ const char *protocol_settings_folder(struct arena *arena, const struct protocol 
     return path_resolve(arena, path_join(arena, current ? current : "/", folder));
 }
 
-const char *protocol_settings_file(struct arena *arena, const struct protocol *protocol)
+const char *hook_protocol_settings_file(struct arena *arena, const struct hook_protocol *protocol)
 {
     bool is_switched =
-        protocol->file_switch && protocol_is_on(text_from_environment(protocol->file_switch));
-    return path_resolve(arena, path_join(arena, protocol_settings_folder(arena, protocol),
+        protocol->file_switch && hook_protocol_is_on(text_from_environment(protocol->file_switch));
+    return path_resolve(arena, path_join(arena, hook_protocol_settings_folder(arena, protocol),
                                          is_switched ? protocol->switched_file : protocol->file));
 }
 
-struct strings protocol_exposed_files(struct arena *arena, const struct settings *settings)
+struct strings hook_protocol_exposed_files(struct arena *arena, const struct settings *settings)
 {
     struct strings files = {0};
-    for (const struct protocol *each = protocol_list; each->name; each++) {
-        const char *file = protocol_settings_file(arena, each);
+    for (const struct hook_protocol *each = hook_protocol_list; each->name; each++) {
+        const char *file = hook_protocol_settings_file(arena, each);
         /* In its usual folder it is hidden, and a grant would show it. */
         if (path_within_any(file, &settings->writable) &&
             !path_within(file, path_join(arena, settings->home, each->folder)) &&
