@@ -1,9 +1,9 @@
 #include "base/path.h"
 #include "front/cli/changes.h"
+#include "front/cli/question.h"
 #include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 #include "front/cli/undo_report.h"
-#include "run/confirm.h"
 #include "run/warm/warm_list.h"
 #include "workspace/activity.h"
 #include "workspace/restore.h"
@@ -57,7 +57,7 @@ static bool wants_later_work_kept(struct arena *arena, const struct invocation *
     const char *facts =
         arena_format(arena, "changed while no command was running, so perhaps your own work:%s",
                      undo_report_paths(arena, paths));
-    return confirm_ask(facts, "Undo these as well as the rest?") == CONFIRM_NO;
+    return question_ask(facts, "Undo these as well as the rest?") == RUN_NO;
 }
 
 static void name_later_work(struct arena *arena, const struct settings *settings,
