@@ -87,8 +87,8 @@ static bool native_start(const struct probe *probe, struct instance *instance, s
         errno = start->failure;
         return explain_refusal(error);
     }
-    send_root_plan(instance);
     sched_setaffinity(start->init, sizeof start->processors, &start->processors);
+    send_root_plan(instance);
     instance->setup.checks.count = 0; /* made on the descriptors, as each is mounted */
     return child_finish(instance, error);
 }

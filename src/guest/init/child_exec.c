@@ -5,7 +5,9 @@
 #include "guest/confine/harden.h"
 
 #include <grp.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -13,13 +15,15 @@
 
 #define DEFAULT_PATH "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
+/* The message must fit in a new pipe, since init may be waiting for us and cannot empty it. */
 void child_exec_fail(int status, const char *format, ...)
 {
-    struct arena arena = {0};
+    char line[PIPE_BUF]; /* the heap may be init's, and would keep it for good */
     va_list arguments;
     va_start(arguments, format);
-    line_write(STDERR_FILENO, true, arena_vformat(&arena, format, arguments));
+    vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
+    line_write(STDERR_FILENO, true, line);
     _exit(status);
 }
 

@@ -285,6 +285,23 @@ static _Noreturn void run_child(struct arena *scratch, const struct setup *setup
     child_exec_command(scratch, setup, spawn);
 }
 
+/* Lending our memory until the exec, and not copying it, saves a sixteenth of a native run. It is
+ * safe while no other process could stop or trace the child, and the child keeps our ids. The child
+ * allocates only in `scratch`, which we free, and changes no variable but `environ`. */
+static pid_t start_child(const struct job *job, struct arena *scratch, const struct spawn *spawn,
+                         const int *fds)
+{
+    bool lends_memory = !job->has_console && !job->setup->switches_ids && !sessions_remain();
+    char **own_environment = environ;
+    /* NOLINTBEGIN(*.vfork,*.Vfork,bugprone-unsafe-functions) */
+    pid_t child = lends_memory ? vfork() : fork();
+    if (child == 0)
+        run_child(scratch, job->setup, spawn, fds);
+    /* NOLINTEND(*.vfork,*.Vfork,bugprone-unsafe-functions) */
+    environ = own_environment;
+    return child;
+}
+
 bool job_start(struct job *job, struct arena *scratch, const struct spawn *spawn,
                struct message *message)
 {
@@ -307,9 +324,7 @@ bool job_start(struct job *job, struct arena *scratch, const struct spawn *spawn
     }
     bool opened = (!spawn->has_terminal || open_console(job, spawn, message, fds)) &&
                   open_streams(job, spawn, message, fds);
-    job->session = opened ? fork() : -1;
-    if (job->session == 0)
-        run_child(scratch, job->setup, spawn, fds);
+    job->session = opened ? start_child(job, scratch, spawn, fds) : -1;
     job->command = job->console.leader = job->console.group = job->session;
     fd_close(&fds[LEADER_TERMINAL]);
     fd_close(&fds[LEADER_REPORTS]);
