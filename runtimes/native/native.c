@@ -33,22 +33,22 @@ static bool explain_refusal(struct error *error)
 }
 
 /* The kernel often leaves a new process on its parent's processor, where init's first steps and the
- * plan would take turns. Keeping them apart saves a twelfth of a run. It is only a hint, and is
+ * plan would take turns. Keeping them apart saves an eighth of a run. It is only a hint, and is
  * taken back before any command starts. */
-static void move_off_our_processor(struct head_start *start)
+static void move_off(struct head_start *start, const cpu_set_t *ours)
 {
-    int ours = sched_getcpu();
-    if (ours < 0 || sched_getaffinity(0, sizeof start->processors, &start->processors) < 0)
-        return;
-    cpu_set_t others = start->processors;
-    CPU_CLR(ours, &others);
-    sched_setaffinity(start->init, sizeof others, &others);
+    cpu_set_t others;
+    sched_getaffinity(0, sizeof start->processors, &start->processors);
+    CPU_XOR(&others, &start->processors, ours);
+    if (CPU_COUNT(&start->processors))
+        sched_setaffinity(start->init, sizeof others, &others);
 }
 
 static void native_begin(struct arena *arena, const struct settings *settings, struct probe *probe)
 {
     struct head_start *start = arena_alloc(arena, sizeof *start);
     struct native_init known = {.network = &settings->network, .uid = geteuid(), .gid = getegid()};
+    CPU_SET((size_t)sched_getcpu(), &known.processor);
     int ends[2] = {-1, -1};
     bool linked = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0;
     start->init = linked ? process_clone(CLONE_NEWUSER | CLONE_NEWPID) : -1;
@@ -56,7 +56,7 @@ static void native_begin(struct arena *arena, const struct settings *settings, s
         native_init_run(&known, ends[1]);
     start->failure = errno;
     if (start->init > 0)
-        move_off_our_processor(start);
+        move_off(start, &known.processor);
     start->link = ends[0];
     fd_close(&ends[1]);
     probe->found = start;

@@ -47,11 +47,14 @@ bool harden_capabilities(const cap_value_t *kept, int count, struct error *error
 
 bool harden_system_calls(struct error *error)
 {
+    static bool is_loaded;
+    if (is_loaded)
+        return true;
     struct sock_fprog program = {
         .len = (unsigned short)(EMBEDDED_SIZE(seccomp_filter) / sizeof(struct sock_filter)),
         .filter = (struct sock_filter *)(void *)seccomp_filter};
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         return error_errno(error, "cannot set no_new_privs");
-    return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program, 0, 0) == 0 ||
-           error_errno(error, "cannot load the seccomp filter");
+    is_loaded = prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program, 0, 0) == 0;
+    return is_loaded || error_errno(error, "cannot load the seccomp filter");
 }

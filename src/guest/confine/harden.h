@@ -11,5 +11,5 @@ bool harden_keyring(struct error *error);
 bool harden_bounding_set(struct error *error);
 /* Keeps these capabilities alone, and checks that it did. */
 bool harden_capabilities(const cap_value_t *kept, int count, struct error *error);
-/* no_new_privs, and the filter of confine/filter. */
+/* no_new_privs, and the filter of confine/filter. Once is enough. */
 bool harden_system_calls(struct error *error);

@@ -3,11 +3,14 @@
 
 #include "policy/settings/settings.h"
 
+#include <sched.h>
+
 /* What is known before the plan. */
 struct native_init {
     const struct network_settings *network;
     uid_t uid;
     gid_t gid;
+    cpu_set_t processor; /* the launcher's */
 };
 
 /* Builds all that needs no plan, then reads a struct root_plan from the link, behind its length. */
