@@ -99,3 +99,10 @@ def test_the_manual_has_every_key(box):
     words = re.findall(r"\w+(?:\.\w+)*", text_of("qodersbx-settings.5"))
     keys = set(names(box.cli("--schema").ok().json(), ""))
     assert "qodersbx.network.mode" in keys and not keys - set(words)
+
+
+def test_each_source_file_that_the_manual_names_exists():
+    text = (REPOSITORY / "man/qodersbx-internals.7").read_text()
+    paths = re.findall(r"(?:src|runtimes)/[\w/.]*\w", text)
+    assert len(paths) > 30
+    assert [path for path in paths if not (REPOSITORY / path).exists()] == []
