@@ -73,14 +73,12 @@ static const struct binding *united(struct judge *judge, const struct binding *l
 struct shell_changes branch_take(struct judge *judge, size_t mark)
 {
     struct shell_changes results = {0};
-    struct symbols seen = {0};
+    struct map seen = {0};
     judge_spend(judge, 8 * (judge->journal.count - mark));
     for (size_t i = mark; i < judge->journal.count; i++) {
         struct symbol *slot = judge->journal.items[i].slot;
-        struct symbol *entry = symbols_slot(judge->arena, &seen, slot->key);
-        if (!entry->value)
+        if (map_add(judge->arena, &seen, slot->key))
             PUSH(judge->arena, &results, (struct shell_change){slot, slot->value});
-        entry->value = slot;
     }
     scope_undo(judge, mark);
     return results;
@@ -94,13 +92,13 @@ struct branch_tally {
 void branch_join(struct judge *judge, const struct shell_changes *ways, size_t count)
 {
     VECTOR(struct branch_tally *) tallies = {0};
-    struct symbols by_name = {0};
+    struct map by_name = {0};
     for (const struct shell_changes *way = ways; way < ways + count; way++) {
         EACH (change, way) {
-            struct symbol *entry = symbols_slot(judge->arena, &by_name, change->slot->key);
-            struct branch_tally *tally = (struct branch_tally *)entry->value;
+            struct branch_tally *tally = map_get(&by_name, change->slot->key);
             if (!tally) {
-                entry->value = tally = arena_alloc(judge->arena, sizeof *tally);
+                tally = arena_alloc(judge->arena, sizeof *tally);
+                map_put(judge->arena, &by_name, change->slot->key, tally);
                 tally->change = *change;
                 PUSH(judge->arena, &tallies, tally);
             }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/map.h"
 #include "policy/checker/judge.h"
-#include "policy/checker/symbols.h"
 #include "policy/checker/tree.h"
 #include "policy/checker/value.h"
 
@@ -43,6 +43,12 @@ struct cause {
     const char *reason;
 };
 
+/* A variable. Once made, it never moves. */
+struct symbol {
+    const char *key;
+    const struct binding *value;
+};
+
 struct shell_change {
     struct symbol *slot;
     const struct binding *binding;
@@ -79,7 +85,7 @@ struct judge {
      * there, or it runs on another machine. */
     struct strings unseen;
 
-    struct symbols variables;
+    struct map variables; /* of struct symbol */
     struct shell_changes journal;
     unsigned shell_level;  /* how many shells were started on the way here */
     unsigned oldest_level; /* variables from before this one are out of sight */
@@ -96,11 +102,11 @@ struct judge {
     const char *input;     /* a value, or NULL if nothing is piped in */
     struct buffer *output; /* NULL if nothing reads it */
     bool printed;          /* this command's output is accounted for */
-    struct symbols files;  /* the content of those that the command itself wrote */
+    struct map files;      /* the content of those that the command itself wrote */
 
     const char *program; /* the subject of messages */
-    struct symbols reported;
-    struct symbols listed;
+    struct map reported;
+    struct map listed;
     struct report_group *group; /* the finding that further targets may join */
 };
 

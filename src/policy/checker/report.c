@@ -11,14 +11,6 @@ struct report_group {
     size_t count;
 };
 
-static bool is_new(struct judge *judge, const char *key)
-{
-    struct symbol *slot = symbols_slot(judge->arena, &judge->reported, key);
-    bool fresh = !slot->value;
-    slot->value = key;
-    return fresh;
-}
-
 static bool has_room(struct judge *judge, enum command_class class)
 {
     judge->verdict->class = LARGER(judge->verdict->class, class);
@@ -43,7 +35,7 @@ static struct finding *report(struct judge *judge, struct finding finding, bool 
         finding.message =
             arena_format(judge->arena, "%.*s %s", LONGEST_NAME, subject(judge), finding.message);
     finding.message = value_show(judge->arena, finding.message);
-    if (has_room(judge, finding.class) && is_new(judge, finding.message))
+    if (has_room(judge, finding.class) && map_add(judge->arena, &judge->reported, finding.message))
         return add(judge, finding);
     return arena_alloc(judge->arena, sizeof finding);
 }
@@ -102,7 +94,7 @@ void report_target(struct judge *judge, const struct target_report *report)
     if (!has_room(judge, report->class))
         return;
     const char *key = arena_format(judge->arena, "%s %s", report->verb, report->what);
-    if (!is_new(judge, key) && judge->repeated)
+    if (!map_add(judge->arena, &judge->reported, key) && judge->repeated)
         return;
     struct report_group *group = judge->group;
     if (!may_join(group, report)) {

@@ -31,9 +31,12 @@ static struct symbol *slot_of(struct judge *judge, const char *name)
             *at = (char)toupper((unsigned char)*at);
         name = folded;
     }
-    struct symbol *slot = symbols_slot(judge->arena, &judge->variables, name);
-    if (!slot->value)
-        slot->value = initial_binding(judge, name);
+    struct symbol *slot = map_get(&judge->variables, name);
+    if (!slot) {
+        slot = arena_alloc(judge->arena, sizeof *slot);
+        *slot = (struct symbol){name, initial_binding(judge, name)};
+        map_put(judge->arena, &judge->variables, name, slot);
+    }
     return slot;
 }
 

@@ -21,10 +21,8 @@ static void list_once(struct judge *judge, struct strings *list, const char *tex
     /* Only what is judged again can repeat itself without bound. */
     if (judge->repeated) {
         const char *key = arena_format(judge->arena, "%p %s", (void *)list, text);
-        struct symbol *slot = symbols_slot(judge->arena, &judge->listed, key);
         size_t recent = list->count - SMALLER(list->count, (size_t)64);
-        bool known = slot->value != NULL;
-        slot->value = key;
+        bool known = !map_add(judge->arena, &judge->listed, key);
         for (size_t i = recent; !known && i < list->count; i++)
             known = text_equal(list->items[i], text);
         if (known)

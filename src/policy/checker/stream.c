@@ -22,7 +22,7 @@ void stream_print_line(struct judge *judge, const char *value)
 void stream_store(struct judge *judge, const char *file, const char *content)
 {
     if (!target_is_sink(judge, file))
-        symbols_slot(judge->arena, &judge->files, target_path(judge, file))->value = content;
+        map_put(judge->arena, &judge->files, target_path(judge, file), (void *)content);
 }
 
 const char *stream_content(struct judge *judge, const char *file)
@@ -30,7 +30,7 @@ const char *stream_content(struct judge *judge, const char *file)
     if (value_listed(file, "- /dev/stdin /dev/fd/0 /proc/self/fd/0"))
         return judge->input;
     const char *content =
-        judge->files.count ? symbols_get(&judge->files, target_path(judge, file)) : NULL;
+        judge->files.count ? map_get(&judge->files, target_path(judge, file)) : NULL;
     return content && judge_spend(judge, strlen(content) / 2) ? content : NULL;
 }
 

@@ -38,7 +38,7 @@ struct token {
 struct program {
     struct judge *judge;
     VECTOR(struct token) tokens;
-    struct symbols variables;
+    struct map variables;
     bool has_backticks; /* that run a command */
     bool fetches;
 };
@@ -106,7 +106,7 @@ static const char *string_value(struct program *program, const char *text)
 
 static const char *name_value(struct program *program, const struct token *token)
 {
-    const char *known = symbols_get(&program->variables, token->text);
+    const char *known = map_get(&program->variables, token->text);
     if (value_listed(token->text, homes) && !known)
         return variable(program, "HOME");
     if (value_listed(token->text, "getcwd cwd pwd"))
@@ -249,7 +249,7 @@ void code_judge(struct judge *judge, const char *interpreter, const char *code)
                    !is_sign(token + 2, "=")) {
             const struct token *value = token + 2;
             const char *text = read_value(&program, &value);
-            symbols_slot(judge->arena, &program.variables, token->text)->value = text;
+            map_put(judge->arena, &program.variables, token->text, (void *)text);
         } else if (token->kind == TOKEN_NAME) {
             judge_call(&program, token);
         }
