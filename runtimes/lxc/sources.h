@@ -4,9 +4,7 @@
 #include "policy/plan/plan.h"
 
 struct sources {
-    int *items; /* detached copies, one for each bind */
-    size_t count;
-    size_t capacity;
+    VECTOR(int); /* detached copies, one for each bind */
 };
 
 /* Copies each bind's source. Where the caller lacks the right, it copies none and succeeds. */

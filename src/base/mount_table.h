@@ -10,9 +10,7 @@ struct mount_table_entry {
 };
 
 struct mount_table {
-    struct mount_table_entry *items;
-    size_t count;
-    size_t capacity;
+    VECTOR(struct mount_table_entry);
 };
 
 bool mount_table_read(struct arena *arena, struct mount_table *table, struct error *error);

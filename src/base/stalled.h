@@ -11,9 +11,7 @@ struct stalled_mount {
 };
 
 struct stalled_mounts {
-    struct stalled_mount *items;
-    size_t count;
-    size_t capacity;
+    VECTOR(struct stalled_mount);
 };
 
 /* The stalled mount that a clean, real path lies at or in, or NULL. Compares text only. */

@@ -9,9 +9,7 @@ struct gitconfig_entry {
 };
 
 struct gitconfig {
-    struct gitconfig_entry *items;
-    size_t count;
-    size_t capacity;
+    VECTOR(struct gitconfig_entry);
 };
 
 struct gitconfig gitconfig_parse(struct arena *arena, const char *text);

@@ -10,9 +10,7 @@ struct gitref {
 };
 
 struct gitrefs {
-    struct gitref *items;
-    size_t count;
-    size_t capacity;
+    VECTOR(struct gitref);
 };
 
 /* The checkout's HEAD and all under the repository's refs/, sorted by name. */

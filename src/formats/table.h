@@ -10,9 +10,7 @@ struct row {
 };
 
 struct table {
-    struct row *items;
-    size_t count;
-    size_t capacity;
+    VECTOR(struct row);
 };
 
 struct table table_read(struct arena *arena, const char *name);

@@ -10,9 +10,7 @@ struct domain_rule {
 };
 
 struct rule_list {
-    struct domain_rule *items;
-    size_t count;
-    size_t capacity;
+    VECTOR(struct domain_rule);
 };
 
 struct domain_rules {

@@ -15,9 +15,7 @@ struct period {
 };
 
 struct periods {
-    struct period *items;
-    size_t count;
-    size_t capacity;
+    VECTOR(struct period);
 };
 
 struct activity {

@@ -20,9 +20,7 @@ struct change {
 };
 
 struct changes {
-    struct change *items;
-    size_t count;
-    size_t capacity;
+    VECTOR(struct change);
 };
 
 struct apply_source {

@@ -29,9 +29,7 @@ struct difference {
 
 /* In the order of a listing. */
 struct differences {
-    struct difference *items;
-    size_t count;
-    size_t capacity;
+    VECTOR(struct difference);
 };
 
 /* What undo does to a branch, a tag or a HEAD. Values are as in struct gitref. */

@@ -38,9 +38,7 @@ struct span {
 
 /* Where a sparse file has data, in ascending order. The archive holds these end to end. */
 struct spans {
-    struct span *items;
-    size_t count;
-    size_t capacity;
+    VECTOR(struct span);
     uint64_t bytes;
 };
 
@@ -71,9 +69,7 @@ struct item {
 
 /* In the order of listing_order(), so that a folder is followed by all that it holds. */
 struct listing {
-    struct item **items;
-    size_t count;
-    size_t capacity;
+    VECTOR(struct item *);
 };
 
 static inline bool listing_is_folder(const struct item *item)

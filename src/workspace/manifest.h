@@ -20,9 +20,7 @@
 enum { MANIFEST_VERSION = 2 };
 
 struct numbers {
-    uint64_t *items;
-    size_t count;
-    size_t capacity;
+    VECTOR(uint64_t);
 };
 
 /* Tells a project's folder from another at the same path. A device's number would change over a

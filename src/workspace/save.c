@@ -17,9 +17,7 @@ struct archive_usage {
 };
 
 struct archive_usages {
-    struct archive_usage *items;
-    size_t count;
-    size_t capacity;
+    VECTOR(struct archive_usage);
     size_t last; /* neighbours mostly share an archive */
 };
 

@@ -24,9 +24,7 @@ struct suspect {
 };
 
 struct suspects {
-    struct suspect *items;
-    size_t count;
-    size_t capacity;
+    VECTOR(struct suspect);
 };
 
 /* The kernel grants no read lease on a file that is open or mapped for writing, in any namespace

@@ -11,9 +11,7 @@ struct agent_file {
 };
 
 struct agent_files {
-    struct agent_file *items; /* the weakest first */
-    size_t count;
-    size_t capacity;
+    VECTOR(struct agent_file); /* the weakest first */
 };
 
 /* A hook that the agent runs before a tool. */

@@ -21,9 +21,7 @@ struct doctor_worker {
 };
 
 struct doctor_workers {
-    struct doctor_worker *items;
-    size_t count;
-    size_t capacity;
+    VECTOR(struct doctor_worker);
 };
 
 static _Noreturn void work(struct arena *arena, const struct doctor_worker *worker, pid_t parent,

@@ -55,9 +55,7 @@ struct shell_change {
 };
 
 struct shell_changes {
-    struct shell_change *items;
-    size_t count;
-    size_t capacity;
+    VECTOR(struct shell_change);
 };
 
 /* One combination of the variables that a node reads and that have several possible values. */

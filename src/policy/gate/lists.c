@@ -11,9 +11,7 @@ struct list_entry {
 };
 
 struct list_entries {
-    struct list_entry *items;
-    size_t count;
-    size_t capacity;
+    VECTOR(struct list_entry);
 };
 
 static struct list_entries read_entries(struct arena *arena, const struct judge_context *context,

@@ -12,9 +12,7 @@ struct grant {
 };
 
 struct grant_list {
-    struct grant *items;
-    size_t count;
-    size_t capacity;
+    VECTOR(struct grant);
 };
 
 /* `inside` is where the path would appear. */

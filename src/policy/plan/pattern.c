@@ -19,9 +19,7 @@ struct pattern_entry {
 };
 
 struct pattern_entries {
-    struct pattern_entry *items;
-    size_t count;
-    size_t capacity;
+    VECTOR(struct pattern_entry);
 };
 
 struct pattern_search {

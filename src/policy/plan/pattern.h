@@ -10,9 +10,7 @@ struct pattern {
 };
 
 struct patterns {
-    struct pattern *items;
-    size_t count;
-    size_t capacity;
+    VECTOR(struct pattern);
 };
 
 struct pattern_match {
@@ -21,9 +19,7 @@ struct pattern_match {
 };
 
 struct pattern_matches {
-    struct pattern_match *items;
-    size_t count;
-    size_t capacity;
+    VECTOR(struct pattern_match);
 };
 
 /* Patterns with loose steps come last. A wildcard matches a leading dot too. "**" stands for any

@@ -29,9 +29,7 @@ struct pattern_step {
 
 /* How far the patterns have come. */
 struct steps {
-    const struct pattern_step **items;
-    size_t count;
-    size_t capacity;
+    VECTOR(const struct pattern_step *);
 };
 
 const struct pattern_step *pattern_tree_make(struct arena *arena, const struct patterns *patterns);

@@ -11,9 +11,7 @@ struct checkout {
 };
 
 struct checkouts {
-    struct checkout *items;
-    size_t count;
-    size_t capacity;
+    VECTOR(struct checkout);
     struct gitconfig user_config; /* holds for them all */
 };
 

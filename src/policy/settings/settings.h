@@ -12,9 +12,7 @@ struct setting {
 };
 
 struct setting_list {
-    struct setting *items;
-    size_t count;
-    size_t capacity;
+    VECTOR(struct setting);
 };
 
 /* A host path that is shown at another path inside. */

@@ -16,9 +16,7 @@
 enum { GRACE_MS = 2000, LOOK_MS = 20 };
 
 struct process_ids {
-    pid_t *items;
-    size_t count;
-    size_t capacity;
+    VECTOR(pid_t);
 };
 
 struct parent_link {

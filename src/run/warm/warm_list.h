@@ -17,9 +17,7 @@ struct warm_list_entry {
 };
 
 struct warm_list {
-    struct warm_list_entry *items;
-    size_t count;
-    size_t capacity;
+    VECTOR(struct warm_list_entry);
 };
 
 /* Returns the descriptor that holds the lock, or -1 with errno set. */
