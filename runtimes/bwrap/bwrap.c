@@ -6,14 +6,6 @@
 #include <sched.h>
 #include <sys/mount.h>
 
-#define ADD(arena, words, ...) add_all(arena, words, (const char *const[]){__VA_ARGS__, NULL})
-
-static void add_all(struct arena *arena, struct strings *words, const char *const *more)
-{
-    for (; *more; more++)
-        strings_add(arena, words, *more);
-}
-
 static void bwrap_probe(struct arena *arena, const struct settings *settings, struct probe *probe)
 {
     const char *program = process_find(arena, "bwrap", &settings->writable);
@@ -27,40 +19,40 @@ static void add_namespaces(struct arena *arena, struct strings *words,
                            const struct settings *settings)
 {
     /* A set-uid bubblewrap needs no user namespace, but a limit on processes counts in one. */
-    ADD(arena, words, settings->limits.pids ? "--unshare-user" : "--unshare-user-try",
-        "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try", "--as-pid-1",
-        "--die-with-parent", "--new-session", "--cap-drop", "ALL");
+    STRINGS_ADD(arena, words, settings->limits.pids ? "--unshare-user" : "--unshare-user-try",
+                "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
+                "--as-pid-1", "--die-with-parent", "--new-session", "--cap-drop", "ALL");
     if (settings->network.mode != NETWORK_FULL)
-        ADD(arena, words, "--unshare-net");
+        STRINGS_ADD(arena, words, "--unshare-net");
 }
 
 static void add_kernel_folders(struct arena *arena, struct strings *words)
 {
-    ADD(arena, words, "--proc", "/proc", "--dev", "/dev", "--ro-bind-try", NEW_ROOT_PROCESSORS,
-        NEW_ROOT_PROCESSORS);
+    STRINGS_ADD(arena, words, "--proc", "/proc", "--dev", "/dev", "--ro-bind-try",
+                NEW_ROOT_PROCESSORS, NEW_ROOT_PROCESSORS);
     for (const struct proc_cover *cover = new_root_proc_covers; cover->path; cover++)
         if ((cover->for_everyone || geteuid() == 0) && access(cover->path, F_OK) == 0)
-            ADD(arena, words, cover->blank ? "--dev-bind" : "--ro-bind",
-                cover->blank ? "/dev/null" : cover->path, cover->path);
+            STRINGS_ADD(arena, words, cover->blank ? "--dev-bind" : "--ro-bind",
+                        cover->blank ? "/dev/null" : cover->path, cover->path);
 }
 
 static void add_mounts(struct arena *arena, struct strings *words, const struct plan *plan)
 {
     EACH (each, &plan->mounts) {
         if (each->kind == MOUNT_BIND)
-            ADD(arena, words, each->access == ACCESS_READ_WRITE ? "--bind" : "--ro-bind",
-                each->source, each->path);
+            STRINGS_ADD(arena, words, each->access == ACCESS_READ_WRITE ? "--bind" : "--ro-bind",
+                        each->source, each->path);
         else if (each->kind == MOUNT_LINK)
-            ADD(arena, words, "--symlink", each->source, each->path);
+            STRINGS_ADD(arena, words, "--symlink", each->source, each->path);
         else
-            ADD(arena, words, "--perms", each->kind == MOUNT_SCRATCH ? "1777" : "0755", "--tmpfs",
-                each->path);
+            STRINGS_ADD(arena, words, "--perms", each->kind == MOUNT_SCRATCH ? "1777" : "0755",
+                        "--tmpfs", each->path);
     }
     /* Last, since mount points are made in them. */
     EACH (each, &plan->mounts)
         if (each->kind == MOUNT_COVER)
-            ADD(arena, words, "--remount-ro", each->path);
-    ADD(arena, words, "--remount-ro", "/dev", "--remount-ro", "/");
+            STRINGS_ADD(arena, words, "--remount-ro", each->path);
+    STRINGS_ADD(arena, words, "--remount-ro", "/dev", "--remount-ro", "/");
 }
 
 /* Root owns the host's device files, and could chmod them through bubblewrap's writable binds.
@@ -78,12 +70,12 @@ static bool bwrap_start(const struct probe *probe, struct instance *instance, st
     if (!init)
         return false;
     struct strings words = {0};
-    ADD(arena, &words, probe->found);
+    STRINGS_ADD(arena, &words, probe->found);
     add_namespaces(arena, &words, instance->plan->settings);
     add_kernel_folders(arena, &words);
-    ADD(arena, &words, "--ro-bind", init, PLAN_INIT);
+    STRINGS_ADD(arena, &words, "--ro-bind", init, PLAN_INIT);
     add_mounts(arena, &words, instance->plan);
-    ADD(arena, &words, "--chdir", "/", PLAN_INIT, INIT_DIRECT_OPTION);
+    STRINGS_ADD(arena, &words, "--chdir", "/", PLAN_INIT, INIT_DIRECT_OPTION);
     struct process_options options = {.arguments = words.items,
                                       .environment = (const char *const[]){NULL},
                                       .dies_with_us = true,

@@ -43,10 +43,8 @@ bool container_prepare(struct image_store *store, struct instance *instance,
         if (mount->kind == MOUNT_SCRATCH)
             strings_add(arena, &setup->scratch, mount->path);
     }
-    EACH (point, &container->submounts)
-        strings_add(arena, &setup->mount_points, *point);
-    EACH (variable, &image->environment)
-        strings_add(arena, &setup->environment, *variable);
+    strings_add_all(arena, &setup->mount_points, &container->submounts);
+    strings_add_all(arena, &setup->environment, &image->environment);
     if (!strings_lookup(&setup->environment, "PATH"))
         strings_add(arena, &setup->environment, default_path);
     return true;

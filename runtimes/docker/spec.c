@@ -61,8 +61,7 @@ static void put_read_only_paths(struct arena *arena, struct json *host,
 {
     struct strings paths =
         text_split(arena, "/proc/bus /proc/fs /proc/irq /proc/sys /proc/sysrq-trigger", " ");
-    EACH (path, read_only_paths)
-        strings_add(arena, &paths, *path);
+    strings_add_all(arena, &paths, read_only_paths);
     json_put(host, "ReadonlyPaths", json_new_strings(arena, &paths));
 }
 

@@ -44,8 +44,7 @@ static struct strings tool_words(struct arena *arena, const struct lxc_container
 {
     struct strings words = {0};
     strings_add(arena, &words, path_join(arena, path_parent(arena, container->attach), tool));
-    EACH (word, &container->naming)
-        strings_add(arena, &words, *word);
+    strings_add_all(arena, &words, &container->naming);
     return words;
 }
 
@@ -122,10 +121,8 @@ static bool attach(const struct lxc_container *container, struct instance *insta
     EACH (tree, sources)
         PUSH(arena, &descriptors, *tree);
     struct strings words = tool_words(arena, container, "lxc-attach");
-    strings_add(arena, &words, "--clear-env");
-    strings_add(arena, &words, "--");
-    strings_add(arena, &words, arena_format(arena, "/proc/self/fd/%d", ROOT_PLAN_INIT_FD));
-    strings_add(arena, &words, INIT_ENTER_OPTION);
+    STRINGS_ADD(arena, &words, "--clear-env", "--",
+                arena_format(arena, "/proc/self/fd/%d", ROOT_PLAN_INIT_FD), INIT_ENTER_OPTION);
     struct process_options options = {.arguments = words.items,
                                       .descriptors = descriptors.items,
                                       .descriptor_count = descriptors.count,

@@ -25,8 +25,7 @@ pid_t podman_command_start(const struct podman_command *command, const char *con
     AUTO_ARENA struct arena arena = {0};
     struct strings arguments = {0};
     strings_add(&arena, &arguments, command->program);
-    for (; *words; words++)
-        strings_add(&arena, &arguments, *words);
+    strings_add_vector(&arena, &arguments, words);
     return process_start(&(struct process_options){.arguments = arguments.items,
                                                    .environment = command->environment.items,
                                                    .descriptors = streams,

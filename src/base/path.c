@@ -124,3 +124,10 @@ bool path_has_entry(struct arena *arena, const char *folder, const char *name)
     struct stat status;
     return lstat(path_join(arena, folder, name), &status) == 0;
 }
+
+const char *path_read_link(struct arena *arena, int folder, const char *path)
+{
+    char target[PATH_MAX];
+    ssize_t length = readlinkat(folder, path, target, sizeof target);
+    return length < 0 ? NULL : arena_copy_bytes(arena, target, (size_t)length);
+}

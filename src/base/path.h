@@ -1,4 +1,4 @@
-/* Paths as text. Only the last three functions look at the disk. */
+/* Paths as text. Only the last four functions look at the disk. */
 #pragma once
 
 #include "base/text.h"
@@ -22,3 +22,5 @@ char *path_real(struct arena *arena, const char *path);
 char *path_resolve(struct arena *arena, const char *path);
 /* Whether the folder has an entry of that name, be it a link that leads nowhere. */
 bool path_has_entry(struct arena *arena, const char *folder, const char *name);
+/* What the link holds, or NULL. `folder` is a descriptor or AT_FDCWD. */
+const char *path_read_link(struct arena *arena, int folder, const char *path);

@@ -11,6 +11,18 @@ void strings_add(struct arena *arena, struct strings *list, const char *text)
     PUSH(arena, list, text);
 }
 
+void strings_add_all(struct arena *arena, struct strings *list, const struct strings *more)
+{
+    EACH (text, more)
+        strings_add(arena, list, *text);
+}
+
+void strings_add_vector(struct arena *arena, struct strings *list, const char *const *vector)
+{
+    for (; *vector; vector++)
+        strings_add(arena, list, *vector);
+}
+
 void strings_add_once(struct arena *arena, struct strings *list, const char *text)
 {
     if (!strings_contain(list, text))
@@ -81,8 +93,7 @@ const char *strings_lookup(const struct strings *environment, const char *name)
 struct strings strings_from_vector(struct arena *arena, char *const *vector)
 {
     struct strings list = {0};
-    for (; *vector; vector++)
-        strings_add(arena, &list, *vector);
+    strings_add_vector(arena, &list, (const char *const *)vector);
     return list;
 }
 
@@ -119,6 +130,39 @@ char *text_trim(struct arena *arena, const char *text)
     while (length && isspace((unsigned char)text[length - 1]))
         length--;
     return arena_copy_bytes(arena, text, length);
+}
+
+static char *in_case(struct arena *arena, const char *text, int (*convert)(int))
+{
+    char *converted = arena_copy(arena, text);
+    for (char *at = converted; *at; at++)
+        *at = (char)convert((unsigned char)*at);
+    return converted;
+}
+
+char *text_lower(struct arena *arena, const char *text)
+{
+    return in_case(arena, text, tolower);
+}
+
+char *text_upper(struct arena *arena, const char *text)
+{
+    return in_case(arena, text, toupper);
+}
+
+char *text_exchange(char *text, char from, char to)
+{
+    for (char *at = text; (at = strchr(at, from)); at++)
+        *at = to;
+    return text;
+}
+
+size_t text_name_length(const char *text, const char *others)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)text[length]) || (text[length] && strchr(others, text[length])))
+        length++;
+    return length;
 }
 
 struct strings text_split(struct arena *arena, const char *text, const char *separators)

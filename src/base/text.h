@@ -12,6 +12,11 @@ struct strings {
 
 /* Keeps the pointer, not a copy. */
 void strings_add(struct arena *arena, struct strings *list, const char *text);
+void strings_add_all(struct arena *arena, struct strings *list, const struct strings *more);
+/* `vector` ends in NULL. */
+void strings_add_vector(struct arena *arena, struct strings *list, const char *const *vector);
+#define STRINGS_ADD(arena, list, ...) \
+    strings_add_vector(arena, list, (const char *const[]){__VA_ARGS__, NULL})
 void strings_add_once(struct arena *arena, struct strings *list, const char *text);
 bool strings_contain(const struct strings *list, const char *text);
 /* Orders the list as strcmp() does, and drops repeats. */
@@ -32,6 +37,12 @@ bool text_ends_with(const char *text, const char *suffix);
 /* What follows `prefix`, or NULL if the text does not start with it. */
 const char *text_after(const char *text, const char *prefix);
 char *text_trim(struct arena *arena, const char *text);
+char *text_lower(struct arena *arena, const char *text);
+char *text_upper(struct arena *arena, const char *text);
+/* Turns each `from` into `to`, in place, and returns the text. */
+char *text_exchange(char *text, char from, char to);
+/* How many of its first bytes are letters, digits or among `others`. */
+size_t text_name_length(const char *text, const char *others);
 /* Splits at any of the separators, and drops empty parts. */
 struct strings text_split(struct arena *arena, const char *text, const char *separators);
 /* One word for a POSIX shell; quoted only where it needs it. */

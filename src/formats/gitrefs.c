@@ -176,8 +176,7 @@ static void read_files(struct arena *arena, struct gitrefs *refs, const struct g
         struct strings subfolders = dirents_paths(arena, folders.items[i], DT_DIR);
         EACH (file, &files)
             read_loose(arena, refs, repo->common, *file);
-        EACH (subfolder, &subfolders)
-            strings_add(arena, &folders, *subfolder);
+        strings_add_all(arena, &folders, &subfolders);
     }
     read_loose(arena, refs, repo->git_folder, path_join(arena, repo->git_folder, "HEAD"));
 }

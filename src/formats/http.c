@@ -46,10 +46,7 @@ static char *take_line(char **rest)
 
 static bool is_token(const char *text)
 {
-    for (const char *next = text; *next; next++)
-        if (!isalnum((unsigned char)*next) && !strchr("!#$%&'*+-.^_`|~", *next))
-            return false;
-    return *text;
+    return *text && !text[text_name_length(text, "!#$%&'*+-.^_`|~")];
 }
 
 static bool is_digits(const char *text, size_t most)

@@ -79,10 +79,7 @@ static bool is_number(const char *word)
 
 static const char *check_word(struct arena *arena, const char **place)
 {
-    size_t length = 0;
-    while (isalnum((unsigned char)(*place)[length]) ||
-           ((*place)[length] && strchr("+-._$/~", (*place)[length])))
-        length++;
+    size_t length = text_name_length(*place, "+-._$/~");
     const char *word = arena_copy_bytes(arena, *place, length);
     *place += length;
     if (is_number(word) || text_equal(word, "true") || text_equal(word, "false") ||

@@ -127,10 +127,7 @@ static const char *mask_key_block(struct redactor *redactor, const char *at)
 
 static size_t name_length(const char *at)
 {
-    size_t length = 0;
-    while (isalnum((unsigned char)at[length]) || (at[length] && strchr("_-.", at[length])))
-        length++;
-    return length;
+    return text_name_length(at, "_-.");
 }
 
 static bool is_scheme(const char *name)

@@ -31,9 +31,7 @@ static void read_rules(void)
         } else if (text_equal(row->word[0], "token")) {
             PUSH(arena, &rules.tokens, *row);
         } else {
-            char *text = arena_copy(arena, row->word[1]);
-            for (char *gap = text; (gap = strchr(gap, '_'));)
-                *gap = ' ';
+            char *text = text_exchange(arena_copy(arena, row->word[1]), '_', ' ');
             strings_add(arena, &rules.texts, text);
         }
     }
@@ -73,10 +71,7 @@ const char *secret_url_login(const char *text, size_t *length)
 
 static size_t token_length(const char *text)
 {
-    size_t length = 0;
-    while (isalnum((unsigned char)text[length]) || text[length] == '_' || text[length] == '-')
-        length++;
-    return length;
+    return text_name_length(text, "_-");
 }
 
 static bool is_jwt(const char *word)

@@ -142,10 +142,8 @@ static bool save_workspace(struct admission *gate, struct error *error)
     struct checkpoint_request request = {.reason = gate->saving,
                                          .opens_session = gate->request->checkpoint_reason,
                                          .saves_large = !gate->exposure.at_risk.count};
-    EACH (path, &gate->targets)
-        strings_add(gate->arena, &request.targets, *path);
-    EACH (path, &gate->exposure.at_risk)
-        strings_add(gate->arena, &request.targets, *path);
+    strings_add_all(gate->arena, &request.targets, &gate->targets);
+    strings_add_all(gate->arena, &request.targets, &gate->exposure.at_risk);
     if (!checkpoint_take_for(gate->arena, gate->saved, &request, &taken, error))
         return false;
     gate->checkpoint = taken;

@@ -113,11 +113,8 @@ static void look_closer(struct walker *walker, int parent, const struct stat *st
 
 static bool read_target(struct walker *walker, int fd, const char *name, struct item *item)
 {
-    char target[PATH_MAX];
-    ssize_t length = readlinkat(fd, name, target, sizeof target);
-    if (length >= 0)
-        item->target = arena_copy_bytes(walker->arena, target, (size_t)length);
-    return length >= 0;
+    item->target = path_read_link(walker->arena, fd, name);
+    return item->target != NULL;
 }
 
 static bool examine(struct walker *walker, int fd, const struct inventory_folder *folder,

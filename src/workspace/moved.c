@@ -34,9 +34,7 @@ static const char *link_path(struct arena *arena, struct folder_id id)
 static const char *last_path(struct arena *arena, struct folder_id id)
 {
     const char *link = link_path(arena, id);
-    char path[PATH_MAX];
-    ssize_t length = link ? readlink(link, path, sizeof path) : -1;
-    return length > 0 ? arena_copy_bytes(arena, path, (size_t)length) : NULL;
+    return link ? path_read_link(arena, AT_FDCWD, link) : NULL;
 }
 
 void moved_note(const char *workspace)

@@ -75,8 +75,7 @@ const struct json *ask_agent(struct hook_check *check, const struct agent_questi
     }
     struct strings words = {0};
     strings_add(arena, &words, program);
-    for (const char *const *each = question->arguments; *each; each++)
-        strings_add(arena, &words, *each);
+    strings_add_vector(arena, &words, question->arguments);
 
     /* The input stays open until the answer is in: at its end, an agent quits. */
     int in[2] = {-1, -1};

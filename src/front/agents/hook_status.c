@@ -86,9 +86,7 @@ static bool may_match(const char *matcher, const char *tool)
 {
     bool has_every_name = true; /* of this alternative */
     for (const char *at = matcher ? matcher : "";; at++) {
-        size_t length = 0;
-        while (isalnum((unsigned char)at[length]) || at[length] == '_' || at[length] == '-')
-            length++;
+        size_t length = text_name_length(at, "_-");
         has_every_name = has_every_name && memmem(tool, strlen(tool), at, length);
         at += length;
         if (!*at || (*at == '|' && has_every_name))

@@ -66,8 +66,7 @@ static void set_command(struct agent *agent, const char *program, const struct s
     struct strings *given = &agent->invocation.words;
     struct strings words = {0};
     strings_add(agent->arena, &words, program);
-    EACH (word, first)
-        strings_add(agent->arena, &words, *word);
+    strings_add_all(agent->arena, &words, first);
     for (size_t i = 1; i < given->count; i++)
         strings_add(agent->arena, &words, given->items[i]);
     *given = words;

@@ -119,10 +119,8 @@ static bool add_line_variables(struct arena *arena, const struct json *variables
             return error_set(error, "the value of %s in \"env\" must be a string", variable->key);
         add_variable(arena, checker, arena_format(arena, "%s=%s", variable->key, variable->text));
     }
-    EACH (pair, &shared->environment)
-        strings_add(arena, &checker->environment, *pair);
-    EACH (secret, &shared->secrets)
-        strings_add(arena, &checker->secrets, *secret);
+    strings_add_all(arena, &checker->environment, &shared->environment);
+    strings_add_all(arena, &checker->secrets, &shared->secrets);
     checker->context.environment = &checker->environment;
     return true;
 }

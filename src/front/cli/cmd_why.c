@@ -15,10 +15,7 @@ enum subject { SUBJECT_PATH, SUBJECT_HOST, SUBJECT_VARIABLE };
 
 static bool is_variable_name(const char *word)
 {
-    for (const char *next = word; *next; next++)
-        if (!isalnum((unsigned char)*next) && *next != '_')
-            return false;
-    return !isdigit((unsigned char)*word);
+    return !word[text_name_length(word, "_")] && !isdigit((unsigned char)*word);
 }
 
 static enum subject find_subject(const char *word, struct domain *domain)

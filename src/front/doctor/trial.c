@@ -140,8 +140,7 @@ static bool send_command(struct trial *trial, const struct strings *arguments, s
     struct spawn spawn = command_describe(trial->arena, &trial->plan, peer);
     strings_add(trial->arena, &spawn.words, PROGRAM_INSIDE);
     strings_add(trial->arena, &spawn.words, SELF_TEST_OPTION);
-    EACH (argument, arguments)
-        strings_add(trial->arena, &spawn.words, *argument);
+    strings_add_all(trial->arena, &spawn.words, arguments);
     spawn.timeout_ms = COMMAND_MS;
     return command_start_watched(peer, &spawn, &trial->output, error);
 }

@@ -3,6 +3,7 @@
 #include "base/path.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <string.h>
@@ -65,12 +66,10 @@ void disk_distrust(struct judge *judge, const char *path)
 /* Follows the link at path[0..length), in a copy. */
 static char *follow(struct judge *judge, char *path, size_t length)
 {
-    char target[PATH_MAX];
     char *link = arena_copy_bytes(judge->arena, path, length);
-    ssize_t size = readlink(on_disk(judge, link), target, sizeof target - 1);
-    if (size <= 0)
+    const char *target = path_read_link(judge->arena, AT_FDCWD, on_disk(judge, link));
+    if (!target)
         return NULL;
-    target[size] = '\0';
     link = path_join(judge->arena, path_parent(judge->arena, link),
                      value_from_text(judge->arena, target));
     return arena_format(judge->arena, "%s%s", link, path + length);

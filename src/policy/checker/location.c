@@ -127,9 +127,7 @@ const char *location_spell(struct judge *judge, const char *path)
     if (!judge->dialect->windows || path[0] != '/' || !path[1] || path[2] != ':')
         return path;
     char *spelled = arena_format(judge->arena, "%s%s", path + 1, path[3] ? "" : "/");
-    for (char *at = spelled; (at = strchr(at, '/'));)
-        *at = '\\';
-    return spelled;
+    return text_exchange(spelled, '/', '\\');
 }
 
 bool location_is_home(struct judge *judge, const char *path)

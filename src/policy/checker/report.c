@@ -109,8 +109,7 @@ void report_target(struct judge *judge, const struct target_report *report)
     struct finding *finding = &judge->verdict->findings.items[group->finding];
     finding->message = describe(judge, group);
     judge_spend(judge, strlen(finding->message) / 4);
-    EACH (match, &report->matches)
-        strings_add(judge->arena, &finding->targets, *match);
+    strings_add_all(judge->arena, &finding->targets, &report->matches);
     if (report->path && !report->matches.count)
         strings_add(judge->arena, &finding->targets, value_show(judge->arena, report->path));
 }

@@ -25,12 +25,8 @@ static const struct binding *initial_binding(struct judge *judge, const char *na
 
 static struct symbol *slot_of(struct judge *judge, const char *name)
 {
-    if (judge->dialect->windows) {
-        char *folded = arena_copy(judge->arena, name);
-        for (char *at = folded; *at; at++)
-            *at = (char)toupper((unsigned char)*at);
-        name = folded;
-    }
+    if (judge->dialect->windows)
+        name = text_upper(judge->arena, name);
     struct symbol *slot = map_get(&judge->variables, name);
     if (!slot) {
         slot = arena_alloc(judge->arena, sizeof *slot);

@@ -56,8 +56,7 @@ static void list_line(struct judge *judge, const struct call *call, const struct
         struct strings pieces = *before;
         if (call->count)
             strings_add(judge->arena, &pieces, bare);
-        EACH (piece, after)
-            strings_add(judge->arena, &pieces, *piece);
+        strings_add_all(judge->arena, &pieces, after);
         whole = strings_join(judge->arena, &pieces, " ");
     }
     if (*bare)
@@ -77,9 +76,7 @@ static const char *program_name(struct judge *judge, const char *word)
     if (!judge->dialect->windows && !text_ends_with(name, ".exe"))
         return name;
     const char *backslash = strrchr(name, '\\');
-    char *folded = arena_copy(judge->arena, backslash ? backslash + 1 : name);
-    for (char *at = folded; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
+    char *folded = text_lower(judge->arena, backslash ? backslash + 1 : name);
     if (text_ends_with(folded, ".exe") || text_ends_with(folded, ".com"))
         folded[strlen(folded) - 4] = '\0';
     return folded;
@@ -239,8 +236,7 @@ void simple_command_assign(struct judge *judge, const struct assignment *assignm
         if (judge_spend(judge, 2 * strlen(all.items[0])))
             all.items[0] = arena_format(judge->arena, "%s%s", all.items[0], items.items[0]);
     } else {
-        EACH (item, &items)
-            strings_add(judge->arena, &all, *item);
+        strings_add_all(judge->arena, &all, &items);
     }
     scope_set_items(judge, assignment->name, all);
 }

@@ -33,9 +33,7 @@ static const struct effect {
 /* Slashes for backslashes, and a slash before a drive. */
 static const char *from_windows(struct judge *judge, const char *value)
 {
-    char *path = arena_format(judge->arena, "/%s", value);
-    for (char *at = path; (at = strchr(at, '\\'));)
-        *at = '/';
+    char *path = text_exchange(arena_format(judge->arena, "/%s", value), '\\', '/');
     if (text_starts_with(path, "///?/"))
         path += 4;
     if (!isalpha((unsigned char)path[1]) || path[2] != ':')

@@ -121,14 +121,6 @@ static const struct row *find_host_row(const struct variable_filter *filter, con
     return NULL;
 }
 
-static const char *upper_case(struct arena *arena, const char *name)
-{
-    char *copy = arena_copy(arena, name);
-    for (char *letter = copy; *letter; letter++)
-        *letter = (char)toupper((unsigned char)*letter);
-    return copy;
-}
-
 /* With no reason, the variable passes. */
 static struct withheld_variable judge(const struct variable_filter *filter, const char *kind,
                                       const char *name, const char *value)
@@ -136,7 +128,7 @@ static struct withheld_variable judge(const struct variable_filter *filter, cons
     struct draft *draft = filter->draft;
     struct withheld_variable verdict = {.name = name};
     const struct setting *block =
-        filter->blocked.count ? map_get(&filter->blocked, upper_case(draft->arena, name)) : NULL;
+        filter->blocked.count ? map_get(&filter->blocked, text_upper(draft->arena, name)) : NULL;
     if (block) {
         verdict = (struct withheld_variable){
             name, arena_format(draft->arena, "%s blocks it", block->origin), true};
@@ -241,7 +233,7 @@ void environment_add(struct draft *draft)
     struct variable_filter filter = {.draft = draft,
                                      .host = table_read(draft->arena, "config/host-variables.txt")};
     EACH (name, &draft->settings->block_env)
-        map_put(draft->arena, &filter.blocked, upper_case(draft->arena, name->value), name);
+        map_put(draft->arena, &filter.blocked, text_upper(draft->arena, name->value), name);
     add_asked(&filter);
     add_own(&filter);
     for (char **entry = environ; *entry; entry++)

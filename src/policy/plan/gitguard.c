@@ -82,7 +82,7 @@ static const char *watch_missing(struct draft *draft, const char *path)
         const char *step =
             workspace_to_files(arena, draft->workspace,
                                path_join(arena, folder, arena_copy_bytes(arena, rest, length)));
-        const char *target = place_read_link(arena, AT_FDCWD, step);
+        const char *target = path_read_link(arena, AT_FDCWD, step);
         rest += length;
         if (target) {
             watch(draft, folder, step, target);

@@ -130,8 +130,7 @@ bool grants_add(struct draft *draft)
 
     struct strings *changeable = &draft->changeable;
     strings_add(draft->arena, changeable, draft->notes->state);
-    EACH (path, &settings->writable)
-        strings_add(draft->arena, changeable, *path);
+    strings_add_all(draft->arena, changeable, &settings->writable);
     EACH (grant, &grants)
         if (grant->access == ACCESS_READ_WRITE)
             strings_add_once(draft->arena, changeable, grant->place.real);

@@ -131,8 +131,7 @@ void guard_protect(struct draft *draft, const struct place *place, const struct 
 void guard_pin(struct draft *draft, const char *real)
 {
     struct strings views = find_views(draft, real);
-    EACH (view, &views)
-        strings_add(draft->arena, &draft->pinned, *view);
+    strings_add_all(draft->arena, &draft->pinned, &views);
 }
 
 const char *guard_scrub(struct draft *draft, const struct place *place)

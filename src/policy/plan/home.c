@@ -31,7 +31,7 @@ void home_link(struct draft *draft, const char *named, const char *target, bool 
 static void move_aside(struct arena *arena, int folder, const char *name)
 {
     if (unlinkat(folder, name, AT_REMOVEDIR) == 0 ||
-        (place_read_link(arena, folder, name) && unlinkat(folder, name, 0) == 0))
+        (path_read_link(arena, folder, name) && unlinkat(folder, name, 0) == 0))
         return;
     const char *aside = arena_format(arena, "%s.before-grant", name);
     struct error ignored;
@@ -62,7 +62,7 @@ static void put_link(struct arena *arena, int folder, const struct home_entry *i
 {
     const char *name = path_name(item->name);
     if (symlinkat(item->target, folder, name) == 0 || !item->displaces ||
-        text_equal(place_read_link(arena, folder, name), item->target))
+        text_equal(path_read_link(arena, folder, name), item->target))
         return;
     move_aside(arena, folder, name);
     (void)!symlinkat(item->target, folder, name);
@@ -113,7 +113,7 @@ static void remove_stale_links(struct arena *arena, const struct plan_notes *not
         if (is_wanted(notes, name, target))
             continue;
         AUTO_CLOSE int folder = file_open_no_links(home, path_parent(arena, name), O_PATH);
-        if (folder >= 0 && text_equal(place_read_link(arena, folder, path_name(name)), target))
+        if (folder >= 0 && text_equal(path_read_link(arena, folder, path_name(name)), target))
             unlinkat(folder, path_name(name), 0);
     }
 }

@@ -73,9 +73,7 @@ void near_miss_add(struct draft *draft, struct near_misses *misses, const struct
     add_reading(draft, misses, rule, parts.text, parts.loose);
     add_choices(draft, misses, rule, parts);
     if (strchr(parts.loose, '\\')) {
-        char *slashed = arena_copy(draft->arena, parts.loose);
-        for (char *at = slashed; (at = strchr(at, '\\'));)
-            *at = '/';
+        char *slashed = text_exchange(arena_copy(draft->arena, parts.loose), '\\', '/');
         add_reading(draft, misses, rule, parts.text, slashed);
     }
 }

@@ -33,7 +33,7 @@ static bool follow(struct arena *arena, const struct workspace *workspace, const
             errno = ELOOP;
             return false;
         }
-        const char *target = place_read_link(arena, AT_FDCWD, on_disk);
+        const char *target = path_read_link(arena, AT_FDCWD, on_disk);
         if (!target)
             return false;
         PUSH(arena, &place->links, (struct place_link){on_disk, target});
@@ -95,11 +95,4 @@ const char *place_untrusted_link(const struct draft *draft, const struct place *
         if (!found && past_workspace_around(draft->arena, path_parent(draft->arena, link->path)))
             found = link->path;
     return found;
-}
-
-const char *place_read_link(struct arena *arena, int folder, const char *path)
-{
-    char target[PATH_MAX];
-    ssize_t length = readlinkat(folder, path, target, sizeof target);
-    return length < 0 ? NULL : arena_copy_bytes(arena, target, (size_t)length);
 }

@@ -29,5 +29,3 @@ bool place_find_on_host(struct arena *arena, const char *path, struct place *pla
 const char *place_changeable_link(const struct draft *draft, const struct place *place);
 /* The same, or else the first that lies in the workspace of any earlier run. */
 const char *place_untrusted_link(const struct draft *draft, const struct place *place);
-/* What the link holds, or NULL. `folder` is a descriptor or AT_FDCWD. */
-const char *place_read_link(struct arena *arena, int folder, const char *path);

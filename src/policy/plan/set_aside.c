@@ -70,7 +70,7 @@ static void set_aside(struct review *review, const struct git_redirect *watch)
                 workspace_short_name(&plan->settings->workspace, watch->path), strerror(errno));
         if (at < 0)
             return;
-        const char *link = place_read_link(arena, at, "");
+        const char *link = path_read_link(arena, at, "");
         bool is_last = text_equal(path, watch->path);
         if (is_last ? !link || !text_equal(link, watch->link) : link && may_change) {
             rename_aside(review, folder, path);

@@ -17,7 +17,7 @@ static const char *target_of(struct arena *arena, const char *path)
         return place.real;
     if (errno != ENOENT && errno != ENOTDIR)
         return strerror(errno);
-    const char *link = place_read_link(arena, AT_FDCWD, path);
+    const char *link = path_read_link(arena, AT_FDCWD, path);
     return link ? arena_format(arena, "nowhere: %s", link) : "";
 }
 

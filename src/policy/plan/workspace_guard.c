@@ -177,8 +177,7 @@ bool workspace_guard(struct draft *draft)
     draft->notes->scan = scan_for_plan(draft);
     const struct walk_result *walked = &draft->notes->scan->walked;
     struct strings found = {0};
-    EACH (path, &walked->found)
-        strings_add(arena, &found, *path);
+    strings_add_all(arena, &found, &walked->found);
     strings_sort(&found);
     if (strings_contain(&walked->closed, draft->workspace->files))
         return error_set(draft->error, "cannot read the workspace %s; check its permissions",

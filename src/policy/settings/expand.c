@@ -20,10 +20,7 @@ static void add_literal(struct buffer *out, const char *text, enum key_type type
 
 static size_t name_length(const char *text)
 {
-    size_t length = 0;
-    while (isalnum((unsigned char)text[length]) || text[length] == '_')
-        length++;
-    return isdigit((unsigned char)*text) ? 0 : length;
+    return isdigit((unsigned char)*text) ? 0 : text_name_length(text, "_");
 }
 
 const char *expand_defaults(struct arena *arena, const char *text)

@@ -25,17 +25,9 @@ void layer_add_items(struct arena *arena, struct setting_list *list,
         PUSH(arena, list, *item);
 }
 
-static const char *fold_case(struct arena *arena, const char *choice)
-{
-    char *folded = text_trim(arena, choice);
-    for (char *letter = folded; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
-    return folded;
-}
-
 const char *layer_switch_word(struct arena *arena, const char *text)
 {
-    text = fold_case(arena, text);
+    text = text_lower(arena, text_trim(arena, text));
     if (text_equal(text, "1") || text_equal(text, "true"))
         return "true";
     return text_equal(text, "0") || text_equal(text, "false") ? "false" : NULL;
@@ -176,7 +168,7 @@ bool layer_put(struct arena *arena, struct layer *layer, enum key_id id, const c
         value->items.count == LAYER_MAX_PATHS)
         return error_set(error, "more than %d paths; name their folders instead", LAYER_MAX_PATHS);
     if (keys[id].choices || keys[id].type == TYPE_SWITCH)
-        text = fold_case(arena, text);
+        text = text_lower(arena, text_trim(arena, text));
     if (!read_text(arena, &keys[id], text, &number, error))
         return false;
     value->is_set = true;

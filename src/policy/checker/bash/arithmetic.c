@@ -106,9 +106,7 @@ static struct number read_literal(struct calculator *calculator)
 {
     const char *start = calculator->at;
     char *end;
-    while (isalnum((unsigned char)*calculator->at) || *calculator->at == '#' ||
-           *calculator->at == *MARK_NUMBER)
-        calculator->at++;
+    calculator->at += text_name_length(calculator->at, "#" MARK_NUMBER);
     uint64_t value = strtoull(start, &end, 0);
     if (*end == '#' && value >= 2 && value <= 36)
         value = strtoull(end + 1, &end, (int)value);

@@ -105,12 +105,7 @@ void scan_expect_keyword(struct parser *parser, const char *keyword)
 
 size_t scan_name_length(const char *text)
 {
-    size_t length = 0;
-    if (isdigit((unsigned char)*text))
-        return 0;
-    while (isalnum((unsigned char)text[length]) || text[length] == '_')
-        length++;
-    return length;
+    return isdigit((unsigned char)*text) ? 0 : text_name_length(text, "_");
 }
 
 bool scan_at_arithmetic(const char *text)

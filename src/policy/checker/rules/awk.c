@@ -52,12 +52,9 @@ static void judge_command(struct scanner *scanner)
 
 static void read_name(struct scanner *scanner)
 {
-    size_t length = 0;
     /* A number may run straight into a name. */
-    bool number = isdigit((unsigned char)*scanner->at);
-    while (number ? isdigit((unsigned char)scanner->at[length])
-                  : isalnum((unsigned char)scanner->at[length]) || scanner->at[length] == '_')
-        length++;
+    size_t digits = strspn(scanner->at, "0123456789");
+    size_t length = digits ? digits : text_name_length(scanner->at, "_");
     const char *name = arena_copy_bytes(scanner->judge->arena, scanner->at, length);
     scanner->at += length;
     scanner->after_value = !value_listed(name, "print printf return else do in case exit");

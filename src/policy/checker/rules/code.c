@@ -62,9 +62,7 @@ static void read_tokens(struct program *program, const char *at, const char *com
 {
     struct arena *arena = program->judge->arena;
     while (*(at += strspn(at, " \t$")) && judge_spend(program->judge, 8)) {
-        size_t length = 0;
-        while (isalnum((unsigned char)at[length]) || at[length] == '_')
-            length++;
+        size_t length = text_name_length(at, "_");
         if (length) {
             const char *name = arena_copy_bytes(arena, at, length);
             PUSH(arena, &program->tokens, (struct token){TOKEN_NAME, '\0', name});

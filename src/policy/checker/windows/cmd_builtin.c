@@ -142,8 +142,8 @@ static void run_set(const struct use *use)
         value = mode == 'a' ? MARK_NUMBER : judge->input ? value_blurred(judge->input) : MARK_WORDS;
     if (!value_is_exact(name))
         report_unknown(judge, "environment", "sets a variable whose name is not known");
-    scope_set(judge, windows_upper(judge->arena, name), *value ? value : NULL);
-    scope_export(judge, windows_upper(judge->arena, name));
+    scope_set(judge, text_upper(judge->arena, name), *value ? value : NULL);
+    scope_export(judge, text_upper(judge->arena, name));
 }
 
 /* Alone, or with /t, these only print. */
@@ -225,7 +225,7 @@ static void run_start(const struct use *use)
     report_unknown(judge, "starts-program", "opens a program or a file");
     for (bool titled = false; at < tokens.count; at++) {
         const char *token = tokens.items[at];
-        const char *lower = windows_lower(judge->arena, token);
+        const char *lower = text_lower(judge->arena, token);
         if (text_equal(lower, "/d") && at + 1 < tokens.count)
             scope_change_folder(judge, windows_unquote(judge->arena, tokens.items[++at]));
         else if (value_listed(lower, "/node /affinity /machine"))
@@ -273,7 +273,7 @@ bool cmd_builtin_judge(struct judge *judge, struct call *call)
     const char *line = strings_join(arena, &rest, " ");
     if (!judge_spend(judge, 8 * strlen(line)))
         return true;
-    const char *name = windows_lower(arena, call->words[0]);
+    const char *name = text_lower(arena, call->words[0]);
     for (size_t i = 0; i < COUNT_OF(builtins); i++) {
         if (value_listed(name, builtins[i].names)) {
             struct use use = read_use(judge, line);

@@ -67,7 +67,7 @@ static const char *read_source(struct judge *judge, const char *options, const c
 static struct strings read_lines(struct judge *judge, const char *variable, const char *options,
                                  const char *set)
 {
-    options = windows_lower(judge->arena, options);
+    options = text_lower(judge->arena, options);
     const char *text = read_source(judge, options, set);
     bool in_tokens = strstr(options, "tokens=") && !strstr(options, "tokens=*");
     bool whole = strstr(options, "tokens=*") || text_ends_with(options, "delims=");

@@ -12,7 +12,7 @@ enum { LONGEST_REFERENCE = 256 };
 static const char *look_up(struct judge *judge, const char *name)
 {
     const char *value = windows_variable(judge, name);
-    const char *lower = windows_lower(judge->arena, name);
+    const char *lower = text_lower(judge->arena, name);
     if (value)
         return value;
     if (text_equal(lower, "cd"))
@@ -116,7 +116,7 @@ static const char *read_loop_variable(struct judge *judge, const char **at)
             continue;
         *at = start + length + 1;
         const char *modifiers = arena_copy_bytes(judge->arena, start, length);
-        return modified ? modify(judge, value, windows_lower(judge->arena, modifiers)) : value;
+        return modified ? modify(judge, value, text_lower(judge->arena, modifiers)) : value;
     }
     return NULL;
 }

@@ -102,7 +102,7 @@ static const struct {
 
 static enum option_kind find_option(struct arena *arena, const char *word)
 {
-    const char *name = windows_lower(arena, word + strspn(word, "-/"));
+    const char *name = text_lower(arena, word + strspn(word, "-/"));
     for (size_t i = 0; i < COUNT_OF(powershell_options); i++)
         if (*name && text_starts_with(powershell_options[i].name, name))
             return powershell_options[i].kind;

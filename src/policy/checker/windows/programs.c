@@ -177,7 +177,7 @@ static void judge_forfiles(const struct program_usage *usage)
     mask = mask ? mask : has(usage, "/d -d") ? MARK_SOME : "*";
     const char *files = windows_listing(judge, ".", mask, has(usage, "/s -s"));
     AUTO_BUFFER struct buffer line = {0};
-    for (const char *at = windows_lower(judge->arena, command), *start = at; *at;) {
+    for (const char *at = text_lower(judge->arena, command), *start = at; *at;) {
         size_t length = *at == '@' ? 1 + strspn(at + 1, "abcdefghijklmnopqrstuvwxyz") : 1;
         if (text_starts_with(at, "0x"))
             report_change(usage);
@@ -257,7 +257,7 @@ static struct program_usage read_usage(struct judge *judge, const struct call *c
     struct program_usage usage = {.judge = judge, .call = call};
     for (size_t i = 1; i < call->count; i++) {
         const char *word = call->words[i];
-        strings_add(judge->arena, &usage.lower, windows_lower(judge->arena, word));
+        strings_add(judge->arena, &usage.lower, text_lower(judge->arena, word));
         if (*word != '/' || strspn(word + 1 + strcspn(word + 1, "/\\:"), "/\\"))
             strings_add(judge->arena, &usage.operands, word);
     }

@@ -96,7 +96,7 @@ struct ps_call ps_bind(struct judge *judge, const char *parameters, const char *
         struct ps_argument argument = {"", plain(words[at])};
         if (is_parameter(words[at])) {
             bool valued = false;
-            char *name = windows_lower(arena, words[at] + 1);
+            char *name = text_lower(arena, words[at] + 1);
             bool has_colon = text_ends_with(name, ":");
             name[strlen(name) - has_colon] = '\0';
             argument.name = resolve(arena, parameters, name, &valued);

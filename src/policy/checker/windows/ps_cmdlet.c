@@ -157,14 +157,14 @@ static bool means_program(struct judge *judge, const struct call *call, const ch
     if (!value_listed(name, "curl wget"))
         return false;
     for (size_t i = 1; i < call->count; i++)
-        if (value_listed(windows_lower(judge->arena, call->words[i]), "-uri -outf* -useb* -method"))
+        if (value_listed(text_lower(judge->arena, call->words[i]), "-uri -outf* -useb* -method"))
             return false;
     return true;
 }
 
 static const struct cmdlet *find(struct judge *judge, const struct call *call)
 {
-    const char *name = windows_lower(judge->arena, call->words[0]);
+    const char *name = text_lower(judge->arena, call->words[0]);
     if (text_starts_with(name, "microsoft.powershell."))
         name = windows_leaf(name);
     for (size_t i = 0; i < COUNT_OF(cmdlets); i++)

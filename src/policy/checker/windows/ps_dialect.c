@@ -19,8 +19,7 @@ static void add_argument(struct judge *judge, struct strings *fields, const char
 
 static void add_all(struct judge *judge, struct strings *fields, struct strings items)
 {
-    EACH (item, &items)
-        strings_add(judge->arena, fields, *item);
+    strings_add_all(judge->arena, fields, &items);
 }
 
 static void add_splat(struct judge *judge, struct strings *fields, const char *value)
@@ -102,12 +101,12 @@ static void bind_parameters(struct judge *judge, const struct node *node)
 {
     AUTO_BUFFER struct buffer names = {0};
     for (const struct assignment *each = node->assignments; each; each = each->next)
-        buffer_format(&names, "%s ", windows_lower(judge->arena, each->name));
+        buffer_format(&names, "%s ", text_lower(judge->arena, each->name));
     const struct strings *given = &scope_read(judge, SCOPE_ARGUMENTS)->items;
     struct ps_call call = ps_bind(judge, buffer_text(&names), given->items, given->count);
     for (const struct assignment *each = node->assignments;
          each && judge_spend(judge, given->count); each = each->next) {
-        const char *value = ps_bind_value(&call, windows_lower(judge->arena, each->name));
+        const char *value = ps_bind_value(&call, text_lower(judge->arena, each->name));
         /* One with no value may come from a pipe or a prompt. */
         if (!value)
             value = each->value ? eval_word(judge, each->value) : MARK_UNKNOWN;

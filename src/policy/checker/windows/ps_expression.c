@@ -68,9 +68,7 @@ static const char *make_block(struct judge *judge, const struct word *source)
     char *block =
         arena_format(judge->arena, PS_SIGN_BLOCK "%.*s", (int)source->length, source->source);
     /* A newline would part it in a pipe, and the parser takes a return for one. */
-    for (char *at = block; (at = strchr(at, '\n'));)
-        *at = '\r';
-    return block;
+    return text_exchange(block, '\n', '\r');
 }
 
 static const char *cast(struct judge *judge, const char *type, const char *value)
@@ -165,7 +163,7 @@ static const char *take_index(struct judge *judge, const char *value, const char
 static const char *take_member(struct judge *judge, const char *owner, bool is_text,
                                const struct part *step)
 {
-    const char *name = windows_lower(judge->arena, text_of(judge, step->index->parts));
+    const char *name = text_lower(judge->arena, text_of(judge, step->index->parts));
     if (step->operation == PS_STATIC_PROPERTY || step->operation == PS_STATIC_METHOD)
         name = arena_format(judge->arena, "%s::%s", owner, name);
     if (step->operation == PS_METHOD || step->operation == PS_STATIC_METHOD) {

@@ -120,7 +120,7 @@ static void report_write(const struct ps_call *call)
 static void affect(const struct ps_call *call, const char *path, enum action action)
 {
     struct judge *judge = call->judge;
-    const char *lower = windows_lower(judge->arena, path);
+    const char *lower = text_lower(judge->arena, path);
     const char *variable = text_after(lower, "env:");
     bool deletes = action == ACTION_DELETE || action == ACTION_DELETE_TREE;
     if (variable && value_is_exact(variable))
@@ -153,7 +153,7 @@ void ps_item_remove(const struct ps_call *call)
 void ps_item_remove_property(const struct ps_call *call)
 {
     const char *path = one_path(call, "path", "");
-    if (value_listed(windows_lower(call->judge->arena, path), system_drives))
+    if (value_listed(text_lower(call->judge->arena, path), system_drives))
         affect(call, path, ACTION_DELETE);
     report_write(call);
 }

@@ -67,7 +67,7 @@ void ps_run_filter(const struct ps_call *call)
         if (narrows && text_equal(windows_leaf(*item), MARK_STAR))
             *item = arena_format(judge->arena, "%.*s" MARK_SOME, (int)strlen(*item) - 1, *item);
         if (property)
-            *item = ps_member_property(judge, *item, windows_lower(judge->arena, property));
+            *item = ps_member_property(judge, *item, text_lower(judge->arena, property));
         ps_value_print(judge, *item);
     }
 }
@@ -78,7 +78,7 @@ static void use_member(const struct ps_call *call, const char *input, const char
     static const char properties[] =
         "name fullname basename extension length path line linenumber filename directory* "
         "parent count value key id processname source version lastwritetime creationtime content";
-    name = windows_lower(call->judge->arena, name);
+    name = text_lower(call->judge->arena, name);
     ps_value_print(call->judge,
                    value_listed(name, properties)
                        ? ps_member_property(call->judge, input, name)
@@ -173,7 +173,7 @@ void ps_run_process(const struct ps_call *call)
 void ps_run_new_object(const struct ps_call *call)
 {
     struct judge *judge = call->judge;
-    const char *type = windows_lower(judge->arena, value_or(call, "typename", MARK_UNKNOWN));
+    const char *type = text_lower(judge->arena, value_or(call, "typename", MARK_UNKNOWN));
     struct strings arguments = ps_value_items(judge->arena, value_or(call, "argumentlist", ""));
     type = text_starts_with(type, "system.") ? type + strlen("system.") : type;
     if (ps_bind_value(call, "property") && !value_listed(type, "psobject pscustomobject"))

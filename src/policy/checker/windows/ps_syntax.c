@@ -21,12 +21,8 @@ static const char *dashed_name(const struct ps_scan *scan)
     size_t length = 0;
     while (*scan->at == '-' && length < 16 && isalpha((unsigned char)scan->at[length + 1]))
         length++;
-    if (!length)
-        return "";
-    char *name = arena_copy_bytes(scan->arena, scan->at + 1, length);
-    for (char *letter = name; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
-    return name;
+    return length ? text_lower(scan->arena, arena_copy_bytes(scan->arena, scan->at + 1, length))
+                  : "";
 }
 
 static const char *take_named_operator(struct ps_scan *scan, const char *name, enum level level)

@@ -28,21 +28,14 @@ struct strings ps_value_items(struct arena *arena, const char *value)
     return one;
 }
 
-static char *exchange(struct arena *arena, const char *text, char old, char new)
-{
-    char *changed = arena_copy(arena, text);
-    for (char *at = changed; (at = strchr(at, old)); at++)
-        *at = new;
-    return changed;
-}
-
 const char *ps_value_text(struct arena *arena, const char *value)
 {
     if (*value == *PS_SIGN_HASH)
         return value_blurred(value);
     if (!strpbrk(value, PS_SIGNS))
         return value;
-    value = exchange(arena, value + (*value == *PS_SIGN_BLOCK), *PS_SIGN_ITEM, ' ');
+    value =
+        text_exchange(arena_copy(arena, value + (*value == *PS_SIGN_BLOCK)), *PS_SIGN_ITEM, ' ');
     return strpbrk(value, PS_SIGNS) ? value_blurred(value) : value;
 }
 
@@ -56,9 +49,10 @@ void ps_value_print(struct judge *judge, const char *value)
 {
     stream_print(judge, "");
     if (*value && judge->output)
-        stream_print_line(judge, *value == *PS_SIGN_HASH
-                                     ? value_blurred(value)
-                                     : exchange(judge->arena, value, *PS_SIGN_ITEM, '\n'));
+        stream_print_line(
+            judge, *value == *PS_SIGN_HASH
+                       ? value_blurred(value)
+                       : text_exchange(arena_copy(judge->arena, value), *PS_SIGN_ITEM, '\n'));
 }
 
 struct strings ps_value_entries(struct arena *arena, const char *value)
@@ -76,7 +70,7 @@ struct strings ps_value_entries(struct arena *arena, const char *value)
 /* In lower case, with no scope; a drive stays. */
 static const char *plain_name(struct arena *arena, const char *variable)
 {
-    const char *name = windows_lower(arena, variable);
+    const char *name = text_lower(arena, variable);
     if (value_listed(name, "global:* script:* local:* private:* using:* variable:*"))
         name = strchr(name, ':') + 1;
     return text_equal(name, "psitem") ? "_" : name;
@@ -126,7 +120,7 @@ void ps_value_write(struct judge *judge, const char *variable, const char *value
     const char *name = plain_name(judge->arena, variable);
     const char *in_environment = text_after(name, "env:");
     if (in_environment) {
-        name = windows_upper(judge->arena, in_environment);
+        name = text_upper(judge->arena, in_environment);
         scope_set(judge, name, *value ? ps_value_text(judge->arena, value) : NULL);
         scope_export(judge, name);
     } else if (name[0] && name[1] == ':') {

@@ -31,24 +31,6 @@ static const struct {
     {"username computername", MARK_SOME},
 };
 
-static char *in_case(struct arena *arena, const char *text, int (*convert)(int))
-{
-    char *converted = arena_copy(arena, text);
-    for (char *at = converted; *at; at++)
-        *at = (char)convert((unsigned char)*at);
-    return converted;
-}
-
-char *windows_lower(struct arena *arena, const char *text)
-{
-    return in_case(arena, text, tolower);
-}
-
-char *windows_upper(struct arena *arena, const char *text)
-{
-    return in_case(arena, text, toupper);
-}
-
 const char *windows_home(struct judge *judge)
 {
     const char *home = scope_get(judge, "USERPROFILE");
@@ -61,7 +43,7 @@ const char *windows_variable(struct judge *judge, const char *name)
     const char *value = scope_get(judge, name);
     if (value)
         return value;
-    const char *lower = windows_lower(judge->arena, name);
+    const char *lower = text_lower(judge->arena, name);
     for (size_t i = 0; i < COUNT_OF(usual_variables); i++) {
         value = usual_variables[i].value;
         if (value_listed(lower, usual_variables[i].names))
@@ -239,7 +221,7 @@ void windows_pop_folder(struct judge *judge)
 
 bool windows_is_system_name(struct arena *arena, const char *word)
 {
-    const char *lower = windows_lower(arena, word);
+    const char *lower = text_lower(arena, word);
     const char *leaf = windows_leaf(lower);
     if (text_starts_with(lower, "microsoft.powershell."))
         return strchr(leaf, '-') && !strchr(leaf, '.');

@@ -7,8 +7,6 @@
 extern const struct dialect powershell_dialect;
 extern const struct dialect cmd_dialect;
 
-char *windows_lower(struct arena *arena, const char *text);
-char *windows_upper(struct arena *arena, const char *text);
 /* An environment variable; those that Windows always sets have their usual values. NULL if unset.
  */
 const char *windows_variable(struct judge *judge, const char *name);
