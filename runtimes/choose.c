@@ -49,6 +49,14 @@ unsigned runtime_limits_asked(const struct limits *limits)
            (limits->milli_cpus ? ENFORCES_CPUS : 0U) | (limits->pids ? ENFORCES_PIDS : 0U);
 }
 
+const char *runtime_refused_flag(const struct limits *limits, unsigned enforced)
+{
+    unsigned refused = runtime_limits_asked(limits) & ~enforced;
+    if (refused & ENFORCES_MEMORY)
+        return "--memory";
+    return refused & ENFORCES_CPUS ? "--cpus" : refused ? "--pids" : NULL;
+}
+
 bool runtime_admit(struct arena *arena, const struct runtime *runtime,
                    const struct settings *settings, struct probe *probe, struct error *error)
 {
@@ -56,15 +64,12 @@ bool runtime_admit(struct arena *arena, const struct runtime *runtime,
     runtime->probe(arena, settings, probe);
     if (probe->state != PROBE_PRESENT)
         return error_set(error, "%s", probe->detail ? probe->detail : "it is not installed");
-    unsigned refused = runtime_limits_asked(&settings->limits) & ~probe->enforces;
-    const char *flag = refused & ENFORCES_MEMORY ? "--memory"
-                       : refused & ENFORCES_CPUS ? "--cpus"
-                                                 : "--pids";
-    return !refused || error_set(error,
-                                 "%s cannot enforce %s here, for want of a control group of your "
-                                 "own; start it with `systemd-run --user --scope -p Delegate=yes`, "
-                                 "choose another backend, or leave the limit out",
-                                 runtime->name, flag);
+    const char *flag = runtime_refused_flag(&settings->limits, probe->enforces);
+    return !flag || error_set(error,
+                              "%s cannot enforce %s here, for want of a control group of your "
+                              "own; start it with `systemd-run --user --scope -p Delegate=yes`, "
+                              "choose another backend, or leave the limit out",
+                              runtime->name, flag);
 }
 
 const struct runtime *runtime_guess(struct arena *arena, const struct settings *settings,

@@ -79,6 +79,8 @@ bool runtime_admit(struct arena *arena, const struct runtime *runtime,
                    const struct settings *settings, struct probe *probe, struct error *error);
 /* The ENFORCES_ bits of the limits that are set. */
 unsigned runtime_limits_asked(const struct limits *limits);
+/* The option of the first limit that is asked for and not enforced, or NULL. */
+const char *runtime_refused_flag(const struct limits *limits, unsigned enforced);
 /* The error for when no candidate works. */
 bool runtime_none_works(const struct settings *settings, struct error *error);
 /* The static init's path on the host, written out if need be; NULL on an error. */

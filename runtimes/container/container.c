@@ -75,13 +75,7 @@ int64_t container_pids(const struct limits *limits)
 bool container_check_limits(const struct limits *limits, unsigned enforced, const char *engine,
                             struct error *error)
 {
-    const char *flag = NULL;
-    if (limits->pids && !(enforced & ENFORCES_PIDS))
-        flag = "--pids";
-    if (limits->milli_cpus && !(enforced & ENFORCES_CPUS))
-        flag = "--cpus";
-    if (limits->memory_bytes && !(enforced & ENFORCES_MEMORY))
-        flag = "--memory";
+    const char *flag = runtime_refused_flag(limits, enforced);
     return !flag ||
            error_set(
                error,

@@ -17,23 +17,12 @@ void event_emit(const struct event *event)
         current.listener(current.context, event);
 }
 
-void event_notice(const char *format, ...)
+void event_say(enum event_type type, const char *format, ...)
 {
     AUTO_ARENA struct arena arena = {0};
     va_list arguments;
     va_start(arguments, format);
-    event_emit(
-        &(struct event){.type = EVENT_NOTICE, .text = arena_vformat(&arena, format, arguments)});
-    va_end(arguments);
-}
-
-void event_warning(const char *format, ...)
-{
-    AUTO_ARENA struct arena arena = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    event_emit(
-        &(struct event){.type = EVENT_WARNING, .text = arena_vformat(&arena, format, arguments)});
+    event_emit(&(struct event){.type = type, .text = arena_vformat(&arena, format, arguments)});
     va_end(arguments);
 }
 

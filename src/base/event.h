@@ -53,7 +53,8 @@ struct event_sink {
 struct event_sink event_listen(event_listener *listener, void *context);
 void event_emit(const struct event *event);
 
-void event_notice(const char *format, ...) PRINTF_LIKE(1, 2);
-void event_warning(const char *format, ...) PRINTF_LIKE(1, 2);
+void event_say(enum event_type type, const char *format, ...) PRINTF_LIKE(2, 3);
+#define event_notice(...) event_say(EVENT_NOTICE, __VA_ARGS__)
+#define event_warning(...) event_say(EVENT_WARNING, __VA_ARGS__)
 void event_progress(const char *label, uint64_t done, uint64_t total);
 void event_progress_end(void);

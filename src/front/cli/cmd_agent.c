@@ -4,6 +4,7 @@
 #include "base/process.h"
 #include "front/agents/hook_protocol.h"
 #include "front/agents/shells.h"
+#include "front/cli/cmd_plan.h"
 #include "front/cli/launch.h"
 #include "front/cli/say.h"
 #include "front/cli/subcommand.h"
@@ -128,13 +129,9 @@ static int confine_whole(struct agent *agent)
 static bool prepare_workspace(struct arena *arena, const struct settings *settings,
                               struct error *error)
 {
-    const struct runtime *runtime = runtime_guess(arena, settings, error);
-    if (!runtime)
-        return false;
-    struct plan_target target = runtime_target(arena, runtime, settings);
     struct plan plan;
     struct checkpoint_taken taken = {0};
-    if (!plan_build(arena, settings, &target, &plan, error))
+    if (!cmd_plan_build(arena, settings, &plan, error))
         return false;
     if (!text_equal(plan.folder, settings->folder) &&
         (chdir(plan.folder) < 0 || setenv("PWD", plan.folder, 1) < 0))

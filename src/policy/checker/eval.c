@@ -189,11 +189,6 @@ enum shell_outcome eval_node(struct judge *judge, struct node *node)
     return outcome;
 }
 
-void eval_perhaps(struct judge *judge, struct node *node)
-{
-    flow_perhaps(judge, node);
-}
-
 struct strings eval_words(struct judge *judge, const struct word *words)
 {
     struct strings values = {0};

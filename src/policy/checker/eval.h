@@ -21,8 +21,6 @@ void eval_release(struct judge *judge, const struct isolation *isolation);
 enum shell_outcome eval_node(struct judge *judge, struct node *node);
 /* What the node prints, as a value, given `input`. In a Unix shell it runs in a subshell. */
 const char *eval_capture(struct judge *judge, struct node *node, const char *input);
-/* A node that may run or not. */
-void eval_perhaps(struct judge *judge, struct node *node);
 /* Runs a function's body with these arguments. */
 void eval_function(struct judge *judge, struct node *body, struct strings arguments);
 /* The values of a list of words. */

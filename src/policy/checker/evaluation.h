@@ -23,7 +23,6 @@ struct call {
 };
 
 struct dialect {
-    const char *name;
     bool windows; /* backslashes and drives in paths; names in any letter case */
     /* `text` ends in a NUL and may hold marks, which are ordinary letters to a parser. It starts
      * `depth` levels deep, and may go to TREE_MAX_DEPTH. */

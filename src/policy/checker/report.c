@@ -29,8 +29,13 @@ static const char *subject(struct judge *judge)
     return judge->program ? judge->program : "the shell";
 }
 
-static struct finding *report(struct judge *judge, struct finding finding, bool has_subject)
+struct finding *report_finding(struct judge *judge, struct finding finding, bool has_subject,
+                               const char *format, ...)
 {
+    va_list arguments;
+    va_start(arguments, format);
+    finding.message = arena_vformat(judge->arena, format, arguments);
+    va_end(arguments);
     if (has_subject)
         finding.message =
             arena_format(judge->arena, "%.*s %s", LONGEST_NAME, subject(judge), finding.message);
@@ -38,36 +43,6 @@ static struct finding *report(struct judge *judge, struct finding finding, bool 
     if (has_room(judge, finding.class) && map_add(judge->arena, &judge->reported, finding.message))
         return add(judge, finding);
     return arena_alloc(judge->arena, sizeof finding);
-}
-
-#define FORMAT_INTO(message, format)                                \
-    do {                                                            \
-        va_list arguments;                                          \
-        va_start(arguments, format);                                \
-        (message) = arena_vformat(judge->arena, format, arguments); \
-        va_end(arguments);                                          \
-    } while (0)
-
-void report_unknown(struct judge *judge, const char *rule, const char *format, ...)
-{
-    struct finding finding = {.rule = rule, .class = CLASS_UNKNOWN};
-    FORMAT_INTO(finding.message, format);
-    report(judge, finding, true);
-}
-
-struct finding *report_danger(struct judge *judge, const char *rule, enum harm harm,
-                              const char *format, ...)
-{
-    struct finding finding = {.rule = rule, .class = CLASS_DANGEROUS, .harm = harm};
-    FORMAT_INTO(finding.message, format);
-    return report(judge, finding, true);
-}
-
-void report_problem(struct judge *judge, const char *rule, const char *format, ...)
-{
-    struct finding finding = {.rule = rule, .class = CLASS_UNKNOWN};
-    FORMAT_INTO(finding.message, format);
-    report(judge, finding, false);
 }
 
 static const char *describe(struct judge *judge, const struct report_group *group)

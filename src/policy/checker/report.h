@@ -4,14 +4,21 @@
 
 #include "policy/checker/evaluation.h"
 
-void report_unknown(struct judge *judge, const char *rule, const char *format, ...)
-    PRINTF_LIKE(3, 4);
-/* The finding, so that targets can be added; it is valid until the next report. */
-struct finding *report_danger(struct judge *judge, const char *rule, enum harm harm,
-                              const char *format, ...) PRINTF_LIKE(4, 5);
+/* Returns the finding, so that targets can be added; it is valid until the next report. */
+struct finding *report_finding(struct judge *judge, struct finding finding, bool has_subject,
+                               const char *format, ...) PRINTF_LIKE(4, 5);
+
+#define report_unknown(judge, name, ...)                                                  \
+    report_finding(judge, (struct finding){.rule = (name), .class = CLASS_UNKNOWN}, true, \
+                   __VA_ARGS__)
+#define report_danger(judge, name, risk, ...)                                                  \
+    report_finding(judge,                                                                      \
+                   (struct finding){.rule = (name), .class = CLASS_DANGEROUS, .harm = (risk)}, \
+                   true, __VA_ARGS__)
 /* A whole sentence about the command line, which makes it unknown. */
-void report_problem(struct judge *judge, const char *rule, const char *format, ...)
-    PRINTF_LIKE(3, 4);
+#define report_problem(judge, name, ...)                                                   \
+    report_finding(judge, (struct finding){.rule = (name), .class = CLASS_UNKNOWN}, false, \
+                   __VA_ARGS__)
 
 struct target_report {
     const char *rule;

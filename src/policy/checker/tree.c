@@ -10,6 +10,13 @@ struct node *tree_node(struct arena *arena, enum node_kind kind, struct node *ch
     return node;
 }
 
+struct node *tree_own(struct arena *arena, int operation, struct node *child)
+{
+    struct node *node = tree_node(arena, NODE_OWN, child);
+    node->operation = operation;
+    return node;
+}
+
 struct part *tree_part(struct arena *arena, enum part_kind kind, const char *text, bool quoted)
 {
     struct part *part = arena_alloc(arena, sizeof *part);

@@ -106,6 +106,7 @@ struct parse {
 };
 
 struct node *tree_node(struct arena *arena, enum node_kind kind, struct node *children);
+struct node *tree_own(struct arena *arena, int operation, struct node *child);
 struct part *tree_part(struct arena *arena, enum part_kind kind, const char *text, bool quoted);
 /* A word of one quoted text. */
 struct word *tree_literal(struct arena *arena, const char *text);

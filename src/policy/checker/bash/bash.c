@@ -13,7 +13,6 @@ static struct parse parse_zsh(struct arena *arena, const char *text, unsigned de
 }
 
 const struct dialect bash_dialect = {
-    .name = "bash",
     .parse = parse_bash,
     .expand = expand_word,
     .builtin = builtins_judge,
@@ -21,7 +20,6 @@ const struct dialect bash_dialect = {
 };
 
 const struct dialect bash_zsh_dialect = {
-    .name = "zsh",
     .parse = parse_zsh,
     .expand = expand_word,
     .builtin = builtins_judge,

@@ -145,6 +145,14 @@ bool args_has(const struct args *args, const char *list)
     return false;
 }
 
+bool args_has_word(const struct call *call, const char *list)
+{
+    for (size_t i = 1; i < call->count; i++)
+        if (value_listed(call->words[i], list))
+            return true;
+    return false;
+}
+
 const char *args_value(const struct args *args, const char *list)
 {
     const char *value = NULL;

@@ -25,6 +25,8 @@ struct args args_read(struct judge *judge, const struct call *call);
 /* A long option matches those in the list that it abbreviates. */
 bool args_is(const struct argument *option, const char *list);
 bool args_has(const struct args *args, const char *list);
+/* Whether any word after the name is in the list, be it an option or not. */
+bool args_has_word(const struct call *call, const char *list);
 /* The value of the last of them, or NULL. */
 const char *args_value(const struct args *args, const char *list);
 /* The first option that is not in the list, or NULL. */

@@ -59,21 +59,14 @@ static const char queries[] =
     "dpkg:-l dpkg:-L dpkg:-s";
 static const char query_options[] = "-a -q --all --quiet --no-pager --depth=* --tail --format";
 
-static bool has_word(const struct call *call, const char *list)
-{
-    for (size_t i = 1; i < call->count; i++)
-        if (value_listed(call->words[i], list))
-            return true;
-    return false;
-}
-
 static bool applies(struct judge *judge, const struct call *call, const struct hazard *hazard)
 {
-    if (!value_listed(call->name, hazard->names) || has_word(call, "--help --dry-run* --dryrun"))
+    if (!value_listed(call->name, hazard->names) ||
+        args_has_word(call, "--help --dry-run* --dryrun"))
         return false;
     struct strings lists = text_split(judge->arena, hazard->words, "|");
     EACH (list, &lists)
-        if (!has_word(call, *list))
+        if (!args_has_word(call, *list))
             return false;
     return true;
 }

@@ -1,5 +1,6 @@
 /* CMD for the evaluator: its words, lines and loops. */
 #include "policy/checker/eval.h"
+#include "policy/checker/flow.h"
 #include "policy/checker/report.h"
 #include "policy/checker/scope.h"
 #include "policy/checker/stream.h"
@@ -107,7 +108,7 @@ static void run_for(struct judge *judge, struct node *node)
         strings_add(judge->arena, &items, MARK_UNKNOWN);
     EACH (item, &items) {
         scope_set(judge, node->name, *item);
-        eval_perhaps(judge, node->children);
+        flow_perhaps(judge, node->children);
     }
     scope_set(judge, node->name, NULL);
 }
@@ -135,7 +136,6 @@ static enum shell_outcome evaluate(struct judge *judge, struct node *node)
 }
 
 const struct dialect cmd_dialect = {
-    .name = "cmd",
     .windows = true,
     .parse = cmd_parse,
     .expand = expand,

@@ -154,14 +154,6 @@ static void parse_words(struct cmd_parse_reader *reader, struct node *node,
         TREE_APPEND(words, make_word(reader, read_text(reader, " \t\n&|<>"), true));
 }
 
-static struct node *own_node(struct cmd_parse_reader *reader, enum cmd_node operation,
-                             struct node *child)
-{
-    struct node *node = tree_node(reader->arena, NODE_OWN, child);
-    node->operation = (int)operation;
-    return node;
-}
-
 static struct word *parse_operand(struct cmd_parse_reader *reader)
 {
     pass_blanks(reader);
@@ -173,7 +165,7 @@ static struct word *parse_operand(struct cmd_parse_reader *reader)
 
 static struct node *parse_condition(struct cmd_parse_reader *reader)
 {
-    struct node *condition = own_node(reader, CMD_CONDITION, NULL);
+    struct node *condition = tree_own(reader->arena, CMD_CONDITION, NULL);
     take_keyword(reader, "/i");
     condition->negated = take_keyword(reader, "not");
     if (take_keyword(reader, "defined")) {
@@ -228,7 +220,7 @@ static const char *parse_set(struct cmd_parse_reader *reader)
 
 static struct node *parse_for(struct cmd_parse_reader *reader)
 {
-    struct node *node = own_node(reader, CMD_FOR, NULL);
+    struct node *node = tree_own(reader->arena, CMD_FOR, NULL);
     AUTO_BUFFER struct buffer switches = {0};
     const char *options = "";
     for (pass_blanks(reader); !at_command_end(reader); pass_blanks(reader)) {
@@ -352,7 +344,7 @@ static struct parse parse_lines(struct arena *arena, const char *text, unsigned 
             break;
         size_t length = (size_t)(reader.at - start);
         if (!expanded && memchr(start, '%', length)) {
-            line = own_node(&reader, CMD_LINE, line);
+            line = tree_own(arena, CMD_LINE, line);
             line->name = arena_copy_bytes(arena, start, length);
         }
         TREE_APPEND(tail, line);

@@ -1,6 +1,7 @@
 #include "policy/checker/windows/ps_cmdlet.h"
 
 #include "policy/checker/report.h"
+#include "policy/checker/rules/args.h"
 #include "policy/checker/simple_command.h"
 #include "policy/checker/windows/ps_value.h"
 #include "policy/checker/windows/windows.h"
@@ -138,19 +139,11 @@ static const struct cmdlet {
      only_read, "", 0},
 };
 
-static bool has_word(const struct call *call, const char *list)
-{
-    for (size_t i = 1; i < call->count; i++)
-        if (value_listed(call->words[i], list))
-            return true;
-    return false;
-}
-
 /* Some aliases exist only in Windows PowerShell; elsewhere the name is a program's. */
 static bool means_program(struct judge *judge, const struct call *call, const char *name)
 {
     if (text_equal(name, "sort"))
-        return has_word(call, "-o* --* /o* /O*");
+        return args_has_word(call, "-o* --* /o* /O*");
     if (text_equal(name, "sc"))
         return call->count > 1 &&
                value_listed(call->words[1], "query* qc create delete config start stop");

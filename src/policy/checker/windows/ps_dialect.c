@@ -184,7 +184,6 @@ static enum shell_outcome evaluate(struct judge *judge, struct node *node)
 }
 
 const struct dialect powershell_dialect = {
-    .name = "powershell",
     .windows = true,
     .parse = ps_parse,
     .expand = expand,

@@ -25,7 +25,7 @@ static struct node *parse_body(struct ps_scan *scan)
 static struct node *parse_condition(struct ps_scan *scan)
 {
     ps_scan_expect(scan, '(');
-    return ps_pipeline_own(scan, PS_CONDITION, ps_parse_statements(scan, ')'));
+    return tree_own(scan->arena, PS_CONDITION, ps_parse_statements(scan, ')'));
 }
 
 /* What goes on a statement may stand on a later line. */
@@ -119,7 +119,7 @@ static struct node *parse_pattern(struct ps_scan *scan)
 {
     if (*scan->at == '{')
         return parse_body(scan);
-    struct node *pattern = ps_pipeline_own(scan, PS_EXPRESSION, NULL);
+    struct node *pattern = tree_own(scan->arena, PS_EXPRESSION, NULL);
     pattern->words =
         ps_scan_word(scan, *scan->at == '(' ? ps_syntax_operand(scan) : ps_string_bare(scan, NULL));
     return pattern;
@@ -136,7 +136,7 @@ static struct node *parse_switch(struct ps_scan *scan)
     for (ps_scan_lines(scan); *scan->at && *scan->at != '}'; ps_scan_lines(scan)) {
         if (ps_scan_take(scan, ";"))
             continue;
-        struct node *condition = ps_pipeline_own(scan, PS_CONDITION, parse_pattern(scan));
+        struct node *condition = tree_own(scan->arena, PS_CONDITION, parse_pattern(scan));
         TREE_APPEND(tail, pair(scan, NODE_IF, condition, parse_body(scan)));
     }
     ps_scan_expect(scan, '}');
@@ -157,7 +157,7 @@ static void pass_attributes(struct ps_scan *scan)
 
 static struct node *parse_parameters(struct ps_scan *scan)
 {
-    struct node *node = ps_pipeline_own(scan, PS_PARAMETERS, NULL);
+    struct node *node = tree_own(scan->arena, PS_PARAMETERS, NULL);
     struct assignment **tail = &node->assignments;
     ps_scan_expect(scan, '(');
     for (ps_scan_lines(scan); *scan->at && *scan->at != ')';) {
@@ -178,7 +178,7 @@ static struct node *parse_parameters(struct ps_scan *scan)
 
 static struct node *parse_process(struct ps_scan *scan)
 {
-    return ps_pipeline_own(scan, PS_PROCESS, parse_body(scan));
+    return tree_own(scan->arena, PS_PROCESS, parse_body(scan));
 }
 
 static struct node *parse_definition(struct ps_scan *scan,
@@ -193,7 +193,7 @@ static struct node *parse_definition(struct ps_scan *scan,
     struct node *body = parse_code(scan);
     if (parameters)
         body = pair(scan, NODE_LIST, parameters, body);
-    struct node *node = make(scan, NODE_FUNCTION, ps_pipeline_own(scan, PS_SCOPE, body));
+    struct node *node = make(scan, NODE_FUNCTION, tree_own(scan->arena, PS_SCOPE, body));
     node->name = strchr(name, ':') ? strrchr(name, ':') + 1 : name;
     return node;
 }
@@ -217,7 +217,7 @@ static struct node *parse_trap(struct ps_scan *scan)
 static struct node *parse_try(struct ps_scan *scan)
 {
     /* Any of its statements may be the last one that runs. */
-    struct node *node = make(scan, NODE_LIST, ps_pipeline_own(scan, PS_SCOPE, parse_body(scan)));
+    struct node *node = make(scan, NODE_LIST, tree_own(scan->arena, PS_SCOPE, parse_body(scan)));
     struct node **tail = &node->children->next;
     while (take_sequel(scan, "catch"))
         TREE_APPEND(tail, parse_trap(scan));
@@ -231,14 +231,14 @@ static struct node *parse_jump(struct ps_scan *scan)
     ps_scan_blanks(scan);
     bool alone = !*scan->at || ps_scan_sees(scan, "\n;)}");
     return pair(scan, NODE_LIST, alone ? make(scan, NODE_LIST, NULL) : ps_pipeline_chain(scan),
-                ps_pipeline_own(scan, PS_JUMP, NULL));
+                tree_own(scan->arena, PS_JUMP, NULL));
 }
 
 static struct node *parse_break(struct ps_scan *scan)
 {
     ps_scan_blanks(scan);
     scan->at += ps_scan_name_length(scan->at);
-    return ps_pipeline_own(scan, PS_JUMP, NULL);
+    return tree_own(scan->arena, PS_JUMP, NULL);
 }
 
 static struct node *parse_using(struct ps_scan *scan)
@@ -246,7 +246,7 @@ static struct node *parse_using(struct ps_scan *scan)
     ps_scan_blanks(scan);
     bool loads = !ps_scan_keyword(scan, "namespace");
     scan->at += strcspn(scan->at, "\n;");
-    return loads ? ps_pipeline_own(scan, PS_OPAQUE, NULL) : make(scan, NODE_LIST, NULL);
+    return loads ? tree_own(scan->arena, PS_OPAQUE, NULL) : make(scan, NODE_LIST, NULL);
 }
 
 /* A type's members are passed over; calling one is unknown anyway. */
@@ -265,7 +265,7 @@ static struct node *parse_class(struct ps_scan *scan)
             scan->at++;
         }
     }
-    return ps_pipeline_own(scan, PS_OPAQUE, NULL);
+    return tree_own(scan->arena, PS_OPAQUE, NULL);
 }
 
 static const struct {

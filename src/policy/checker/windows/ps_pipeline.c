@@ -4,13 +4,6 @@
 #include <ctype.h>
 #include <string.h>
 
-struct node *ps_pipeline_own(struct ps_scan *scan, enum ps_node operation, struct node *child)
-{
-    struct node *node = tree_node(scan->arena, NODE_OWN, child);
-    node->operation = (int)operation;
-    return node;
-}
-
 static struct part *parse_item(struct ps_scan *scan)
 {
     const char *at = scan->at;
@@ -108,7 +101,7 @@ static struct node *parse_command(struct ps_scan *scan)
     ps_scan_blanks(scan);
     struct part *name = invoked ? parse_item(scan) : ps_string_bare(scan, NULL);
     struct node *node = invoked && name->kind != PART_TEXT
-                            ? ps_pipeline_own(scan, PS_INVOKE, NULL)
+                            ? tree_own(scan->arena, PS_INVOKE, NULL)
                             : tree_node(scan->arena, NODE_COMMAND, NULL);
     node->words = ps_scan_word(scan, name);
     parse_arguments(scan, node);
@@ -128,7 +121,7 @@ static struct node *parse_element(struct ps_scan *scan)
 {
     if (!ps_syntax_sees_expression(scan))
         return parse_command(scan);
-    struct node *node = ps_pipeline_own(scan, PS_EXPRESSION, NULL);
+    struct node *node = tree_own(scan->arena, PS_EXPRESSION, NULL);
     node->words = ps_scan_word(scan, ps_syntax_expression(scan, true));
     if ((node->name = take_assignment(scan))) {
         node->operation = PS_ASSIGN;

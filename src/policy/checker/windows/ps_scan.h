@@ -55,4 +55,3 @@ struct node *ps_parse_statements(struct ps_scan *scan, char closer);
 
 /* ps_pipeline.c */
 struct node *ps_pipeline_chain(struct ps_scan *scan);
-struct node *ps_pipeline_own(struct ps_scan *scan, enum ps_node operation, struct node *child);
