@@ -1,8 +1,8 @@
-#include "runtimes/container/accounts.h"
-
+/* The image's /etc/passwd and /etc/group, with the command's user added. */
 #include "base/file.h"
 #include "base/path.h"
 #include "base/state.h"
+#include "runtimes/container/container.h"
 #include "runtimes/container/engine_mounts.h"
 #include "runtimes/image/tar.h"
 

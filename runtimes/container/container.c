@@ -1,7 +1,6 @@
 #include "runtimes/container/container.h"
 
 #include "base/path.h"
-#include "runtimes/container/accounts.h"
 #include "runtimes/container/engine_mounts.h"
 
 static const char default_path[] =

@@ -27,3 +27,7 @@ int64_t container_pids(const struct limits *limits);
 /* Refuses a limit that is asked for and is not among the ENFORCES_ bits. */
 bool container_check_limits(const struct limits *limits, unsigned enforced, const char *engine,
                             struct error *error);
+
+/* accounts.c */
+bool accounts_mount(struct image_store *store, const struct instance *instance,
+                    struct container *container, struct error *error);

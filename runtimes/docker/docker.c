@@ -3,10 +3,9 @@
 #include "base/mount_table.h"
 #include "base/path.h"
 #include "runtimes/container/counters.h"
+#include "runtimes/docker/api.h"
 #include "runtimes/docker/attach.h"
 #include "runtimes/docker/docker_images.h"
-#include "runtimes/docker/endpoint.h"
-#include "runtimes/docker/isolation.h"
 #include "runtimes/docker/lease.h"
 #include "runtimes/docker/spec.h"
 

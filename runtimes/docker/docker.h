@@ -13,3 +13,7 @@ bool docker_is_current(struct instance *instance);
 unsigned docker_limits_hit(struct instance *instance);
 struct image_store *docker_open_store(struct arena *arena, const struct settings *settings,
                                       const struct probe *probe, struct error *error);
+
+/* endpoint.c */
+/* Connects once and says nothing. When the daemon is present, `found` is its socket's path. */
+void endpoint_probe(struct arena *arena, struct probe *probe);

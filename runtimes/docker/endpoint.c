@@ -1,9 +1,9 @@
-#include "runtimes/docker/endpoint.h"
-
+/* Where the Docker daemon listens, found as the docker command finds it. */
 #include "base/address.h"
 #include "base/path.h"
 #include "base/state.h"
 #include "formats/json.h"
+#include "runtimes/docker/docker.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
-#include "runtimes/docker/isolation.h"
-
+/* The internal network that stands for "off" on Docker, shared by every sandbox. */
 #include "runtimes/container/container.h"
+#include "runtimes/docker/api.h"
 
 #include <poll.h>
 

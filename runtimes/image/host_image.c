@@ -1,10 +1,10 @@
-#include "runtimes/image/host_image.h"
-
+/* A root file system made of this host's shell and basic tools, with the libraries they need. */
 #include "base/embedded.h"
 #include "base/event.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/process.h"
+#include "runtimes/image/tar.h"
 
 #include <dlfcn.h>
 #include <limits.h>

@@ -4,7 +4,6 @@
 #include "base/path.h"
 #include "base/sha256.h"
 #include "base/state.h"
-#include "runtimes/image/host_image.h"
 #include "runtimes/image/recipe.h"
 #include "runtimes/image/tar.h"
 

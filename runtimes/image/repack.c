@@ -1,8 +1,9 @@
-#include "runtimes/image/repack.h"
-
+/* A user's archive of a root file system is read to its end and written again as a plain tar, so
+ * that an engine gets only what is whole, and in a form that all of them take. */
 #include "base/event.h"
 #include "base/libarchive.h"
 #include "base/text.h"
+#include "runtimes/image/tar.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -35,3 +35,10 @@ void tar_free(struct tar *tar);
 const char *tar_first_text(struct arena *arena, const struct buffer *bytes, struct error *error);
 /* libarchive's last message. */
 const char *tar_last_error(struct archive *archive);
+
+/* host_image.c */
+bool host_image_pack(struct arena *arena, struct tar *tar, struct error *error);
+
+/* repack.c */
+/* `input` holds a tar, compressed or not. */
+bool repack_archive(int input, struct tar *tar, struct error *error);

@@ -1,10 +1,10 @@
 #include "base/spelling.h"
 #include "front/agents/shells.h"
-#include "front/cli/cmd_agent.h"
 #include "front/cli/complete.h"
 #include "front/cli/flags.h"
 #include "front/cli/help.h"
 #include "front/cli/say.h"
+#include "front/cli/subcommand.h"
 #include "policy/settings/schema.h"
 
 #include <stdio.h>

@@ -4,7 +4,7 @@
 #include "base/line.h"
 #include "base/stalled.h"
 #include "policy/gate/describe.h"
-#include "policy/gate/lists.h"
+#include "policy/gate/gate.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -4,7 +4,6 @@
 #include "base/path.h"
 #include "workspace/attributes.h"
 #include "workspace/journal.h"
-#include "workspace/staging.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

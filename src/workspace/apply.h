@@ -42,3 +42,9 @@ enum apply_result apply_changes(int root, const struct changes *changes,
                                 const struct apply_source *source, const char *journal,
                                 struct error *error);
 const char *apply_path(const struct change *change);
+
+/* staging.c */
+bool staging_make(const struct apply_source *source, struct change *change, int parent,
+                  const char *name, struct error *error);
+/* A folder stays open to its owner. Notes a failure in the change; false only on a full disk. */
+bool staging_set_attributes(int fd, struct change *change, mode_t allowed);

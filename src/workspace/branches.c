@@ -1,8 +1,8 @@
-#include "workspace/branches.h"
-
+/* What undo does to the references of one git folder, and to their logs. */
 #include "base/path.h"
 #include "formats/gitrefs.h"
 #include "workspace/content.h"
+#include "workspace/history.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

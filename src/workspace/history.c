@@ -1,7 +1,6 @@
 #include "workspace/history.h"
 
 #include "base/path.h"
-#include "workspace/branches.h"
 #include "workspace/content.h"
 
 #include <string.h>

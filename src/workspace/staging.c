@@ -1,6 +1,6 @@
-#include "workspace/staging.h"
-
+/* Making what a change wants, with its bytes, owners and attributes, before it takes its place. */
 #include "base/file.h"
+#include "workspace/apply.h"
 #include "workspace/attributes.h"
 
 #include <fcntl.h>

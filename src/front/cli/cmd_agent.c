@@ -1,5 +1,3 @@
-#include "front/cli/cmd_agent.h"
-
 #include "base/path.h"
 #include "base/process.h"
 #include "front/agents/hook_protocol.h"

@@ -5,7 +5,7 @@
 #include "front/cli/subcommand.h"
 #include "runtimes/image/image.h"
 #include "runtimes/image/recipe.h"
-#include "runtimes/image/repack.h"
+#include "runtimes/image/tar.h"
 #include "runtimes/runtime.h"
 
 #include <fcntl.h>

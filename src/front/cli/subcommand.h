@@ -22,3 +22,7 @@ extern const struct subcommand *const subcommand_list[];
 const struct subcommand *subcommand_find(const char *name);
 /* json_write(), to standard output. */
 void subcommand_print_json(const struct json *value, enum json_style style);
+
+/* cmd_agent.c */
+/* What the shells of agent/shells.h call. `arguments` follow SHELLS_FLAG. */
+int cmd_agent_as_shell(struct arena *arena, char **arguments);

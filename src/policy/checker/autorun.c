@@ -1,5 +1,4 @@
-#include "policy/checker/autorun.h"
-
+/* Places outside the workspace where even a new file does harm, since the host runs or obeys it. */
 #include "base/path.h"
 #include "policy/checker/location.h"
 

@@ -27,3 +27,7 @@ struct location location_classify(struct judge *judge, const char *path, const c
 const char *location_spell(struct judge *judge, const char *path);
 const char *location_describe(struct judge *judge, const struct location *place);
 bool location_is_home(struct judge *judge, const char *path);
+
+/* autorun.c */
+/* `path` is exact, clean and absolute. */
+bool autorun_covers(struct judge *judge, const char *path);

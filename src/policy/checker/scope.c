@@ -1,7 +1,6 @@
 #include "policy/checker/scope.h"
 
 #include "policy/checker/report.h"
-#include "policy/checker/shell_environment.h"
 #include "policy/checker/target.h"
 
 #include <ctype.h>

@@ -52,3 +52,9 @@ void scope_undo(struct judge *judge, size_t mark);
 /* One variable as it is now, for scope_restore(). */
 struct shell_change scope_save(struct judge *judge, const char *name);
 void scope_restore(struct judge *judge, struct shell_change saved);
+
+/* shell_environment.c */
+/* NULL if it is unset. */
+const char *shell_environment_initial(struct judge *judge, const char *name, bool *exported);
+/* Reports a new value that could make a read-only command write or run something. */
+void shell_environment_judge(struct judge *judge, const char *name, const struct binding *binding);

@@ -1,6 +1,6 @@
-#include "policy/checker/shell_environment.h"
-
+/* What variables hold at the start, and which of them change what programs do. */
 #include "policy/checker/report.h"
+#include "policy/checker/scope.h"
 
 #include <ctype.h>
 #include <string.h>

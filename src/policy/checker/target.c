@@ -1,7 +1,6 @@
 #include "policy/checker/target.h"
 
 #include "base/path.h"
-#include "policy/checker/autorun.h"
 #include "policy/checker/disk.h"
 #include "policy/checker/location.h"
 #include "policy/checker/report.h"

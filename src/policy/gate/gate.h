@@ -16,3 +16,8 @@ static inline bool gate_is_for_host(const struct gate_request *request)
 {
     return request->escalate || !request->plan;
 }
+
+/* lists.c */
+bool lists_admit(struct arena *arena, const struct gate_request *request,
+                 const struct judge_context *context, const struct verdict *verdict,
+                 struct error *error);

@@ -1,6 +1,7 @@
-#include "policy/gate/lists.h"
-
+/* The exact lists, qodersbx.commands.allow and .deny. They can only refuse: a command that is on
+ * the first is still judged. */
 #include "policy/gate/describe.h"
+#include "policy/gate/gate.h"
 
 #include <string.h>
 

@@ -1,7 +1,8 @@
-#include "policy/checker/rules/code.h"
-
+/* A look into a short program in Python, JavaScript, Perl, Ruby, PHP or the like, for the calls
+ * that delete, overwrite or start something. It can only add findings: no program is safe. */
 #include "policy/checker/eval.h"
 #include "policy/checker/report.h"
+#include "policy/checker/rules/rules.h"
 #include "policy/checker/scope.h"
 #include "policy/checker/simple_command.h"
 #include "policy/checker/target.h"

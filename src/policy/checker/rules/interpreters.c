@@ -1,7 +1,6 @@
 /* Interpreters: where their program comes from. */
 #include "policy/checker/report.h"
 #include "policy/checker/rules/args.h"
-#include "policy/checker/rules/code.h"
 #include "policy/checker/rules/rules.h"
 #include "policy/checker/stream.h"
 #include "policy/checker/target.h"

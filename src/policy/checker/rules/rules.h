@@ -54,3 +54,6 @@ rule_function wrappers_plain, wrappers_env, wrappers_runner, wrappers_xargs, wra
 rule_function shells_posix, shells_option, shells_joined, shells_input;
 rule_function find_judge, find_fd, sed_judge, awk_judge, git_judge, interpreters_judge,
     services_judge, services_database;
+
+/* code.c */
+void code_judge(struct judge *judge, const char *interpreter, const char *code);

@@ -1,5 +1,4 @@
-#include "policy/checker/windows/cmd_builtin.h"
-
+/* The commands that CMD itself has. */
 #include "policy/checker/eval.h"
 #include "policy/checker/report.h"
 #include "policy/checker/scope.h"

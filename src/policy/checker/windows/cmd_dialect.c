@@ -4,8 +4,6 @@
 #include "policy/checker/report.h"
 #include "policy/checker/scope.h"
 #include "policy/checker/stream.h"
-#include "policy/checker/windows/cmd_builtin.h"
-#include "policy/checker/windows/cmd_expand.h"
 #include "policy/checker/windows/cmd_parse.h"
 #include "policy/checker/windows/windows.h"
 

@@ -1,5 +1,4 @@
-#include "policy/checker/windows/cmd_expand.h"
-
+/* CMD's variables. */
 #include "policy/checker/scope.h"
 #include "policy/checker/windows/windows.h"
 

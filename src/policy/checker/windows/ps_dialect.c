@@ -4,7 +4,6 @@
 #include "policy/checker/report.h"
 #include "policy/checker/scope.h"
 #include "policy/checker/simple_command.h"
-#include "policy/checker/windows/cmd_expand.h"
 #include "policy/checker/windows/ps_cmdlet.h"
 #include "policy/checker/windows/ps_value.h"
 #include "policy/checker/windows/windows.h"

@@ -55,3 +55,15 @@ void nested_wsl(struct judge *judge, struct call *call);
 void nested_cmd_line(struct judge *judge, const char *line);
 /* A script's file, if the command itself wrote it. False if it did not. */
 bool nested_run_file(struct judge *judge, const char *file);
+
+/* cmd_builtin.c */
+/* The call's words still hold their quotes. If the result is false they are left as the program
+ * will read them. */
+bool cmd_builtin_judge(struct judge *judge, struct call *call);
+
+/* cmd_expand.c */
+/* A line's source with the variables that are set put in, as happens before it is parsed. */
+const char *cmd_expand_line(struct judge *judge, const char *source);
+/* What is left for each command: loop variables, !NAME!, and variables that were not yet set. One
+ * that is still unset counts as empty, as in a batch file. */
+const char *cmd_expand_text(struct judge *judge, const char *text);
