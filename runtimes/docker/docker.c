@@ -9,7 +9,6 @@
 #include "runtimes/docker/lease.h"
 #include "runtimes/docker/spec.h"
 
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <time.h>

@@ -8,7 +8,6 @@
 
 #include <dlfcn.h>
 #include <limits.h>
-#include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
 

@@ -10,7 +10,6 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 
 #define SPARE_PREFIX ".qodersbx-undo-"

@@ -4,7 +4,6 @@
 #include "workspace/attributes.h"
 #include "workspace/content.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 const struct item *compare_item(const struct difference *difference)

@@ -6,7 +6,6 @@
 #include "policy/plan/walk.h"
 #include "workspace/tracked.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 

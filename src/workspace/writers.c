@@ -8,7 +8,6 @@
 #include <linux/magic.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 

@@ -7,7 +7,6 @@
 #include "front/agents/hook_config.h"
 #include "front/agents/self.h"
 
-#include <ctype.h>
 #include <string.h>
 
 enum { MAX_PROGRAM_BYTES = 64 << 20 };

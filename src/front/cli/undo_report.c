@@ -7,7 +7,6 @@
 #include "front/cli/changes.h"
 #include "workspace/attributes.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>

@@ -3,7 +3,6 @@
 #include "policy/checker/report.h"
 #include "policy/checker/target.h"
 
-#include <ctype.h>
 #include <string.h>
 
 enum { MOST_COMBINATIONS = 32, CAUSES_SEARCHED = 32 };

@@ -10,7 +10,6 @@
 #include "policy/checker/target.h"
 #include "policy/checker/windows/windows.h"
 
-#include <ctype.h>
 #include <string.h>
 
 static const char system_folders[] =

@@ -6,7 +6,6 @@
 #include "formats/table.h"
 #include "policy/plan/guard.h"
 
-#include <ctype.h>
 #include <string.h>
 
 struct variable_filter {

@@ -3,7 +3,6 @@
 #include "base/path.h"
 #include "base/state.h"
 #include "policy/plan/draft.h"
-#include "policy/plan/place.h"
 
 #include <fcntl.h>
 #include <stdio.h>

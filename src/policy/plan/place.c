@@ -6,7 +6,6 @@
 #include "base/stalled.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <string.h>
 
 enum { MAX_LINKS = 40 };

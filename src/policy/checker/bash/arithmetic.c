@@ -6,7 +6,6 @@
 #include "policy/checker/report.h"
 #include "policy/checker/scope.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>

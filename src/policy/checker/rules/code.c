@@ -7,7 +7,6 @@
 #include "policy/checker/simple_command.h"
 #include "policy/checker/target.h"
 
-#include <ctype.h>
 #include <string.h>
 
 enum { LONGEST_EXPRESSION = 64 };

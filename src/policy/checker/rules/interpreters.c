@@ -5,8 +5,6 @@
 #include "policy/checker/stream.h"
 #include "policy/checker/target.h"
 
-#include <string.h>
-
 static const char *inline_code(struct judge *judge, const struct call *call, struct args *args)
 {
     struct strings pieces = {0};

@@ -3,8 +3,6 @@
 #include "policy/checker/rules/rules.h"
 #include "policy/checker/windows/windows.h"
 
-#include <string.h>
-
 static const struct rule rules[] = {
     /* Readers whose output is followed. */
     {"echo print", printers_echo, .traits = 0},

@@ -1,7 +1,6 @@
 #include "policy/checker/windows/ps_bind.h"
 
 #include "policy/checker/windows/ps_value.h"
-#include "policy/checker/windows/windows.h"
 
 #include <ctype.h>
 #include <string.h>

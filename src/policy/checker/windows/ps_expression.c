@@ -3,7 +3,6 @@
 #include "policy/checker/report.h"
 #include "policy/checker/scope.h"
 #include "policy/checker/windows/ps_value.h"
-#include "policy/checker/windows/windows.h"
 
 #include <stdlib.h>
 #include <string.h>
