@@ -136,9 +136,9 @@ static void report_dropped(struct arena *arena, const struct pruner *pruner)
                                   : "");
     }
     if (over_total || *loss)
-        (over_total ? event_warning : event_notice)(
-            "dropped %zu old checkpoint%s to stay within qodersbx.checkpointLimits.%s%s", dropped,
-            dropped == 1 ? "" : "s", over_total ? "totalSize" : "keep", loss);
+        event_say(over_total ? EVENT_WARNING : EVENT_NOTICE,
+                  "dropped %zu old checkpoint%s to stay within qodersbx.checkpointLimits.%s%s",
+                  dropped, dropped == 1 ? "" : "s", over_total ? "totalSize" : "keep", loss);
 }
 
 void prune_store(struct store *store, const struct checkpoint_settings *limits, uint64_t spared)

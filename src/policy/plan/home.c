@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 enum { MAX_LINK_LIST = 1024 * 1024, MAX_FIRST_LINE = 256 };
 
