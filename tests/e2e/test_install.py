@@ -72,7 +72,8 @@ def test_the_package(box, tree, isolated):
     package = run(tree / "scripts/package", box.root).strip()
     shutil.rmtree(tree)
     depends = run("dpkg-deb", "--field", package, "Depends")
-    assert all(name in depends for name in ("libarchive13", "libcurl4", "libyajl2"))
+    assert all(name in depends for name in ("libarchive13", "libcurl4"))
+    assert "libyajl" not in depends, "it is linked in"
     run("dpkg-deb", "--extract", package, box.root / "content")
     pages = {f"{page}.gz" for page in PAGES}
     zsh = {"share/zsh/vendor-completions/_qodersbx"}

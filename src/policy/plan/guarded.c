@@ -31,7 +31,7 @@ static bool read_name(int fd, char name[PATH_MAX])
 
 static void set_text(char **place, const char *text)
 {
-    char *copy = text ? strcpy(memory_new(strlen(text) + 1), text) : NULL;
+    char *copy = text ? memcpy(memory_new(strlen(text) + 1), text, strlen(text)) : NULL;
     free(*place);
     *place = copy;
 }

@@ -62,9 +62,10 @@ static void refresh(struct live_scan *scanner)
         earlier = scanner->watcher < 0 ? earlier : NULL;
     }
     struct walk_rules rules = scan_rules(&scanner->plan->settings->workspace);
-    AUTO_ARENA struct arena old = scanner->walked_arena;
+    struct arena old = scanner->walked_arena;
     scanner->walked_arena = (struct arena){0};
     scanner->walked = walk_tree(&scanner->walked_arena, &rules, earlier, scanner->watcher);
+    arena_free(&old);
     if (scanner->watcher >= 0 &&
         (!scanner->walked.is_watched || scanner->walked.folder_count > scanner->most_watched)) {
         fd_close(&scanner->watcher);
