@@ -62,20 +62,18 @@ static bool add_planned_mounts(struct new_root *root, struct error *error)
 }
 
 struct builder {
+    struct arena arena;
+    struct new_root root;
     bool succeeded;
     struct error error;
 };
 
-/* The kernel's folders come first: they need no plan, which the launcher is still working out. */
-static void *build_root(void *context)
+static void *finish_root(void *context)
 {
     struct builder *builder = context;
-    struct error *error = &builder->error;
-    AUTO_ARENA struct arena arena = {0};
-    struct new_root root;
-    builder->succeeded = new_root_begin(&arena, &root, error) &&
-                         new_root_add_kernel_folders(&root, error) &&
-                         add_planned_mounts(&root, error) && new_root_enter(&root, error);
+    builder->succeeded = add_planned_mounts(&builder->root, &builder->error) &&
+                         new_root_enter(&builder->root, &builder->error);
+    arena_free(&builder->arena);
     return NULL;
 }
 
@@ -86,8 +84,8 @@ static bool leave_host_network(bool opens_low_ports, struct error *error)
            interfaces_prepare_own(opens_low_ports, error);
 }
 
-/* A second thread builds the mounts, on the launcher's processor, while this one makes the network
- * and loads the filter. That saves 4% of a run. The filter does not bind that thread, so it
+/* A second thread adds the planned mounts, on the launcher's processor, while this one makes the
+ * network and loads the filter. That saves 4% of a run. The filter does not bind that thread, so it
  * is joined here, before init reads a message or starts a command. */
 static bool confine(const struct native_init *known, struct error *error)
 {
@@ -105,7 +103,11 @@ static bool confine(const struct native_init *known, struct error *error)
     /* Opening the low ports needs the host's /proc, which the builder takes away. */
     if (is_offline && relays_ports && !leave_host_network(true, error))
         return false;
-    if ((errno = pthread_create(&thread, NULL, build_root, &builder)))
+    /* These need no plan, which the launcher is still working out. */
+    if (!new_root_begin(&builder.arena, &builder.root, error) ||
+        !new_root_add_kernel_folders(&builder.root, error))
+        return false;
+    if ((errno = pthread_create(&thread, NULL, finish_root, &builder)))
         return error_errno(error, "cannot start a thread");
     pthread_setaffinity_np(thread, sizeof known->processor, &known->processor);
     /* The filter forbids a new keyring. Init goes on with Landlock and the capabilities. */
