@@ -1,6 +1,6 @@
 #include "base/event.h"
 
-#include "base/memory.h"
+#include "base/line.h"
 
 static struct event_sink current;
 
@@ -23,6 +23,21 @@ void event_say(enum event_type type, const char *format, ...)
     va_list arguments;
     va_start(arguments, format);
     event_emit(&(struct event){.type = type, .text = arena_vformat(&arena, format, arguments)});
+    va_end(arguments);
+}
+
+void event_withheld(const char *kind, const char *target, const char *remedy, const char *format,
+                    ...)
+{
+    AUTO_ARENA struct arena arena = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    event_emit(
+        &(struct event){.type = EVENT_WITHHELD,
+                        .text = line_printable(&arena, arena_vformat(&arena, format, arguments)),
+                        .kind = kind,
+                        .target = target,
+                        .remedy = remedy});
     va_end(arguments);
 }
 

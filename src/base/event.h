@@ -16,7 +16,7 @@ enum event_type {
 /* Only the listener knows whether a person is watching. */
 enum event_audience {
     AUDIENCE_ALL,
-    AUDIENCE_TERMINAL,    /* a guess, which a person can weigh and a program cannot */
+    AUDIENCE_PROGRAMS,    /* one line too many for a person */
     AUDIENCE_NO_TERMINAL, /* a terminal shows it as progress */
 };
 
@@ -29,7 +29,7 @@ struct event {
     /* EVENT_PROGRESS. The total is 0 if it is not known. */
     uint64_t done;
     uint64_t total;
-    /* EVENT_WITHHELD: "host", which one, and the options that would allow it or NULL. */
+    /* EVENT_WITHHELD, as for event_withheld(). */
     const char *kind;
     const char *target;
     const char *remedy;
@@ -56,5 +56,10 @@ void event_emit(const struct event *event);
 void event_say(enum event_type type, const char *format, ...) PRINTF_LIKE(2, 3);
 #define event_notice(...) event_say(EVENT_NOTICE, __VA_ARGS__)
 #define event_warning(...) event_say(EVENT_WARNING, __VA_ARGS__)
+/* The command has met something that the sandbox holds back. `kind` is "file", "host", "port" or
+ * "variable"; `remedy` is the options that allow it, as a shell takes them, or NULL. The line names
+ * both. Repeat it freely: a run tells of each target once. Only on the thread of the run's loop. */
+void event_withheld(const char *kind, const char *target, const char *remedy, const char *format,
+                    ...) PRINTF_LIKE(4, 5);
 void event_progress(const char *label, uint64_t done, uint64_t total);
 void event_progress_end(void);

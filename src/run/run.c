@@ -11,6 +11,7 @@
 #include "run/sandbox/nesting.h"
 #include "run/sandbox/sandbox.h"
 #include "run/warm/client.h"
+#include "run/withheld/tally.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -26,6 +27,7 @@ struct run {
     struct sandbox sandbox;
     struct client client;
     struct command_end end;
+    struct tally tally;
 };
 
 enum attempt { ATTEMPT_STARTED, ATTEMPT_FAILED, ATTEMPT_TRY_ANOTHER };
@@ -177,12 +179,6 @@ static bool run_in_sandbox(struct run *run, struct error *error)
     run->loop = loop_new();
     bool ran = run->request.is_warm ? run_warm(run, error) : run_fresh(run, error);
     loop_free(run->loop);
-    const struct outcome *outcome = &run->end.outcome;
-    const char *script = run->request.script;
-    if (ran && outcome->status && !outcome->signalled && !outcome->timed_out &&
-        !outcome->limits_hit)
-        plan_explain_failure(run->arena, &run->plan,
-                             script ? script : strings_quote(run->arena, &run->request.words));
     return ran;
 }
 
@@ -279,8 +275,11 @@ static void tell_of_end(struct run *run, const struct run_result *result)
 
 static void pass_event_on(void *context, const struct event *emitted)
 {
-    const struct run_request *request = context;
+    struct run *run = context;
+    const struct run_request *request = &run->request;
     struct event event = *emitted;
+    if (event.type == EVENT_WITHHELD && !tally_admit(run->arena, &run->tally, &event))
+        return;
     event.call = request->id;
     audit_event(&event);
     if (request->events.listener)
@@ -301,7 +300,7 @@ struct run_result run_command(struct arena *arena, const struct run_request *req
                       .request = *request,
                       .settings = request->settings,
                       .admission = {.arena = arena, .request = &run.request}};
-    struct event_sink outer = event_listen(pass_event_on, &run.request);
+    struct event_sink outer = event_listen(pass_event_on, &run);
     char **environment = environ; /* a run on the host works on a copy */
     struct error error;
     struct run_result result =

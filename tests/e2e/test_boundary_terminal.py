@@ -104,14 +104,3 @@ def test_only_a_stream_that_is_a_terminal_gets_one(box):
 
     terminal = box.terminal("sh", "-c", script, stdin=subprocess.DEVNULL)
     assert terminal.wait() == 0 and terminal.screen == "-TT\r\n"
-
-
-@on("native", "docker", users=["ordinary"], verbs=VERBS)
-def test_a_failure_on_a_terminal_sums_up_what_was_withheld(box):
-    box.write(".env", "KEY=value\n")
-    failed = box.terminal("false")
-    assert failed.wait() == 1 and "network" in failed.output
-    assert len(failed.screen.splitlines()) == 1
-    passed = box.terminal("true")
-    assert passed.wait() == 0 and passed.screen == ""
-    assert box.run("false").err == ""

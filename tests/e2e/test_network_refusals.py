@@ -39,7 +39,7 @@ def counts_logged(box):
 def test_every_refusal_is_logged_and_repeats_are_counted(box, isolated):
     many = [f"host{number}.test" for number in range(150)]
     first = refuse_each(box, many)
-    assert len(first.err.splitlines()) == 100 and "qodersbx log" in first.err.splitlines()[-1]
+    assert len(first.err.splitlines()) == 5 and "--events" in first.err.splitlines()[-1]
     later = refuse_each(box, [many[0], *["late.test"] * 40])
     assert re.findall(r"connection to (\S+):", later.err) == [many[0], "late.test"]
     assert counts_logged(box) == {**dict.fromkeys(many, 1), many[0]: 2, "late.test": 40}

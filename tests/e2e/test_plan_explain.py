@@ -53,9 +53,3 @@ def test_plan_changes_nothing_and_shows_no_value(box):
                          env={"MY_TOKEN": "SECRET"}).ok()
         assert ".env" in result.out and "MY_TOKEN" in result.out and "SECRET" not in result.out
     assert not box.state.exists()
-
-
-def test_a_failure_on_a_terminal_says_what_was_withheld(box):
-    box.write(".env", "A=1")
-    assert box.run("false", env={"MY_TOKEN": "x"}).err == ""
-    box.terminal("false", env={"MY_TOKEN": "x"}).expect(r"withheld the network.*\.env.*MY_TOKEN")

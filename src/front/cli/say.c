@@ -49,7 +49,7 @@ static bool is_shown(const struct event *event)
         return true;
     return event->text && !is_quiet &&
            (event->audience == AUDIENCE_ALL ||
-            (event->audience == AUDIENCE_TERMINAL) == isatty(STDERR_FILENO));
+            (event->audience == AUDIENCE_NO_TERMINAL && !isatty(STDERR_FILENO)));
 }
 
 void say_event(UNUSED void *context, const struct event *event)

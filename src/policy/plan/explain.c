@@ -1,6 +1,5 @@
 /* The plan in words. */
 #include "base/buffer.h"
-#include "base/event.h"
 #include "base/line.h"
 #include "base/path.h"
 #include "formats/secret.h"
@@ -9,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_IN_PROMPT = 20, MAX_IN_LINE = 3 };
+enum { MAX_IN_PROMPT = 20 };
 
 const char *plan_access_name(enum access access)
 {
@@ -19,10 +18,8 @@ const char *plan_access_name(enum access access)
     return names[access];
 }
 
-/* Of the workspace and the grants: what they show, or what is held back in them. With a `remedy`,
- * only what that option lifts. */
-static struct strings shared_paths(struct arena *arena, const struct plan *plan, enum access access,
-                                   const char *remedy)
+/* Of the workspace and the grants: what they show, or what is held back in them. */
+static struct strings shared_paths(struct arena *arena, const struct plan *plan, enum access access)
 {
     struct strings paths = {0};
     EACH (mount, &plan->mounts) {
@@ -30,8 +27,7 @@ static struct strings shared_paths(struct arena *arena, const struct plan *plan,
         bool is_granted =
             mounts_shows_host(mount) && strings_contain(&plan->notes->granted, mount->source);
         if (mount->access == access && mount->kind != MOUNT_LINK && !mount->copy_of &&
-            !mount->is_pin && (is_granted || inside) &&
-            (!remedy || text_equal(mount->remedy, remedy)))
+            !mount->is_pin && (is_granted || inside))
             strings_add(
                 arena, &paths,
                 text_quote(arena, line_printable(arena, inside && *inside ? inside : mount->path)));
@@ -85,9 +81,9 @@ const char *plan_prompt(struct arena *arena, const struct plan *plan)
     AUTO_BUFFER struct buffer text = {0};
     buffer_format(&text, "Shell commands run in a qodersbx sandbox. The workspace is %s.\n",
                   text_quote(arena, line_printable(arena, settings->workspace.inside)));
-    add_list(arena, &text, "Writable", shared_paths(arena, plan, ACCESS_READ_WRITE, NULL));
-    add_list(arena, &text, "Read-only", shared_paths(arena, plan, ACCESS_READ_ONLY, NULL));
-    add_list(arena, &text, "Hidden", shared_paths(arena, plan, ACCESS_HIDDEN, NULL));
+    add_list(arena, &text, "Writable", shared_paths(arena, plan, ACCESS_READ_WRITE));
+    add_list(arena, &text, "Read-only", shared_paths(arena, plan, ACCESS_READ_ONLY));
+    add_list(arena, &text, "Hidden", shared_paths(arena, plan, ACCESS_HIDDEN));
     buffer_format(&text,
                   "- %s are read-only. The user's other files are not visible.\n"
                   "- $HOME is private and is kept between runs; $TMPDIR is for scratch files.\n"
@@ -188,70 +184,4 @@ struct plan_answer plan_why_variable(struct arena *arena, const struct plan *pla
     return (struct plan_answer){
         true, "passed",
         value ? "no rule removes it" : "it is not set, and no rule removes its name", NULL};
-}
-
-static bool writes_to_git(struct arena *arena, const char *command_line)
-{
-    static const char writers[] = " add am branch checkout cherry-pick commit fetch merge mv pull "
-                                  "rebase reset restore revert rm stash switch tag ";
-    struct strings words = text_split(arena, command_line, " \t\n;&|()'\"`");
-    bool after_git = false;
-    EACH (word, &words) {
-        if (after_git && strstr(writers, arena_format(arena, " %s ", *word)))
-            return true;
-        after_git |= text_equal(path_name(*word), "git");
-    }
-    return false;
-}
-
-static bool git_is_read_only(const struct plan *plan)
-{
-    EACH (mount, &plan->mounts)
-        if (mount->remedy && text_starts_with(mount->remedy, "--vcs"))
-            return true;
-    return false;
-}
-
-static const char *sum_up_withheld(struct arena *arena, const struct plan *plan)
-{
-    struct strings parts = {0};
-    enum network_mode mode = plan->settings->network.mode;
-    if (mode != NETWORK_FULL)
-        strings_add(arena, &parts,
-                    mode == NETWORK_PROXIED ? "unlisted domains (--allow-domain)"
-                                            : "the network (--allow-domain, --network full)");
-    strings_add(arena, &parts, "files outside the workspace (--allow-path)");
-    struct strings hidden = shared_paths(arena, plan, ACCESS_HIDDEN, "--unhide");
-    if (hidden.count)
-        strings_add(arena, &parts,
-                    arena_format(arena, "%s (--unhide)", explain_some(arena, hidden, MAX_IN_LINE)));
-    struct strings denied = {0};
-    EACH (path, &plan->notes->denied) {
-        const char *inside = path_below(path->value, plan->settings->workspace.identity);
-        if (inside)
-            strings_add(arena, &denied, text_quote(arena, line_printable(arena, inside)));
-    }
-    if (denied.count)
-        strings_add(arena, &parts,
-                    arena_format(arena, "%s (denied; no option lifts that)",
-                                 explain_some(arena, denied, MAX_IN_LINE)));
-    struct strings secrets = {0};
-    EACH (variable, &plan->notes->withheld)
-        if (variable->is_secret)
-            strings_add(arena, &secrets, variable->name);
-    if (secrets.count)
-        strings_add(arena, &parts,
-                    arena_format(arena, "%s (-e)", explain_some(arena, secrets, MAX_IN_LINE)));
-    return strings_join(arena, &parts, "; ");
-}
-
-void plan_explain_failure(struct arena *arena, const struct plan *plan, const char *command_line)
-{
-    if (git_is_read_only(plan) && command_line && writes_to_git(arena, command_line))
-        event_notice("git cannot change the repository in this sandbox; --vcs writable lets it");
-    else
-        event_emit(&(struct event){
-            .type = EVENT_NOTICE,
-            .audience = AUDIENCE_TERMINAL,
-            .text = arena_format(arena, "the sandbox withheld %s", sum_up_withheld(arena, plan))});
 }

@@ -134,5 +134,3 @@ void plan_review(struct arena *arena, const struct plan *plan);
 /* Keeps a line for the next command that starts or ends in the workspace to say. */
 void plan_keep_line(const struct plan *plan, const char *line);
 void plan_tell_kept_lines(const struct plan *plan, const char *preface);
-/* After a command that failed: says what was withheld, where that can help. */
-void plan_explain_failure(struct arena *arena, const struct plan *plan, const char *command_line);

@@ -62,9 +62,6 @@ static void give(struct recipient *recipient, struct trouble report)
 {
     strings_add(&recipient->arena, &recipient->lines,
                 arena_copy(&recipient->arena, report.line.text));
-    if (recipient->lines.count == LINES_MAX)
-        error_append(&report.line,
-                     "that makes %d hosts, so further ones are only in `qodersbx log`", LINES_MAX);
     struct domain_text target = domain_format(&report.target, 0);
     struct event event = {.type = EVENT_NOTICE, .text = report.line.text};
     if (report.kind == TROUBLE_REFUSED)
