@@ -9,6 +9,7 @@ struct home_entry {
     const char *name;    /* relative to the home */
     const char *target;  /* of a link */
     const char *content; /* of a file */
+    size_t length;       /* of that */
     bool displaces;      /* what the sandbox left under that name is moved aside */
 };
 
@@ -105,6 +106,16 @@ bool system_shows(const struct draft *draft, const char *path);
 
 /* Asks for a link to `target` in the private home, if `named` lies under the real one. */
 void home_link(struct draft *draft, const char *named, const char *target, bool displaces);
+/* Asks for a file in the private home. It is written when its content changes, and removed when no
+ * plan asks for it; one that was edited inside is then kept as NAME.before-copy. A grant of that
+ * path, or of a folder above it, wins. */
+void home_put_file(struct draft *draft, const char *name, const char *bytes, size_t length);
+/* A file of the user's, after deny_guard(). NULL with errno set: to ENOENT also if it is denied, or
+ * if a sandbox could have redirected it to one that it cannot read itself. `path` and `length` may
+ * be NULL. */
+struct place;
+const char *home_read_file(struct draft *draft, const char *path, struct place *place,
+                           size_t *length);
 bool home_prepare(struct arena *arena, const struct plan_notes *notes, struct error *error);
 
 /* The path in a value such as "/run/x.sock,12" or "unix:path=/run/x.sock", or NULL. */

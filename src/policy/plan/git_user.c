@@ -93,11 +93,7 @@ static void add_entry(struct buffer *text, const char *name, const char *value)
 
 static void add_home_file(struct draft *draft, const char *name, const char *text)
 {
-    struct sha256_hex hash = sha256_of(text, strlen(text));
-    const char *content =
-        arena_format(draft->arena, "# From the host, by qodersbx (%.16s)\n%s", hash.text, text);
-    PUSH(draft->arena, &draft->notes->home_entries,
-         (struct home_entry){.name = name, .content = content});
+    home_put_file(draft, name, text, strlen(text));
 }
 
 void git_user_add(struct draft *draft)

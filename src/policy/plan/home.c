@@ -1,8 +1,9 @@
 /* The private home. Sandboxes write there, also while this runs, so no link in it is followed. */
+#include "policy/plan/home.h"
+
 #include "base/file.h"
 #include "base/path.h"
 #include "base/state.h"
-#include "policy/plan/draft.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -10,7 +11,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-enum { MAX_LINK_LIST = 1024 * 1024, MAX_FIRST_LINE = 256 };
+enum { MAX_LINK_LIST = 1024 * 1024 };
 
 /* The list of links that were made: this line, then a name and a target, each with a NUL. */
 static const char link_list_header[] = "qodersbx home links 1\n";
@@ -39,18 +40,17 @@ static void move_aside(struct arena *arena, int folder, const char *name)
         (void)!renameat(folder, name, folder, aside);
 }
 
-/* Opens the folder that is to hold the entry, and makes it if need be. */
-static int open_parent(struct arena *arena, int home, const struct home_entry *item)
+int home_open_parent(struct arena *arena, int home, const char *name, bool displaces)
 {
     enum { FLAGS = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC };
-    struct strings steps = text_split(arena, item->name, "/");
+    struct strings steps = text_split(arena, name, "/");
     int at = fcntl(home, F_DUPFD_CLOEXEC, 0);
     for (size_t i = 0; at >= 0 && i + 1 < steps.count; i++) {
         AUTO_CLOSE int parent = at;
         at = openat(parent, steps.items[i], FLAGS);
         if (at >= 0)
             continue;
-        if (errno == ENOTDIR && item->displaces)
+        if (errno == ENOTDIR && displaces)
             move_aside(arena, parent, steps.items[i]);
         (void)!mkdirat(parent, steps.items[i], 0700);
         at = openat(parent, steps.items[i], FLAGS);
@@ -68,24 +68,7 @@ static void put_link(struct arena *arena, int folder, const struct home_entry *i
     (void)!symlinkat(item->target, folder, name);
 }
 
-/* A file's first line names its content, so that edits made inside last until ours changes. */
-static void put_file(struct arena *arena, int folder, const struct home_entry *item)
-{
-    const char *name = path_name(item->name);
-    size_t first_line = SMALLER(strcspn(item->content, "\n"), (size_t)MAX_FIRST_LINE);
-    char start[MAX_FIRST_LINE];
-    AUTO_CLOSE int old = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    if (old >= 0 && read(old, start, first_line) == (ssize_t)first_line &&
-        memcmp(start, item->content, first_line) == 0)
-        return;
-    const char *temporary = arena_format(arena, "%s.%d", name, getpid());
-    AUTO_CLOSE int fd = openat(folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-    if (fd < 0 || !file_write_all(fd, item->content, strlen(item->content)) ||
-        renameat(folder, temporary, folder, name) < 0)
-        unlinkat(folder, temporary, 0);
-}
-
-static bool is_behind_link(const struct plan_notes *notes, const struct home_entry *item)
+bool home_is_behind_link(const struct plan_notes *notes, const struct home_entry *item)
 {
     EACH (other, &notes->home_entries)
         if (other != item && other->target && path_within(item->name, other->name) &&
@@ -161,10 +144,13 @@ bool home_prepare(struct arena *arena, const struct plan_notes *notes, struct er
         return error_errno(error, "cannot open %s", notes->home);
     track_links(arena, notes, home);
     /* What a command did to its own home must not stop the next one, so these may fail. */
+    home_files_update(arena, notes, home);
     EACH (item, &notes->home_entries) {
-        AUTO_CLOSE int folder = is_behind_link(notes, item) ? -1 : open_parent(arena, home, item);
+        if (!item->target || home_is_behind_link(notes, item))
+            continue;
+        AUTO_CLOSE int folder = home_open_parent(arena, home, item->name, item->displaces);
         if (folder >= 0)
-            (item->target ? put_link : put_file)(arena, folder, item);
+            put_link(arena, folder, item);
     }
     return true;
 }
@@ -178,7 +164,8 @@ void plan_make_read_only(struct arena *arena, struct plan *plan)
             mount->access = ACCESS_READ_ONLY;
     }
     EACH (item, &plan->notes->home_entries)
-        if (plan->target.root == ROOT_HOST && item->target && !is_behind_link(plan->notes, item))
+        if (plan->target.root == ROOT_HOST && item->target &&
+            !home_is_behind_link(plan->notes, item))
             PUSH(arena, &plan->mounts,
                  (struct mount){.kind = MOUNT_LINK,
                                 .access = ACCESS_READ_ONLY,
