@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "runtimes/container/engine_mounts.h"
+#include "runtimes/image/image_use.h"
 
 static const char default_path[] =
     "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -33,6 +34,7 @@ bool container_prepare(struct image_store *store, struct instance *instance,
         !engine_mounts_add_text(instance, container, no_resolver, "/etc/resolv.conf", error))
         return false;
     engine_mounts_add_file(arena, container, init, PLAN_INIT);
+    image_use_note(instance->plan->settings->workspace.identity, image);
     if (!text_equal(image->reference, instance->plan->target.image))
         instance->image = image->reference;
 

@@ -47,5 +47,6 @@ const char *api_escape(struct arena *arena, const char *text);
 const char *api_escape_json(struct arena *arena, const struct json *value);
 
 /* isolation.c */
+#define ISOLATION_NETWORK "qodersbx-internal"
 /* Creates it, or checks the one that is there. Returns its id, or NULL. */
 const char *isolation_network(struct api *api, struct arena *arena, struct error *error);

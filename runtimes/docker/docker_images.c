@@ -240,6 +240,7 @@ bool docker_images_open(struct docker_images *images, const char *socket, struct
                                                .fetch = fetch,
                                                .close = close_store},
                                      .api = {.socket = socket}};
+    docker_removal_offer(&images->store);
     if (api_agree(&images->api, error))
         return true;
     api_close(&images->api);

@@ -11,3 +11,6 @@ struct docker_images {
 
 /* After this succeeds, the store's close() is due. */
 bool docker_images_open(struct docker_images *images, const char *socket, struct error *error);
+
+/* docker_removal.c */
+void docker_removal_offer(struct image_store *store);

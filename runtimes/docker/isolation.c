@@ -4,7 +4,7 @@
 
 #include <poll.h>
 
-#define NAME "qodersbx-internal"
+#define NAME ISOLATION_NETWORK
 
 enum { TRIES = 30, PAUSE_MS = 100 };
 

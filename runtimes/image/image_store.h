@@ -31,6 +31,15 @@ struct image_store {
     const struct json *(*list)(struct image_store *store, struct arena *arena, struct error *error);
     bool (*fetch)(struct image_store *store, const char *id, struct image_store_file *files,
                   size_t count, struct error *error);
+    /* Takes one name from an image, and with the last one the image. Never by force. */
+    bool (*remove)(struct image_store *store, const char *reference, struct error *error);
+    /* Everyone's, stopped ones too: objects with Names, ImageID, State, Labels and Created. */
+    const struct json *(*list_containers)(struct image_store *store, struct arena *arena,
+                                          struct error *error);
+    bool (*remove_container)(struct image_store *store, const char *name, struct error *error);
+    /* The network that sandboxes share: its name if it exists. Both NULL if they need none. */
+    const char *(*find_network)(struct image_store *store);
+    bool (*remove_network)(struct image_store *store, struct error *error);
     void (*close)(struct image_store *store); /* may be NULL */
 };
 

@@ -140,6 +140,7 @@ void podman_images_open(struct podman_images *images, struct arena *arena, const
                                          .import = import,
                                          .list = list,
                                          .fetch = fetch};
+    podman_removal_offer(&images->store);
     images->command = (struct podman_command){
         program, process_safe_environment(arena, &settings->writable, "LISTEN_")};
     images->cache_prefix = image_cache_prefix(arena, &images->command);

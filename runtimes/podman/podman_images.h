@@ -12,3 +12,6 @@ struct podman_images {
 
 void podman_images_open(struct podman_images *images, struct arena *arena, const char *program,
                         const struct settings *settings);
+
+/* podman_removal.c */
+void podman_removal_offer(struct image_store *store);

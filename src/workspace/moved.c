@@ -1,5 +1,6 @@
 #include "workspace/moved.h"
 
+#include "base/dirents.h"
 #include "base/event.h"
 #include "base/path.h"
 #include "base/stalled.h"
@@ -46,12 +47,55 @@ void moved_note(const char *workspace)
         link && state_make_folder(index_folder(&arena), &error) && symlink(workspace, link) == 0;
 }
 
-void moved_forget(const char *workspace)
+static void forget_folder(const char *workspace)
 {
     AUTO_ARENA struct arena arena = {0};
     const char *link = link_path(&arena, store_identify(workspace));
     if (link)
         unlink(link);
+}
+
+static struct strings all_links(struct arena *arena)
+{
+    return dirents_paths(arena, index_folder(arena), DT_LNK);
+}
+
+void moved_forget(const char *workspace)
+{
+    AUTO_ARENA struct arena arena = {0};
+    forget_folder(workspace);
+    struct strings links = all_links(&arena);
+    EACH (link, &links)
+        if (text_equal(path_read_link(&arena, AT_FDCWD, *link), workspace))
+            unlink(*link);
+}
+
+struct strings moved_known_paths(struct arena *arena)
+{
+    struct strings links = all_links(arena);
+    struct strings paths = {0};
+    EACH (link, &links) {
+        const char *path = path_read_link(arena, AT_FDCWD, *link);
+        if (path)
+            strings_add(arena, &paths, path);
+    }
+    return paths;
+}
+
+bool moved_is_renamed(const char *workspace)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *lost = workspace;
+    while (lost[1] && access(path_parent(&arena, lost), F_OK) < 0)
+        lost = path_parent(&arena, lost);
+    struct strings siblings = dirents_paths(&arena, path_parent(&arena, lost), DT_DIR);
+    EACH (sibling, &siblings) {
+        const char *there = path_rebase(&arena, workspace, lost, *sibling);
+        if (!stalled_on_way(there) &&
+            text_equal(last_path(&arena, store_identify(there)), workspace))
+            return true;
+    }
+    return false;
 }
 
 static bool link_archives(const struct move *move, struct manifest *manifest, struct error *error)
@@ -150,7 +194,7 @@ static bool follow(struct arena *arena, const char *workspace, const char *old, 
             store_describe(arena, &to, store_newest(&to), &last, error) && here.time <= last.time)
             store_remove(&to, *number, "checkpoint");
     }
-    moved_forget(workspace);
+    forget_folder(workspace);
     moved_note(workspace);
     if (move.count)
         event_notice("this project was at %s; its %zu checkpoint%s came along", old, move.count,

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/state.h"
+#include "base/whereabouts.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -113,6 +114,8 @@ bool store_open(struct store *store, const char *workspace, enum store_access ac
     store->path = path_join(arena, state_workspace_folder(arena, workspace), "checkpoints");
     if (access == STORE_WRITE && !state_make_folder(store->path, error))
         return false;
+    if (access == STORE_WRITE)
+        whereabouts_note(path_parent(arena, store->path), workspace);
     store->folder = open(store->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (store->folder < 0)
         return (errno == ENOENT && access == STORE_READ) ||
@@ -143,6 +146,24 @@ void store_close(struct store *store)
 uint64_t store_newest(const struct store *store)
 {
     return store->checkpoints.count ? store->checkpoints.items[0] : 0;
+}
+
+uint64_t store_share(const struct store *store, uint64_t number)
+{
+    static const char *const kinds[] = {"tar", "base"};
+    AUTO_ARENA struct arena arena = {0};
+    size_t older = store_index(&store->checkpoints, number) + 1;
+    uint64_t after = older < store->checkpoints.count ? store->checkpoints.items[older] : 0;
+    uint64_t size = store_size(store, number, "checkpoint");
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        struct numbers files;
+        struct error ignored;
+        store_list(&arena, store, kinds[i], &files, &ignored);
+        EACH (file, &files)
+            if (*file > after && (*file <= number || number == store_newest(store)))
+                size += store_size(store, *file, kinds[i]);
+    }
+    return size;
 }
 
 bool store_find(const struct store *store, const char *id, uint64_t *number, struct error *error)

@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "base/path.h"
+#include "base/units.h"
 #include "formats/json.h"
 #include "front/cli/changes.h"
 #include "front/cli/say.h"
@@ -10,21 +11,22 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static struct json *describe(struct arena *arena, const struct manifest *checkpoint)
+static struct json *describe(struct arena *arena, const struct manifest *checkpoint, uint64_t size)
 {
     struct json *object = json_new(arena, JSON_OBJECT);
     json_put_text(arena, object, "id", arena_format(arena, "%" PRIu64, checkpoint->number));
     json_put_text(arena, object, "time", clock_rfc3339(arena, (time_t)checkpoint->time));
     json_put_text(arena, object, "reason", checkpoint->reason);
+    json_put_integer(arena, object, "size", (int64_t)size);
     json_put_bool(arena, object, "otherProject", checkpoint->is_foreign);
     return object;
 }
 
-static void print_row(struct arena *arena, const struct manifest *checkpoint)
+static void print_row(struct arena *arena, const struct manifest *checkpoint, uint64_t size)
 {
-    printf("%-5" PRIu64 " %s  %-14s  %s%s\n", checkpoint->number,
+    printf("%-5" PRIu64 " %s  %-14s %9s  %s%s\n", checkpoint->number,
            clock_rfc3339(arena, (time_t)checkpoint->time), changes_age(arena, checkpoint->time),
-           line_printable(arena, checkpoint->reason),
+           units_size(arena, size), line_printable(arena, checkpoint->reason),
            checkpoint->is_foreign ? " (of another folder that was at this path)" : "");
 }
 
@@ -35,7 +37,7 @@ static bool list(struct arena *arena, const char *workspace, bool json, struct e
     if (!store_open(&store, workspace, STORE_READ, error))
         return false;
     if (!json && store.checkpoints.count)
-        printf("%-5s %-20s  %-14s  %s\n", "ID", "TIME", "AGE", "REASON");
+        printf("%-5s %-20s  %-14s %9s  %s\n", "ID", "TIME", "AGE", "SIZE", "REASON");
     else if (!json)
         event_notice("%s has no checkpoint; `qodersbx checkpoint` takes one", workspace);
     struct json *all = json_new(arena, JSON_ARRAY);
@@ -44,9 +46,9 @@ static bool list(struct arena *arena, const char *workspace, bool json, struct e
         if (!store_describe(arena, &store, *number, &checkpoint, error))
             event_warning("%s", error->text);
         else if (json)
-            json_put(all, NULL, describe(arena, &checkpoint));
+            json_put(all, NULL, describe(arena, &checkpoint, store_share(&store, *number)));
         else
-            print_row(arena, &checkpoint);
+            print_row(arena, &checkpoint, store_share(&store, *number));
     }
     if (json)
         subcommand_print_json(all, JSON_INDENTED);

@@ -50,7 +50,8 @@ static int run(struct arena *arena, char **arguments)
     const struct own_option own[] = {{.name = "--all", .present = &all}, {0}};
     struct invocation invocation;
     struct error error;
-    if (!options_read_as(arena, arguments, own, OPTIONS_ANY_FOLDER | OPTIONS_FOLDERS_ONLY,
+    if (!options_read_as(arena, arguments, own,
+                         OPTIONS_ANY_FOLDER | OPTIONS_FOLDERS_ONLY | OPTIONS_MAY_BE_GONE,
                          &invocation, &error) ||
         !clean(arena, &invocation, all, &error))
         return say_error(&error);
@@ -64,6 +65,6 @@ const struct subcommand cmd_clean = {
     .details =
         "  --all            Those of every workspace, and caches; the log and agents' logins stay\n"
         "  --dry-run        Only say what would go\n"
-        "  --workspace DIR  The project's folder\n",
+        "  --workspace DIR  The project's folder, which may be gone\n",
     .run = run,
 };

@@ -3,6 +3,7 @@
 #include "front/cli/options.h"
 #include "front/cli/say.h"
 #include "front/cli/subcommand.h"
+#include "front/disk/holdings.h"
 #include "runtimes/image/image.h"
 #include "runtimes/image/recipe.h"
 #include "runtimes/image/tar.h"
@@ -114,17 +115,6 @@ static bool import(struct image_job *job, struct error *error)
     return true;
 }
 
-/* Podman puts a host before the names that it is given. */
-static const char *plain_name(const char *name)
-{
-    static const char *const ours[] = {
-        "/qodersbx-default:", "/qodersbx-project:", "/qodersbx-host:"};
-    for (size_t i = 0; i < COUNT_OF(ours); i++)
-        if (strstr(name, ours[i]))
-            return strstr(name, ours[i]) + 1;
-    return name;
-}
-
 static void add_row(struct image_job *job, struct json *rows, const struct json *image,
                     const char *name)
 {
@@ -175,7 +165,7 @@ static bool list(struct image_job *job, struct error *error)
         const struct json *names = json_get(image, "Names");
         JSON_EACH (name, names ? names : json_get(image, "RepoTags"))
             if (json_text(name) && *name->text != '<')
-                add_row(job, rows, image, plain_name(name->text));
+                add_row(job, rows, image, holdings_plain_name(name->text));
     }
     if (job->as_json)
         subcommand_print_json(rows, JSON_INDENTED);
@@ -184,11 +174,55 @@ static bool list(struct image_job *job, struct error *error)
     return true;
 }
 
+/* The engine knows which image a short name, or one with no tag, stands for. */
+static const struct held_image *find_held(struct image_job *job, const char *reference,
+                                          struct error *error)
+{
+    const struct json *found;
+    struct holdings holdings;
+    if (!job->store->inspect(job->store, job->arena, reference, &found, error) ||
+        !holdings_read(job->arena, job->store, &(struct stored_workspaces){0}, &holdings, error))
+        return NULL;
+    const char *id = json_get_text(found, "Id");
+    EACH (image, &holdings.images)
+        if (id && text_ends_with(id, image->id))
+            return image;
+    if (id)
+        error_set(error, "qodersbx did not make the image %s; remove it with `%s rmi`", reference,
+                  job->store->engine);
+    else
+        error_set(error, "%s has no image %s; `qodersbx image list` shows ours", job->store->engine,
+                  reference);
+    return NULL;
+}
+
+static bool remove_image(struct image_job *job, struct error *error)
+{
+    const char *reference = job->invocation.words.items[1];
+    if (!*reference || *reference == '-')
+        return error_set(error, "\"%s\" is no image; `qodersbx image list` shows ours", reference);
+    const struct held_image *image = find_held(job, reference, error);
+    if (!image)
+        return false;
+    if (image->is_in_use)
+        return error_set(error,
+                         "a container uses the image %s; end warm sandboxes with `qodersbx stop "
+                         "--all`, or find it with `%s ps --all`",
+                         reference, job->store->engine);
+    if (!job->invocation.dry_run && !job->store->remove(job->store, reference, error))
+        return error_wrap(error, "cannot remove the image %s", reference);
+    if (!say_is_quiet())
+        printf("%s the image %s from %s\n", job->invocation.dry_run ? "Would remove" : "Removed",
+               line_printable(job->arena, reference), job->store->engine);
+    return true;
+}
+
 static const struct action {
     const char *name;
     size_t operands;
     bool (*run)(struct image_job *job, struct error *error);
-} actions[] = {{"build", 0, build}, {"import", 1, import}, {"list", 0, list}};
+} actions[] = {
+    {"build", 0, build}, {"import", 1, import}, {"list", 0, list}, {"remove", 1, remove_image}};
 
 static bool act(struct image_job *job, struct error *error)
 {
@@ -218,13 +252,14 @@ static int run(struct arena *arena, char **arguments)
 
 const struct subcommand cmd_image = {
     .name = "image",
-    .usage = "[OPTION...] build | import FILE | list [--json]",
-    .summary = "Make and list the default image and the project's",
+    .usage = "[OPTION...] build | import FILE | list [--json] | remove REF",
+    .summary = "Make, list and remove the default image and the project's",
     .details = "  build        Build the trusted project's .qoder/sandbox.Dockerfile, else the\n"
                "               default image\n"
                "  import FILE  Make a tar of a root file system the default image, or the one\n"
                "               that --image names; - is the standard input\n"
                "  list         The images that qodersbx made; * marks the one for this workspace\n"
+               "  remove REF   Remove one of those, unless a container uses it\n"
                "  --json       The list as JSON\n",
     .run = run,
 };

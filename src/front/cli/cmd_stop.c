@@ -12,7 +12,8 @@ static int run(struct arena *arena, char **arguments)
     struct invocation invocation;
     struct error error;
     size_t count = 0;
-    if (!options_read_as(arena, arguments, own, OPTIONS_ANY_FOLDER | OPTIONS_FOLDERS_ONLY,
+    if (!options_read_as(arena, arguments, own,
+                         OPTIONS_ANY_FOLDER | OPTIONS_FOLDERS_ONLY | OPTIONS_MAY_BE_GONE,
                          &invocation, &error) ||
         (invocation.words.count &&
          !error_set(&error, "stop takes no operand; name a project with --workspace DIR")) ||

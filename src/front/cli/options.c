@@ -1,5 +1,7 @@
 #include "front/cli/options.h"
 
+#include "base/path.h"
+#include "base/state.h"
 #include "front/cli/flags.h"
 #include "front/cli/say.h"
 #include "policy/settings/load.h"
@@ -87,6 +89,15 @@ static bool read_words(struct arena *arena, struct flag_reader *reader, unsigned
     return true;
 }
 
+static bool find_gone(struct arena *arena, const char *named, struct settings *settings)
+{
+    if (!named || (!settings->folder && *named != '/'))
+        return false;
+    const char *path = path_clean(arena, path_join(arena, settings->folder, named));
+    settings->workspace = workspace_at(path_resolve(arena, path));
+    return access(state_workspace_folder(arena, settings->workspace.identity), F_OK) == 0;
+}
+
 bool options_read_as(struct arena *arena, char **arguments, const struct own_option *own,
                      unsigned traits, struct invocation *invocation, struct error *error)
 {
@@ -98,7 +109,9 @@ bool options_read_as(struct arena *arena, char **arguments, const struct own_opt
     if (!read_words(arena, &reader, traits, &request, invocation, error))
         return false;
     if (traits & OPTIONS_FOLDERS_ONLY)
-        return workspace_find(arena, request.workspace, &invocation->settings, error);
+        return workspace_find(arena, request.workspace, &invocation->settings, error) ||
+               (traits & OPTIONS_MAY_BE_GONE && error->code == ENOENT &&
+                find_gone(arena, request.workspace, &invocation->settings));
     if (traits & OPTIONS_NAMES_AGENT && invocation->words.count)
         request.agent = invocation->words.items[0];
     return load_settings(arena, &request, &invocation->settings, error);

@@ -31,6 +31,8 @@ enum options_trait {
     OPTIONS_RUNS_TOOLS = 8,
     /* The first word is an agent. Its preset, if any, applies unless it stays on the host. */
     OPTIONS_NAMES_AGENT = 16,
+    /* With OPTIONS_FOLDERS_ONLY: --workspace may name one that is gone, but has state. */
+    OPTIONS_MAY_BE_GONE = 1024,
 };
 
 /* Reads `arguments`, which end in NULL and start after the subcommand's name, then loads the

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/state.h"
+#include "base/whereabouts.h"
 #include "policy/plan/guard.h"
 #include "policy/settings/workspace.h"
 
@@ -98,6 +99,7 @@ bool plan_prepare(struct arena *arena, const struct plan *plan, struct error *er
         event_warning("%s", *warning);
     if (!state_make_folder(notes->state, error) || !home_prepare(arena, notes, error))
         return false;
+    whereabouts_note(notes->workspace_state, plan->settings->workspace.identity);
     EACH (folder, &notes->needed)
         if (!state_make_folder(*folder, error))
             return false;

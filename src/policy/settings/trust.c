@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/state.h"
+#include "base/whereabouts.h"
 #include "formats/json.h"
 #include "policy/settings/expand.h"
 #include "policy/settings/reader.h"
@@ -173,9 +174,11 @@ bool trust_store(struct arena *arena, const struct trust_subject *subject, struc
     json_put_text(arena, record, "paths", subject->paths.text);
     AUTO_BUFFER struct buffer text = {0};
     json_write(record, JSON_INDENTED, &text);
-    return state_make_folder(state_folder(arena), error) &&
-           state_make_folder(state_workspace_folder(arena, workspace), error) &&
-           file_replace(record_path(arena, workspace), text.bytes, text.length, 0600, error);
+    const char *folder = state_workspace_folder(arena, workspace);
+    if (!state_make_folder(state_folder(arena), error) || !state_make_folder(folder, error))
+        return false;
+    whereabouts_note(folder, workspace);
+    return file_replace(record_path(arena, workspace), text.bytes, text.length, 0600, error);
 }
 
 bool trust_revoke(struct arena *arena, const char *workspace, bool *was_stored, struct error *error)
