@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/units.h"
 #include "policy/gate/describe.h"
+#include "policy/plan/env_files.h"
 #include "run/admission.h"
 #include "run/audit/audit.h"
 #include "run/sandbox/command.h"
@@ -58,7 +59,9 @@ bool run_plan(struct arena *arena, const struct run_request *request, struct pla
               struct error *error)
 {
     const struct runtime *runtime = runtime_guess(arena, request->settings, error);
-    return runtime && build_plan(arena, request, runtime, NULL, plan, error);
+    struct run_request whole = *request;
+    return runtime && env_files_apply(arena, &whole.settings, error) &&
+           build_plan(arena, &whole, runtime, NULL, plan, error);
 }
 
 static enum attempt start_on(struct run *run, const struct runtime *runtime, struct probe *probe,
@@ -213,6 +216,9 @@ const char *run_why_no_sandbox(struct arena *arena, const struct settings *setti
 
 static bool run_where_due(struct run *run, struct error *error)
 {
+    if (!env_files_apply(run->arena, &run->settings, error))
+        return false;
+    run->request.settings = run->settings;
     const char *reason = run_why_no_sandbox(run->arena, run->settings);
     if (reason) {
         event_warning("%s", reason);

@@ -6,7 +6,7 @@ import urllib.request
 
 from support import VERBS, engines, on
 from support.network import ALLOW_SITE, CLIENTS, is_listening, spare_port
-from support.probing import finish, start_and_hold
+from support.probing import finish, flags, start_and_hold
 from support.servers import GREETING
 from support.waiting import wait_until
 
@@ -66,6 +66,25 @@ def test_a_host_port_may_be_on_ipv6_and_go_with_the_proxy(box, servers):
     options = ["--host-port", port, *ALLOW_SITE]
     result = box.run("curl", "-sS", f"http://localhost:{port}/", options=options)
     assert result.ok().out == GREETING
+
+
+@on(users=["root"])
+def test_a_host_port_may_have_another_number_inside_or_be_named_as_a_domain(box, servers):
+    moved, named, denied = (servers.tcp().port for _ in range(3))
+    inside = spare_port()
+    options = ["--host-port", f"{moved}:{inside}", "--deny-domain", f"localhost:{denied}"]
+    options += flags("--allow-domain", f"localhost:{named}", f"localhost:{denied}")
+    script = CLIENTS + "for each; do direct 127.0.0.1 $each; done"
+    result = box.sh(script, inside, named, moved, denied, options=options).ok()
+    assert result.lines == [GREETING] * 2 + ["unreached"] * 2
+
+
+def test_localhost_as_the_only_domain_leaves_the_network_off(box):
+    options = [*box.backend_options, "--allow-domain", "localhost:5432", "--host-port", "16379:6379"]
+    assert box.cli("plan", "--json", *options).ok().json()["network"] == "off"
+    assert "5432 from the host, 6379 from the host's 16379" in box.cli("plan", *options).ok().out
+    box.cli("why", *options, "localhost:6379").ok()
+    box.cli("plan", *options, "--host-port", "15432:5432").refused("15432", "5432 inside")
 
 
 def test_sandbox_ports_publishes_until_the_run_ends(box, isolated):

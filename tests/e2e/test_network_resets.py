@@ -105,7 +105,7 @@ def test_a_clients_reset_arrives_after_its_data(box, servers, transfer):
 
 
 @on(users=["root"])
-def test_a_published_port_passes_resets_both_ways(box, isolated, transfer):
+def test_a_port_pair_passes_resets_both_ways(box, isolated, transfer):
     port, other = spare_port(), spare_port()
     script = f"""
         ./transfer listen 8081 read </dev/null

@@ -7,7 +7,7 @@ TEST(snapshot_keeps_values_and_lists)
     before.limits.pids = 7;
     PUSH(arena, &before.deny_paths, (struct setting){"/a", NULL});
     PUSH(arena, &before.deny_paths, (struct setting){"/b", "--deny-path"});
-    PUSH(arena, &before.network.published, (struct published_port){80, 8080});
+    PUSH(arena, &before.network.published, (struct port_pair){80, 8080});
     AUTO_BUFFER struct buffer bytes = {0};
     snapshot_write(&before, &bytes);
 
@@ -28,5 +28,5 @@ TEST(snapshot_keeps_values_and_lists)
 /* When this fails, give the new field a line in snapshot.c, then put the new size here. */
 TEST(snapshot_knows_every_field)
 {
-    CHECK(sizeof(void *) != 8 || sizeof(struct settings) == 736);
+    CHECK(sizeof(void *) != 8 || sizeof(struct settings) == 784);
 }

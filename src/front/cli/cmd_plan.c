@@ -6,6 +6,7 @@
 #include "front/cli/options.h"
 #include "front/cli/say.h"
 #include "front/cli/subcommand.h"
+#include "policy/plan/env_files.h"
 #include "runtimes/runtime.h"
 
 #include <stdio.h>
@@ -17,7 +18,7 @@ bool cmd_plan_build(struct arena *arena, const struct settings *settings, struct
                     struct error *error)
 {
     const struct runtime *runtime = runtime_guess(arena, settings, error);
-    if (!runtime)
+    if (!runtime || !env_files_apply(arena, &settings, error))
         return false;
     struct plan_target target = runtime_target(arena, runtime, settings);
     return plan_build(arena, settings, &target, plan, error);
@@ -62,7 +63,10 @@ static void print_network(struct arena *arena, const struct network_settings *ne
     }
     struct strings ports = {0};
     EACH (port, &network->host_ports)
-        strings_add(arena, &ports, arena_format(arena, "%u from the host", *port));
+        strings_add(arena, &ports,
+                    port->host == port->inside
+                        ? arena_format(arena, "%u from the host", port->host)
+                        : arena_format(arena, "%u from the host's %u", port->inside, port->host));
     EACH (port, &network->published)
         strings_add(arena, &ports,
                     arena_format(arena, "%u published as %u", port->inside, port->host));
@@ -135,6 +139,7 @@ void cmd_plan_print(struct arena *arena, const struct plan *plan)
                             plan->removed.count),
                NULL);
     print_list(arena, "removed", plan->removed);
+    print_list(arena, "passed fds", values_of(arena, &settings->pass_fds));
 }
 
 static void print_json(struct arena *arena, const struct plan *plan)

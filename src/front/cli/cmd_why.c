@@ -46,9 +46,12 @@ static struct plan_answer why_loopback(struct arena *arena, const struct plan *p
 {
     const struct network_settings *network = &plan->settings->network;
     EACH (listed, &network->host_ports)
-        if (*listed == port)
-            return (struct plan_answer){true, "allowed", "it is one of the host's listed ports",
-                                        NULL};
+        if (listed->host == port || listed->inside == port)
+            return (struct plan_answer){
+                true, "allowed",
+                arena_format(arena, "the host's port %u is listed, and is %u inside", listed->host,
+                             listed->inside),
+                NULL};
     const char *mode = with_origin(arena, settings_network_name(network->mode), network->origin);
     if (network->mode == NETWORK_LOCALHOST ||
         (network->mode == NETWORK_FULL && plan->target.root == ROOT_HOST))

@@ -66,7 +66,7 @@ static void add_network(struct arena *arena, struct buffer *text,
     }
     struct strings ports = {0};
     EACH (port, &network->host_ports)
-        strings_add(arena, &ports, arena_format(arena, "%u", *port));
+        strings_add(arena, &ports, arena_format(arena, "%u", port->inside));
     add_list(arena, text, "The host's ports on localhost", ports);
 }
 

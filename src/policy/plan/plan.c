@@ -133,7 +133,7 @@ static void add_network(struct sha256 *hash, const struct network_settings *netw
     add_list(hash, &network->deny_domains);
     add_number(hash, network->host_ports.count);
     EACH (port, &network->host_ports)
-        add_number(hash, *port);
+        add_number(hash, (uint64_t)port->host << 16 | port->inside);
     add_number(hash, network->published.count);
     EACH (port, &network->published)
         add_number(hash, (uint64_t)port->host << 16 | port->inside);

@@ -60,6 +60,14 @@ const struct key keys[KEY_COUNT] = {
         .name = "qodersbx.setEnv",
         .help = "Set variables inside",
         .type = TYPE_ASSIGNMENT, .shape = SHAPE_ADDING_LIST, .is_literal = true, .in_presets = true},
+    [KEY_ENV_FILES] = {
+        .name = "qodersbx.envFiles", .flag = "--env-file", .operand = "FILE[:NAME,...]",
+        .help = "Pass a dotenv file's variables, or only these",
+        .type = TYPE_PATH, .shape = SHAPE_REPLACING_LIST},
+    [KEY_PASS_FDS] = {
+        .name = "qodersbx.passFds", .flag = "--pass-fd", .operand = "N",
+        .help = "Give the command this file descriptor too",
+        .type = TYPE_COUNT, .shape = SHAPE_REPLACING_LIST},
 
     [KEY_NETWORK] = {
         .name = "qodersbx.network.mode", .flag = "--network", .operand = "MODE",
@@ -75,9 +83,9 @@ const struct key keys[KEY_COUNT] = {
         .help = "Refuse a domain, whatever allows it",
         .type = TYPE_DOMAIN, .shape = SHAPE_ADDING_LIST, .leeway = LEEWAY_ANY, .in_presets = true},
     [KEY_HOST_PORTS] = {
-        .name = "qodersbx.network.hostPorts", .flag = "--host-port", .operand = "N",
+        .name = "qodersbx.network.hostPorts", .flag = "--host-port", .operand = "[HOST:]N",
         .help = "Make a port of the host's loopback reachable inside",
-        .type = TYPE_PORT, .shape = SHAPE_REPLACING_LIST, .in_presets = true},
+        .type = TYPE_PORT_PAIR, .shape = SHAPE_REPLACING_LIST, .in_presets = true},
     [KEY_PUBLISH] = {
         .name = "qodersbx.network.publish", .flag = "--publish", .operand = "[HOST:]N",
         .help = "Make an inside port reachable on the host's loopback",

@@ -17,6 +17,8 @@ enum key_id {
     KEY_VCS,
     KEY_PASS_ENV,
     KEY_SET_ENV,
+    KEY_ENV_FILES,
+    KEY_PASS_FDS,
     KEY_NETWORK,
     KEY_ALLOW_DOMAINS,
     KEY_DENY_DOMAINS,
@@ -64,13 +66,12 @@ enum key_type {
     TYPE_VARIABLE,
     TYPE_ASSIGNMENT, /* NAME=VALUE; in a file, the list is an object */
     TYPE_DOMAIN,
-    TYPE_PORT,
     TYPE_PORT_PAIR,
     TYPE_COUNT,
     TYPE_CPUS,
     TYPE_SIZE,
     TYPE_TIME,
-    TYPE_FIRST_NUMERIC = TYPE_PORT, /* from here on, a file may give a number or a string */
+    TYPE_FIRST_NUMERIC = TYPE_PORT_PAIR, /* from here on, a file may give a number or a string */
 };
 
 /* What a higher file does to a lower one's value. */

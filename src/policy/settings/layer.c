@@ -41,7 +41,7 @@ static bool read_port(const char *text, uint16_t *port)
     return is_port;
 }
 
-bool layer_read_port_pair(const char *text, struct published_port *port)
+bool layer_read_port_pair(const char *text, struct port_pair *port)
 {
     char host[sizeof "65535"] = "";
     size_t length = strcspn(text, ":");
@@ -115,7 +115,7 @@ static bool check_url(const char *text, struct error *error)
 static bool read_text(struct arena *arena, const struct key *key, const char *text,
                       uint64_t *number, struct error *error)
 {
-    struct published_port port;
+    struct port_pair port;
     if (!*text)
         return error_set(error, "the value is empty");
     switch (key->type) {
@@ -144,9 +144,6 @@ static bool read_text(struct arena *arena, const struct key *key, const char *te
         return check_variable(text, key->type == TYPE_ASSIGNMENT, error);
     case TYPE_DOMAIN:
         return domain_parse_pattern(text, &(struct domain_pattern){0}, error);
-    case TYPE_PORT:
-        return read_port(text, &port.host) ||
-               error_set(error, "\"%.80s\" is not a port from 1 to 65535", text);
     case TYPE_PORT_PAIR:
         return layer_read_port_pair(text, &port) ||
                error_set(error, "\"%.80s\" is not a port or two, such as 3000 or 8080:3000", text);

@@ -49,4 +49,4 @@ void layer_add_items(struct arena *arena, struct setting_list *list,
 /* "true" or "false" for those words, 1 and 0; else NULL. */
 const char *layer_switch_word(struct arena *arena, const char *text);
 /* "N" or "HOST:N". */
-bool layer_read_port_pair(const char *text, struct published_port *port);
+bool layer_read_port_pair(const char *text, struct port_pair *port);

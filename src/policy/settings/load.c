@@ -287,6 +287,8 @@ static void copy_values(struct arena *arena, const struct value *values, struct 
     settings->vcs_origin = values[KEY_VCS].origin;
     settings->pass_env = values[KEY_PASS_ENV].items;
     settings->set_env = values[KEY_SET_ENV].items;
+    settings->env_files = values[KEY_ENV_FILES].items;
+    settings->pass_fds = values[KEY_PASS_FDS].items;
     settings->limits = (struct limits){
         .memory_bytes = values[KEY_MEMORY].number,
         .milli_cpus = (unsigned)values[KEY_CPUS].number,

@@ -1,7 +1,11 @@
 #include "policy/settings/network_mode.h"
 
 #include "base/event.h"
+#include "formats/domain.h"
 #include "policy/settings/variables.h"
+
+#include <netinet/in.h>
+#include <string.h>
 
 /* Qoder CLI's boolean is not: it has no way to say "proxied". */
 static bool is_deliberate(const struct value *mode)
@@ -31,7 +35,7 @@ static struct setting_list standing(struct arena *arena, const struct layer *mer
 static bool publish(struct arena *arena, const struct setting *item,
                     struct network_settings *network, struct error *error)
 {
-    struct published_port port = {0};
+    struct port_pair port = {0};
     layer_read_port_pair(item->value, &port);
     EACH (earlier, &network->published) {
         if (earlier->host == port.host)
@@ -43,15 +47,56 @@ static bool publish(struct arena *arena, const struct setting *item,
     return true;
 }
 
-static void add_host_port(struct arena *arena, const struct setting *item,
-                          struct network_settings *network)
+static bool add_host_port(struct arena *arena, struct port_pair port, const char *origin,
+                          struct network_settings *network, struct error *error)
 {
-    struct published_port port = {0};
-    layer_read_port_pair(item->value, &port);
-    EACH (earlier, &network->host_ports)
-        if (*earlier == port.host)
-            return;
-    PUSH(arena, &network->host_ports, port.host);
+    EACH (earlier, &network->host_ports) {
+        if (earlier->inside == port.inside)
+            return earlier->host == port.host ||
+                   error_set(error,
+                             "%s: the host's ports %u and %u would both be %u inside; drop one",
+                             origin, earlier->host, port.host, port.inside);
+    }
+    PUSH(arena, &network->host_ports, port);
+    return true;
+}
+
+/* Clients go round the proxy for localhost, so allowing a port of it has to mean the host's port.
+ * An address is also listed for a name that resolves to it, and a low port may not open inside. */
+static bool is_local_port(const char *text, struct domain *domain)
+{
+    if (!domain_parse(text, strlen(text), 0, domain))
+        return false;
+    if (text_equal(domain->name, "localhost"))
+        return domain->port;
+    return (text_equal(domain->name, "127.0.0.1") || text_equal(domain->name, "::1")) &&
+           domain->port >= IPPORT_RESERVED;
+}
+
+static bool is_denied(const struct network_settings *network, const struct domain *domain)
+{
+    struct domain_pattern pattern;
+    struct error ignored;
+    EACH (denied, &network->deny_domains)
+        if (domain_parse_pattern(denied->value, &pattern, &ignored) &&
+            domain_matches(&pattern, domain))
+            return true;
+    return false;
+}
+
+/* Sets `*needs_proxy` if anything but localhost is allowed. */
+static bool add_local_ports(struct arena *arena, struct network_settings *network,
+                            bool *needs_proxy, struct error *error)
+{
+    EACH (item, &network->allow_domains) {
+        struct domain domain;
+        bool is_local = is_local_port(item->value, &domain) && !is_denied(network, &domain);
+        *needs_proxy |= !is_local || domain.is_address;
+        if (is_local && !add_host_port(arena, (struct port_pair){domain.port, domain.port},
+                                       item->origin, network, error))
+            return false;
+    }
+    return true;
 }
 
 static bool decide_ports(struct arena *arena, const struct layer *merged,
@@ -59,8 +104,12 @@ static bool decide_ports(struct arena *arena, const struct layer *merged,
 {
     struct setting_list host_ports = standing(arena, merged, KEY_HOST_PORTS);
     struct setting_list published = standing(arena, merged, KEY_PUBLISH);
-    EACH (item, &host_ports)
-        add_host_port(arena, item, network);
+    EACH (item, &host_ports) {
+        struct port_pair port = {0};
+        layer_read_port_pair(item->value, &port);
+        if (!add_host_port(arena, port, item->origin, network, error))
+            return false;
+    }
     EACH (item, &published)
         if (!publish(arena, item, network, error))
             return false;
@@ -96,6 +145,11 @@ bool network_mode_decide(struct arena *arena, const struct layer *merged,
     network->origin = mode->origin;
     network->allow_domains = standing(arena, merged, KEY_ALLOW_DOMAINS);
     network->deny_domains = denied->items;
+    bool needs_proxy = network->proxy_command || !network_mode_is_off(network->mode);
+    if (!add_local_ports(arena, network, &needs_proxy, error))
+        return false;
+    if (!needs_proxy)
+        network->allow_domains = (struct setting_list){0};
     if (network->proxy_command) {
         switch_to_proxied(mode, VARIABLES_PROXY_COMMAND, RANK_ENVIRONMENT, network);
     } else if (network->allow_domains.count) {

@@ -14,7 +14,6 @@ static const char *const patterns[] = {
     [TYPE_NAME] = "[A-Za-z0-9][A-Za-z0-9_.-]*",
     [TYPE_URL] = "https?://\\S+",
     [TYPE_VARIABLE] = "[A-Za-z0-9_.-]+",
-    [TYPE_PORT] = "[0-9]+",
     [TYPE_PORT_PAIR] = "[0-9]+(:[0-9]+)?",
     [TYPE_COUNT] = "[0-9]+",
     [TYPE_CPUS] = DECIMAL,
@@ -59,7 +58,7 @@ static struct json *scalar(struct arena *arena, const struct key *key)
         put_choices(arena, schema, key, EXPANDED);
     if (is_numeric)
         json_put_integer(arena, schema, "exclusiveMinimum", 0);
-    if (key->type == TYPE_PORT || key->type == TYPE_PORT_PAIR)
+    if (key->type == TYPE_PORT_PAIR)
         json_put_integer(arena, schema, "maximum", UINT16_MAX);
     if (patterns[key->type])
         json_put_text(arena, schema, "pattern",

@@ -30,9 +30,13 @@ struct login_folder {
     const char *origin;
 };
 
-struct published_port {
+struct port_pair {
     uint16_t host;
     uint16_t inside;
+};
+
+struct port_pairs {
+    VECTOR(struct port_pair);
 };
 
 enum vcs_mode { VCS_READ_ONLY, VCS_HIDDEN, VCS_WRITABLE };
@@ -45,8 +49,8 @@ struct network_settings {
     const char *origin;
     struct setting_list allow_domains;
     struct setting_list deny_domains;
-    VECTOR(uint16_t) host_ports;
-    VECTOR(struct published_port) published;
+    struct port_pairs host_ports;
+    struct port_pairs published;
     const char *proxy_command;
 };
 
@@ -141,6 +145,8 @@ struct settings {
     struct setting_list pass_env;  /* NAME */
     struct setting_list set_env;   /* NAME=VALUE; the last one wins */
     struct setting_list block_env; /* NAME, in any letter case; the two above win */
+    struct setting_list env_files; /* PATH[:NAME,...]; see env_files_apply() */
+    struct setting_list pass_fds;  /* numbers */
 
     struct network_settings network;
     struct limits limits;

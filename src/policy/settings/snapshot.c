@@ -11,6 +11,7 @@ struct snapshot_walk {
     const char *next;
     size_t left;
     bool broken;
+    bool is_first; /* of the versions */
 };
 
 static const char *take(struct snapshot_walk *walk, size_t size)
@@ -86,6 +87,16 @@ static void pass_login(struct snapshot_walk *walk, struct login_folder *login)
     pass_text(walk, &login->origin);
 }
 
+/* The first release had one number for both sides. */
+static void pass_host_port(struct snapshot_walk *walk, struct port_pair *port)
+{
+    PASS(walk, &port->host);
+    if (walk->is_first)
+        port->inside = port->host;
+    else
+        PASS(walk, &port->inside);
+}
+
 static void pass_places(struct snapshot_walk *walk, struct settings *settings)
 {
     pass_text(walk, &settings->home);
@@ -127,7 +138,7 @@ static void pass_network(struct snapshot_walk *walk, struct network_settings *ne
     pass_text(walk, &network->origin);
     pass_settings(walk, &network->allow_domains);
     pass_settings(walk, &network->deny_domains);
-    PASS_LIST(walk, &network->host_ports, PASS)
+    PASS_LIST(walk, &network->host_ports, pass_host_port)
     PASS_LIST(walk, &network->published, PASS)
     pass_text(walk, &network->proxy_command);
 }
@@ -154,18 +165,20 @@ static void pass_all(struct snapshot_walk *walk, struct settings *settings)
     uint32_t head[] = {ours[0], ours[1]};
     PASS(walk, &head);
     /* An agent that the first release started may still be running. */
-    bool is_first = head[0] == 1;
-    walk->broken |= !is_first && memcmp(head, ours, sizeof ours) != 0;
+    walk->is_first = head[0] == 1;
+    walk->broken |= !walk->is_first && memcmp(head, ours, sizeof ours) != 0;
     pass_places(walk, settings);
     pass_backend(walk, settings);
     pass_network(walk, &settings->network);
     pass_commands(walk, settings);
-    if (is_first) {
+    if (walk->is_first) {
         settings->workspace = workspace_at(settings->workspace.identity);
         return;
     }
     pass_settings(walk, &settings->protect_paths);
     pass_settings(walk, &settings->block_env);
+    pass_settings(walk, &settings->env_files);
+    pass_settings(walk, &settings->pass_fds);
     pass_text(walk, &settings->workspace.files);
     pass_text(walk, &settings->workspace.inside);
     pass_text(walk, &settings->events.path);

@@ -64,12 +64,13 @@ static void on_dialled(void *network, int inside, int outside)
     start_job(network, (struct worker_task){.run = join, .inside = inside, .outside = outside});
 }
 
-static bool is_host_port(const struct network_settings *settings, uint32_t port)
+/* The host's port that is seen inside as this one, or 0. */
+static uint16_t host_port_at(const struct network_settings *settings, uint32_t inside)
 {
     EACH (each, &settings->host_ports)
-        if (*each == port)
-            return true;
-    return false;
+        if (each->inside == inside)
+            return each->host;
+    return 0;
 }
 
 static bool on_accepted(void *context, struct message *message)
@@ -80,11 +81,12 @@ static bool on_accepted(void *context, struct message *message)
         message->id > UINT16_MAX)
         return false;
     uint16_t port = (uint16_t)message->id;
-    struct worker_task job = {.run = join, .outside = -1, .port = port};
+    uint16_t listed = host_port_at(network->settings, port);
+    struct worker_task job = {.run = join, .outside = -1, .port = listed ? listed : port};
     if (network->proxy && port == PLAN_PROXY_PORT)
         job = (struct worker_task){
             .run = proxy_serve, .context = network->proxy, .outside = -1, .port = client_port};
-    else if (!is_host_port(network->settings, port) && !network_mirror_shows(network->mirror, port))
+    else if (!listed && !network_mirror_shows(network->mirror, port))
         return true; /* such as one whose service has just ended */
     if (!tcp_adopt(message->descriptors[0].fd))
         return true;
@@ -99,7 +101,7 @@ static bool on_not_listening(void *context, struct message *message)
     int cause = (int)wire_get_u32(&message->payload);
     if (!wire_is_whole(&message->payload) || message->id > UINT16_MAX)
         return false;
-    if (is_host_port(network->settings, message->id) || !network->mirror)
+    if (host_port_at(network->settings, message->id) || !network->mirror)
         peer_lose(network->peer, "cannot listen on port %u inside the sandbox: %s", message->id,
                   strerror(cause));
     else
@@ -113,7 +115,7 @@ static void on_visitor(struct listener *listener, int fd)
     network_dial_for(&publication->network->dial, publication->inside, fd);
 }
 
-static bool publish(struct network *network, const struct published_port *port, struct error *error)
+static bool publish(struct network *network, const struct port_pair *port, struct error *error)
 {
     if (network->shares_loopback && port->host == port->inside)
         return true;
@@ -139,12 +141,14 @@ static bool publish(struct network *network, const struct published_port *port, 
 static bool check_ports(const struct network_settings *settings, struct error *error)
 {
     bool is_proxied = settings->mode == NETWORK_PROXIED;
-    bool takes_proxy_port = is_proxied && is_host_port(settings, PLAN_PROXY_PORT);
+    bool takes_proxy_port = is_proxied && host_port_at(settings, PLAN_PROXY_PORT);
     EACH (port, &settings->published) {
         takes_proxy_port |= is_proxied && port->inside == PLAN_PROXY_PORT;
-        if (is_host_port(settings, port->inside) || is_host_port(settings, port->host))
-            return error_set(error, "--publish %u:%u and --host-port name the same port; drop one",
-                             port->host, port->inside);
+        EACH (shown, &settings->host_ports)
+            if (shown->inside == port->inside || shown->host == port->host)
+                return error_set(error,
+                                 "--publish %u:%u and --host-port name the same port; drop one",
+                                 port->host, port->inside);
     }
     return !takes_proxy_port ||
            error_set(error,
@@ -190,8 +194,8 @@ static bool start_parts(struct network *network, struct sandbox *sandbox, const 
         if (!publish(network, port, error))
             return false;
     EACH (port, &settings->host_ports)
-        if (!network->shares_loopback)
-            channel_send(channel, MESSAGE_LISTEN, *port, NULL);
+        if (!network->shares_loopback || port->host != port->inside)
+            channel_send(channel, MESSAGE_LISTEN, port->inside, NULL);
     if (settings->mode == NETWORK_LOCALHOST)
         return (network->mirror = network_mirror_new(network->peer, settings, error));
     return settings->mode != NETWORK_PROXIED || start_proxy(network, sandbox, probe, error);

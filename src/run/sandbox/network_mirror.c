@@ -30,7 +30,7 @@ static bool scan(struct network_mirror *mirror)
     if (!host_network_list_listeners(&wanted))
         return false;
     EACH (port, &mirror->settings->host_ports)
-        ports_put(&wanted, *port, false);
+        ports_put(&wanted, port->inside, false);
     EACH (port, &mirror->settings->published)
         ports_put(&wanted, port->inside, false);
     for (size_t word = 0; word < COUNT_OF(wanted.words); word++) {
