@@ -1,6 +1,7 @@
 /* Which backend a run gets. */
 #include "runtimes/runtime.h"
 
+#include "runtimes/image/fallback.h"
 #include "runtimes/image/image.h"
 
 static bool is_candidate(const struct runtime *runtime, const struct settings *settings)
@@ -84,12 +85,40 @@ const struct runtime *runtime_guess(struct arena *arena, const struct settings *
     return NULL;
 }
 
+static struct plan_target target_of(struct arena *arena, const struct runtime *runtime,
+                                    const struct settings *settings, bool falls_back)
+{
+    struct plan_target target = {.backend = runtime->name,
+                                 .root = runtime->root,
+                                 .moves_lose_guards = runtime->moves_lose_guards};
+    if (runtime->root == ROOT_IMAGE)
+        target.image = falls_back ? SETTINGS_HOST_IMAGE : image_reference(arena, settings);
+    if (text_equal(target.image, SETTINGS_HOST_IMAGE))
+        target.root = ROOT_HOST;
+    return target;
+}
+
 struct plan_target runtime_target(struct arena *arena, const struct runtime *runtime,
                                   const struct settings *settings)
 {
-    return (struct plan_target){
-        .backend = runtime->name,
-        .root = runtime->root,
-        .moves_lose_guards = runtime->moves_lose_guards,
-        .image = runtime->root == ROOT_IMAGE ? image_reference(arena, settings) : NULL};
+    return target_of(arena, runtime, settings,
+                     runtime->engine && fallback_applies(settings) &&
+                         fallback_is_noted(arena, runtime->engine));
+}
+
+struct plan_target runtime_foresee(struct arena *arena, const struct runtime *runtime,
+                                   const struct settings *settings)
+{
+    struct probe probe;
+    struct error error;
+    struct image_store *store = NULL;
+    if (runtime->engine && fallback_applies(settings) &&
+        runtime_admit(arena, runtime, settings, &probe, &error))
+        store = runtime->open_store(arena, settings, &probe, &error);
+    if (!store)
+        return runtime_target(arena, runtime, settings);
+    bool falls_back = fallback_foresee(store, arena);
+    if (store->close)
+        store->close(store);
+    return target_of(arena, runtime, settings, falls_back);
 }

@@ -28,7 +28,6 @@ struct instance {
     int errors_fd;         /* the standard error of the engine and init, or -1 */
     int mounts_fd;         /* its mount namespace, where the host can enter that; else -1 */
     struct buffer errors;  /* what was read of it, shown when the sandbox fails */
-    const char *image;     /* the one in use, where that is not the plan's */
     bool failure_is_final; /* the fault is not the backend's, so no other is to be tried */
     void *state;
 
@@ -39,6 +38,7 @@ struct instance {
 struct runtime {
     const char *name;
     enum root_kind root;
+    const char *engine;     /* whose images it runs, as in struct image_store; or NULL */
     bool automatic;         /* may be picked unasked */
     bool moves_lose_guards; /* as in struct plan_target */
 
@@ -68,6 +68,9 @@ extern const struct runtime *const runtime_list[];
 /* The backend and image that a plan for this runtime is made for. Asks no engine. */
 struct plan_target runtime_target(struct arena *arena, const struct runtime *runtime,
                                   const struct settings *settings);
+/* The same for one who starts nothing, and so has to ask whether the default image can be had. */
+struct plan_target runtime_foresee(struct arena *arena, const struct runtime *runtime,
+                                   const struct settings *settings);
 /* The named backend, working or not, else the first that is present. */
 const struct runtime *runtime_guess(struct arena *arena, const struct settings *settings,
                                     struct error *error);

@@ -31,6 +31,11 @@ def pytest_addoption(parser):
         action="store_true",
         help="run each test on one host backend and one other, and none that is marked heavy",
     )
+    parser.addoption(
+        "--host-image",
+        action="store_true",
+        help="run only the tests on engines, with `--image host` in place of the test images",
+    )
     parser.addoption("--tally", help="a file that gets a line: passed, failed, skipped")
 
 
@@ -92,6 +97,8 @@ def sample(items):
 def pytest_collection_modifyitems(config, items):
     def is_wanted(item):
         backend, user, _ = combination_of(item) or (None, None, None)
+        if config.getoption("host_image") and backend not in engines.IMAGE_BACKENDS:
+            return False
         return not backend or (
             backend in config.getoption("backends") and user in config.getoption("users")
         )
@@ -128,6 +135,7 @@ def box(request, binary):
     if reason := engines.why_unavailable(backend, engines.USERS[kind]):
         pytest.skip(reason)
     made = Box(binary, backend, engines.USERS[kind], verb)
+    made.prefers_host = request.config.getoption("host_image")
     yield made
     made.close()
 

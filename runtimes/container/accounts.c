@@ -31,6 +31,13 @@ static bool read_cache(struct arena *arena, const struct image *image, const cha
     return true;
 }
 
+static void read_hosts(struct arena *arena, const char *texts[TABLES])
+{
+    for (size_t i = 0; i < TABLES; i++)
+        if (!(texts[i] = file_read(arena, tables[i].path, TABLE_LIMIT, NULL)))
+            texts[i] = "";
+}
+
 static bool fetch(struct image_store *store, struct arena *arena, const struct image *image,
                   const char *texts[TABLES], struct error *error)
 {
@@ -52,9 +59,15 @@ bool accounts_mount(struct image_store *store, const struct instance *instance,
 {
     struct arena *arena = instance->arena;
     const char *originals[TABLES] = {0};
-    if (!read_cache(arena, &container->image, originals) &&
-        !fetch(store, arena, &container->image, originals, error))
+    if (instance->plan->target.root == ROOT_HOST) {
+        /* The plan has seen to them, unless the engine numbers the user otherwise. */
+        if (instance->setup.uid == instance->plan->user.uid)
+            return true;
+        read_hosts(arena, originals);
+    } else if (!read_cache(arena, &container->image, originals) &&
+               !fetch(store, arena, &container->image, originals, error)) {
         return false;
+    }
     struct plan inside = *instance->plan;
     inside.user.uid = instance->setup.uid;
     inside.user.gid = instance->setup.gid;

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "runtimes/container/engine_mounts.h"
+#include "runtimes/image/fallback.h"
 #include "runtimes/image/image_use.h"
 
 static const char default_path[] =
@@ -18,6 +19,25 @@ struct strings container_capabilities(struct arena *arena, const struct setup *s
     return names;
 }
 
+static bool fallback_is_over(struct image_store *store, const struct plan *plan)
+{
+    AUTO_ARENA struct arena arena = {0};
+    return plan->target.root == ROOT_HOST && fallback_applies(plan->settings) &&
+           fallback_has_ended(store, &arena);
+}
+
+static bool obtain_image(struct image_store *store, struct instance *instance,
+                         struct container *container, struct error *error)
+{
+    const struct plan *plan = instance->plan;
+    if (fallback_is_over(store, plan))
+        return error_set(error, "the default image has just appeared; try again");
+    if (plan->target.root == ROOT_HOST)
+        return host_root_obtain(store, instance, container, error);
+    return image_obtain(store, instance->arena, plan->settings, &container->image,
+                        &instance->failure_is_final, error);
+}
+
 bool container_prepare(struct image_store *store, struct instance *instance,
                        struct container *container, struct error *error)
 {
@@ -25,9 +45,8 @@ bool container_prepare(struct image_store *store, struct instance *instance,
     struct setup *setup = &instance->setup;
     struct image *image = &container->image;
     const char *init = runtime_init_path(arena, error);
-    if (!init || !engine_mounts_from_plan(arena, instance->plan, container, error) ||
-        !image_obtain(store, arena, instance->plan->settings, image, &instance->failure_is_final,
-                      error) ||
+    if (!init || !engine_mounts_from_plan(instance, container, error) ||
+        !obtain_image(store, instance, container, error) ||
         !accounts_mount(store, instance, container, error))
         return false;
     if (instance->plan->settings->network.mode != NETWORK_FULL &&
@@ -35,8 +54,6 @@ bool container_prepare(struct image_store *store, struct instance *instance,
         return false;
     engine_mounts_add_file(arena, container, init, PLAN_INIT);
     image_use_note(instance->plan->settings->workspace.identity, image);
-    if (!text_equal(image->reference, instance->plan->target.image))
-        instance->image = image->reference;
 
     setup->switches_ids = true;
     EACH (mount, &container->mounts) {
@@ -49,6 +66,12 @@ bool container_prepare(struct image_store *store, struct instance *instance,
     if (!strings_lookup(&setup->environment, "PATH"))
         strings_add(arena, &setup->environment, default_path);
     return true;
+}
+
+bool container_is_current(struct image_store *store, const struct instance *instance,
+                          const struct container *container)
+{
+    return !fallback_is_over(store, instance->plan) && image_is_current(store, &container->image);
 }
 
 void container_allow_storage(struct instance *instance, const char *folder)

@@ -9,7 +9,7 @@
 
 struct container {
     struct image image;
-    /* Binds and scratch folders only, parents first. */
+    /* Binds and scratch folders only. An engine puts parents first by itself. */
     VECTOR(struct mount) mounts;
     struct strings submounts; /* where the host has mounts of its own inside the binds */
 };
@@ -17,6 +17,8 @@ struct container {
 /* Gets the image, and completes the instance's setup. Its ids must be final. */
 bool container_prepare(struct image_store *store, struct instance *instance,
                        struct container *container, struct error *error);
+bool container_is_current(struct image_store *store, const struct instance *instance,
+                          const struct container *container);
 /* An engine mounts things in its own storage, which a grant may hold. `folder` may be NULL. */
 void container_allow_storage(struct instance *instance, const char *folder);
 /* Those that init starts with. */
@@ -31,3 +33,8 @@ bool container_check_limits(const struct limits *limits, unsigned enforced, cons
 /* accounts.c */
 bool accounts_mount(struct image_store *store, const struct instance *instance,
                     struct container *container, struct error *error);
+
+/* host_root.c */
+/* The image for a plan with ROOT_HOST. The plan's mounts must be in the container already. */
+bool host_root_obtain(struct image_store *store, struct instance *instance,
+                      struct container *container, struct error *error);

@@ -3,8 +3,12 @@
 
 #include "runtimes/container/container.h"
 
-bool engine_mounts_from_plan(struct arena *arena, const struct plan *plan,
-                             struct container *container, struct error *error);
+/* No engine makes a link. Those in scratch folders are left to init, and go into the setup. */
+bool engine_mounts_from_plan(struct instance *instance, struct container *container,
+                             struct error *error);
+/* Whether it is a link that the image has to hold. */
+bool engine_mounts_is_image_link(struct arena *arena, const struct plan *plan,
+                                 const struct mount *mount);
 /* A read-only file of ours. */
 void engine_mounts_add_file(struct arena *arena, struct container *container, const char *source,
                             const char *path);

@@ -238,8 +238,7 @@ void docker_stop(struct instance *instance)
 bool docker_is_current(struct instance *instance)
 {
     struct docker *docker = instance->state;
-    return image_is_current(&docker->images.store, instance->plan->target.image,
-                            &docker->container.image);
+    return container_is_current(&docker->images.store, instance, &docker->container);
 }
 
 static void count_event(void *count, UNUSED const struct json *event)
@@ -305,6 +304,7 @@ static bool start(const struct probe *probe, struct instance *instance, struct e
 const struct runtime runtime_docker = {
     .name = "docker",
     .root = ROOT_IMAGE,
+    .engine = "docker",
     .automatic = true,
     .probe = docker_probe,
     .start = start,

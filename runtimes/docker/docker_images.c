@@ -95,6 +95,16 @@ static bool pull(struct image_store *store, const char *reference, bool fails_fa
     return error->code == ETIMEDOUT ? error_set(error, "the registry does not answer") : false;
 }
 
+static bool can_pull(struct image_store *store, const char *reference)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct error error;
+    struct api_request request = {
+        .path = arena_format(&arena, "/distribution/%s/json", api_escape(&arena, reference)),
+        .timeout_ms = BUILD_LOG_FAST_PULL_MS};
+    return api_call(api_of(store), &arena, &request, NULL, &error);
+}
+
 struct build_progress {
     struct arena *arena;
     struct build_log *log;
@@ -234,6 +244,7 @@ bool docker_images_open(struct docker_images *images, const char *socket, struct
     *images = (struct docker_images){.store = {.engine = "docker",
                                                .inspect = inspect,
                                                .pull = pull,
+                                               .can_pull = can_pull,
                                                .build = build,
                                                .import = import,
                                                .list = list,

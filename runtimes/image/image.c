@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/sha256.h"
 #include "base/state.h"
+#include "runtimes/image/fallback.h"
 #include "runtimes/image/recipe.h"
 #include "runtimes/image/tar.h"
 
@@ -44,8 +45,8 @@ static const char *id_of(const struct json *found)
     return id && strspn(id, "0123456789abcdef") == digits && !id[digits] ? id : NULL;
 }
 
-static bool describe(struct arena *arena, const struct json *found, struct image *image,
-                     struct error *error)
+bool image_describe(struct arena *arena, const struct json *found, struct image *image,
+                    struct error *error)
 {
     image->id = id_of(found);
     if (!image->id)
@@ -61,8 +62,7 @@ static bool describe(struct arena *arena, const struct json *found, struct image
     return check_architecture(image->reference, json_get_text(found, "Architecture"), error);
 }
 
-/* So that runs which start together make an image once. Without the lock they only waste work. */
-static int lock_image(struct arena *arena, const char *reference)
+int image_lock(struct arena *arena, const char *reference)
 {
     struct error error;
     const char *folder = image_store_cache_folder(arena);
@@ -112,7 +112,7 @@ static bool build(struct image_store *store, const struct recipe *recipe, struct
 static bool build_if_missing(struct image_store *store, struct arena *arena,
                              const struct recipe *recipe, bool needs_base, struct error *error)
 {
-    AUTO_CLOSE int lock = lock_image(arena, recipe->tag);
+    AUTO_CLOSE int lock = image_lock(arena, recipe->tag);
     const struct json *found;
     if (!store->inspect(store, arena, recipe->tag, &found, error))
         return false;
@@ -130,43 +130,25 @@ bool image_build(struct image_store *store, struct arena *arena, const struct se
            (!settings->recipe || build_if_missing(store, arena, &chosen, false, error));
 }
 
-static bool import_host(struct image_store *store, struct arena *arena, struct error *error)
-{
-    AUTO_TAR struct tar root = TAR_NONE;
-    bool made = tar_start(&root, error) && host_image_pack(arena, &root, error) &&
-                tar_finish(&root, error) &&
-                store->import(store, IMAGE_HOST_TAG, "host", root.fd, error);
-    event_progress_end();
-    return made || error_wrap(error, "cannot make an image of this host's tools");
-}
-
-/* Once the host's image exists it is used until the default is built on request, so that no later
- * run waits for a registry. */
-static bool make_default(struct image_store *store, struct arena *arena, struct image *image,
-                         struct error *error)
+/* A failure leaves the fallback's note, by which the run makes its plan anew. */
+static bool make_default(struct image_store *store, struct arena *arena, struct error *error)
 {
     struct recipe recipe = recipe_default(arena);
-    AUTO_CLOSE int lock = lock_image(arena, recipe.tag);
+    AUTO_CLOSE int lock = image_lock(arena, recipe.tag);
     const struct json *found;
     if (!store->inspect(store, arena, recipe.tag, &found, error))
         return false;
     if (found)
         return true;
-    if (!store->inspect(store, arena, IMAGE_HOST_TAG, &found, error))
-        return false;
-    if (!found) {
-        if (get_default_base(store, arena, true, error))
-            return build(store, &recipe, error) ||
-                   error_hint(error, "name another with --image, or use --backend native");
-        event_notice("%s", error->text);
-        if (!import_host(store, arena, error))
-            return false;
-    }
-    image->reference = IMAGE_HOST_TAG;
-    event_notice(
-        "using a small image made of this host's shell and basic tools; with a registry in "
-        "reach, `qodersbx image build` makes the full one");
-    return true;
+    if (fallback_is_noted(arena, store->engine))
+        return error_set(error, "another run could not get the default image");
+    if (get_default_base(store, arena, true, error) && build(store, &recipe, error))
+        return true;
+    event_notice("%s", error->text);
+    if (fallback_note(arena, store->engine, error))
+        event_notice("using --image host, this machine's programs, until `qodersbx image build` "
+                     "has made the default image");
+    return false;
 }
 
 static bool make(struct image_store *store, struct arena *arena, const struct settings *settings,
@@ -184,7 +166,7 @@ static bool make(struct image_store *store, struct arena *arena, const struct se
     if (settings->recipe)
         return image_build(store, arena, settings, error) ||
                error_hint(error, "see .qoder/sandbox.Dockerfile");
-    return make_default(store, arena, image, error);
+    return make_default(store, arena, error);
 }
 
 bool image_obtain(struct image_store *store, struct arena *arena, const struct settings *settings,
@@ -196,18 +178,17 @@ bool image_obtain(struct image_store *store, struct arena *arena, const struct s
         return false;
     bool there = found || (make(store, arena, settings, image, error) &&
                            store->inspect(store, arena, image->reference, &found, error));
-    if (there && describe(arena, found, image, error))
+    if (there && image_describe(arena, found, image, error))
         return true;
     *final = true;
     return false;
 }
 
-bool image_is_current(struct image_store *store, const char *wanted, const struct image *image)
+bool image_is_current(struct image_store *store, const struct image *image)
 {
     AUTO_ARENA struct arena arena = {0};
     struct error error;
     const struct json *found;
-    if (!store->inspect(store, &arena, wanted, &found, &error))
-        return false;
-    return text_equal(wanted, image->reference) ? text_equal(id_of(found), image->id) : !found;
+    return store->inspect(store, &arena, image->reference, &found, &error) &&
+           text_equal(id_of(found), image->id);
 }

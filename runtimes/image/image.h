@@ -4,9 +4,6 @@
 #include "policy/settings/settings.h"
 #include "runtimes/image/image_store.h"
 
-/* Used in place of the default, made of the host's own tools. */
-#define IMAGE_HOST_TAG "qodersbx-host:1"
-
 struct image {
     const char *reference;
     const char *id; /* 64 hexadecimal digits */
@@ -20,8 +17,13 @@ const char *image_reference(struct arena *arena, const struct settings *settings
 /* Finds that image, or pulls or builds it. A failure is `final` if the engine itself works. */
 bool image_obtain(struct image_store *store, struct arena *arena, const struct settings *settings,
                   struct image *image, bool *final, struct error *error);
-/* Whether `wanted` still leads to the image that image_obtain() gave for it. */
-bool image_is_current(struct image_store *store, const char *wanted, const struct image *image);
+/* Completes `image`, which has its reference, from what inspect() found. */
+bool image_describe(struct arena *arena, const struct json *found, struct image *image,
+                    struct error *error);
+/* So that runs which start together make an image once. Without the lock they only waste work. */
+int image_lock(struct arena *arena, const char *reference);
+/* Whether the image's reference still leads to it. */
+bool image_is_current(struct image_store *store, const struct image *image);
 /* Builds the trusted project's recipe, else the default, unless that was done; never falls back. */
 bool image_build(struct image_store *store, struct arena *arena, const struct settings *settings,
                  struct error *error);

@@ -21,6 +21,8 @@ struct image_store {
     /* With `fails_fast`, gives up early on a registry that does not answer. */
     bool (*pull)(struct image_store *store, const char *reference, bool fails_fast,
                  struct error *error);
+    /* Whether a registry soon says that it has the image. Pulls nothing. */
+    bool (*can_pull)(struct image_store *store, const char *reference);
     /* These two read a plain tar file from its start, and leave no image on a failure. */
     bool (*build)(struct image_store *store, const char *tag, const char *kind, int context,
                   struct error *error);

@@ -36,9 +36,6 @@ const char *tar_first_text(struct arena *arena, const struct buffer *bytes, stru
 /* libarchive's last message. */
 const char *tar_last_error(struct archive *archive);
 
-/* host_image.c */
-bool host_image_pack(struct arena *arena, struct tar *tar, struct error *error);
-
 /* repack.c */
 /* `input` holds a tar, compressed or not. */
 bool repack_archive(int input, struct tar *tar, struct error *error);

@@ -175,8 +175,7 @@ static void stop(struct instance *instance)
 static bool is_current(struct instance *instance)
 {
     struct podman *podman = instance->state;
-    return image_is_current(&podman->images.store, instance->plan->target.image,
-                            &podman->container.image);
+    return container_is_current(&podman->images.store, instance, &podman->container);
 }
 
 static unsigned limits_hit(struct instance *instance)
@@ -206,6 +205,7 @@ static struct image_store *open_store(struct arena *arena, const struct settings
 const struct runtime runtime_podman = {
     .name = "podman",
     .root = ROOT_IMAGE,
+    .engine = "podman",
     .automatic = true,
     .probe = probe,
     .start = start,

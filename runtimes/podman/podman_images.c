@@ -37,6 +37,16 @@ static bool pull(struct image_store *store, const char *reference, bool fails_fa
     return podman_command_run(command_of(store), &call, error);
 }
 
+static bool can_pull(struct image_store *store, const char *reference)
+{
+    AUTO_BUFFER struct buffer manifest = {0};
+    struct error error;
+    struct podman_call call = {.words = PODMAN_WORDS("manifest", "inspect", reference),
+                               .output = &manifest,
+                               .timeout_ms = BUILD_LOG_FAST_PULL_MS};
+    return podman_command_run(command_of(store), &call, &error);
+}
+
 /* With no layers kept, a failure leaves none. */
 static bool build(struct image_store *store, const char *tag, const char *kind, int context,
                   struct error *error)
@@ -136,6 +146,7 @@ void podman_images_open(struct podman_images *images, struct arena *arena, const
     images->store = (struct image_store){.engine = "podman",
                                          .inspect = inspect,
                                          .pull = pull,
+                                         .can_pull = can_pull,
                                          .build = build,
                                          .import = import,
                                          .list = list,

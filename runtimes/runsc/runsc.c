@@ -9,6 +9,7 @@ static bool start(const struct probe *probe, struct instance *instance, struct e
 const struct runtime runtime_runsc = {
     .name = "runsc",
     .root = ROOT_IMAGE,
+    .engine = "docker",
     .moves_lose_guards = true,
     .probe = docker_probe,
     .start = start,

@@ -14,6 +14,7 @@ void setup_write(const struct setup *setup, struct buffer *payload)
     wire_put_u32(payload, setup->process_limit);
     wire_put_strings(payload, &setup->environment);
     wire_put_strings(payload, &setup->scratch);
+    wire_put_strings(payload, &setup->links);
     wire_put_strings(payload, &setup->writable);
     wire_put_strings(payload, &setup->mount_points);
     wire_put_text(payload, setup->engine_settings);
@@ -42,6 +43,7 @@ bool setup_read(struct arena *arena, struct wire *payload, struct setup *setup, 
     setup->process_limit = wire_get_u32(payload);
     setup->environment = wire_get_strings(payload, arena);
     setup->scratch = wire_get_strings(payload, arena);
+    setup->links = wire_get_strings(payload, arena);
     setup->writable = wire_get_strings(payload, arena);
     setup->mount_points = wire_get_strings(payload, arena);
     setup->engine_settings = wire_get_text(payload, arena);

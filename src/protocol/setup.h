@@ -30,6 +30,7 @@ struct setup {
     uint32_t process_limit;            /* RLIMIT_NPROC for commands, or 0 */
     struct strings environment;        /* the image's; a command's own variables win */
     struct strings scratch;            /* tmpfs folders that may have taken on an image's mode */
+    struct strings links;              /* to make in those: a path and its target, in turn */
     struct strings writable;           /* if any are named, Landlock allows writing only there */
     VECTOR(struct setup_check) checks; /* the mounts that init finds must be the ones planned */
     /* Where an engine builds the sandbox: all that it may mount, and where its own settings are. */

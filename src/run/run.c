@@ -47,10 +47,9 @@ static bool check_folder(struct arena *arena, const struct plan *plan, struct er
 }
 
 static bool build_plan(struct arena *arena, const struct run_request *request,
-                       const struct runtime *runtime, const struct plan_findings *findings,
+                       struct plan_target target, const struct plan_findings *findings,
                        struct plan *plan, struct error *error)
 {
-    struct plan_target target = runtime_target(arena, runtime, request->settings);
     return plan_build_from(arena, request->settings, &target, findings, plan, error) &&
            (!request->here || check_folder(arena, plan, error));
 }
@@ -60,17 +59,21 @@ bool run_plan(struct arena *arena, const struct run_request *request, struct pla
 {
     const struct runtime *runtime = runtime_guess(arena, request->settings, error);
     struct run_request whole = *request;
-    return runtime && env_files_apply(arena, &whole.settings, error) &&
-           build_plan(arena, &whole, runtime, NULL, plan, error);
+    if (!runtime || !env_files_apply(arena, &whole.settings, error))
+        return false;
+    struct plan_target target =
+        (request->escalate ? runtime_target : runtime_foresee)(arena, runtime, whole.settings);
+    return build_plan(arena, &whole, target, NULL, plan, error);
 }
 
-static enum attempt start_on(struct run *run, const struct runtime *runtime, struct probe *probe,
+static enum attempt try_once(struct run *run, const struct runtime *runtime, struct probe *probe,
                              struct error *error)
 {
     bool is_warm = run->request.is_warm;
     if (runtime->begin && !is_warm)
         runtime->begin(run->arena, run->settings, probe);
-    if (!build_plan(run->arena, &run->request, runtime, NULL, &run->plan, error) ||
+    struct plan_target target = runtime_target(run->arena, runtime, run->settings);
+    if (!build_plan(run->arena, &run->request, target, NULL, &run->plan, error) ||
         !admission_pass(&run->admission, &run->plan, error)) {
         if (runtime->abandon && !is_warm)
             runtime->abandon(probe);
@@ -82,6 +85,18 @@ static enum attempt start_on(struct run *run, const struct runtime *runtime, str
         return ATTEMPT_STARTED;
     bool is_final = is_warm ? run->client.failure_is_final : run->sandbox.instance.failure_is_final;
     return is_final ? ATTEMPT_FAILED : ATTEMPT_TRY_ANOTHER;
+}
+
+/* Only a start finds that the default image cannot be had, or that it is there after all. Either
+ * calls for another plan. */
+static enum attempt start_on(struct run *run, const struct runtime *runtime, struct probe *probe,
+                             struct error *error)
+{
+    enum attempt attempt = try_once(run, runtime, probe, error);
+    if (attempt == ATTEMPT_STARTED ||
+        runtime_target(run->arena, runtime, run->settings).root == run->plan.target.root)
+        return attempt;
+    return try_once(run, runtime, probe, error);
 }
 
 static bool start_on_first_that_works(struct run *run, struct error *error)
@@ -128,7 +143,8 @@ static bool reach_warm_sandbox(struct run *run, struct error *error)
     /* Once connected, the keeper examines its sandbox while we plan and judge. Its findings serve
      * this plan only: a keeper that does not fit may have scanned by other rules. */
     if (runtime && client_connect(client) &&
-        build_plan(run->arena, &run->request, runtime, client->findings, &run->plan, error)) {
+        build_plan(run->arena, &run->request, runtime_target(run->arena, runtime, run->settings),
+                   client->findings, &run->plan, error)) {
         client_greet(client, &run->plan);
         admission_judge(&run->admission, &run->plan);
         if (client_await(client))

@@ -43,11 +43,11 @@ def test_secrets_are_removed_and_the_rest_passes(box):
     seen = environment_inside(box, env=env)
     assert not seen.keys() & {*REMOVED, "DOCKER_HOST"}
     assert {name: seen.get(name) for name in PASSED} == PASSED
-    if box.backend in engines.HOST_BACKENDS:
+    if box.shows_host:
         assert (seen["PATH"], seen["SSL_CERT_FILE"]) == (path, certificates)
     else:
         assert str(box.root) not in seen["PATH"] and "SSL_CERT_FILE" not in seen
-    if box.backend in engines.IMAGE_BACKENDS:
+    if box.backend in engines.IMAGE_BACKENDS and not box.shows_host:
         assert seen["PATH"] == engines.SYSTEM_PATH
 
     options = flags("-e", *REMOVED, "SSL_CERT_FILE", "NEW_TOKEN=a=b", "PATH=/bin:/usr/bin")

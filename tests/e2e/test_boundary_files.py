@@ -37,8 +37,9 @@ def test_only_the_workspace_and_grants_are_reached(box):
     inside(box, options=grants, works=reads + writes)
 
 
-@on(*engines.HOST_BACKENDS)
+@on(but=["lxc"])
 def test_the_system_is_read_only_and_the_rest_unseen(box, probe, isolated):
+    box.image = "host"
     writes = [f"./probe writable {path}" for path in ("/usr", "/usr/bin/env", "/etc", "/opt")]
     writes += [f"./probe writable /proc/sys/kernel/{name}" for name in ("core_pattern", "hostname")]
     writes += ["./probe writable /sys/kernel"]
@@ -52,8 +53,10 @@ def test_the_system_is_read_only_and_the_rest_unseen(box, probe, isolated):
     on_host(box, unseen + (writes + private if box.user is engines.ROOT else []))
 
 
-@on(*engines.HOST_BACKENDS)
+@on(but=["lxc"])
 def test_toolchains_under_home_run_without_their_credentials(box):
+    box.image = "host"
+
     def script(path, line):
         return box.write(box.home / path, f"#!/bin/sh\n{line}\n", 0o755)
 

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.usefixtures("isolated")
 
 
 def look_up(box, name):
-    return f"getent hosts {name}" if box.backend in engines.HOST_BACKENDS else f"nslookup {name}"
+    return f"getent hosts {name}" if box.shows_host else f"nslookup {name}"
 
 
 def assert_reaches_nothing(box, servers, options):

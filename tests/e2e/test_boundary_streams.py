@@ -106,7 +106,7 @@ def test_closed_streams_do_no_harm(box, redirection):
 
 @on()
 def test_a_script_runs_in_bash_or_else_in_sh(box):
-    has_bash = box.backend not in engines.IMAGE_BACKENDS
+    has_bash = box.shows_host or box.backend == "lxc"
     result = box.run(options=["-c", 'echo "${BASH_VERSION:+bash}" | cat; exit 5'])
     assert (result.status, result.out) == (5, "bash\n" if has_bash else "\n")
 

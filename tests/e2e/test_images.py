@@ -68,17 +68,11 @@ def test_a_missing_image_is_pulled_by_tag_or_digest(box):
 def test_the_default_image_and_a_projects_own(box):
     with images.own_engine(box):
         # No registry is in reach.
-        first = run(box, "echo a b | awk '{print $2}' | sed s/b/ran/; git --version").ok()
-        assert first.lines[0] == "ran" and "cannot pull" in first.err and "small image" in first.err
-        missing = box.cli("run", "--backend", box.backend, "--", "cargo")
-        assert missing.status == 127 and "pull" not in missing.err
-        assert "qodersbx-host:" in missing.err and "--backend native" in missing.err
-        assert "* qodersbx-host:" in image(box, "list").ok().out
         image(box, "build").refused("cannot pull")
 
         default = image(box, "import", images.busybox_tar()).ok().out.strip()
         box.write(RECIPE, "FROM qodersbx\nRUN echo one >/made\n")
-        assert "small image" not in run(box, "test -e /bin/busybox -a ! -e /made").ok().err
+        run(box, "test -e /bin/busybox -a ! -e /made").ok()
         box.cli("trust").ok()
         assert "building" in run(box, "grep one /made").ok().err
         trust(box, "FROM qodersbx\nRUN echo two >/made\n")
@@ -87,7 +81,7 @@ def test_the_default_image_and_a_projects_own(box):
 
         listed = {row["image"]: row for row in image(box, "list", "--json").ok().json()}
         kinds = sorted(row["kind"] for row in listed.values())
-        assert kinds == ["host", "imported", "project", "project"]
+        assert kinds == ["imported", "project", "project"]
         assert [name for name, row in listed.items() if row["current"]] == [tag]
         assert default in listed and f"* {tag}" in image(box, "list").ok().out
 

@@ -103,7 +103,7 @@ def test_variables_of_the_host(box, servers):
 
     always = {"TMPDIR", "XDG_CACHE_HOME", "PREFIX"}
     assert passed("--backend", "native") & set(env) == always | {"TOOLS"}
-    assert passed("--backend", "docker") & {*env, "PATH"} == always
+    assert passed("--backend", "docker", "--image", "any") & {*env, "PATH"} == always
     assert passed("--backend", "native", "--allow-path", agent) > {"SSH_AUTH_SOCK", "ANY_NAME"}
     box.sh('mktemp -d && mkdir "$XDG_CACHE_HOME" && git config -l', env=env).ok()
 

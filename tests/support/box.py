@@ -61,6 +61,7 @@ class Box:
     def __init__(self, binary, backend="native", user=engines.ORDINARY, verb="run"):
         self.binary, self.backend, self.user, self.verb = binary, backend, user, verb
         self.image = engines.BUSYBOX_IMAGE
+        self.prefers_host = False  # the image "host" stands in for those with ordinary tools
         self.root = Path(tempfile.mkdtemp(prefix="t", dir=engines.SCRATCH)).resolve()
         self.own(self.root)
         self.home = self.mkdir(self.root / "home")
@@ -166,8 +167,20 @@ class Box:
         return self.host(self.binary, *arguments, **keywords)
 
     @property
+    def image_in_use(self):
+        has_tools = self.image in (engines.BUSYBOX_IMAGE, engines.TOOLS_IMAGE)
+        return "host" if self.prefers_host and has_tools else self.image
+
+    @property
+    def shows_host(self):
+        """Whether a command gets this machine's programs."""
+        if self.backend in engines.IMAGE_BACKENDS:
+            return self.image_in_use == "host"
+        return self.backend in engines.HOST_BACKENDS
+
+    @property
     def backend_options(self):
-        image = ["--image", self.image] if self.backend in engines.IMAGE_BACKENDS else []
+        image = ["--image", self.image_in_use] if self.backend in engines.IMAGE_BACKENDS else []
         return ["--backend", self.backend, *image]
 
     def argv(self, *command, options=()):

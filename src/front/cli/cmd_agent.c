@@ -91,10 +91,10 @@ static void show_installation(struct agent *agent)
 static bool uses_host_programs(struct agent *agent)
 {
     struct settings *settings = &agent->invocation.settings;
-    if (!settings->backend.value)
-        return !settings->image.value && (agent->path || !settings->recipe);
-    const struct runtime *named = *runtime_candidates(agent->arena, settings);
-    return named && named->root == ROOT_HOST;
+    if (!settings->backend.value && !settings->image.value)
+        return agent->path || !settings->recipe;
+    const struct runtime *first = *runtime_candidates(agent->arena, settings);
+    return first && runtime_foresee(agent->arena, first, settings).root == ROOT_HOST;
 }
 
 static int confine_whole(struct agent *agent)
@@ -108,7 +108,7 @@ static int confine_whole(struct agent *agent)
         return refuse_missing(agent);
     if (is_hosts)
         show_installation(agent);
-    settings->needs_host_programs = is_hosts;
+    settings->needs_host_programs = is_hosts && !settings->image.value;
     if (!agent->preset.name && network_mode_is_off(settings->network.mode))
         event_notice(
             "%s has no preset, so it gets no network and no key; add --allow-domain and -e",

@@ -156,10 +156,6 @@ static bool list(struct image_job *job, struct error *error)
     if (!images)
         return error_wrap(error, "cannot list the images");
     job->current = image_reference(job->arena, &job->invocation.settings);
-    const struct json *found;
-    if (text_equal(job->current, recipe_default(job->arena).tag) &&
-        job->store->inspect(job->store, job->arena, job->current, &found, error) && !found)
-        job->current = IMAGE_HOST_TAG;
     struct json *rows = json_new(job->arena, JSON_ARRAY);
     JSON_EACH (image, images) {
         const struct json *names = json_get(image, "Names");

@@ -20,7 +20,7 @@ bool cmd_plan_build(struct arena *arena, const struct settings *settings, struct
     const struct runtime *runtime = runtime_guess(arena, settings, error);
     if (!runtime || !env_files_apply(arena, &settings, error))
         return false;
-    struct plan_target target = runtime_target(arena, runtime, settings);
+    struct plan_target target = runtime_foresee(arena, runtime, settings);
     return plan_build(arena, settings, &target, plan, error);
 }
 
@@ -129,7 +129,10 @@ void cmd_plan_print(struct arena *arena, const struct plan *plan)
     const struct settings *settings = plan->settings;
     say_warnings(plan);
     print_line(arena, "backend", plan->target.backend, settings->backend.origin);
-    print_line(arena, "image", plan->target.image, settings->image.origin);
+    bool falls_back = plan->target.root == ROOT_HOST && !settings->image.value;
+    print_line(arena, "image", plan->target.image,
+               falls_back ? "the default image cannot be had; `qodersbx image build` tries again"
+                          : settings->image.origin);
     print_line(arena, "workspace", settings->workspace.identity, NULL);
     print_network(arena, &settings->network);
     print_limits(arena, &settings->limits);

@@ -54,7 +54,7 @@ static struct plan_answer why_loopback(struct arena *arena, const struct plan *p
                 NULL};
     const char *mode = with_origin(arena, settings_network_name(network->mode), network->origin);
     if (network->mode == NETWORK_LOCALHOST ||
-        (network->mode == NETWORK_FULL && plan->target.root == ROOT_HOST))
+        (network->mode == NETWORK_FULL && plan_is_beside_host(plan)))
         return (struct plan_answer){true, "allowed", arena_format(arena, "the network is %s", mode),
                                     NULL};
     return (struct plan_answer){false, "not allowed",

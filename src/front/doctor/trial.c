@@ -4,8 +4,8 @@
 #include "guest/init/self_test.h"
 #include "run/sandbox/command.h"
 #include "run/sandbox/sandbox.h"
+#include "runtimes/image/fallback.h"
 #include "runtimes/image/image.h"
-#include "runtimes/image/tar.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -13,8 +13,6 @@
 #include <sys/file.h>
 
 #define PROGRAM_INSIDE PLAN_OWN_FOLDER "/doctor"
-/* Not the host-made image: once that exists, no run builds the default unasked. */
-#define EMPTY_IMAGE "qodersbx-doctor:1"
 
 enum { COMMAND_MS = 30 * 1000 };
 
@@ -29,6 +27,7 @@ struct trial {
     struct buffer printed;
     struct outcome outcome;
     bool has_ended;
+    bool has_fallen_back;
     const char *note; /* on the image */
 };
 
@@ -42,40 +41,34 @@ struct json *trial_report(struct arena *arena, const char *name, bool usable, co
     return report;
 }
 
-static bool import_empty_image(struct image_store *store, struct error *error)
-{
-    AUTO_TAR struct tar root = TAR_NONE;
-    return (tar_start(&root, error) && tar_add_text(&root, "empty", "", error) &&
-            tar_finish(&root, error) &&
-            store->import(store, EMPTY_IMAGE, "doctor", root.fd, error)) ||
-           error_wrap(error, "cannot make an empty image to try");
-}
-
-/* The image that a run would get if it is there; nothing is ever pulled or built. */
+/* The image that a run would get if it is there, else the host's; nothing is pulled or built. */
 static const char *find_image(struct trial *trial, struct image_store *store, struct error *error)
 {
-    const char *wanted = image_reference(trial->arena, trial->settings);
-    const char *const choices[] = {wanted, IMAGE_HOST_TAG, EMPTY_IMAGE};
-    for (size_t i = 0; i < COUNT_OF(choices); i++) {
-        const struct json *found;
-        if (!store->inspect(store, trial->arena, choices[i], &found, error))
-            return NULL;
-        if (found)
-            return choices[i];
-        if (trial->settings->image.value && trial->settings->image_must_be_local) {
-            error_set(error,
-                      "the image %s is not on this machine, and an untrusted project cannot have "
-                      "it pulled; run `qodersbx trust`",
-                      wanted);
-            return NULL;
-        }
-        trial->note = arena_format(trial->arena, "; the image %s is not here yet", wanted);
+    const struct settings *settings = trial->settings;
+    const char *wanted = image_reference(trial->arena, settings);
+    const struct json *found = NULL;
+    bool is_host = text_equal(wanted, SETTINGS_HOST_IMAGE);
+    if (!is_host && !store->inspect(store, trial->arena, wanted, &found, error))
+        return NULL;
+    if (found || is_host) {
+        trial->note = arena_format(trial->arena, "; with the image %s", wanted);
+        return wanted;
     }
-    return import_empty_image(store, error) ? EMPTY_IMAGE : NULL;
+    if (settings->image.value && settings->image_must_be_local) {
+        error_set(error,
+                  "the image %s is not on this machine, and an untrusted project cannot have it "
+                  "pulled; run `qodersbx trust`",
+                  wanted);
+        return NULL;
+    }
+    bool falls_back = fallback_applies(settings) &&
+                      (trial->has_fallen_back || fallback_foresee(store, trial->arena));
+    trial->note = falls_back ? "; with the image host, since the default cannot be had"
+                             : arena_format(trial->arena, "; the image %s is not here yet", wanted);
+    return SETTINGS_HOST_IMAGE;
 }
 
-static bool choose_image(struct trial *trial, const struct fixture_folders *folders,
-                         struct error *error)
+static bool choose_image(struct trial *trial, struct error *error)
 {
     struct settings *settings = trial->settings;
     if (!trial->runtime->open_store)
@@ -84,10 +77,6 @@ static bool choose_image(struct trial *trial, const struct fixture_folders *fold
         trial->runtime->open_store(trial->arena, settings, &trial->probe, error);
     if (!store)
         return false;
-    /* Two backends may share an engine, and should not both import. */
-    AUTO_CLOSE int lock = open(folders->own, O_RDONLY | O_CLOEXEC);
-    if (lock >= 0)
-        flock(lock, LOCK_EX);
     const char *image = find_image(trial, store, error);
     if (store->close)
         store->close(store);
@@ -95,6 +84,19 @@ static bool choose_image(struct trial *trial, const struct fixture_folders *fold
     settings->image_must_be_local = true;
     settings->recipe = NULL;
     return image;
+}
+
+/* Two backends may share an engine, and should not both make the image. Returns a lock, or -1. */
+static int await_engine(const struct trial *trial, const struct fixture_folders *folders)
+{
+    const char *engine = trial->runtime->engine;
+    if (!engine || trial->plan.target.root != ROOT_HOST)
+        return -1;
+    int lock = open(arena_format(trial->arena, "%s/%s.lock", folders->own, engine),
+                    O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (lock >= 0)
+        flock(lock, LOCK_EX);
+    return lock;
 }
 
 static bool make_plan(struct trial *trial, struct error *error)
@@ -192,15 +194,18 @@ struct json *trial_run(struct arena *arena, const struct runtime *runtime,
     struct fixture fixture;
     struct proofs proofs = {0};
     struct error error;
+    /* The fixture brings a state folder of its own, which lacks the note. */
+    trial.has_fallen_back = runtime->engine && fallback_is_noted(arena, runtime->engine);
     bool usable = fixture_set(arena, folders, runtime->name, &fixture, &error) &&
                   runtime_admit(arena, runtime, settings, &trial.probe, &error) &&
-                  choose_image(&trial, folders, &error);
+                  choose_image(&trial, &error);
     if (usable) {
         fixture_adopt(arena, &fixture, settings);
         usable = make_plan(&trial, &error);
     }
     if (usable && folders->temporary)
         proofs = proofs_prepare(arena, &fixture, &trial.plan);
+    AUTO_CLOSE int lock = await_engine(&trial, folders);
     usable = usable && run_inside(&trial, &proofs, &error);
     const char *found = trial.probe.detail ? trial.probe.detail : "it works";
     struct json *report = trial_report(arena, runtime->name, usable,

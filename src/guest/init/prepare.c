@@ -1,6 +1,7 @@
 #include "guest/init/prepare.h"
 
 #include "base/file.h"
+#include "base/path.h"
 #include "guest/confine/engine_check.h"
 #include "guest/confine/harden.h"
 #include "guest/confine/interfaces.h"
@@ -86,6 +87,18 @@ static bool open_up_scratch(const struct setup *setup, struct error *error)
     return true;
 }
 
+static bool make_links(const struct strings *links, struct error *error)
+{
+    AUTO_ARENA struct arena arena = {0};
+    for (size_t i = 0; i + 1 < links->count; i += 2) {
+        if (!file_make_folders(path_parent(&arena, links->items[i]), 0755, error))
+            return false;
+        if (symlink(links->items[i + 1], links->items[i]) < 0)
+            return error_errno(error, "cannot make the link %s", links->items[i]);
+    }
+    return true;
+}
+
 static bool settle_rights(const struct setup *setup, struct error *error)
 {
     if (!harden_bounding_set(error))
@@ -142,8 +155,8 @@ bool prepare_init(const struct setup *setup, struct error *error)
 {
     command_uid = setup->uid;
     if (!check_kernel(setup, error) || !check_mounts(setup, error) ||
-        !open_up_scratch(setup, error) || (setup->links_down && !interfaces_lower_others(error)) ||
-        !harden_keyring(error) ||
+        !open_up_scratch(setup, error) || !make_links(&setup->links, error) ||
+        (setup->links_down && !interfaces_lower_others(error)) || !harden_keyring(error) ||
         (setup->writable.count && !landlock_restrict(&setup->writable, error)) ||
         !settle_rights(setup, error))
         return false;

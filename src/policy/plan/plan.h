@@ -61,7 +61,7 @@ struct plan_user {
 struct plan_target {
     const char *backend;
     enum root_kind root;
-    const char *image; /* NULL unless ROOT_IMAGE */
+    const char *image; /* NULL unless an engine runs it; with ROOT_HOST, SETTINGS_HOST_IMAGE */
     /* A guard is lost when the host moves its folder. No command may then move one, so that a move
      * is known to be the host's. */
     bool moves_lose_guards;
@@ -80,6 +80,12 @@ struct plan {
     struct plan_notes *notes;   /* what only this layer reads */
     struct mount_index *index;  /* of the mounts, by path; mount_index.c keeps it */
 };
+
+/* Whether the network "full" is the host's own, loopback included, and not a container's. */
+static inline bool plan_is_beside_host(const struct plan *plan)
+{
+    return plan->target.root == ROOT_HOST && !plan->target.image;
+}
 
 /* Reads the host and changes nothing. */
 bool plan_build(struct arena *arena, const struct settings *settings,

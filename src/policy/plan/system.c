@@ -25,7 +25,7 @@ bool system_has_folder(struct arena *arena, const char *path)
 
 static void add_host_folders(struct draft *draft)
 {
-    bool online = draft->settings->network.mode == NETWORK_FULL;
+    bool online = draft->settings->network.mode == NETWORK_FULL && plan_is_beside_host(draft->plan);
     struct table table = table_read(draft->arena, system_table);
     EACH (row, &table) {
         struct place place;

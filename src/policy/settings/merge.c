@@ -1,5 +1,7 @@
 #include "policy/settings/merge.h"
 
+#include "policy/settings/settings.h"
+
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,8 +30,9 @@ static bool restricts(const struct key *key, const struct value *now, const stru
     case LEEWAY_NONE:
         return false;
     case LEEWAY_ANY:
-    case LEEWAY_LOCAL_IMAGE:
         return true;
+    case LEEWAY_LOCAL_IMAGE:
+        return !text_equal(asked->text, SETTINGS_HOST_IMAGE);
     case LEEWAY_TURN_ON:
         return asked->number;
     case LEEWAY_LOWER:

@@ -110,6 +110,9 @@ static inline struct workspace workspace_at(const char *folder)
     return (struct workspace){folder, folder, folder};
 }
 
+/* The image that stands for the host's own programs, as the native backend shows them. */
+#define SETTINGS_HOST_IMAGE "host"
+
 /* A new field needs a line in snapshot.c. */
 struct settings {
     const char *home;   /* a real path, as are the next three */

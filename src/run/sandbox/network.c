@@ -232,7 +232,7 @@ bool network_start(struct sandbox *sandbox, const struct probe *probe, struct er
     *network = (struct network){
         .peer = &sandbox->peer,
         .settings = settings,
-        .shares_loopback = settings->mode == NETWORK_FULL && plan->target.root == ROOT_HOST,
+        .shares_loopback = settings->mode == NETWORK_FULL && plan_is_beside_host(plan),
         .workers = workers,
         .publications = arena_alloc(sandbox->instance.arena,
                                     settings->published.count * sizeof(struct publication))};

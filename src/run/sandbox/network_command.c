@@ -216,7 +216,7 @@ bool network_command_start(struct network_command *command, const struct sandbox
     const struct plan *plan = served->instance.plan;
     command->loop = served->peer.loop;
     command->check = (struct timer){.expired = on_check, .context = command};
-    if (plan->target.root == ROOT_HOST && (command->claim = port_claim_take(PLAN_PROXY_PORT)) < 0)
+    if (plan_is_beside_host(plan) && (command->claim = port_claim_take(PLAN_PROXY_PORT)) < 0)
         return port_is_taken("another sandbox (see `qodersbx ps`)", error);
     if (!start_sandbox(command, served, probe, error))
         return false;

@@ -113,7 +113,8 @@ static void connect_to_init(struct sandbox *sandbox)
 {
     struct peer *peer = &sandbox->peer;
     const struct instance *instance = &sandbox->instance;
-    peer->image = instance->image ? instance->image : instance->plan->target.image;
+    const struct plan_target *target = &instance->plan->target;
+    peer->image = target->root == ROOT_IMAGE ? target->image : NULL;
     peer->channel = channel_new(peer->loop, &instance->link);
     channel_on(peer->channel, MESSAGE_READY, on_sign_of_life, sandbox);
     channel_on(peer->channel, MESSAGE_PING, on_sign_of_life, sandbox);

@@ -73,7 +73,7 @@ struct sha256_hex warm_key(const struct plan *plan)
     add_file(&hash, "/proc/self/exe", true); /* an upgrade may speak another protocol */
     for (size_t i = 0; i < COUNT_OF(namespaces); i++)
         add_file(&hash, namespaces[i], false);
-    for (size_t i = 0; plan->target.root == ROOT_IMAGE && i < COUNT_OF(engine_variables); i++)
+    for (size_t i = 0; plan->target.image && i < COUNT_OF(engine_variables); i++)
         sha256_add_field(&hash, getenv(engine_variables[i]));
     return sha256_finish_hex(&hash);
 }
