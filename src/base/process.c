@@ -8,7 +8,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -71,6 +70,15 @@ void process_restore_file_limit(void)
 {
     if (first_file_limit.rlim_max)
         setrlimit(RLIMIT_NOFILE, &first_file_limit);
+}
+
+void process_read_limits(struct rlimit limits[RLIM_NLIMITS])
+{
+    for (unsigned resource = 0; resource < RLIM_NLIMITS; resource++)
+        if (getrlimit(resource, &limits[resource]) < 0)
+            limits[resource] = (struct rlimit){RLIM_INFINITY, RLIM_INFINITY};
+    if (first_file_limit.rlim_max)
+        limits[RLIMIT_NOFILE] = first_file_limit;
 }
 
 static _Noreturn void become(const struct process_options *options, pid_t parent)

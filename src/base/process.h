@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
 /* The program of that name on PATH, or NULL. Relative entries, and whatever leads into one of the
@@ -49,6 +50,8 @@ int process_shell_status(int wait_status);
 /* Lifts the limit on open files to its ceiling. Programs that use select() need it put back. */
 void process_raise_file_limit(void);
 void process_restore_file_limit(void);
+/* Every limit, with that one as it was before. */
+void process_read_limits(struct rlimit limits[RLIM_NLIMITS]);
 /* Overwrite the arguments and the environment that /proc shows. Pointers into them go bad. */
 void process_set_title(const char *title);
 void process_wipe_environment(void);

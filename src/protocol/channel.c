@@ -237,7 +237,7 @@ void channel_send_descriptors(struct channel *channel, enum message_type type, u
         .type = (uint8_t)type, .id = id, .length = payload ? (uint32_t)payload->length : 0};
     int fds[MESSAGE_MAX_DESCRIPTORS] = {0};
     for (size_t i = 0; i < count; i++) {
-        frame.uses |= (uint8_t)(descriptors[i].use << (2 * i));
+        frame.uses |= (uint32_t)descriptors[i].use << (2 * i);
         fds[i] = descriptors[i].fd;
         if (!channel->link.passes_descriptors)
             tunnel_open(&channel->tunnels, &descriptors[i]);

@@ -29,12 +29,12 @@ enum message_type {
     MESSAGE_SCAN,       /* to a keeper, which answers with what its scan of the workspace found */
     MESSAGE_SAY,        /* from a keeper: a line for the user */
     MESSAGE_DISCARD,    /* to a keeper: pipes that a background job still writes to */
-    MESSAGE_INTAKE,     /* to init, which answers with the command's struct intake */
+    MESSAGE_INTAKE,     /* to init, which answers with the command's struct intakes */
     MESSAGE_TERMINATE,  /* to init: SIGTERM for all; it answers once they have ended */
     MESSAGE_TYPE_COUNT,
 };
 
-enum { MESSAGE_MAX_DESCRIPTORS = 4 };
+enum { MESSAGE_MAX_DESCRIPTORS = 12 };
 
 /* What the receiver does with a descriptor. */
 enum descriptor_use { USE_READ = 1, USE_WRITE = 2, USE_SOCKET = USE_READ | USE_WRITE };

@@ -5,7 +5,7 @@
 
 void frame_write_header(const struct frame *frame, char header[FRAME_HEADER_SIZE])
 {
-    uint32_t words[] = {htole32(frame->type | (uint32_t)frame->uses << 8), htole32(frame->id),
+    uint32_t words[] = {htole32(frame->type | frame->uses << 8), htole32(frame->id),
                         htole32(frame->length)};
     memcpy(header, words, FRAME_HEADER_SIZE);
 }
@@ -17,12 +17,12 @@ enum frame_state frame_read(const char *bytes, size_t available, struct frame *f
     struct wire header = {.next = (const unsigned char *)bytes, .left = FRAME_HEADER_SIZE};
     uint32_t first = wire_get_u32(&header);
     frame->type = (uint8_t)first;
-    frame->uses = (uint8_t)(first >> 8);
+    frame->uses = first >> 8;
     frame->id = wire_get_u32(&header);
     frame->length = wire_get_u32(&header);
     bool is_message = frame->type >= MESSAGE_SETUP && frame->type < MESSAGE_TYPE_COUNT;
     bool is_tunnel = frame->type >= FRAME_DATA && frame->type <= FRAME_REFUSE && !frame->uses;
-    if (first >> 16 || frame->length > FRAME_MAX_PAYLOAD || !(is_message || is_tunnel))
+    if (frame->length > FRAME_MAX_PAYLOAD || !(is_message || is_tunnel))
         return FRAME_MALFORMED;
     return available - FRAME_HEADER_SIZE < frame->length ? FRAME_PARTIAL : FRAME_WHOLE;
 }

@@ -1,6 +1,6 @@
 /* A frame is a header and a payload. The header, little-endian:
  *
- *   u8 type   u8 uses (two bits for each descriptor)   u16 zero   u32 id   u32 payload length
+ *   u8 type   u24 uses (two bits for each descriptor)   u32 id   u32 payload length
  */
 #pragma once
 
@@ -22,7 +22,7 @@ enum {
 
 struct frame {
     uint8_t type;
-    uint8_t uses;
+    uint32_t uses;
     uint32_t id;
     uint32_t length;
 };

@@ -9,11 +9,13 @@ void spawn_write(const struct spawn *spawn, struct buffer *payload)
     wire_put_text(payload, spawn->folder);
     wire_put_text(payload, spawn->missing_hint);
     wire_put_u32(payload, spawn->umask);
+    wire_put_bytes(payload, spawn->limits, sizeof spawn->limits);
     wire_put_u32(payload, spawn->ignored_signals);
     wire_put_u64(payload, spawn->timeout_ms);
     wire_put_u32(payload, spawn->is_last);
     for (size_t i = 0; i < COUNT_OF(spawn->routes); i++)
         wire_put_u32(payload, spawn->routes[i]);
+    wire_put_bytes(payload, &spawn->passed, sizeof spawn->passed);
     wire_put_u32(payload, spawn->input_length);
     wire_put_bytes(payload, spawn->input, spawn->input_length);
     wire_put_u32(payload, spawn->has_terminal);
@@ -32,7 +34,8 @@ static bool routes_fit(const struct spawn *spawn, size_t descriptor_count)
         if (!fits && !(i == STDIN_FILENO && route == SPAWN_ROUTE_FILE))
             return false;
     }
-    return descriptor_count >= first;
+    return spawn->passed.count <= SPAWN_MAX_PASSED &&
+           descriptor_count >= first + spawn->passed.count;
 }
 
 bool spawn_read(struct arena *arena, struct message *message, struct spawn *spawn)
@@ -46,11 +49,13 @@ bool spawn_read(struct arena *arena, struct message *message, struct spawn *spaw
     spawn->folder = wire_get_text(payload, arena);
     spawn->missing_hint = wire_get_text(payload, arena);
     spawn->umask = wire_get_u32(payload);
+    wire_get_bytes(payload, spawn->limits, sizeof spawn->limits);
     spawn->ignored_signals = wire_get_u32(payload);
     spawn->timeout_ms = wire_get_u64(payload);
     spawn->is_last = wire_get_u32(payload);
     for (size_t i = 0; i < COUNT_OF(spawn->routes); i++)
         spawn->routes[i] = wire_get_u32(payload);
+    wire_get_bytes(payload, &spawn->passed, sizeof spawn->passed);
     spawn->input_length = wire_get_u32(payload);
     spawn->input = wire_take(payload, spawn->input_length);
     spawn->has_terminal = wire_get_u32(payload);
@@ -60,16 +65,22 @@ bool spawn_read(struct arena *arena, struct message *message, struct spawn *spaw
     return wire_is_whole(payload) && routes_fit(spawn, message->descriptor_count);
 }
 
-void spawn_write_intake(const struct intake *intake, struct buffer *payload)
+void spawn_write_intakes(const struct intakes *intakes, struct buffer *payload)
 {
-    wire_put_u64(payload, intake->arrived);
-    wire_put_u64(payload, intake->unread);
+    for (size_t i = 0; i < COUNT_OF(intakes->of); i++) {
+        wire_put_u64(payload, intakes->of[i].arrived);
+        wire_put_u64(payload, intakes->of[i].unread);
+    }
 }
 
-struct intake spawn_read_intake(struct wire *payload)
+struct intakes spawn_read_intakes(struct wire *payload)
 {
-    uint64_t arrived = wire_get_u64(payload);
-    return (struct intake){arrived, wire_get_u64(payload)};
+    struct intakes intakes;
+    for (size_t i = 0; i < COUNT_OF(intakes.of); i++) {
+        intakes.of[i].arrived = wire_get_u64(payload);
+        intakes.of[i].unread = wire_get_u64(payload);
+    }
+    return intakes;
 }
 
 void spawn_write_outcome(const struct outcome *outcome, struct buffer *payload)
@@ -79,7 +90,7 @@ void spawn_write_outcome(const struct outcome *outcome, struct buffer *payload)
     wire_put_u32(payload, outcome->timed_out);
     wire_put_u32(payload, outcome->limits_hit);
     wire_put_u32(payload, outcome->leaves_processes);
-    spawn_write_intake(&outcome->intake, payload);
+    spawn_write_intakes(&outcome->intakes, payload);
     for (size_t i = 0; i < COUNT_OF(outcome->totals); i++)
         wire_put_u64(payload, outcome->totals[i]);
 }
@@ -91,7 +102,7 @@ bool spawn_read_outcome(struct wire *payload, struct outcome *outcome)
     outcome->timed_out = wire_get_u32(payload);
     outcome->limits_hit = wire_get_u32(payload);
     outcome->leaves_processes = wire_get_u32(payload);
-    outcome->intake = spawn_read_intake(payload);
+    outcome->intakes = spawn_read_intakes(payload);
     for (size_t i = 0; i < COUNT_OF(outcome->totals); i++)
         outcome->totals[i] = wire_get_u64(payload);
     return wire_is_whole(payload) && outcome->status <= UINT8_MAX;

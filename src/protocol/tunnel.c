@@ -25,6 +25,7 @@ struct tunnel {
     uint64_t moved; /* both ways */
     /* From the descriptor to the link. */
     bool reading;
+    uint64_t sent;
     uint32_t credit;
     /* From the link to the descriptor. */
     bool writing;
@@ -137,6 +138,7 @@ static void read_some(struct tunnel *tunnel)
         struct frame frame = {.type = FRAME_DATA, .id = tunnel->id, .length = (uint32_t)got};
         outbox_commit(outbox, &frame);
         tunnel->credit -= frame.length;
+        tunnel->sent += frame.length;
         count_moved(tunnel, frame.length);
     } else if (got == 0 || (errno != EAGAIN && errno != EINTR)) {
         tunnel->reading = false;
@@ -290,10 +292,10 @@ uint64_t tunnel_total(const struct tunnels *tunnels, uint32_t id)
     if (!tunnel)
         return UINT64_MAX;
     if (!tunnel->reading)
-        return tunnel->moved;
+        return tunnel->is_socket ? tunnel->sent : tunnel->moved;
     int unread = 0;
     struct pollfd writers = {.fd = tunnel->watch.fd};
     if (poll(&writers, 1, 0) != 0 || ioctl(tunnel->watch.fd, FIONREAD, &unread) < 0)
         return UINT64_MAX;
-    return tunnel->moved + (uint64_t)unread;
+    return tunnel->sent + (uint64_t)unread;
 }

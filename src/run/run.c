@@ -10,6 +10,7 @@
 #include "run/sandbox/command.h"
 #include "run/sandbox/host.h"
 #include "run/sandbox/nesting.h"
+#include "run/sandbox/passed_fds.h"
 #include "run/sandbox/sandbox.h"
 #include "run/warm/client.h"
 #include "run/withheld/tally.h"
@@ -27,6 +28,7 @@ struct run {
     struct loop *loop;
     struct sandbox sandbox;
     struct client client;
+    struct spawn_passed passed;
     struct command_end end;
     struct tally tally;
 };
@@ -160,10 +162,14 @@ static bool send_command(struct run *run, struct peer *peer, struct error *error
     struct spawn spawn = command_describe(run->arena, &run->plan, peer);
     spawn.script = run->request.script;
     spawn.words = run->request.words;
+    spawn.passed = run->passed;
     spawn.is_last = !run->request.is_warm;
     plan_tell_kept_lines(&run->plan, "since the last command: ");
     event_emit(&(struct event){.type = EVENT_START, .facts = admission_facts(&run->admission)});
-    return command_run(peer, run->request.streams, &spawn, &run->end, error);
+    plan_make_step_files(run->arena, &run->plan);
+    bool ran = command_run(peer, run->request.streams, &spawn, &run->end, error);
+    plan_tell_of_step_files(run->arena, &run->plan);
+    return ran;
 }
 
 static bool run_warm(struct run *run, struct error *error)
@@ -195,6 +201,8 @@ static bool run_fresh(struct run *run, struct error *error)
 
 static bool run_in_sandbox(struct run *run, struct error *error)
 {
+    if (!passed_fds_list(run->settings, &run->passed, error))
+        return false;
     run->loop = loop_new();
     bool ran = run->request.is_warm ? run_warm(run, error) : run_fresh(run, error);
     loop_free(run->loop);

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
-/* The header is type, uses, two zeroes, id and length. */
+/* The header is type, three bytes of uses, id and length. */
 const struct fuzz_seed fuzz_seeds[] = {
     FUZZ_SEED("\x02\0\0\0\0\0\0\0\0\0\0\0"),
     FUZZ_SEED("\x03\0\0\0\0\0\0\0\x06\0\0\0\x02\0\0\0no"),

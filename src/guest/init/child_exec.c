@@ -3,7 +3,9 @@
 #include "base/line.h"
 #include "base/process.h"
 #include "guest/confine/harden.h"
+#include "guest/init/prepare.h"
 
+#include <fcntl.h>
 #include <grp.h>
 #include <limits.h>
 #include <signal.h>
@@ -41,12 +43,47 @@ void child_exec_user(const struct setup *setup)
         child_exec_fail(STATUS_FAILED, "%s", error.text);
 }
 
-static void set_limits(const struct setup *setup)
+static struct rlimit own_limits[RLIM_NLIMITS];
+
+void child_exec_note_limits(void)
 {
-    struct rlimit processes = {setup->process_limit, setup->process_limit};
-    if (setup->process_limit && setrlimit(RLIMIT_NPROC, &processes) < 0)
-        child_exec_fail(STATUS_FAILED, "cannot enforce --pids: %s", strerror(errno));
-    process_restore_file_limit();
+    process_read_limits(own_limits);
+    getrlimit(RLIMIT_NOFILE, &own_limits[RLIMIT_NOFILE]);
+}
+
+/* gVisor cannot set some limits, which it does not enforce either. */
+static void set_limits(const struct setup *setup, const struct spawn *spawn)
+{
+    for (unsigned resource = 0; resource < RLIM_NLIMITS; resource++) {
+        const struct rlimit *own = &own_limits[resource];
+        struct rlimit limit = spawn->limits[resource];
+        bool is_pids = resource == RLIMIT_NPROC && setup->process_limit;
+        limit.rlim_max = SMALLER(limit.rlim_max, own->rlim_max);
+        if (is_pids)
+            limit.rlim_max = SMALLER(limit.rlim_max, setup->process_limit);
+        limit.rlim_cur = SMALLER(limit.rlim_cur, limit.rlim_max);
+        if ((limit.rlim_cur != own->rlim_cur || limit.rlim_max != own->rlim_max) &&
+            setrlimit(resource, &limit) < 0 && (is_pids || !prepare_found_gvisor()))
+            child_exec_fail(STATUS_FAILED, "cannot enforce %s: %s",
+                            is_pids ? "--pids" : "the caller's ulimits", strerror(errno));
+    }
+}
+
+/* First out of the way, since one may sit where another belongs. */
+static void place_passed(const struct spawn_passed *passed)
+{
+    int lifted[SPAWN_MAX_PASSED];
+    int above = CHILD_EXEC_PASSED + SPAWN_MAX_PASSED;
+    for (size_t i = 0; i < passed->count; i++)
+        above = LARGER(above, (int)passed->numbers[i] + 1);
+    for (size_t i = 0; i < passed->count; i++)
+        lifted[i] = fcntl(CHILD_EXEC_PASSED + (int)i, F_DUPFD_CLOEXEC, above);
+    for (int fd = 3; passed->count && fd < CHILD_EXEC_PASSED + (int)passed->count; fd++)
+        close(fd);
+    for (size_t i = 0; i < passed->count; i++)
+        if (dup2(lifted[i], (int)passed->numbers[i]) < 0)
+            child_exec_fail(STATUS_FAILED, "cannot pass descriptor %u; choose a lower number",
+                            passed->numbers[i]);
 }
 
 static void add_unless_set(struct arena *arena, struct strings *environment, const char *entry)
@@ -121,7 +158,8 @@ void child_exec_program(struct arena *arena, const struct spawn *spawn)
 void child_exec_command(struct arena *arena, const struct setup *setup, const struct spawn *spawn)
 {
     child_exec_user(setup);
-    set_limits(setup);
+    place_passed(&spawn->passed);
+    set_limits(setup, spawn);
     set_environment(arena, setup, spawn);
     if (chdir(spawn->folder) < 0)
         child_exec_fail(STATUS_FAILED, "cannot enter %.255s in the sandbox: %s", spawn->folder,

@@ -4,7 +4,12 @@
 #include "protocol/setup.h"
 #include "protocol/spawn.h"
 
-/* Needs the streams at 0, 1 and 2, and nothing else open. */
+/* Where the passed descriptors start: after the streams, and the two of a terminal's leader. */
+enum { CHILD_EXEC_PASSED = 5 };
+
+/* Once, in init: a command can have no hard limit above those that init has now. */
+void child_exec_note_limits(void);
+/* Needs the streams at 0, 1 and 2, the passed descriptors, and nothing else open. */
 _Noreturn void child_exec_command(struct arena *arena, const struct setup *setup,
                                   const struct spawn *spawn);
 /* The first step alone: takes the command's ids, and drops init's capabilities. */

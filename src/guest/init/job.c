@@ -82,22 +82,34 @@ static bool is_crowded(const struct job *job)
     return job->setup->process_limit && sessions_count_tasks() + gone >= job->setup->process_limit;
 }
 
-struct intake job_intake(const struct job *job)
+static struct intake intake_of(const struct job *job, int input, uint32_t tunnel)
 {
-    int input = job->streams[STDIN_FILENO];
     int unread = 0;
-    if (job->input_is_file)
-        return (struct intake){.arrived = (uint64_t)lseek(input, 0, SEEK_CUR)};
-    if (!job->input_tunnel)
+    if (!tunnel)
         return (struct intake){.arrived = INTAKE_ALL};
     ioctl(input, FIONREAD, &unread);
-    return (struct intake){channel_tunnel_total(job->channel, job->input_tunnel), (uint64_t)unread};
+    return (struct intake){channel_tunnel_total(job->channel, tunnel), (uint64_t)unread};
+}
+
+struct intakes job_intakes(const struct job *job)
+{
+    int input = job->streams[STDIN_FILENO];
+    struct intakes intakes;
+    intakes.of[0] = job->input_is_file
+                        ? (struct intake){.arrived = (uint64_t)lseek(input, 0, SEEK_CUR)}
+                        : intake_of(job, input, job->input_tunnel);
+    for (size_t i = 0; i < COUNT_OF(job->inputs); i++)
+        intakes.of[1 + i] = intake_of(job, job->inputs[i].fd, job->inputs[i].tunnel);
+    return intakes;
 }
 
 static void close_streams(struct job *job)
 {
     for (size_t i = 0; i < COUNT_OF(job->streams); i++)
         fd_close(&job->streams[i]);
+    for (size_t i = 0; i < COUNT_OF(job->inputs); i++)
+        if (job->inputs[i].tunnel)
+            fd_close(&job->inputs[i].fd);
 }
 
 static enum leftovers_fate fate_of_leftovers(const struct job *job)
@@ -118,7 +130,7 @@ static void finish(struct job *job)
         sessions_kill_everything();
     else if (fate_of_leftovers(job) != LEFTOVERS_STAY)
         sessions_kill(sessions_is, &job->session);
-    job->outcome.intake = job_intake(job);
+    job->outcome.intakes = job_intakes(job);
     close_streams(job);
     if (job->has_console)
         console_flush(&job->console);
@@ -270,16 +282,35 @@ static bool open_streams(struct job *job, const struct spawn *spawn, const struc
     return true;
 }
 
+/* Sets the passed descriptors in `fds`. They stay the message's. */
+static bool note_passed(struct job *job, const struct spawn *spawn, const struct message *message,
+                        int *fds)
+{
+    size_t first = message->descriptor_count - spawn->passed.count;
+    for (size_t i = 0; i < spawn->passed.count; i++) {
+        struct descriptor passed = message->descriptors[first + i];
+        fds[CHILD_EXEC_PASSED + i] = passed.fd;
+        if (passed.use != USE_READ || !passed.tunnel)
+            continue;
+        if ((passed.fd = dup(passed.fd)) < 0)
+            return false;
+        job->inputs[i] = passed;
+    }
+    return true;
+}
+
 static _Noreturn void run_child(struct arena *scratch, const struct setup *setup,
                                 const struct spawn *spawn, const int *fds)
 {
-    size_t count = spawn->has_terminal ? LEADER_REPORTS + 1 : 3;
+    size_t count =
+        spawn->has_terminal || spawn->passed.count ? CHILD_EXEC_PASSED + spawn->passed.count : 3;
     if (setsid() < 0 || !process_keep_descriptors(fds, count))
         _exit(STATUS_FAILED);
     /* Opening /dev/stdout or the terminal's name needs the command's user to own them. */
     bool are_owned = prepare_found_gvisor() && !spawn->has_terminal;
-    for (int fd = 0; setup->switches_ids && !are_owned && fd < 3; fd++)
-        (void)!fchown(fd, setup->uid, setup->gid);
+    for (int fd = 0; setup->switches_ids && !are_owned && fd < (int)count; fd++)
+        if (fd < LEADER_TERMINAL || fd > LEADER_REPORTS)
+            (void)!fchown(fd, setup->uid, setup->gid);
     if (spawn->has_terminal)
         leader_run(scratch, setup, spawn);
     child_exec_command(scratch, setup, spawn);
@@ -305,7 +336,7 @@ static pid_t start_child(const struct job *job, struct arena *scratch, const str
 bool job_start(struct job *job, struct arena *scratch, const struct spawn *spawn,
                struct message *message)
 {
-    int fds[] = {-1, -1, -1, -1, -1};
+    int fds[CHILD_EXEC_PASSED + SPAWN_MAX_PASSED] = {-1, -1, -1, -1, -1};
     job->streams[0] = job->streams[1] = job->streams[2] = -1;
     job->is_last = spawn->is_last;
     job->reports = (struct watch){.fd = -1, .ready = on_reports, .context = job};
@@ -315,7 +346,7 @@ bool job_start(struct job *job, struct arena *scratch, const struct spawn *spawn
             errno = EMFILE;
             return false;
         }
-        if (message->descriptors[i].use == USE_WRITE)
+        if (message->descriptors[i].use & USE_WRITE)
             job->tunnels[i] = message->descriptors[i].tunnel;
     }
     if (job->setup->process_limit > 2 && is_crowded(job)) {
@@ -323,7 +354,7 @@ bool job_start(struct job *job, struct arena *scratch, const struct spawn *spawn
         return false;
     }
     bool opened = (!spawn->has_terminal || open_console(job, spawn, message, fds)) &&
-                  open_streams(job, spawn, message, fds);
+                  open_streams(job, spawn, message, fds) && note_passed(job, spawn, message, fds);
     job->session = opened ? start_child(job, scratch, spawn, fds) : -1;
     job->command = job->console.leader = job->console.group = job->session;
     fd_close(&fds[LEADER_TERMINAL]);

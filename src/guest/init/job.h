@@ -18,6 +18,7 @@ struct job {
     pid_t cleaner;  /* the child that does that, or 0 */
     uint32_t tunnels[MESSAGE_MAX_DESCRIPTORS]; /* of its outputs */
     uint32_t input_tunnel;
+    struct descriptor inputs[SPAWN_MAX_PASSED]; /* those passed ones that come through a tunnel */
     bool input_is_file;
     bool has_console;
     struct console console;
@@ -40,7 +41,7 @@ bool job_start(struct job *job, struct arena *scratch, const struct spawn *spawn
 void job_take_status(struct job *job, int wait_status);
 void job_signal(struct job *job, int number, bool whole_group);
 void job_kill(const struct job *job);
-struct intake job_intake(const struct job *job);
+struct intakes job_intakes(const struct job *job);
 /* A background job can keep the terminal in use after the command has ended. */
 bool job_is_over(const struct job *job);
 void job_release(struct job *job);

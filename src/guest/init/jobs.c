@@ -144,8 +144,8 @@ static bool on_intake(UNUSED void *context, struct message *message)
     if (!job || job->streams[STDIN_FILENO] < 0)
         return true;
     AUTO_BUFFER struct buffer payload = {0};
-    struct intake intake = job_intake(job);
-    spawn_write_intake(&intake, &payload);
+    struct intakes intakes = job_intakes(job);
+    spawn_write_intakes(&intakes, &payload);
     channel_send(jobs.channel, MESSAGE_INTAKE, job->id, &payload);
     return true;
 }
@@ -185,6 +185,7 @@ bool jobs_start(struct loop *loop, struct channel *channel, const struct setup *
     if (fd < 0)
         return error_errno(error, "init cannot watch its children");
     process_raise_file_limit();
+    child_exec_note_limits();
     jobs.loop = loop;
     jobs.channel = channel;
     jobs.setup = setup;

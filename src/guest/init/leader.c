@@ -13,7 +13,8 @@ static _Noreturn void start_in_foreground(struct arena *arena, const struct setu
 {
     setpgid(0, 0);
     tcsetpgrp(LEADER_TERMINAL, getpid());
-    process_close_from(LEADER_TERMINAL);
+    close(LEADER_TERMINAL);
+    close(LEADER_REPORTS);
     child_exec_command(arena, setup, spawn);
 }
 
@@ -58,6 +59,7 @@ void leader_run(struct arena *arena, const struct setup *setup, const struct spa
         relay_terminal_signals(report.command);
     for (int fd = 0; fd < LEADER_TERMINAL; fd++)
         close(fd);
+    process_close_from(CHILD_EXEC_PASSED);
     do {
         file_write_all(LEADER_REPORTS, &report, sizeof report);
         report.has_status = true;

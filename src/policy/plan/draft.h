@@ -51,6 +51,7 @@ struct plan_notes {
     VECTOR(struct home_entry) home_entries;
     VECTOR(struct record) records;
     VECTOR(struct withheld_variable) withheld;
+    struct strings step_files; /* the variables that name a stand-in */
     /* For plan_review(). */
     struct scan *scan;
     VECTOR(struct git_redirect) redirects;
@@ -117,6 +118,9 @@ struct place;
 const char *home_read_file(struct draft *draft, const char *path, struct place *place,
                            size_t *length);
 bool home_prepare(struct arena *arena, const struct plan_notes *notes, struct error *error);
+
+/* Returns the stand-in, inside, for the file that this variable names. */
+const char *step_files_add(struct draft *draft, const char *name);
 
 /* The path in a value such as "/run/x.sock,12" or "unix:path=/run/x.sock", or NULL. */
 const char *environment_socket_path(struct arena *arena, const char *value);

@@ -162,6 +162,15 @@ static const char *without_stalled(struct arena *arena, const char *search)
     return kept.count == folders.count ? search : strings_join(arena, &kept, ":");
 }
 
+/* The outer make's pipe stays outside. With only its -j left, a make inside shares out its own. */
+static const char *without_jobserver(struct arena *arena, const char *flags)
+{
+    const char *option = strstr(flags, " --jobserver-auth=");
+    return option ? arena_format(arena, "%.*s%s", (int)(option - flags), flags,
+                                 strchrnul(option + 1, ' '))
+                  : flags;
+}
+
 static void filter_entry(struct variable_filter *filter, const char *entry)
 {
     struct draft *draft = filter->draft;
@@ -173,6 +182,14 @@ static void filter_entry(struct variable_filter *filter, const char *entry)
     if (row && text_equal(row->word[0], "writes") && !is_writable(draft, value)) {
         give(draft, name, path_join(draft->arena, PLAN_HOME, row->word[2]));
         return;
+    }
+    if (row && text_equal(row->word[0], "step") && *value && !is_writable(draft, value)) {
+        give(draft, name, step_files_add(draft, name));
+        return;
+    }
+    if (text_equal(name, "MAKEFLAGS")) {
+        value = without_jobserver(draft->arena, value);
+        entry = arena_format(draft->arena, "%s=%s", name, value);
     }
     struct withheld_variable verdict = judge(filter, row ? row->word[0] : NULL, name, value);
     if (verdict.reason) {

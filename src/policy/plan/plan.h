@@ -137,6 +137,9 @@ const char *plan_access_name(enum access access);
 /* After each command: names protected files that appeared, and sets aside those that would
  * redirect git. */
 void plan_review(struct arena *arena, const struct plan *plan);
+/* Before and after each command: the stand-ins for $GITHUB_OUTPUT and its kind. */
+void plan_make_step_files(struct arena *arena, const struct plan *plan);
+void plan_tell_of_step_files(struct arena *arena, const struct plan *plan);
 /* Keeps a line for the next command that starts or ends in the workspace to say. */
 void plan_keep_line(const struct plan *plan, const char *line);
 void plan_tell_kept_lines(const struct plan *plan, const char *preface);

@@ -1,5 +1,6 @@
 #include "run/sandbox/command.h"
 
+#include "base/process.h"
 #include "run/sandbox/streams.h"
 
 #include <fcntl.h>
@@ -42,6 +43,7 @@ struct spawn command_describe(struct arena *arena, const struct plan *plan, cons
                           .ignored_signals = ignored_signals(),
                           .timeout_ms = plan->settings->limits.timeout_ms};
     umask(spawn.umask);
+    process_read_limits(spawn.limits);
     EACH (entry, &plan->environment)
         if (!text_starts_with(*entry, "SANDBOX="))
             strings_add(arena, &spawn.environment, *entry);
@@ -142,8 +144,9 @@ static void ask_for_intake(void *peer)
 static bool on_intake(void *context, struct message *message)
 {
     struct command *command = context;
-    struct intake intake = spawn_read_intake(&message->payload);
-    input_note_intake(&command->streams.input, &intake);
+    struct intakes intakes = spawn_read_intakes(&message->payload);
+    for (size_t i = 0; i < COUNT_OF(intakes.of); i++)
+        input_note_intake(&command->streams.inputs[i], &intakes.of[i]);
     return wire_is_whole(&message->payload);
 }
 
@@ -273,8 +276,12 @@ bool command_run(struct peer *peer, const int streams[3], struct spawn *spawn,
                  struct command_end *end, struct error *error)
 {
     struct command command = {.peer = peer, .streams = {.loop = peer->loop, .callers = streams}};
-    command.streams.input = (struct input){
-        .loop = peer->loop, .fd = streams[STDIN_FILENO], .ask = ask_for_intake, .context = peer};
+    for (size_t i = 0; i <= spawn->passed.count; i++)
+        command.streams.inputs[i] =
+            (struct input){.loop = peer->loop,
+                           .fd = i ? (int)spawn->passed.numbers[i - 1] : streams[STDIN_FILENO],
+                           .ask = ask_for_intake,
+                           .context = peer};
     command.patience = (struct timer){.expired = on_out_of_patience, .context = &command};
     if (!catch_signals(&command, spawn->ignored_signals, error))
         return false;

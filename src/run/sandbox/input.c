@@ -199,7 +199,7 @@ bool input_copy(struct input *input, struct spawn *spawn)
 {
     struct stat status;
     begin(input);
-    if (input->kind != INPUT_FILE || fstat(input->fd, &status) < 0 ||
+    if (!spawn || input->kind != INPUT_FILE || fstat(input->fd, &status) < 0 ||
         status.st_size <= input->start || status.st_size - input->start > SPAWN_MAX_INPUT)
         return false;
     size_t size = (size_t)(status.st_size - input->start);
@@ -228,7 +228,7 @@ bool input_start(struct input *input, int read_end, int write_end, struct error 
         is_ready = input->nowhere >= 0 && pipe2(input->spare, O_CLOEXEC) == 0;
     }
     if (!is_ready)
-        return error_errno(error, "cannot pass on standard input");
+        return error_errno(error, "cannot pass on the command's input");
     loop_watch(input->loop, &input->sink, LOOP_WRITE);
     return true;
 }

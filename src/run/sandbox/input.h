@@ -31,7 +31,7 @@ struct input {
 };
 
 /* First: sets the kind. True if it has put the rest of a small file in the spawn, so that the
- * command can seek in it. */
+ * command can seek in it. With no spawn it does not. */
 bool input_copy(struct input *input, struct spawn *spawn);
 /* Otherwise, for any kind but INPUT_OTHER: takes over the write end of the command's pipe,
  * which must not block. */

@@ -1,11 +1,13 @@
 #include "run/sandbox/streams.h"
 
 #include "base/file.h"
+#include "run/sandbox/passed_fds.h"
 #include "runtimes/container/remover.h"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 enum { LOOK_EVERY_MS = 100 };
@@ -41,19 +43,58 @@ static bool relay(struct streams *streams, int fd, bool is_output, struct error 
     return true;
 }
 
-static bool relay_input(struct streams *streams, struct spawn *spawn, struct error *error)
+/* With a spawn, it is standard input. */
+static bool relay_input(struct streams *streams, struct input *input, struct spawn *spawn,
+                        struct error *error)
 {
-    if (input_copy(&streams->input, spawn)) {
+    if (input_copy(input, spawn) && spawn) {
         spawn->routes[STDIN_FILENO] = SPAWN_ROUTE_FILE;
         return true;
     }
-    if (streams->input.kind == INPUT_OTHER)
-        return relay(streams, streams->input.fd, false, error);
+    if (input->kind == INPUT_OTHER)
+        return relay(streams, input->fd, false, error);
     if (!add_pipe(streams, false, error))
         return false;
     size_t last = streams->count - 1;
-    return input_start(&streams->input, streams->theirs[last].fd,
-                       fd_take(&streams->items[last].pipe_end), error);
+    return input_start(input, streams->theirs[last].fd, fd_take(&streams->items[last].pipe_end),
+                       error);
+}
+
+static void on_socket_drained(void *context)
+{
+    shutdown(((struct stream *)context)->pipe_end, SHUT_WR);
+}
+
+/* The caller's socket is never shut down, since the caller may go on using it. */
+static bool relay_socket(struct streams *streams, int fd, struct error *error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_errno(error, "cannot create a socket");
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    struct stream *stream = &streams->items[streams->count];
+    *stream = (struct stream){.pipe_end = ends[0],
+                              .is_output = true,
+                              .target = fd,
+                              .back = {.context = stream, .ended = on_socket_drained}};
+    streams->theirs[streams->count++] = (struct descriptor){.fd = ends[1], .use = USE_SOCKET};
+    pump_start(&stream->pump, streams->loop, ends[0], fd);
+    pump_start(&stream->back, streams->loop, fd, ends[0]);
+    return true;
+}
+
+static bool relay_passed(struct streams *streams, const struct spawn_passed *passed,
+                         struct error *error)
+{
+    bool relayed = true;
+    for (size_t i = 0; relayed && i < passed->count; i++) {
+        int fd = (int)passed->numbers[i];
+        enum descriptor_use use = passed_fds_use(fd);
+        relayed = use == USE_READ    ? relay_input(streams, &streams->inputs[1 + i], NULL, error)
+                  : use == USE_WRITE ? relay(streams, fd, true, error)
+                                     : relay_socket(streams, fd, error);
+    }
+    return relayed;
 }
 
 static bool outputs_are_one(const int *callers)
@@ -87,11 +128,11 @@ bool streams_open(struct streams *streams, struct spawn *spawn, struct error *er
             spawn->routes[fd] = SPAWN_ROUTE_TERMINAL;
         else if (fd == STDERR_FILENO && outputs_are_one(streams->callers))
             spawn->routes[fd] = spawn->routes[STDOUT_FILENO]; /* one pipe keeps their order */
-        else if (fd == STDIN_FILENO ? !relay_input(streams, spawn, error)
+        else if (fd == STDIN_FILENO ? !relay_input(streams, &streams->inputs[0], spawn, error)
                                     : !relay(streams, streams->callers[fd], true, error))
             return false;
     }
-    return true;
+    return relay_passed(streams, &spawn->passed, error);
 }
 
 static size_t note_signal_keys(void *context, char *keys, size_t length)
@@ -152,7 +193,7 @@ void streams_resume(struct streams *streams)
     bool is_foreground = terminal_is_foreground(terminal);
     if (is_foreground && (!terminal->is_shared || streams->wants_keys))
         terminal_make_raw(terminal, keys->pipe_end);
-    if (!is_foreground || !(terminal->is_raw || may_want_lines(streams->input.fd))) {
+    if (!is_foreground || !(terminal->is_raw || may_want_lines(streams->inputs[0].fd))) {
         look_again(streams);
         return;
     }
@@ -175,9 +216,11 @@ void streams_suspend(struct streams *streams)
 
 void streams_finish(struct streams *streams, const struct outcome *outcome)
 {
-    input_finish(&streams->input, &outcome->intake);
+    for (size_t i = 0; i < COUNT_OF(streams->inputs); i++)
+        input_finish(&streams->inputs[i], &outcome->intakes.of[i]);
     for (size_t i = 0; i < streams->count; i++) {
         struct stream *stream = &streams->items[i];
+        pump_stop(&stream->back);
         if (!stream->is_output) {
             pump_stop(&stream->pump);
             fd_close(&stream->pipe_end);
@@ -246,8 +289,10 @@ size_t streams_take_open_outputs(struct streams *streams, struct descriptor *out
 void streams_close(struct streams *streams)
 {
     loop_stop_timer(streams->loop, &streams->next_look);
-    input_close(&streams->input);
+    for (size_t i = 0; i < COUNT_OF(streams->inputs); i++)
+        input_close(&streams->inputs[i]);
     for (size_t i = 0; i < streams->count; i++) {
+        pump_stop(&streams->items[i].back);
         pump_stop(&streams->items[i].pump);
         fd_close(&streams->items[i].pipe_end);
     }

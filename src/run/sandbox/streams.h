@@ -1,4 +1,4 @@
-/* The caller's three streams, relayed through fresh pipes. A descriptor handed straight to the
+/* The caller's streams, relayed through fresh pipes. A descriptor handed straight to the
  * command could be reopened through /proc with more rights than the caller gave. */
 #pragma once
 
@@ -10,14 +10,15 @@ struct stream {
     struct pump pump;
     int pipe_end; /* ours */
     bool is_output;
-    int target; /* of an output */
+    int target;       /* of an output */
+    struct pump back; /* from a target that is a passed socket */
 };
 
 struct streams {
     /* Set before streams_open(). */
     struct loop *loop;
-    const int *callers; /* input, output and errors */
-    struct input input;
+    const int *callers;                        /* input, output and errors */
+    struct input inputs[1 + SPAWN_MAX_PASSED]; /* as in struct intakes */
 
     struct stream items[MESSAGE_MAX_DESCRIPTORS];
     struct descriptor theirs[MESSAGE_MAX_DESCRIPTORS]; /* to go with the spawn */
