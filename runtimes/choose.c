@@ -92,7 +92,7 @@ static struct plan_target target_of(struct arena *arena, const struct runtime *r
                                  .root = runtime->root,
                                  .moves_lose_guards = runtime->moves_lose_guards};
     if (runtime->root == ROOT_IMAGE)
-        target.image = falls_back ? SETTINGS_HOST_IMAGE : image_reference(arena, settings);
+        target.image = falls_back ? SETTINGS_HOST_IMAGE : image_wanted(arena, settings);
     if (text_equal(target.image, SETTINGS_HOST_IMAGE))
         target.root = ROOT_HOST;
     return target;

@@ -34,7 +34,7 @@ static bool obtain_image(struct image_store *store, struct instance *instance,
         return error_set(error, "the default image has just appeared; try again");
     if (plan->target.root == ROOT_HOST)
         return host_root_obtain(store, instance, container, error);
-    return image_obtain(store, instance->arena, plan->settings, &container->image,
+    return image_obtain(store, instance->arena, plan, &container->image,
                         &instance->failure_is_final, error);
 }
 

@@ -180,6 +180,8 @@ static CURLcode perform(struct api_exchange *exchange)
     struct curl_slist *headers = libcurl.slist_append(NULL, "Expect:");
     headers = libcurl.slist_append(headers, request->tar ? "Content-Type: application/x-tar"
                                                          : "Content-Type: application/json");
+    if (request->header)
+        headers = libcurl.slist_append(headers, request->header);
     libcurl.easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
     libcurl.easy_setopt(handle, CURLOPT_CUSTOMREQUEST, request->method);
     libcurl.easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_body);

@@ -15,6 +15,7 @@ struct api {
 struct api_request {
     const char *method; /* NULL: GET */
     const char *path;
+    const char *header; /* one more, as "Name: value" */
     const struct json *body;
     const int *tar; /* a file to send in place of a body */
     /* How long the daemon may be silent; API_QUICK_MS if 0. */

@@ -1,9 +1,11 @@
 #include "runtimes/docker/docker_images.h"
 
 #include "base/event.h"
+#include "formats/base64.h"
 #include "runtimes/container/container.h"
+#include "runtimes/docker/build_trace.h"
 #include "runtimes/docker/lease.h"
-#include "runtimes/image/build_log.h"
+#include "runtimes/image/recipe.h"
 
 #include <string.h>
 
@@ -74,8 +76,24 @@ static void on_download(void *context, const struct json *event)
     event_progress(download->label, done, total);
 }
 
-static bool pull(struct image_store *store, const char *reference, bool fails_fast,
-                 struct error *error)
+static const char *login_header(struct arena *arena, const struct registry_login *login)
+{
+    if (!login->user && !login->token)
+        return NULL;
+    struct json *fields = json_new(arena, JSON_OBJECT);
+    json_put_text(arena, fields, "serveraddress", login->server);
+    json_put_text(arena, fields, "username", login->user);
+    json_put_text(arena, fields, "password", login->password);
+    json_put_text(arena, fields, "identitytoken", login->token);
+    AUTO_BUFFER struct buffer text = {0};
+    json_write(fields, JSON_ONE_LINE, &text);
+    char *encoded = base64_encode(arena, text.bytes, text.length);
+    return arena_format(arena, "X-Registry-Auth: %s",
+                        text_exchange(text_exchange(encoded, '+', '-'), '/', '_'));
+}
+
+static bool pull(struct image_store *store, const char *reference,
+                 const struct registry_login *login, bool fails_fast, struct error *error)
 {
     AUTO_ARENA struct arena arena = {0};
     struct download download = {.arena = &arena, .label = reference};
@@ -86,6 +104,7 @@ static bool pull(struct image_store *store, const char *reference, bool fails_fa
         .method = "POST",
         .path = arena_format(&arena, "/images/create?fromImage=%s%s", api_escape(&arena, reference),
                              is_whole ? "" : "&tag=latest"),
+        .header = login_header(&arena, login),
         .timeout_ms = BUILD_LOG_PULL_MS,
         .first_timeout_ms = fails_fast ? BUILD_LOG_FAST_PULL_MS : API_SLOW_MS,
         .event = on_download,
@@ -105,72 +124,47 @@ static bool can_pull(struct image_store *store, const char *reference)
     return api_call(api_of(store), &arena, &request, NULL, &error);
 }
 
-struct build_progress {
-    struct arena *arena;
-    struct build_log *log;
-    bool step_is_new;     /* it is no FROM, and did not come from the cache */
-    struct strings steps; /* the images that such steps left */
-};
-
-static void on_build_event(void *context, const struct json *event)
+static void on_build_event(void *trace, const struct json *event)
 {
-    struct build_progress *progress = context;
-    const char *text = json_get_text(event, "stream");
-    const char *status = json_get_text(event, "status");
-    if (status)
-        event_progress(status, 0, 0);
-    if (!text)
-        return;
-    const char *result = text_after(text, " ---> ");
-    if (text_starts_with(text, "Step "))
-        progress->step_is_new = !strcasestr(text, " : FROM ");
-    if (!result && !text_starts_with(text, "Removing intermediate container"))
-        build_log_add(progress->log, text, strlen(text));
-    if (text_equal(result, "Using cache\n"))
-        progress->step_is_new = false;
-    if (result && progress->step_is_new && strspn(result, "0123456789abcdef") == 12)
-        strings_add_once(progress->arena, &progress->steps,
-                         arena_copy_bytes(progress->arena, result, 12));
+    AUTO_BUFFER struct buffer bytes = {0};
+    if (text_equal(json_get_text(event, "id"), "moby.buildkit.trace") &&
+        base64_decode(json_get_text(event, "aux") ?: "", &bytes))
+        build_trace_add(trace, bytes.bytes, bytes.length);
 }
 
-static void remove_steps(struct image_store *store, struct arena *arena,
-                         const struct strings *steps)
+static const char *proxy_arguments(struct arena *arena, const char *socket)
 {
-    struct error error;
-    for (size_t i = steps->count; i-- > 0;) {
-        const struct json *found;
-        if (!inspect(store, arena, steps->items[i], &found, &error))
-            return;
-        /* A step's own output could name any image. */
-        if (!found || json_first(json_get(found, "RepoTags")) ||
-            json_first(json_get(found, "RepoDigests")))
-            continue;
-        api_try(api_of(store), arena, "DELETE",
-                arena_format(arena, "/images/%s?noprune=1", steps->items[i]));
+    struct strings proxies = docker_config_proxies(arena, arena_format(arena, "unix://%s", socket));
+    struct json *arguments = json_new(arena, JSON_OBJECT);
+    EACH (entry, &proxies) {
+        char *value = arena_copy(arena, *entry);
+        const char *name = strsep(&value, "=");
+        json_put_text(arena, arguments, name, value);
     }
+    return api_escape_json(arena, arguments);
 }
 
+/* Version 2 is the daemon's own BuildKit, so no docker command or plugin is needed. */
 static bool build(struct image_store *store, const char *tag, const char *kind, int context,
                   struct error *error)
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_BUILD_LOG struct build_log log = {0};
-    struct build_progress progress = {.arena = &arena, .log = &log};
+    struct build_trace trace = {.arena = &arena, .log = &log};
     struct json *labels = json_new(&arena, JSON_OBJECT);
     json_put_text(&arena, labels, IMAGE_STORE_LABEL, kind);
-    struct api_request request = {.method = "POST",
-                                  .path = arena_format(&arena, "/build?forcerm=1&t=%s&labels=%s",
-                                                       api_escape(&arena, tag),
-                                                       api_escape_json(&arena, labels)),
-                                  .tar = &context,
-                                  .timeout_ms = BUILD_LOG_BUILD_MS,
-                                  .first_timeout_ms = API_SLOW_MS,
-                                  .event = on_build_event,
-                                  .context = &progress};
-    if (api_call(api_of(store), &arena, &request, NULL, error))
-        return true;
-    remove_steps(store, &arena, &progress.steps);
-    return build_log_explain(&log, error);
+    struct api_request request = {
+        .method = "POST",
+        .path = arena_format(&arena, "/build?version=2&dockerfile=%s&t=%s&labels=%s&buildargs=%s",
+                             api_escape(&arena, RECIPE_FILE), api_escape(&arena, tag),
+                             api_escape_json(&arena, labels),
+                             proxy_arguments(&arena, api_of(store)->socket)),
+        .tar = &context,
+        .timeout_ms = BUILD_LOG_BUILD_MS,
+        .first_timeout_ms = API_SLOW_MS,
+        .event = on_build_event,
+        .context = &trace};
+    return api_call(api_of(store), &arena, &request, NULL, error) || build_log_explain(&log, error);
 }
 
 static void on_import(UNUSED void *context, UNUSED const struct json *event)
@@ -242,6 +236,7 @@ static void close_store(struct image_store *store)
 bool docker_images_open(struct docker_images *images, const char *socket, struct error *error)
 {
     *images = (struct docker_images){.store = {.engine = "docker",
+                                               .uses_frontends = true,
                                                .inspect = inspect,
                                                .pull = pull,
                                                .can_pull = can_pull,

@@ -1,9 +1,8 @@
 /* Where the Docker daemon listens, found as the docker command finds it. */
 #include "base/address.h"
 #include "base/path.h"
-#include "base/state.h"
-#include "formats/json.h"
 #include "runtimes/docker/docker.h"
+#include "runtimes/image/docker_config.h"
 
 #include <string.h>
 
@@ -13,10 +12,7 @@ enum { CONFIG_LIMIT = 4 * 1024 * 1024 };
 
 static const struct json *read_config(struct arena *arena, const char *name)
 {
-    const char *folder = text_from_environment("DOCKER_CONFIG");
-    if (!folder)
-        folder = path_join(arena, state_home_folder(arena), ".docker");
-    return json_parse_file(arena, path_join(arena, folder, name), CONFIG_LIMIT);
+    return json_parse_file(arena, docker_config_path(arena, name), CONFIG_LIMIT);
 }
 
 /* Leaves both NULL where the user chose nothing. */

@@ -6,7 +6,7 @@
 static const char *note_path(struct arena *arena, const char *engine)
 {
     return arena_format(arena, "%s/%s-lacks-%s", image_store_cache_folder(arena), engine,
-                        recipe_default(arena).tag);
+                        recipe_default_tag(arena));
 }
 
 static bool has(struct image_store *store, struct arena *arena, const char *reference)
@@ -33,7 +33,7 @@ bool fallback_note(struct arena *arena, const char *engine, struct error *error)
 
 bool fallback_has_ended(struct image_store *store, struct arena *arena)
 {
-    if (!has(store, arena, recipe_default(arena).tag))
+    if (!has(store, arena, recipe_default_tag(arena)))
         return false;
     unlink(note_path(arena, store->engine));
     return true;
@@ -42,7 +42,7 @@ bool fallback_has_ended(struct image_store *store, struct arena *arena)
 bool fallback_foresee(struct image_store *store, struct arena *arena)
 {
     const char *base = recipe_default_base(arena);
-    if (has(store, arena, recipe_default(arena).tag))
+    if (has(store, arena, recipe_default_tag(arena)))
         return false;
     return fallback_is_noted(arena, store->engine) ||
            !(has(store, arena, base) || store->can_pull(store, base));

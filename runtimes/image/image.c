@@ -3,14 +3,10 @@
 #include "base/event.h"
 #include "base/path.h"
 #include "base/sha256.h"
-#include "base/state.h"
 #include "runtimes/image/fallback.h"
 #include "runtimes/image/recipe.h"
-#include "runtimes/image/tar.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/utsname.h>
 
 /* What the kernel calls a machine, and what images that it can run call it. */
@@ -62,87 +58,63 @@ bool image_describe(struct arena *arena, const struct json *found, struct image 
     return check_architecture(image->reference, json_get_text(found, "Architecture"), error);
 }
 
-int image_lock(struct arena *arena, const char *reference)
+const char *image_wanted(struct arena *arena, const struct settings *settings)
+{
+    return settings->image.value ?: settings->recipe ? IMAGE_PROJECT : recipe_default_tag(arena);
+}
+
+bool image_settle(struct arena *arena, struct plan *plan, struct error *error)
+{
+    if (!plan->target.image || plan->settings->image.value || !plan->settings->recipe)
+        return true;
+    plan->target.image = image_make_project_tag(arena, plan, error);
+    return plan->target.image != NULL;
+}
+
+/* For a command that has no plan, since it runs nothing. A named image does not count. */
+static bool plan_for_recipe(struct arena *arena, const struct settings *settings, struct plan *plan,
+                            struct error *error)
+{
+    struct plan_target target = {.backend = "docker", .root = ROOT_IMAGE, .image = IMAGE_PROJECT};
+    return plan_build(arena, settings, &target, plan, error) &&
+           (plan->target.image = image_make_project_tag(arena, plan, error));
+}
+
+const char *image_own(struct arena *arena, const struct settings *settings, struct error *error)
+{
+    struct plan plan;
+    if (!settings->recipe)
+        return recipe_default_tag(arena);
+    return plan_for_recipe(arena, settings, &plan, error) ? plan.target.image : NULL;
+}
+
+const char *image_reference(struct arena *arena, const struct settings *settings)
 {
     struct error error;
-    const char *folder = image_store_cache_folder(arena);
-    if (!state_make_folder(folder, &error))
-        return -1;
-    const char *path =
-        arena_format(arena, "%s/%.16s.lock", folder, sha256_of(reference, strlen(reference)).text);
-    int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
-        event_notice("waiting for another run, which is getting the image %s", reference);
-        flock(lock, LOCK_EX);
-    }
-    return lock;
-}
-
-static bool pull(struct image_store *store, const char *reference, bool fails_fast,
-                 struct error *error)
-{
-    event_notice("pulling the image %s", reference);
-    bool pulled = store->pull(store, reference, fails_fast, error);
-    event_progress_end();
-    return pulled || error_wrap(error, "cannot pull the image %s", reference);
-}
-
-static bool get_default_base(struct image_store *store, struct arena *arena, bool fails_fast,
-                             struct error *error)
-{
-    const char *base = recipe_default_base(arena);
-    const struct json *found;
-    return store->inspect(store, arena, base, &found, error) &&
-           (found || pull(store, base, fails_fast, error));
-}
-
-/* The context is the recipe alone: a COPY could bring hidden files of the workspace inside. */
-static bool build(struct image_store *store, const struct recipe *recipe, struct error *error)
-{
-    event_notice("building the %s image, %s; this happens once", recipe->kind, recipe->tag);
-    AUTO_TAR struct tar context = TAR_NONE;
-    bool built = tar_start(&context, error) &&
-                 tar_add_text(&context, "Dockerfile", recipe->text, error) &&
-                 tar_finish(&context, error) &&
-                 store->build(store, recipe->tag, recipe->kind, context.fd, error);
-    event_progress_end();
-    return built || error_wrap(error, "cannot build the %s image", recipe->kind);
-}
-
-static bool build_if_missing(struct image_store *store, struct arena *arena,
-                             const struct recipe *recipe, bool needs_base, struct error *error)
-{
-    AUTO_CLOSE int lock = image_lock(arena, recipe->tag);
-    const struct json *found;
-    if (!store->inspect(store, arena, recipe->tag, &found, error))
-        return false;
-    return found || ((!needs_base || get_default_base(store, arena, false, error)) &&
-                     build(store, recipe, error));
+    const char *reference = settings->image.value ?: image_own(arena, settings, &error);
+    if (!reference)
+        event_notice("%s", error.text);
+    return reference ?: IMAGE_PROJECT;
 }
 
 bool image_build(struct image_store *store, struct arena *arena, const struct settings *settings,
                  struct error *error)
 {
-    struct recipe standard = recipe_default(arena);
-    struct recipe chosen = recipe_choose(arena, settings);
-    bool needs_default = !settings->recipe || recipe_extends_default(arena, settings->recipe);
-    return (!needs_default || build_if_missing(store, arena, &standard, true, error)) &&
-           (!settings->recipe || build_if_missing(store, arena, &chosen, false, error));
+    struct plan plan;
+    return settings->recipe ? plan_for_recipe(arena, settings, &plan, error) &&
+                                  image_make_project(store, &plan, error)
+                            : image_make_default(store, settings, error);
 }
 
 /* A failure leaves the fallback's note, by which the run makes its plan anew. */
-static bool make_default(struct image_store *store, struct arena *arena, struct error *error)
+static bool make_default(struct image_store *store, struct arena *arena,
+                         const struct settings *settings, struct error *error)
 {
-    struct recipe recipe = recipe_default(arena);
-    AUTO_CLOSE int lock = image_lock(arena, recipe.tag);
-    const struct json *found;
-    if (!store->inspect(store, arena, recipe.tag, &found, error))
-        return false;
-    if (found)
-        return true;
+    AUTO_CLOSE int lock = image_lock(arena, "for this run");
     if (fallback_is_noted(arena, store->engine))
         return error_set(error, "another run could not get the default image");
-    if (get_default_base(store, arena, true, error) && build(store, &recipe, error))
+    if (image_make_default_base(store, settings, error) &&
+        image_make_default(store, settings, error))
         return true;
     event_notice("%s", error->text);
     if (fallback_note(arena, store->engine, error))
@@ -151,32 +123,29 @@ static bool make_default(struct image_store *store, struct arena *arena, struct 
     return false;
 }
 
-static bool make(struct image_store *store, struct arena *arena, const struct settings *settings,
+static bool make(struct image_store *store, struct arena *arena, const struct plan *plan,
                  struct image *image, struct error *error)
 {
+    const struct settings *settings = plan->settings;
     if (settings->image.value && settings->image_must_be_local)
         return error_set(error,
                          "the image %s is not on this machine, and an untrusted project cannot "
                          "have it pulled; run `qodersbx trust`, or `%s pull %s`",
                          image->reference, store->engine, image->reference);
     if (settings->image.value)
-        return pull(store, image->reference, false, error) ||
-               error_hint(error, "check its name, or, if it needs a login, run `%s pull %s` first",
-                          store->engine, image->reference);
-    if (settings->recipe)
-        return image_build(store, arena, settings, error) ||
-               error_hint(error, "see .qoder/sandbox.Dockerfile");
-    return make_default(store, arena, error);
+        return image_make_pull(store, settings, image->reference, false, error);
+    return settings->recipe ? image_make_project(store, plan, error)
+                            : make_default(store, arena, settings, error);
 }
 
-bool image_obtain(struct image_store *store, struct arena *arena, const struct settings *settings,
+bool image_obtain(struct image_store *store, struct arena *arena, const struct plan *plan,
                   struct image *image, bool *final, struct error *error)
 {
-    *image = (struct image){.reference = image_reference(arena, settings)};
+    *image = (struct image){.reference = plan->target.image};
     const struct json *found;
     if (!store->inspect(store, arena, image->reference, &found, error))
         return false;
-    bool there = found || (make(store, arena, settings, image, error) &&
+    bool there = found || (make(store, arena, plan, image, error) &&
                            store->inspect(store, arena, image->reference, &found, error));
     if (there && image_describe(arena, found, image, error))
         return true;

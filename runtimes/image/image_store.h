@@ -1,7 +1,7 @@
 /* An engine's images. Docker's and Podman's own records start with one of these. */
 #pragma once
 
-#include "formats/json.h"
+#include "runtimes/image/docker_config.h"
 
 /* On every image that qodersbx makes: "default", "project", "host" or "imported". */
 #define IMAGE_STORE_LABEL "qodersbx.image"
@@ -13,17 +13,21 @@ struct image_store_file {
 };
 
 struct image_store {
-    const char *engine; /* "docker" or "podman" */
+    const char *engine;  /* "docker" or "podman" */
+    bool uses_frontends; /* it obeys a recipe's "# syntax=" */
 
+    /* The engine's own files of logins, which come before Docker's. May be NULL. */
+    struct strings (*login_files)(struct arena *arena);
     /* Sets `found` to an object with Id, Architecture and Config, or NULL for a missing image. */
     bool (*inspect)(struct image_store *store, struct arena *arena, const char *reference,
                     const struct json **found, struct error *error);
     /* With `fails_fast`, gives up early on a registry that does not answer. */
-    bool (*pull)(struct image_store *store, const char *reference, bool fails_fast,
-                 struct error *error);
+    bool (*pull)(struct image_store *store, const char *reference,
+                 const struct registry_login *login, bool fails_fast, struct error *error);
     /* Whether a registry soon says that it has the image. Pulls nothing. */
     bool (*can_pull)(struct image_store *store, const char *reference);
-    /* These two read a plain tar file from its start, and leave no image on a failure. */
+    /* These two read a plain tar file from its start, and leave no image on a failure. A context
+     * holds RECIPE_FILE, and all the images that it names are here. */
     bool (*build)(struct image_store *store, const char *tag, const char *kind, int context,
                   struct error *error);
     bool (*import)(struct image_store *store, const char *tag, const char *kind, int root,

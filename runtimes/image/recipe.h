@@ -1,18 +1,51 @@
-/* The Dockerfiles that qodersbx builds: its own, and a trusted project's. */
+/* The Dockerfiles that qodersbx builds, its own and a trusted project's: what each needs, and its
+ * text in a form that every engine takes. */
 #pragma once
 
-#include "policy/settings/settings.h"
+#include "base/map.h"
+#include "formats/dockerfile.h"
 
-struct recipe {
-    const char *kind; /* "default" or "project" */
-    const char *text;
-    const char *tag; /* holds the hash of the text, so that a change makes another image */
+/* In the build context, this folder holds the recipe and its here-documents. */
+#define RECIPE_FOLDER ".qodersbx-build"
+#define RECIPE_FILE RECIPE_FOLDER "/Dockerfile"
+
+/* What an instruction reads from the context. */
+struct recipe_source {
+    unsigned line;
+    const char *pattern;
 };
 
-struct recipe recipe_default(struct arena *arena);
-/* The trusted project's, else the default. */
-struct recipe recipe_choose(struct arena *arena, const struct settings *settings);
+struct recipe_file {
+    const char *name;
+    const char *content;
+};
+
+struct recipe {
+    const char *context; /* relative to the workspace */
+    /* Of the stages that the last one needs. */
+    VECTOR(struct recipe_source) sources;
+    struct strings images; /* may hold DOCKERFILE_UNKNOWN */
+    const char *frontend;  /* the image that reads it, where Docker's own reader may not; or NULL */
+    VECTOR(struct recipe_file) files; /* RECIPE_FILE and the rest of that folder */
+};
+
+/* "FROM qodersbx" stands for the default image. `environments` leads from each of the images to the
+ * strings of its ENV. While it is NULL, `files` is not final. An error reads "line N: ...". */
+bool recipe_read(struct arena *arena, const char *text, const struct map *environments,
+                 struct recipe *recipe, struct error *error);
+
+const char *recipe_default_text(void);
+/* Holds a hash of the text, so that a change makes another image. */
+const char *recipe_default_tag(struct arena *arena);
 /* The image that the default is built on. */
 const char *recipe_default_base(struct arena *arena);
-/* Whether a project's recipe starts with "FROM qodersbx", which stands for the default image. */
-bool recipe_extends_default(struct arena *arena, const char *text);
+/* The ARGs that need no declaration before the first FROM, such as TARGETARCH=amd64. */
+struct strings recipe_platform(struct arena *arena);
+
+/* heredoc.c: Docker before 23 and Podman before 4.8 know no here-documents. */
+/* What follows RUN and its flags, for the same effect without them. */
+const char *heredoc_command(struct arena *arena, char escape, const struct dockerfile_step *step);
+/* The same for COPY and ADD, whose here-documents become files of the recipe. */
+const char *heredoc_sources(struct arena *arena, const struct dockerfile_scope *scope,
+                            const struct dockerfile_step *step, struct recipe *recipe,
+                            struct error *error);

@@ -52,8 +52,8 @@ const char *image_cache_prefix(struct arena *arena, const struct podman_command 
 static bool ask(const struct podman_command *command, struct arena *arena, const char *reference,
                 struct json **image, struct error *error)
 {
-    const char *text =
-        podman_command_ask(command, arena, PODMAN_WORDS("image", "inspect", reference), error);
+    const char *text = podman_command_ask(command, arena,
+                                          PODMAN_WORDS("image", "inspect", "--", reference), error);
     *image = NULL;
     if (!text)
         return strstr(error->text, "image not known") || strstr(error->text, "no such image");

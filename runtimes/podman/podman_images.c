@@ -1,13 +1,19 @@
 #include "runtimes/podman/podman_images.h"
 
+#include "base/file.h"
+#include "base/path.h"
 #include "base/process.h"
+#include "base/state.h"
+#include "formats/base64.h"
 #include "runtimes/container/container.h"
 #include "runtimes/container/remover.h"
+#include "runtimes/image/recipe.h"
 #include "runtimes/podman/image_cache.h"
 #include "runtimes/podman/podman_arguments.h"
 
 #include <poll.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum { LATE_CREATE_MS = 2000, COPY_MS = 10 * 60 * 1000 };
 
@@ -24,16 +30,52 @@ static bool inspect(struct image_store *store, struct arena *arena, const char *
                                error);
 }
 
-static bool pull(struct image_store *store, const char *reference, bool fails_fast,
-                 struct error *error)
+static struct strings login_files(struct arena *arena)
 {
+    const char *runtime = text_from_environment("XDG_RUNTIME_DIR");
+    const char *config = text_from_environment("XDG_CONFIG_HOME")
+                             ?: path_join(arena, state_home_folder(arena), ".config");
+    const char *usual = runtime ? path_join(arena, runtime, "containers/auth.json")
+                                : arena_format(arena, "/run/containers/%u/auth.json", geteuid());
+    struct strings files = {0};
+    STRINGS_ADD(arena, &files, text_from_environment("REGISTRY_AUTH_FILE") ?: usual,
+                path_join(arena, config, "containers/auth.json"));
+    return files;
+}
+
+/* A file in memory, so that the password is in no argument list and on no disk. */
+static int open_login(struct arena *arena, const struct registry_login *login)
+{
+    struct json *file = json_new(arena, JSON_OBJECT);
+    struct json *entry =
+        json_put_object(arena, json_put_object(arena, file, "auths"), login->server);
+    const char *pair = arena_format(arena, "%s:%s", login->user ?: "", login->password ?: "");
+    json_put_text(arena, entry, "auth", base64_encode(arena, pair, strlen(pair)));
+    json_put_text(arena, entry, "identitytoken", login->token);
+    AUTO_BUFFER struct buffer text = {0};
+    json_write(file, JSON_ONE_LINE, &text);
+    AUTO_CLOSE int fd = memfd_create("qodersbx", MFD_CLOEXEC);
+    return fd >= 0 && file_write_all(fd, text.bytes, text.length) ? fd_take(&fd) : -1;
+}
+
+/* Podman finds stored logins by itself, but does not know Docker's credsStore. */
+static bool pull(struct image_store *store, const char *reference,
+                 const struct registry_login *login, bool fails_fast, struct error *error)
+{
+    AUTO_ARENA struct arena arena = {0};
     AUTO_BUILD_LOG struct build_log log = {0};
+    AUTO_CLOSE int input = login->is_from_helper ? open_login(&arena, login) : -1;
+    if (login->is_from_helper && input < 0)
+        return error_errno(error, "cannot pass the login to Podman");
     /* Off a terminal it says nothing while a layer downloads. */
-    struct podman_call call = {.words = PODMAN_WORDS("pull", reference),
-                               .log = &log,
-                               .timeout_ms = BUILD_LOG_BUILD_MS,
-                               .first_words = "Copying",
-                               .first_timeout_ms = fails_fast ? BUILD_LOG_FAST_PULL_MS : 60 * 1000};
+    struct podman_call call = {
+        .words = input < 0 ? PODMAN_WORDS("pull", "--", reference)
+                           : PODMAN_WORDS("pull", "--authfile=/dev/stdin", "--", reference),
+        .input = &input,
+        .log = &log,
+        .timeout_ms = BUILD_LOG_BUILD_MS,
+        .first_words = "Copying",
+        .first_timeout_ms = fails_fast ? BUILD_LOG_FAST_PULL_MS : 60 * 1000};
     return podman_command_run(command_of(store), &call, error);
 }
 
@@ -47,20 +89,30 @@ static bool can_pull(struct image_store *store, const char *reference)
     return podman_command_run(command_of(store), &call, &error);
 }
 
-/* With no layers kept, a failure leaves none. */
+/* With no layers kept, a failure leaves none. Steps get the proxy variables that Podman has. */
 static bool build(struct image_store *store, const char *tag, const char *kind, int context,
                   struct error *error)
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_BUILD_LOG struct build_log log = {0};
+    struct podman_command command = {command_of(store)->program,
+                                     docker_config_proxies(&arena, NULL)};
+    EACH (entry, &command_of(store)->environment)
+        if (!strings_lookup(&command.environment,
+                            arena_copy_bytes(&arena, *entry, strcspn(*entry, "="))))
+            strings_add(&arena, &command.environment, *entry);
+    struct strings words = {0};
+    STRINGS_ADD(&arena, &words, "build", "--layers=false", "--force-rm", "--format=docker",
+                "--ignorefile=/dev/null", "--file", RECIPE_FILE, "--tag", tag, "--label",
+                arena_format(&arena, IMAGE_STORE_LABEL "=%s", kind));
+    /* Podman 4.3 leaves these empty. */
+    struct strings platform = recipe_platform(&arena);
+    EACH (argument, &platform)
+        STRINGS_ADD(&arena, &words, "--build-arg", *argument);
+    strings_add(&arena, &words, "-");
     struct podman_call call = {
-        .words =
-            PODMAN_WORDS("build", "--layers=false", "--force-rm", "--format=docker", "--tag", tag,
-                         "--label", arena_format(&arena, IMAGE_STORE_LABEL "=%s", kind), "-"),
-        .input = &context,
-        .log = &log,
-        .timeout_ms = BUILD_LOG_BUILD_MS};
-    return podman_command_run(command_of(store), &call, error) || build_log_explain(&log, error);
+        .words = words.items, .input = &context, .log = &log, .timeout_ms = BUILD_LOG_BUILD_MS};
+    return podman_command_run(&command, &call, error) || build_log_explain(&log, error);
 }
 
 static bool import(struct image_store *store, const char *tag, const char *kind, int root,
@@ -144,6 +196,7 @@ void podman_images_open(struct podman_images *images, struct arena *arena, const
                         const struct settings *settings)
 {
     images->store = (struct image_store){.engine = "podman",
+                                         .login_files = login_files,
                                          .inspect = inspect,
                                          .pull = pull,
                                          .can_pull = can_pull,

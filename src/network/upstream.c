@@ -1,6 +1,6 @@
 #include "network/upstream.h"
 
-#include "base/buffer.h"
+#include "formats/base64.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -30,29 +30,14 @@ static void add_unescaped(struct buffer *out, const char *text, const char *end)
     }
 }
 
-static void add_base64(struct buffer *out, const struct buffer *plain)
-{
-    static const char alphabet[] =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t at = 0; at < plain->length; at += 3) {
-        size_t count = SMALLER(plain->length - at, (size_t)3);
-        uint32_t group = 0;
-        for (size_t i = 0; i < 3; i++)
-            group = group << 8 | (i < count ? (uint8_t)plain->bytes[at + i] : 0);
-        for (size_t i = 0; i < 4; i++)
-            buffer_add_char(out, i <= count ? alphabet[group >> (18 - 6 * i) & 63] : '=');
-    }
-}
-
 static const char *credential_fields(struct arena *arena, const char *text, const char *end)
 {
     AUTO_BUFFER struct buffer plain = {0};
-    AUTO_BUFFER struct buffer encoded = {0};
     add_unescaped(&plain, text, end);
     if (!memchr(text, ':', (size_t)(end - text)))
         buffer_add_char(&plain, ':');
-    add_base64(&encoded, &plain);
-    return arena_format(arena, "Proxy-Authorization: Basic %s\r\n", buffer_text(&encoded));
+    return arena_format(arena, "Proxy-Authorization: Basic %s\r\n",
+                        base64_encode(arena, plain.bytes, plain.length));
 }
 
 static bool read_proxy(struct arena *arena, const struct strings *environment, const char *lower,

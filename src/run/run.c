@@ -5,6 +5,8 @@
 #include "base/units.h"
 #include "policy/gate/describe.h"
 #include "policy/plan/env_files.h"
+#include "policy/settings/project.h"
+#include "policy/settings/workspace.h"
 #include "run/admission.h"
 #include "run/audit/audit.h"
 #include "run/sandbox/command.h"
@@ -14,6 +16,7 @@
 #include "run/sandbox/sandbox.h"
 #include "run/warm/client.h"
 #include "run/withheld/tally.h"
+#include "runtimes/image/image.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -53,6 +56,7 @@ static bool build_plan(struct arena *arena, const struct run_request *request,
                        struct plan *plan, struct error *error)
 {
     return plan_build_from(arena, request->settings, &target, findings, plan, error) &&
+           (request->escalate || image_settle(arena, plan, error)) &&
            (!request->here || check_folder(arena, plan, error));
 }
 
@@ -101,6 +105,14 @@ static enum attempt start_on(struct run *run, const struct runtime *runtime, str
     return try_once(run, runtime, probe, error);
 }
 
+static void tell_of_unused_recipe(const struct settings *settings, const struct runtime *runtime)
+{
+    if (settings->recipe && !runtime->open_store && !settings->backend.value &&
+        !settings->needs_host_programs)
+        event_notice("%s does not use %s/" PROJECT_RECIPE ", which needs Docker or Podman",
+                     runtime->name, workspace_project_name());
+}
+
 static bool start_on_first_that_works(struct run *run, struct error *error)
 {
     struct arena *arena = run->arena;
@@ -114,6 +126,7 @@ static bool start_on_first_that_works(struct run *run, struct error *error)
         if (attempt != ATTEMPT_TRY_ANOTHER || run->settings->backend.value) {
             EACH (line, &passed_over)
                 event_notice("passed over %s", *line);
+            tell_of_unused_recipe(run->settings, *each);
             return attempt == ATTEMPT_STARTED;
         }
         if (probe->state != PROBE_ABSENT)

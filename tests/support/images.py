@@ -14,6 +14,9 @@ import uuid
 from . import engines
 from .waiting import PATIENCE, wait_until
 
+LOGIN = ("me", "open: sesame?>~ä")
+LOGIN_BCRYPT = "$2b$04$zG9yc5pkzgUfs.DFPKLDaO87ZSbATrybxdgzPZ9PCpyU71ogRmrd."
+
 
 def busybox_tar():
     return engines.FOLDER / "images/busybox.tar"
@@ -57,7 +60,7 @@ def imported(box, files, *changes):
 
 
 @contextlib.contextmanager
-def registry(box):
+def registry(box, demands_login=False):
     """A real registry on the loopback, which both engines may use without TLS."""
     log = box.root / "registry.log"
     config = {
@@ -65,6 +68,9 @@ def registry(box):
         "storage": {"filesystem": {"rootdirectory": str(box.root / "registry")}},
         "http": {"addr": "127.0.0.1:0"},
     }
+    if demands_login:
+        users = box.write(box.root / "htpasswd", f"{LOGIN[0]}:{LOGIN_BCRYPT}\n")
+        config["auth"] = {"htpasswd": {"realm": "test", "path": str(users)}}
     with open(log, "w") as output:
         server = box.spawn(
             ["docker-registry", "serve", box.write(box.root / "registry.yml", config)],

@@ -1,34 +1,79 @@
 #include "tests/unit/check.h"
 
+#include "formats/dockerignore.h"
 #include "runtimes/docker/attach.h"
 #include "runtimes/image/build_log.h"
-#include "runtimes/image/image.h"
 #include "runtimes/image/recipe.h"
 
 #include <string.h>
 
-TEST(image_reference_prefers_a_name_then_a_recipe)
+static struct recipe read_recipe(struct arena *arena, const char *text)
 {
-    struct settings settings = {0};
-    CHECK(text_starts_with(image_reference(arena, &settings), "qodersbx-default:"));
-    settings.recipe = "FROM a\n";
-    const char *first = image_reference(arena, &settings);
-    CHECK(text_starts_with(first, "qodersbx-project:"));
-    settings.recipe = "FROM b\n";
-    CHECK(!text_equal(image_reference(arena, &settings), first));
-    settings.image.value = "named:1";
-    CHECK_TEXT(image_reference(arena, &settings), "named:1");
+    struct recipe recipe = {0};
+    struct error error;
+    CHECK(recipe_read(arena, text, NULL, &recipe, &error));
+    return recipe;
 }
 
 TEST(recipe_from_qodersbx_stands_for_the_default)
 {
-    struct settings settings = {.recipe = "# FROM other\r\n  from\tqodersbx AS base\r\nRUN true"};
-    CHECK_TEXT(recipe_choose(arena, &settings).text,
-               arena_format(arena, "# FROM other\r\n  from\t%s AS base\r\nRUN true",
-                            recipe_default(arena).tag));
-    static const char *const others[] = {"", "FROM", "FROM qodersbx-x", "RUN echo FROM qodersbx"};
-    for (size_t i = 0; i < COUNT_OF(others); i++)
-        CHECK(!recipe_extends_default(arena, others[i]));
+    const char *tag = recipe_default_tag(arena);
+    struct recipe recipe =
+        read_recipe(arena, "# FROM other\r\n  from\tqodersbx AS base\r\nRUN echo FROM qodersbx");
+    CHECK_TEXT(recipe.files.items[0].content,
+               arena_format(arena, "\nFROM %s AS base\nRUN echo FROM qodersbx\n", tag));
+    CHECK_TEXT(strings_join(arena, &recipe.images, " "), tag);
+    CHECK_TEXT(read_recipe(arena, "FROM qodersbx-x").images.items[0], "qodersbx-x");
+}
+
+TEST(recipe_names_the_images_that_its_last_stage_needs)
+{
+    struct recipe recipe = read_recipe(
+        arena, "ARG V=1 W\nFROM node AS node\nFROM unused\nFROM scratch AS empty\n"
+               "FROM --platform=$BUILDPLATFORM a:${W:-$V}\nCOPY --from=0 x y\n"
+               "COPY --from=b:2 x y\nRUN --mount=from=Empty,target=/e --mount=from=c,dst=/c true");
+    CHECK_TEXT(strings_join(arena, &recipe.images, " "), "a:1 node b:2 c");
+    CHECK(recipe.sources.count == 0);
+}
+
+TEST(recipe_keeps_a_frontend_only_where_it_may_be_needed)
+{
+    CHECK(!read_recipe(arena, "# syntax=docker/dockerfile:1.4\nFROM a\nCOPY --link a b").frontend);
+    CHECK_TEXT(
+        read_recipe(arena, "#syntax = docker/dockerfile:1\nFROM a\nCOPY --parents a b").frontend,
+        "docker/dockerfile:1");
+    CHECK_TEXT(read_recipe(arena, "# syntax=own/one\nFROM a").frontend, "own/one");
+    CHECK(!read_recipe(arena, "# A comment\n# syntax=own/one\nFROM a").frontend);
+}
+
+static bool is_ignored(struct arena *arena, const char *text, const char *path)
+{
+    struct dockerignore rules = dockerignore_parse(arena, text);
+    const struct dockerignore_rule *rule = NULL;
+    for (size_t end = 1; end <= strlen(path); end++)
+        if (!path[end] || path[end] == '/')
+            rule = dockerignore_decide(&rules, rule, arena_copy_bytes(arena, path, end));
+    return rule && !rule->spares;
+}
+
+TEST(dockerignore_reads_patterns_as_docker_does)
+{
+    static const char *const cases[][3] = {
+        /* Rules, a path that they leave out, and one that they do not. */
+        {"*.md", "a.md", "docs/a.md"},
+        {"**/*.md", "docs/deep/a.md", "a.mdx"},
+        {"**.md", "docs/a.md", "docs/md"},
+        {"*/temp?", "a/temp1/x", "a/b/temp1"},
+        {"a/**", "a/b", "a"},
+        {"a/**/z", "a/z", "b/a/z"},
+        {"./a/../b/", "b/x", "a"},
+        {"*\n!src\nsrc/[^a]*", "src/b", "src/a"},
+        {"!keep\n*\n!other", "keep", "other"},
+        {"#a\n\\#b", "#b", "#a"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        CHECK(is_ignored(arena, cases[i][0], cases[i][1]) &&
+              !is_ignored(arena, cases[i][0], cases[i][2]));
 }
 
 TEST(transcript_keeps_the_last_lines_without_colour)

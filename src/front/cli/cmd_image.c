@@ -73,7 +73,9 @@ static void report(struct image_job *job, const char *tag)
 static bool build(struct image_job *job, struct error *error)
 {
     const struct settings *settings = &job->invocation.settings;
-    const char *tag = recipe_choose(job->arena, settings).tag;
+    const char *tag = image_own(job->arena, settings, error);
+    if (!tag)
+        return false;
     if (job->invocation.dry_run) {
         printf("would build %s on %s\n", tag, job->backend);
         return true;
@@ -90,7 +92,7 @@ static const char *import_tag(struct image_job *job)
     const struct setting *image = &job->invocation.settings.image;
     bool is_given =
         text_equal(image->origin, "--image") || text_equal(image->origin, "QODER_SANDBOX_IMAGE");
-    return is_given ? image->value : recipe_default(job->arena).tag;
+    return is_given ? image->value : recipe_default_tag(job->arena);
 }
 
 static bool import(struct image_job *job, struct error *error)

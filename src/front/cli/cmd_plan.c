@@ -7,6 +7,7 @@
 #include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 #include "policy/plan/env_files.h"
+#include "runtimes/image/image.h"
 #include "runtimes/runtime.h"
 
 #include <stdio.h>
@@ -190,7 +191,8 @@ static int run(struct arena *arena, char **arguments)
                line_printable(arena, settings->enabled_origin));
         return 0;
     }
-    if (!ready || !cmd_plan_build(arena, settings, &plan, &error))
+    if (!ready || !cmd_plan_build(arena, settings, &plan, &error) ||
+        !image_settle(arena, &plan, &error))
         return say_error(&error);
     if (as_json || as_prompt)
         say_warnings(&plan);

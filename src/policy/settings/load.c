@@ -159,6 +159,9 @@ static bool add_project(struct load *load, const char *folder)
         struct strings left_out = {0};
         if (!add_untrusted(load, &project, &untrusted, &left_out))
             return false;
+        if (!is_enclosing && project.has_qoder_folder &&
+            path_has_entry(load->arena, project.qoder_folder, PROJECT_RECIPE))
+            strings_add(load->arena, &left_out, PROJECT_RECIPE);
         report_left_out(load, &project, state, &left_out);
         return true;
     }
