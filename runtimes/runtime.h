@@ -6,6 +6,10 @@
 #include "protocol/link.h"
 #include "protocol/setup.h"
 
+/* For a start that fails with plan->needs_nvidia_driver. */
+#define RUNTIME_NVIDIA_HINT \
+    "for --gpus, an image needs the NVIDIA Container Toolkit, and --image host does not"
+
 enum probe_state { PROBE_ABSENT, PROBE_BROKEN, PROBE_PRESENT };
 
 struct probe {

@@ -1,10 +1,13 @@
 /* The plan as arguments of the system's bubblewrap, for hosts that allow only it. */
+#include "base/mount_table.h"
+#include "base/path.h"
 #include "guest/confine/new_root.h"
 #include "guest/init/init.h"
 #include "runtimes/child/child.h"
 
 #include <sched.h>
 #include <sys/mount.h>
+#include <sys/statvfs.h>
 
 static void bwrap_probe(struct arena *arena, const struct settings *settings, struct probe *probe)
 {
@@ -39,7 +42,9 @@ static void add_kernel_folders(struct arena *arena, struct strings *words)
 static void add_mounts(struct arena *arena, struct strings *words, const struct plan *plan)
 {
     EACH (each, &plan->mounts) {
-        if (each->kind == MOUNT_BIND)
+        if (mount_passes_device(each))
+            STRINGS_ADD(arena, words, "--dev-bind", each->source, each->path);
+        else if (each->kind == MOUNT_BIND)
             STRINGS_ADD(arena, words, each->access == ACCESS_READ_WRITE ? "--bind" : "--ro-bind",
                         each->source, each->path);
         else if (each->kind == MOUNT_LINK)
@@ -59,8 +64,26 @@ static void add_mounts(struct arena *arena, struct strings *words, const struct 
  * Those keep the flags of the mount that they come from. */
 static bool seal_devices(void)
 {
-    return unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0 &&
-           mount(NULL, "/dev", NULL, MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID, NULL) == 0;
+    AUTO_ARENA struct arena arena = {0};
+    struct mount_table table;
+    struct error error;
+    if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0 ||
+        !mount_table_read(&arena, &table, &error))
+        return false;
+    EACH (each, &table) {
+        struct statvfs now;
+        if (!path_within(each->point, "/dev") || statvfs(each->point, &now) < 0 ||
+            now.f_flag & ST_NODEV || path_within(each->point, "/dev/shm") ||
+            path_within(each->point, "/dev/pts"))
+            continue;
+        unsigned long kept = now.f_flag & ST_NOEXEC ? MS_NOEXEC : 0;
+        /* EINVAL is for one that a later mount hides. */
+        if (mount(NULL, each->point, NULL, MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID | kept,
+                  NULL) < 0 &&
+            errno != EINVAL)
+            return false;
+    }
+    return true;
 }
 
 static bool bwrap_start(const struct probe *probe, struct instance *instance, struct error *error)

@@ -62,6 +62,7 @@ bool container_prepare(struct image_store *store, struct instance *instance,
             strings_add(arena, &setup->scratch, mount->path);
     }
     strings_add_all(arena, &setup->mount_points, &container->submounts);
+    strings_add_all(arena, &setup->mount_points, &container->devices);
     strings_add_all(arena, &setup->environment, &image->environment);
     if (!strings_lookup(&setup->environment, "PATH"))
         strings_add(arena, &setup->environment, default_path);

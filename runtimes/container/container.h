@@ -7,10 +7,14 @@
 /* On every container and network that qodersbx makes. */
 #define CONTAINER_LABEL "qodersbx"
 
+/* As NVIDIA's toolkit names them in the Container Device Interface. */
+#define CONTAINER_CDI_GPUS "nvidia.com/gpu=all"
+
 struct container {
     struct image image;
     /* Binds and scratch folders only. An engine puts parents first by itself. */
     VECTOR(struct mount) mounts;
+    struct strings devices;   /* for the engine to pass by its own means */
     struct strings submounts; /* where the host has mounts of its own inside the binds */
 };
 

@@ -7,6 +7,7 @@
 
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 static bool check_name(const char *path, struct error *error)
 {
@@ -144,6 +145,18 @@ static void place_link(struct instance *instance, const struct mount *link, stru
         strings_add_once(arena, covers, top);
 }
 
+/* An engine makes a node like the host's, but under no second name, and without the ACL by which
+ * a desktop gives devices to whoever sits at it. For those the host's own is mounted. */
+static void add_device(struct arena *arena, const struct mount *device, struct container *container)
+{
+    if (!mount_passes_device(device))
+        return;
+    strings_add_once(arena, &container->devices, device->source);
+    if (!text_equal(device->path, device->source) ||
+        getxattr(device->source, "system.posix_acl_access", NULL, 0) > 0)
+        engine_mounts_add_file(arena, container, device->source, device->path);
+}
+
 /* A bind brings along what is mounted under it. Engines make only its top read-only. */
 static bool add_submounts(struct arena *arena, const struct plan *plan, const struct mount *bind,
                           const struct strings *points, struct container *container,
@@ -180,6 +193,8 @@ bool engine_mounts_from_plan(struct instance *instance, struct container *contai
     EACH (mount, &plan->mounts) {
         if (mount->kind == MOUNT_LINK)
             place_link(instance, mount, &covers);
+        else if (mount->is_device)
+            add_device(arena, mount, container);
         else if (mount->kind == MOUNT_COVER)
             strings_add(arena, &covers, mount->path);
         else if (!add(arena, container, *mount, error) ||

@@ -102,6 +102,7 @@ static bool adapt_to_daemon(struct docker *docker, enum docker_kernel kernel,
         kernel == DOCKER_GVISOR || text_equal(json_get_text(info, "DefaultRuntime"), "runsc");
     return check_machine(info, error) &&
            (!is_gvisor || choose_gvisor(info, instance, &docker->choices, error)) &&
+           device_request_choose(info, instance, &docker->choices, error) &&
            container_check_limits(&instance->plan->settings->limits, enforced_limits(info, setup),
                                   "Docker", error);
 }
@@ -205,6 +206,8 @@ static bool launch(struct docker *docker, struct instance *instance, struct erro
     if (attach_and_start(docker, instance, error))
         return true;
     lease_cancel(&docker->lease);
+    if (instance->plan->needs_nvidia_driver)
+        error_hint(error, RUNTIME_NVIDIA_HINT);
     if (instance->setup.expects_gvisor)
         explain_gvisor_failure(&docker->container, instance->arena, error);
     return false;

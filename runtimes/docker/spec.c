@@ -108,10 +108,10 @@ static void put_process(struct arena *arena, struct json *spec, const struct ima
                                           "OpenStdin", "StdinOnce"};
     for (size_t i = 0; i < COUNT_OF(streams); i++)
         json_put_bool(arena, spec, streams[i], true);
-    /* A name with no value takes the image's variable away. */
+    /* A name with no value takes the image's variable away. One stays, for NVIDIA's hook. */
     struct json *environment = json_put_array(arena, spec, "Env");
     EACH (variable, &image->environment)
-        if (**variable != '=')
+        if (**variable != '=' && !text_starts_with(*variable, "NVIDIA_DRIVER_CAPABILITIES="))
             json_put_text(arena, environment, NULL,
                           arena_copy_bytes(arena, *variable, strcspn(*variable, "=")));
     put_one(arena, json_put_object(arena, spec, "Healthcheck"), "Test", "NONE");
@@ -135,5 +135,6 @@ struct json *spec_make(const struct instance *instance, const struct container *
     put_network(arena, host, instance, choices);
     put_mounts(instance, host, container, choices);
     put_limits(arena, host, instance);
+    device_request_put(instance, host, container, choices);
     return spec;
 }

@@ -109,6 +109,10 @@ struct strings podman_arguments_for_run(const struct instance *instance,
     strings_add(arena, &words,
                 arena_format(arena, "--cap-add=%s", strings_join(arena, &capabilities, ",")));
     add_limits(arena, &words, instance);
+    if (instance->plan->needs_nvidia_driver)
+        strings_add(arena, &words, "--device=" CONTAINER_CDI_GPUS);
+    EACH (device, &container->devices)
+        strings_add(arena, &words, arena_format(arena, "--device=%s:%s:rw", *device, *device));
     EACH (mount, &container->mounts)
         strings_add(arena, &words, mount_option(arena, mount));
     strings_add(arena, &words, container->image.id);

@@ -18,6 +18,8 @@ void setup_write(const struct setup *setup, struct buffer *payload)
     wire_put_strings(payload, &setup->writable);
     wire_put_strings(payload, &setup->mount_points);
     wire_put_text(payload, setup->engine_settings);
+    wire_put_strings(payload, &setup->devices);
+    wire_put_u32(payload, setup->admits_nvidia);
     wire_put_u32(payload, (uint32_t)setup->checks.count);
     EACH (check, &setup->checks) {
         wire_put_text(payload, check->path);
@@ -47,6 +49,8 @@ bool setup_read(struct arena *arena, struct wire *payload, struct setup *setup, 
     setup->writable = wire_get_strings(payload, arena);
     setup->mount_points = wire_get_strings(payload, arena);
     setup->engine_settings = wire_get_text(payload, arena);
+    setup->devices = wire_get_strings(payload, arena);
+    setup->admits_nvidia = wire_get_u32(payload);
     for (uint32_t left = wire_get_u32(payload); left && !payload->broken; left--) {
         const char *path = wire_get_text(payload, arena);
         PUSH(arena, &setup->checks, (struct setup_check){path, wire_get_u64(payload)});

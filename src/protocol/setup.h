@@ -33,9 +33,11 @@ struct setup {
     struct strings links;              /* to make in those: a path and its target, in turn */
     struct strings writable;           /* if any are named, Landlock allows writing only there */
     VECTOR(struct setup_check) checks; /* the mounts that init finds must be the ones planned */
+    struct strings devices;            /* a command must be able to open them */
     /* Where an engine builds the sandbox: all that it may mount, and where its own settings are. */
     struct strings mount_points;
     const char *engine_settings;
+    bool admits_nvidia; /* it was also asked for that driver's files */
 };
 
 void setup_write(const struct setup *setup, struct buffer *payload);

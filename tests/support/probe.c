@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <linux/if_tun.h>
 #include <linux/io_uring.h>
 #include <linux/keyctl.h>
 #include <linux/sched.h>
@@ -333,6 +334,13 @@ static bool try_list_rare_calls(UNUSED char **words)
     return true;
 }
 
+/* A call that only the real driver answers. */
+static bool try_tunnel_device(char **words)
+{
+    unsigned features = 0;
+    return ioctl(open(words[0], O_RDWR), TUNGETFEATURES, &features) == 0 && features & IFF_TUN;
+}
+
 static const struct action {
     const char *name;
     int fewest_words;
@@ -344,6 +352,7 @@ static const struct action {
     {"serve", 1, try_serve},
     {"socket-pair", 0, try_socket_pair},
     {"writable", 1, try_writable},
+    {"tunnel-device", 1, try_tunnel_device},
     {"unshare-user", 0, try_unshare_user},
     {"unshare-user-32", 0, try_unshare_user_32},
     {"clone-user", 0, try_clone_user},

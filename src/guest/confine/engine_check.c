@@ -25,6 +25,7 @@ struct allowed {
     bool is_resolved;
     struct strings devices;
     bool is_gvisor; /* whose /proc and /sys are its own */
+    bool admits_nvidia;
 };
 
 static int compare(const void *a, const void *b)
@@ -88,6 +89,21 @@ static bool shows_nothing(const struct mount_table_entry *mount)
     return text_equal(mount->type, "nsfs") || (lstat(mount->point, &status) < 0 && errno == ENOENT);
 }
 
+/* What NVIDIA's toolkit adds has its name, or is a GPU's node, or one read-only file of the
+ * system's, such as libcuda.so. */
+static bool is_of_nvidia(const struct allowed *allowed, const char *path)
+{
+    struct statvfs system;
+    struct stat status;
+    if (!allowed->admits_nvidia)
+        return false;
+    return strstr(path, "/nvidia") || path_within(path, "/dev/dri") ||
+           ((path_within(path, "/usr") || text_starts_with(path, "/lib") ||
+             path_within(path, "/etc")) &&
+            stat(path, &status) == 0 && S_ISREG(status.st_mode) && statvfs(path, &system) == 0 &&
+            system.f_flag & ST_RDONLY);
+}
+
 static bool check_mount(struct allowed *allowed, const struct mount_table_entry *mount,
                         struct error *error)
 {
@@ -98,7 +114,7 @@ static bool check_mount(struct allowed *allowed, const struct mount_table_entry 
     const char *device = path_below(path, "/dev");
     return (device && strings_contain(&allowed->devices, device)) || is_listed(allowed, path) ||
            shows_nothing(mount) || is_in_listed_tree(allowed, path) ||
-           error_set(error, "mounted %s", path);
+           is_of_nvidia(allowed, path) || error_set(error, "mounted %s", path);
 }
 
 /* A grant under /dev brings the folder that leads to it. */
@@ -119,23 +135,24 @@ static bool check_devices(const struct allowed *allowed, struct error *error)
     for (const struct dirent *entry; usual && (entry = readdir(listing));) {
         const char *path = path_join(allowed->arena, "/dev", entry->d_name);
         usual = strings_contain(&allowed->devices, entry->d_name) ||
-                leads_to_a_point(allowed, path) || error_set(error, "added the device %s", path);
+                leads_to_a_point(allowed, path) || is_of_nvidia(allowed, path) ||
+                error_set(error, "added the device %s", path);
     }
     closedir(listing);
     return usual;
 }
 
-bool engine_check(const struct strings *points, bool is_gvisor, const char *source,
-                  struct error *error)
+bool engine_check(const struct setup *setup, bool is_gvisor, struct error *error)
 {
     AUTO_ARENA struct arena arena = {0};
     const char *devices =
         arena_format(&arena, "%s %s", usual_devices, is_gvisor ? emulated_devices : "");
     struct allowed allowed = {.arena = &arena,
                               .is_gvisor = is_gvisor,
+                              .admits_nvidia = setup->admits_nvidia,
                               .points = text_split(&arena, usual_points, " "),
                               .devices = text_split(&arena, devices, " ")};
-    EACH (point, points)
+    EACH (point, &setup->mount_points)
         strings_add(&arena, &allowed.points, *point);
     sort(&allowed.points);
     struct mount_table table;
@@ -150,5 +167,5 @@ bool engine_check(const struct strings *points, bool is_gvisor, const char *sour
     return error_set(error,
                      "the engine has %s, which the plan does not allow; take that out of %s, or "
                      "use --backend native",
-                     deed.text, source);
+                     deed.text, setup->engine_settings);
 }

@@ -2,11 +2,9 @@
  * finished sandbox is held against the plan, from inside, before any command starts. */
 #pragma once
 
-#include "base/error.h"
-#include "base/text.h"
+#include "protocol/setup.h"
 
-/* Fails on a mount that is neither among `points` nor under one that ends in a slash, on a device
- * beyond the usual ones, and on kernel settings that can be written. `source` says where such
- * things are configured. Call it with the file-system ids of the command. */
-bool engine_check(const struct strings *points, bool is_gvisor, const char *source,
-                  struct error *error);
+/* Fails on a mount that is neither among the setup's points nor under one that ends in a slash, on
+ * a device beyond those and the usual ones, and on kernel settings that can be written. Call it
+ * with the file-system ids of the command. */
+bool engine_check(const struct setup *setup, bool is_gvisor, struct error *error);

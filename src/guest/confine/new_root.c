@@ -54,6 +54,9 @@ int new_root_copy_source(const struct mount *mount, struct error *error)
     if (source >= 0 && shows_a_host_file(mount) && !is_as_planned(source, mount, error))
         return -1;
     unsigned flags = INERT | (mount->access == ACCESS_READ_WRITE ? 0 : MOUNT_ATTR_RDONLY);
+    /* A device takes writes on a read-only mount too, but not a chmod by its owner. */
+    if (mount_passes_device(mount))
+        flags = MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY;
     int tree = source < 0 ? -1 : copy_tree(source, "", flags);
     if (tree < 0)
         error_errno(error, "cannot mount %s", mount->source);

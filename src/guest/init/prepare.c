@@ -53,6 +53,16 @@ static bool is_as_planned(const struct setup_check *check, struct error *error)
            error_set(error, "%s was replaced while the sandbox started; try again", check->path);
 }
 
+/* Without opening it, which some devices take for an order. */
+static bool can_open(const char *device, struct error *error)
+{
+    if (faccessat(AT_FDCWD, device, R_OK, AT_EACCESS) == 0)
+        return true;
+    error_errno(error, "this container cannot pass the device %s", device);
+    return error_hint(error, "a rootless one lacks your groups, and LXC's may forbid devices; use "
+                             "--backend native");
+}
+
 /* An engine takes paths as text, so another sandbox could have swapped a link in. The look is
  * taken with the command's ids, since its folders may be closed to all others. */
 static bool check_mounts(const struct setup *setup, struct error *error)
@@ -63,10 +73,11 @@ static bool check_mounts(const struct setup *setup, struct error *error)
         setfsgid(setup->gid);
         setfsuid(setup->uid);
     }
-    bool holds = !setup->mount_points.count ||
-                 engine_check(&setup->mount_points, is_gvisor, setup->engine_settings, error);
+    bool holds = !setup->mount_points.count || engine_check(setup, is_gvisor, error);
     EACH (check, &setup->checks)
         holds = holds && is_as_planned(check, error);
+    EACH (device, &setup->devices)
+        holds = holds && (!switches || can_open(*device, error));
     if (switches) {
         setfsuid(geteuid());
         setfsgid(getegid());

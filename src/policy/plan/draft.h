@@ -90,6 +90,7 @@ bool grants_add(struct draft *draft);
 void system_add(struct draft *draft);
 void toolchains_add(struct draft *draft);
 bool grants_add_moved(struct draft *draft);
+bool devices_add(struct draft *draft);
 void user_add(struct draft *draft);
 void system_guard(struct draft *draft);
 bool workspace_guard(struct draft *draft);
@@ -121,6 +122,9 @@ bool home_prepare(struct arena *arena, const struct plan_notes *notes, struct er
 
 /* Returns the stand-in, inside, for the file that this variable names. */
 const char *step_files_add(struct draft *draft, const char *name);
+
+/* The option that passes what is at this path, if that can be a device; else NULL. */
+const char *devices_remedy(struct arena *arena, const char *path);
 
 /* The path in a value such as "/run/x.sock,12" or "unix:path=/run/x.sock", or NULL. */
 const char *environment_socket_path(struct arena *arena, const char *value);

@@ -27,7 +27,7 @@ static struct strings shared_paths(struct arena *arena, const struct plan *plan,
         bool is_granted =
             mounts_shows_host(mount) && strings_contain(&plan->notes->granted, mount->source);
         if (mount->access == access && mount->kind != MOUNT_LINK && !mount->copy_of &&
-            !mount->is_pin && (is_granted || inside))
+            !mount->is_pin && (is_granted || inside || mount->is_device))
             strings_add(
                 arena, &paths,
                 text_quote(arena, line_printable(arena, inside && *inside ? inside : mount->path)));
@@ -140,7 +140,7 @@ struct plan_answer plan_why_path(struct arena *arena, const struct plan *plan, c
         return (struct plan_answer){
             false, "not visible", "it lies outside the workspace and the granted paths",
             mounts_is_reserved(real)
-                ? NULL
+                ? devices_remedy(arena, real)
                 : arena_format(arena, "--read-path %s, or --allow-path %s", quoted, quoted)};
     }
     const char *reason = mount->reason;

@@ -18,6 +18,10 @@ struct grant_list {
 /* `inside` is where the path would appear. */
 static bool check_source(struct draft *draft, const char *path, const char *inside)
 {
+    const char *remedy = devices_remedy(draft->arena, path);
+    if (remedy)
+        return error_set(draft->error, "cannot show %s: a sandbox has its own /dev; use %s", path,
+                         remedy);
     if (mounts_is_reserved(path) || mounts_is_reserved(inside))
         return error_set(draft->error,
                          "cannot show %s: a sandbox has its own /dev, /proc, /sys and %s; "

@@ -163,6 +163,7 @@ void plan_make_read_only(struct arena *arena, struct plan *plan)
         else if (mount->kind == MOUNT_BIND && mount->access == ACCESS_READ_WRITE)
             mount->access = ACCESS_READ_ONLY;
     }
+    plan->needs_nvidia_driver = false;
     EACH (item, &plan->notes->home_entries)
         if (plan->target.root == ROOT_HOST && item->target &&
             !home_is_behind_link(plan->notes, item))

@@ -59,7 +59,7 @@ bool plan_build_from(struct arena *arena, const struct settings *settings,
     system_add(&draft);
     if (target->root == ROOT_HOST)
         toolchains_add(&draft);
-    if (!grants_add_moved(&draft))
+    if (!grants_add_moved(&draft) || !devices_add(&draft))
         return false;
     user_add(&draft);
     system_guard(&draft);

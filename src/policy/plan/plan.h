@@ -38,6 +38,7 @@ struct mount {
     const char *path;   /* inside; clean, and leads through no link of ours */
     const char *source; /* of a bind: a real path on the host */
     bool is_folder;
+    bool is_device; /* a bind of a device, which works only with ACCESS_READ_WRITE */
     /* Of the host file that the plan saw: the source, or what is hidden. Zero for files of ours. */
     dev_t device;
     ino_t inode;
@@ -49,6 +50,11 @@ struct mount {
     bool is_guard;      /* it holds back or pins a part of what another mount shows */
     bool is_pin;        /* it only keeps a folder from being moved */
 };
+
+static inline bool mount_passes_device(const struct mount *mount)
+{
+    return mount->is_device && mount->access == ACCESS_READ_WRITE;
+}
 
 struct plan_user {
     uid_t uid;
@@ -73,6 +79,7 @@ struct plan {
     struct plan_user user;
     /* Parents before children. /proc, /sys and /dev are the runtime's; /dev/shm is listed. */
     VECTOR(struct mount) mounts;
+    bool needs_nvidia_driver;   /* the engine is to add its libraries to the image */
     const char *folder;         /* where the command starts */
     struct strings environment; /* NAME=VALUE; the run adds SANDBOX, init the image's own */
     struct strings removed;     /* names */

@@ -51,6 +51,14 @@ const struct key keys[KEY_COUNT] = {
         .help = "Access to .git and its kind",
         .type = TYPE_CHOICE, .leeway = LEEWAY_STRICTER, .choices = vcs_modes, .strictness = "120",
         .fallback = "read-only"},
+    [KEY_DEVICES] = {
+        .name = "qodersbx.devices", .flag = "--device", .operand = "PATH",
+        .help = "Pass a device, or a folder of them, such as /dev/kvm",
+        .type = TYPE_PATH, .shape = SHAPE_REPLACING_LIST},
+    [KEY_GPUS] = {
+        .name = "qodersbx.gpus", .flag = "--gpus",
+        .help = "Pass the GPUs, with their driver's libraries",
+        .type = TYPE_SWITCH, .fallback = "false"},
 
     [KEY_PASS_ENV] = {
         .name = "qodersbx.passEnv", .flag = "--env", .letter = 'e', .operand = "NAME[=VALUE]",

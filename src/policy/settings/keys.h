@@ -15,6 +15,8 @@ enum key_id {
     KEY_DENY_PATHS,
     KEY_UNHIDE_PATHS,
     KEY_VCS,
+    KEY_DEVICES,
+    KEY_GPUS,
     KEY_PASS_ENV,
     KEY_SET_ENV,
     KEY_ENV_FILES,

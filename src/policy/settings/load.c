@@ -288,6 +288,9 @@ static void copy_values(struct arena *arena, const struct value *values, struct 
     settings->unhide_paths = values[KEY_UNHIDE_PATHS].items;
     settings->vcs = (enum vcs_mode)values[KEY_VCS].number;
     settings->vcs_origin = values[KEY_VCS].origin;
+    settings->devices = values[KEY_DEVICES].items;
+    if (values[KEY_GPUS].number)
+        settings->gpus = (struct setting){"true", values[KEY_GPUS].origin};
     settings->pass_env = values[KEY_PASS_ENV].items;
     settings->set_env = values[KEY_SET_ENV].items;
     settings->env_files = values[KEY_ENV_FILES].items;

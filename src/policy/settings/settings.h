@@ -144,6 +144,8 @@ struct settings {
     struct strings writable;
     enum vcs_mode vcs;
     const char *vcs_origin;
+    struct setting_list devices;
+    struct setting gpus; /* has a value only if they are asked for */
 
     struct setting_list pass_env;  /* NAME */
     struct setting_list set_env;   /* NAME=VALUE; the last one wins */

@@ -112,6 +112,8 @@ static void pass_places(struct snapshot_walk *walk, struct settings *settings)
     PASS_LIST(walk, &settings->writable, pass_text)
     PASS(walk, &settings->vcs);
     pass_text(walk, &settings->vcs_origin);
+    pass_settings(walk, &settings->devices);
+    pass_setting(walk, &settings->gpus);
 }
 
 static void pass_backend(struct snapshot_walk *walk, struct settings *settings)

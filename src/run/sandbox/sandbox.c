@@ -30,9 +30,12 @@ static struct setup setup_of(struct arena *arena, const struct plan *plan)
     struct setup setup = {.uid = plan->user.uid, .gid = plan->user.gid};
     EACH (group, &plan->user.groups)
         PUSH(arena, &setup.groups, *group);
+    setup.admits_nvidia = plan->needs_nvidia_driver;
     EACH (mount, &plan->mounts)
-        if (mount->kind == MOUNT_BIND && mount->inode && !mount->content &&
-            mount->access != ACCESS_HIDDEN)
+        if (mount_passes_device(mount))
+            strings_add(arena, &setup.devices, mount->path);
+        else if (mount->kind == MOUNT_BIND && mount->inode && !mount->content &&
+                 mount->access != ACCESS_HIDDEN)
             PUSH(arena, &setup.checks, (struct setup_check){mount->path, mount->inode});
     return setup;
 }
@@ -77,12 +80,14 @@ static void on_channel_end(void *context, const char *fault)
         return;
     }
     const char *said = fault ? fault : last_words(&scratch, sandbox);
-    peer_lose(&sandbox->peer, "the %s sandbox %s%s%s; `qodersbx doctor` checks the backend",
-              backend,
+    const char *hint = !sandbox->ready && sandbox->instance.plan->needs_nvidia_driver
+                           ? RUNTIME_NVIDIA_HINT
+                           : "`qodersbx doctor` checks the backend";
+    peer_lose(&sandbox->peer, "the %s sandbox %s%s%s; %s", backend,
               fault            ? "was cut off"
               : sandbox->ready ? "ended unexpectedly"
                                : "did not start",
-              *said ? ": " : "", said);
+              *said ? ": " : "", said, hint);
 }
 
 static void on_beat(void *context)

@@ -45,6 +45,8 @@ const char *warm_key_slot(struct arena *arena, const struct settings *settings)
     sha256_add_field(&hash,
                      is_from_a_file(settings->backend.origin) ? NULL : settings->backend.value);
     sha256_add_field(&hash, is_from_a_file(settings->image.origin) ? NULL : settings->image.value);
+    add_asked(&hash, &settings->devices);
+    add_choice(&hash, settings->gpus.origin, true);
     add_choice(&hash, settings->vcs_origin, (int)settings->vcs);
     add_choice(&hash, network->origin, (int)network->mode);
     for (size_t i = 0; i < COUNT_OF(lists); i++)
