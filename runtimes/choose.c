@@ -90,6 +90,7 @@ static struct plan_target target_of(struct arena *arena, const struct runtime *r
 {
     struct plan_target target = {.backend = runtime->name,
                                  .root = runtime->root,
+                                 .mounts_from_outside = runtime->mounts_from_outside,
                                  .moves_lose_guards = runtime->moves_lose_guards};
     if (runtime->root == ROOT_IMAGE)
         target.image = falls_back ? SETTINGS_HOST_IMAGE : image_wanted(arena, settings);

@@ -42,9 +42,10 @@ struct instance {
 struct runtime {
     const char *name;
     enum root_kind root;
-    const char *engine;     /* whose images it runs, as in struct image_store; or NULL */
-    bool automatic;         /* may be picked unasked */
-    bool moves_lose_guards; /* as in struct plan_target */
+    const char *engine;       /* whose images it runs, as in struct image_store; or NULL */
+    bool automatic;           /* may be picked unasked */
+    bool moves_lose_guards;   /* as in struct plan_target */
+    bool mounts_from_outside; /* likewise; start() then sets `mounts_fd` */
 
     /* Cheap, since every run calls it; what only a start can show is left to start(). */
     void (*probe)(struct arena *arena, const struct settings *settings, struct probe *probe);

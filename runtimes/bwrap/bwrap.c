@@ -109,6 +109,7 @@ static bool bwrap_start(const struct probe *probe, struct instance *instance, st
 const struct runtime runtime_bwrap = {
     .name = "bwrap",
     .root = ROOT_HOST,
+    .mounts_from_outside = true,
     .automatic = true,
     .probe = bwrap_probe,
     .start = bwrap_start,

@@ -151,6 +151,7 @@ static bool lxc_start(const struct probe *probe, struct instance *instance, stru
 const struct runtime runtime_lxc = {
     .name = "lxc",
     .root = ROOT_CONTAINER,
+    .mounts_from_outside = true,
     .probe = lxc_probe,
     .start = lxc_start,
     .stop = child_stop,

@@ -104,6 +104,7 @@ static void native_abandon(const struct probe *probe)
 const struct runtime runtime_native = {
     .name = "native",
     .root = ROOT_HOST,
+    .mounts_from_outside = true,
     .automatic = true,
     .probe = native_probe,
     .begin = native_begin,

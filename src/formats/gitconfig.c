@@ -9,9 +9,9 @@
 
 enum { MAX_SECTION = 1024 };
 
-static const char *read_name(const char *text, struct buffer *name)
+static const char *read_name(const char *text, const char *others, struct buffer *name)
 {
-    for (; isalnum((unsigned char)*text) || *text == '-' || *text == '.'; text++)
+    for (const char *end = text + text_name_length(text, others); text < end; text++)
         buffer_add_char(name, (char)tolower((unsigned char)*text));
     return text + strspn(text, " \t\r");
 }
@@ -19,7 +19,7 @@ static const char *read_name(const char *text, struct buffer *name)
 static const char *read_section(const char *text, struct buffer *section)
 {
     buffer_truncate(section, 0);
-    text = read_name(text, section);
+    text = read_name(text, "-.", section);
     if (*text == '"') {
         buffer_add_char(section, '.');
         for (text++; *text && *text != '"' && *text != '\n'; text++) {
@@ -54,35 +54,49 @@ static const char *read_value(const char *text, struct buffer *value)
 }
 
 static const char *read_entry(struct arena *arena, const char *text, const struct buffer *section,
-                              struct gitconfig *config)
+                              struct gitconfig_entry *entry)
 {
     AUTO_BUFFER struct buffer name = {0};
     AUTO_BUFFER struct buffer value = {0};
     buffer_add_text(&name, buffer_text(section));
     buffer_add_char(&name, '.');
-    text = read_name(text, &name);
+    text = read_name(text, "-", &name);
     if (*text == '=')
         text = read_value(text + 1, &value);
     else
         buffer_add_text(&value, "true");
-    PUSH(arena, config,
-         (struct gitconfig_entry){buffer_copy(arena, &name), buffer_copy(arena, &value)});
-    return text;
+    entry->name = buffer_copy(arena, &name);
+    entry->value = buffer_copy(arena, &value);
+    return strchrnul(text, '\n');
+}
+
+/* With the blanks before it, and the line break after it. */
+static struct gitconfig_span span_of(const char *whole, const char *start, const char *end)
+{
+    while (start > whole && (start[-1] == ' ' || start[-1] == '\t'))
+        start--;
+    return (struct gitconfig_span){(size_t)(start - whole), (size_t)(end - whole) + (*end == '\n')};
 }
 
 struct gitconfig gitconfig_parse(struct arena *arena, const char *text)
 {
     struct gitconfig config = {0};
     AUTO_BUFFER struct buffer section = {0};
+    struct gitconfig_entry entry = {0};
+    const char *whole = text;
     text += text_starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
     while (*(text += strspn(text, " \t\r\n"))) {
+        const char *start = text;
         if (*text == '[') {
             text = read_section(text + 1, &section);
-            continue;
+            entry.header = span_of(whole, start, text);
+        } else if (isalpha((unsigned char)*text)) {
+            text = read_entry(arena, text, &section, &entry);
+            entry.span = span_of(whole, start, text);
+            PUSH(arena, &config, entry);
+        } else {
+            text = strchrnul(text, '\n');
         }
-        if (isalpha((unsigned char)*text))
-            text = read_entry(arena, text, &section, &config);
-        text += strcspn(text, "\n");
     }
     return config;
 }
@@ -94,6 +108,13 @@ const char *gitconfig_get(const struct gitconfig *config, const char *name)
         if (text_equal(entry->name, name))
             value = entry->value;
     return value;
+}
+
+const char *gitconfig_subsection(struct arena *arena, const char *name)
+{
+    const char *first = strchr(name, '.');
+    const char *last = strrchr(name, '.');
+    return first == last ? NULL : arena_copy_bytes(arena, first + 1, (size_t)(last - first - 1));
 }
 
 const char *gitconfig_include_condition(struct arena *arena, const struct gitconfig_entry *entry)

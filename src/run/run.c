@@ -9,6 +9,7 @@
 #include "policy/settings/workspace.h"
 #include "run/admission.h"
 #include "run/audit/audit.h"
+#include "run/github_login.h"
 #include "run/sandbox/command.h"
 #include "run/sandbox/host.h"
 #include "run/sandbox/nesting.h"
@@ -255,8 +256,10 @@ static bool run_where_due(struct run *run, struct error *error)
 {
     if (!env_files_apply(run->arena, &run->settings, error))
         return false;
-    run->request.settings = run->settings;
     const char *reason = run_why_no_sandbox(run->arena, run->settings);
+    if (!reason && !run->request.escalate)
+        github_login_apply(run->arena, &run->settings);
+    run->request.settings = run->settings;
     if (reason) {
         event_warning("%s", reason);
         return run_on_host(run, NULL, error);

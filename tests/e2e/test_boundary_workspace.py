@@ -54,15 +54,19 @@ def test_a_commit_needs_vcs_writable(box):
     assert terminal.wait() != 0 and "--vcs writable" in terminal.output
     assert subjects(box) == ["First commit"]
 
-    guarded = ["echo > .git/hooks/pre-commit", "echo >> .git/config", "git config a.b c"]
-    guarded += [f"mv {path} moved && mv moved {path}" for path in (".git/hooks", ".git")]
+    guarded = ["echo > .git/hooks/pre-commit", "echo >> .git/config"]
+    paths = (".git/hooks", ".git/config", ".git")
+    guarded += [f"mv {path} moved && mv moved {path}" for path in paths]
+    config = (box.workspace / ".git/config").read_text()
     redirects = ["commondir", "config.worktree"]
     result = inside(
         box,
         options=["--vcs", "writable"],
         fails=guarded,
-        works=[COMMIT] + [f"echo elsewhere > .git/{name}" for name in redirects],
+        works=[COMMIT, "git config a.b c; true"]
+        + [f"echo elsewhere > .git/{name}" for name in redirects],
     )
+    assert (box.workspace / ".git/config").read_text() == config
     for name in redirects:
         assert name in result.err and not (box.workspace / ".git" / name).exists()
     assert subjects(box) == ["Inside", "First commit"]

@@ -15,19 +15,19 @@ def test_identity_and_ignores_arrive_without_helpers(box):
     box.write(box.home / "other.inc", "[user]\nemail = other@example.org\n")
     box.write(box.home / ".config/git/ignore", "*.swp\n")
     box.write("a.swp")
-    script = 'git config --get-regexp "^(user|cred)" | cut -d" " -f2-; git status -s'
-    assert box.sh(script).ok().lines == ['A "B"', "work@example.org"]
+    script = 'git config --global --get-regexp "^(user|cred)" | cut -d" " -f2-; git status -s'
+    assert box.sh(script).ok().lines == ['A "B"', "home@example.org", "work@example.org"]
 
 
 def test_a_configuration_that_a_command_can_write_names_no_file_to_copy(box):
     box.write(box.home / "private", "SECRET\n")
     text = "[core]\nexcludesFile = ~/private\n"
     box.write(box.home / ".gitconfig", text)
-    assert "SECRET" in box.sh("cat ~/.git*").out
+    assert "SECRET" in box.sh("cat ~/.git* ~/.git*/*").out
     box.cli("clean").ok()
     (box.home / ".gitconfig").unlink()
     box.link(box.home / ".gitconfig", box.write("gitconfig", text))
-    assert "SECRET" not in box.sh("cat ~/.git*").out
+    assert "SECRET" not in box.sh("cat ~/.git* ~/.git*/*").out
 
 
 def test_credentials_leave_every_configuration(box):
@@ -66,7 +66,8 @@ def test_checkouts_whose_data_lies_elsewhere(box, kind):
     box.sh('git log && ! test -e "$1"', unseen, cwd=top).ok()
     assert "--vcs writable" in box.sh(COMMIT, cwd=top).err
     assert box.sh(COMMIT, cwd=top, options=WRITABLE).ok().err == ""
-    box.sh("! git config a.b c && ! echo > .git", cwd=top, options=WRITABLE).ok()
+    box.sh("git config a.b c && ! echo > .git", cwd=top, options=WRITABLE).ok()
+    assert box.host("git", "config", "a.b", cwd=top).status == 1
 
 
 def test_a_forged_git_file_shows_nothing(box):
@@ -110,9 +111,11 @@ def test_a_submodules_configuration_cannot_be_slipped_past_the_next_run(box, tri
     box.write(".git/modules/a/b/HEAD")
     box.sh(trick, options=WRITABLE).ok()
     script = 'chmod -R u+rwX .git; echo changed > "$1"'
-    assert box.sh(script, config, options=WRITABLE).status in (1, 2)
+    box.sh(script, config, options=WRITABLE)
     box.host("chmod", "-R", "u+rwX", ".git").ok()
+    assert config.read_text() == "[core]\n"
     box.sh(script, config, options=["--allow-path", ".git"]).ok()
+    assert config.read_text() == "changed\n"
 
 
 def test_other_kinds_of_version_control(box):

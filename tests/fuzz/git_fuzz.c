@@ -101,6 +101,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     struct gitconfig config = gitconfig_parse(&arena, text);
     EACH (entry, &config)
         gitconfig_include_condition(&arena, entry);
+    /* Values read back as they were written, and an edit takes entries away. */
+    struct strings names = {0};
+    EACH (entry, &config)
+        if (entry->name[0] != '.' && (size_t)(entry - config.items) % 2 == length % 2)
+            strings_add(&arena, &names, entry->name);
+    strings_sort(&names);
+    const char *removed = gitconfig_take_over(&arena, text, &(struct gitconfig){0}, &names);
+    struct gitconfig rest = gitconfig_parse(&arena, removed);
+    gitconfig_take_over(&arena, removed, &config, &names);
+    struct gitconfig again = gitconfig_parse(&arena, gitconfig_write(&arena, &config));
+    if (again.count != config.count || rest.count > config.count - names.count)
+        abort();
+    for (size_t i = 0; i < config.count; i++)
+        if (!text_equal(again.items[i].value, config.items[i].value))
+            abort();
     size_t login_length;
     if (secret_url_login(scrub_config(&arena, text), &login_length))
         abort();

@@ -34,6 +34,15 @@ static int copy_stand_in(const struct namespaces *namespaces, const struct guard
     return tree >= 0 && enter(namespaces->sandbox, error) ? fd_take(&tree) : -1;
 }
 
+static int copy_link(const struct namespaces *namespaces, const char *link, struct error *error)
+{
+    if (!enter(namespaces->host, error))
+        return -1;
+    AUTO_CLOSE int source = file_open_no_links(AT_FDCWD, link, O_PATH | O_NOFOLLOW);
+    AUTO_CLOSE int tree = new_root_copy_path(source, "", INERT | MOUNT_ATTR_RDONLY, error);
+    return tree >= 0 && enter(namespaces->sandbox, error) ? fd_take(&tree) : -1;
+}
+
 /* A copy of `point` itself is taken inside, so that it has the guards under it, and no command can
  * swap another folder in. */
 static int make_guard(const struct namespaces *namespaces, const struct guarded_file *file,
@@ -41,6 +50,8 @@ static int make_guard(const struct namespaces *namespaces, const struct guarded_
 {
     const struct mount *mount = file->mount;
     unsigned flags = INERT | (mount->access == ACCESS_READ_WRITE ? 0 : MOUNT_ATTR_RDONLY);
+    if (mount->link && S_ISREG(mode))
+        return copy_link(namespaces, mount->link, error);
     if (mount->access == ACCESS_HIDDEN && S_ISDIR(mode))
         return new_root_create("tmpfs", (const char *[]){"mode", "755", NULL}, flags, error);
     if (mount->kind != MOUNT_BIND || (file->shows_itself && S_ISLNK(mode))) {
@@ -62,8 +73,10 @@ static bool ensure_guard(const struct namespaces *namespaces, const struct guard
         statx(point, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &status) < 0)
         return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ||
                error_errno(error, "cannot open %s", path);
+    bool has_guard = status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+    bool lacks_link = file->mount->link && S_ISREG(status.stx_mode);
     /* If it has been replaced once more, here or below, the next look finds that. */
-    if (status.stx_attributes & STATX_ATTR_MOUNT_ROOT || status.stx_ino != file->inode)
+    if (has_guard ? !lacks_link : status.stx_ino != file->inode)
         return true;
     AUTO_CLOSE int tree = make_guard(namespaces, file, point, status.stx_mode, error);
     return tree >= 0 && (syscall(SYS_move_mount, tree, "", point, "",

@@ -82,8 +82,10 @@ static void protect_matches(struct draft *draft)
                               .remedy = "--allow-path",
                               .pins = true};
         struct place place;
-        if (place_find(draft, match->path, &place))
-            guard_protect(draft, &place, &guard);
+        if (!place_find(draft, match->path, &place))
+            continue;
+        guard_protect(draft, &place, &guard);
+        strings_add(draft->arena, &draft->uneditable, place.real);
     }
 }
 

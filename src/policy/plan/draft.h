@@ -58,6 +58,8 @@ struct plan_notes {
     VECTOR(struct startup_watch) startup;
     struct strings git_folders; /* writable ones */
     struct strings worktrees;   /* those that they had */
+    const char *signing_remedy; /* if the user signs commits, and git inside cannot */
+    struct strings git_copies;  /* their configuration files that have a private copy */
 };
 
 struct draft {
@@ -74,6 +76,8 @@ struct draft {
     struct strings pinned;                /* folders inside that must stay where they are */
     struct strings git_folders;           /* those that are guarded */
     struct strings unreachable;           /* paths to guard that lie behind a closed folder */
+    struct strings uneditable;            /* what a rule of the user's makes read-only */
+    struct git_user *git_user;            /* the user's git settings */
     bool overflows;                       /* there are too many guards, and no more are added */
 };
 
@@ -92,6 +96,7 @@ void toolchains_add(struct draft *draft);
 bool grants_add_moved(struct draft *draft);
 bool devices_add(struct draft *draft);
 void user_add(struct draft *draft);
+void git_user_show(struct draft *draft);
 void system_guard(struct draft *draft);
 bool workspace_guard(struct draft *draft);
 void private_guard(struct draft *draft);

@@ -76,7 +76,8 @@ const char *plan_prompt(struct arena *arena, const struct plan *plan)
         [VCS_READ_ONLY] =
             "is read-only: status, diff and log work; add and commit need --vcs writable",
         [VCS_HIDDEN] = "is hidden",
-        [VCS_WRITABLE] = "is writable: commits work, but hooks and configuration cannot change"};
+        [VCS_WRITABLE] =
+            "is writable: commits work, but no hook or program can be set for the host"};
     const struct settings *settings = plan->settings;
     AUTO_BUFFER struct buffer text = {0};
     buffer_format(&text, "Shell commands run in a qodersbx sandbox. The workspace is %s.\n",

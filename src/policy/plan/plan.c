@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/state.h"
 #include "base/whereabouts.h"
+#include "policy/plan/git_copy.h"
 #include "policy/plan/guard.h"
 #include "policy/settings/workspace.h"
 
@@ -62,12 +63,14 @@ bool plan_build_from(struct arena *arena, const struct settings *settings,
     if (!grants_add_moved(&draft) || !devices_add(&draft))
         return false;
     user_add(&draft);
+    git_user_show(&draft);
     system_guard(&draft);
     if (!workspace_guard(&draft))
         return false;
     private_guard(&draft);
     if (!deny_guard(&draft))
         return false;
+    git_copy_add(&draft);
     if (target->moves_lose_guards)
         pin_every_guard(&draft);
     if (!guard_finish(&draft))
@@ -111,7 +114,7 @@ bool plan_prepare(struct arena *arena, const struct plan *plan, struct error *er
             !state_store_file(mount->source, mount->content, strlen(mount->content),
                               *mount->content ? 0444 : 0, error))
             return false;
-    return true;
+    return git_copy_prepare(arena, plan, error);
 }
 
 static void add_number(struct sha256 *hash, uint64_t number)
@@ -167,6 +170,7 @@ struct sha256_hex plan_fingerprint(const struct plan *plan)
     EACH (mount, &plan->mounts) {
         sha256_add_field(&hash, mount->path);
         sha256_add_field(&hash, text_equal(mount->source, mount->path) ? NULL : mount->source);
+        sha256_add_field(&hash, mount->link);
         add_number(&hash, mount->kind << 4 | mount->access);
         add_number(&hash, mount->is_guard ? 0 : mount->device);
         add_number(&hash, mount->is_guard ? 0 : mount->inode);

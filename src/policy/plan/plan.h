@@ -45,6 +45,7 @@ struct mount {
     /* Of a file of ours, which plan_prepare() writes to `source`. */
     const char *content;
     const char *copy_of; /* the host's file that `content` is an edited copy of */
+    const char *link;    /* a link of ours, for remount_guards() to mount on top of this guard */
     const char *reason;
     const char *remedy; /* the flag that gives more access, or NULL */
     bool is_guard;      /* it holds back or pins a part of what another mount shows */
@@ -71,6 +72,7 @@ struct plan_target {
     /* A guard is lost when the host moves its folder. No command may then move one, so that a move
      * is known to be the host's. */
     bool moves_lose_guards;
+    bool mounts_from_outside; /* the host can add mounts while the sandbox runs */
 };
 
 struct plan {
@@ -147,6 +149,9 @@ void plan_review(struct arena *arena, const struct plan *plan);
 /* Before and after each command: the stand-ins for $GITHUB_OUTPUT and its kind. */
 void plan_make_step_files(struct arena *arena, const struct plan *plan);
 void plan_tell_of_step_files(struct arena *arena, const struct plan *plan);
+/* Brings the harmless settings that git made inside to the host, and the host's changes inside. Its
+ * lines go to plan_keep_line(). Only the review `tells` of the settings that stay inside. */
+bool plan_merge_git_copies(const struct plan *plan, bool tells, struct error *error);
 /* Keeps a line for the next command that starts or ends in the workspace to say. */
 void plan_keep_line(const struct plan *plan, const char *line);
 void plan_tell_kept_lines(const struct plan *plan, const char *preface);

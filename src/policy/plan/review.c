@@ -38,4 +38,6 @@ void plan_review(struct arena *arena, const struct plan *plan)
     review_compare(&review, &before->marks, &marks);
     EACH (line, &review.lines)
         event_warning("%s", *line);
+    if (plan->notes->git_copies.count)
+        plan_tell_kept_lines(plan, "");
 }

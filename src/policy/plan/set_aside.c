@@ -100,4 +100,7 @@ void set_aside_review(struct review *review)
         set_aside(review, watch);
     EACH (folder, &review->plan->notes->git_folders)
         review_new_worktrees(review, *folder);
+    struct error error;
+    if (!plan_merge_git_copies(review->plan, true, &error))
+        REVIEW_ADD(review, "%s; the next command with --vcs writable tries again", error.text);
 }

@@ -1,5 +1,6 @@
 #include "run/sandbox/monitor.h"
 
+#include "base/clock.h"
 #include "base/event.h"
 #include "base/path.h"
 #include "base/process.h"
@@ -32,6 +33,7 @@ struct watcher {
     int events; /* or -1 */
     bool is_complete;
     size_t looks;
+    uint64_t next_merge;
     struct arena arena;
     struct strings names; /* on the way to any guarded file; sorted */
     bool reviews;
@@ -55,10 +57,28 @@ static bool restore_guards(struct guarded *guarded, int mounts_fd, struct error 
                       path);
 }
 
+/* No runtime mounts a link by itself. */
+static bool add_links(const struct guarded *guarded, int mounts_fd, struct error *error)
+{
+    EACH (file, &guarded->files)
+        if (file->mount->link)
+            return remount_guards(guarded, mounts_fd, error) ||
+                   error_wrap(error, "cannot give git a private copy of %s", file->mount->path);
+    return true;
+}
+
 static bool restore(struct watcher *watcher, struct error *error)
 {
     watcher->looks += watcher->guarded->files.count + 1;
     return restore_guards(watcher->guarded, watcher->mounts_fd, error);
+}
+
+/* A failure is left for the review to report. */
+static void merge_git_copies(struct watcher *watcher)
+{
+    struct error ignored;
+    plan_merge_git_copies(watcher->guarded->plan, false, &ignored);
+    watcher->next_merge = clock_ms() + WATCHED_PAUSE_MS / 2;
 }
 
 /* Watches each folder on the way to `path`, but for those on the way to `earlier`. */
@@ -115,6 +135,7 @@ static bool restore_and_watch(struct watcher *watcher, struct error *error)
     if (!restore(watcher, error))
         return false;
     watch_all(watcher);
+    watcher->next_merge = 0;
     return restore(watcher, error);
 }
 
@@ -138,6 +159,7 @@ static bool serve_owner(struct watcher *watcher, struct error *error)
         _exit(0);
     }
     bool holds = restore(watcher, error);
+    merge_git_copies(watcher);
     if (holds)
         send(watcher->owner, "", 1, MSG_NOSIGNAL);
     return holds;
@@ -200,8 +222,10 @@ static _Noreturn void become_monitor(struct watcher *watcher)
     event_listen(NULL, NULL);
     close_other_descriptors(watcher);
     process_set_title("qodersbx-monitor");
+    watcher->next_merge = clock_ms() + WATCHED_PAUSE_MS / 2;
     while (take_turn(watcher, &error))
-        continue;
+        if (clock_ms() >= watcher->next_merge)
+            merge_git_copies(watcher);
     /* The owner ends the sandbox, and may be suspended. */
     send(watcher->owner, error.text, strlen(error.text) + 1, MSG_NOSIGNAL);
     if (getppid() == owner)
@@ -260,7 +284,8 @@ void monitor_start(struct monitor *monitor, struct peer *peer, int mounts_fd)
     monitor->link = (struct watch){.fd = -1, .ready = on_answer, .context = monitor};
     /* At the end of the loop's next turn, so that the fork does not hold up the command. */
     monitor->start = (struct timer){.expired = fork_monitor, .context = monitor};
-    if (restore_guards(&monitor->guarded, mounts_fd, &error))
+    if (restore_guards(&monitor->guarded, mounts_fd, &error) &&
+        add_links(&monitor->guarded, mounts_fd, &error))
         loop_start_timer(peer->loop, &monitor->start, 0);
     else
         fail(monitor, error.text);
