@@ -45,6 +45,7 @@ struct runtime {
     const char *engine;       /* whose images it runs, as in struct image_store; or NULL */
     bool automatic;           /* may be picked unasked */
     bool moves_lose_guards;   /* as in struct plan_target */
+    bool watchers_must_poll;  /* likewise */
     bool mounts_from_outside; /* likewise; start() then sets `mounts_fd` */
 
     /* Cheap, since every run calls it; what only a start can show is left to start(). */
@@ -58,6 +59,11 @@ struct runtime {
     /* A head start for start(), while the plan is worked out; abandon() if no start() follows. */
     void (*begin)(struct arena *arena, const struct settings *settings, struct probe *probe);
     void (*abandon)(const struct probe *probe);
+    /* Whether, with these settings, `mounts_from_outside` does not hold after all. */
+    bool (*is_out_of_reach)(struct arena *arena, const struct settings *settings);
+    /* For one who starts nothing: whether a start would get past what the probe cannot see. */
+    bool (*confirm)(struct arena *arena, const struct settings *settings, const struct probe *probe,
+                    struct error *error);
     /* Whether a warm sandbox still has the image and the engine that a new one would get. */
     bool (*is_current)(struct instance *instance);
     /* After a command failed: the ENFORCES_ bits of the limits that were hit since last asked. */
@@ -76,7 +82,7 @@ struct plan_target runtime_target(struct arena *arena, const struct runtime *run
 /* The same for one who starts nothing, and so has to ask whether the default image can be had. */
 struct plan_target runtime_foresee(struct arena *arena, const struct runtime *runtime,
                                    const struct settings *settings);
-/* The named backend, working or not, else the first that is present. */
+/* The named backend, working or not, else the one that a run would end up on. */
 const struct runtime *runtime_guess(struct arena *arena, const struct settings *settings,
                                     struct error *error);
 /* The backends that a run may use, in order, up to a NULL: the named one, or the automatic ones. */
@@ -89,6 +95,8 @@ bool runtime_admit(struct arena *arena, const struct runtime *runtime,
 unsigned runtime_limits_asked(const struct limits *limits);
 /* The option of the first limit that is asked for and not enforced, or NULL. */
 const char *runtime_refused_flag(const struct limits *limits, unsigned enforced);
+/* Tells in one short line that a run went on to another backend. */
+void runtime_tell_passed_over(const char *name, const char *reason);
 /* The error for when no candidate works. */
 bool runtime_none_works(const struct settings *settings, struct error *error);
 /* The static init's path on the host, written out if need be; NULL on an error. */

@@ -11,7 +11,7 @@
 #include <sys/socket.h>
 #include <sys/utsname.h>
 
-enum { INIT_WITHIN_MS = 20000, INIT_ENDS_MS = 1000 };
+enum { INIT_WITHIN_MS = 20000, INIT_ENDS_MS = 1000, MESSAGE_LIMIT = 4096 };
 
 struct child {
     pid_t process;
@@ -142,6 +142,22 @@ bool child_finish(struct instance *instance, struct error *error)
         return true;
     child_abandon(instance);
     return false;
+}
+
+void child_finish_relayed(struct instance *instance)
+{
+    instance->link.passes_descriptors = false;
+    list_writable(instance);
+}
+
+const char *child_abandon_with_words(struct instance *instance)
+{
+    AUTO_CLOSE int errors = fd_take(&instance->errors_fd);
+    AUTO_BUFFER struct buffer said = {0};
+    child_abandon(instance);
+    fcntl(errors, F_SETFL, O_NONBLOCK);
+    file_read_fd(errors, MESSAGE_LIMIT, &said);
+    return text_trim(instance->arena, buffer_text(&said));
 }
 
 void child_abandon(struct instance *instance)

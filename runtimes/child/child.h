@@ -18,8 +18,13 @@ bool child_start_program(struct instance *instance, const struct process_options
 bool child_await_init(struct instance *instance);
 /* The last step of a start: the limits, and Landlock's list. Cleans up if it fails. */
 bool child_finish(struct instance *instance, struct error *error);
+/* In place of that, where the child only passes the link's bytes on. Init is then out of reach:
+ * it gets no descriptor and no limit, and a lost guard cannot be put back. */
+void child_finish_relayed(struct instance *instance);
 /* Cleans up after a start that failed. */
 void child_abandon(struct instance *instance);
+/* The same. Returns what the child wrote to its standard error. */
+const char *child_abandon_with_words(struct instance *instance);
 
 /* For the runtime's record. */
 void child_stop(struct instance *instance);

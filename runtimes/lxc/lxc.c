@@ -1,11 +1,13 @@
-/* A sandbox inside a container that the user runs. Init enters through lxc-attach and builds its
- * own namespaces there, so the container's other users see nothing, and nothing is left to undo. */
+/* A sandbox inside a container that the user runs. Init enters through lxc-attach, or as in lxd.h,
+ * and builds its own namespaces there, so the container's other users see nothing, and nothing is
+ * left to undo. */
 #include "base/file.h"
 #include "base/path.h"
 #include "base/state.h"
 #include "guest/confine/root_plan.h"
 #include "guest/init/init.h"
 #include "runtimes/child/child.h"
+#include "runtimes/lxc/lxd.h"
 #include "runtimes/lxc/sources.h"
 
 #include <fcntl.h>
@@ -13,30 +15,56 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-enum { ANSWER_MS = 10000, MESSAGE_LIMIT = 4096 };
+enum { ANSWER_MS = 10000 };
 
 struct lxc_container {
-    const char *attach; /* the program */
+    const char *attach; /* the program, or NULL */
     const char *name;
-    struct strings naming; /* the options that name it to LXC's tools */
+    struct strings naming;     /* the options that name it to LXC's tools */
+    struct lxd_clients others; /* who are asked before LXC */
 };
+
+static const char *name_of(const struct settings *settings)
+{
+    return settings->lxc_name      ? settings->lxc_name
+           : settings->image.value ? settings->image.value
+                                   : "qoder-sandbox";
+}
+
+/* None if the container is plainly LXC's. Every plan needs the answer, so this runs no program. */
+static struct lxd_clients find_others(struct arena *arena, const struct settings *settings)
+{
+    const char *usual =
+        geteuid() ? path_join(arena, settings->home, ".local/share/lxc") : "/var/lib/lxc";
+    if (settings->lxc_path ||
+        access(arena_format(arena, "%s/%s/config", usual, name_of(settings)), F_OK) == 0)
+        return (struct lxd_clients){0};
+    return lxd_client_find_all(arena, settings, name_of(settings));
+}
+
+static bool is_out_of_reach(struct arena *arena, const struct settings *settings)
+{
+    return find_others(arena, settings).count;
+}
 
 static void lxc_probe(struct arena *arena, const struct settings *settings, struct probe *probe)
 {
     struct lxc_container *container = arena_alloc(arena, sizeof *container);
     container->attach = process_find(arena, "lxc-attach", &settings->writable);
-    container->name = settings->lxc_name      ? settings->lxc_name
-                      : settings->image.value ? settings->image.value
-                                              : "qoder-sandbox";
+    container->name = name_of(settings);
     if (settings->lxc_path)
         strings_add(arena, &container->naming,
                     arena_format(arena, "--lxcpath=%s", settings->lxc_path));
     strings_add(arena, &container->naming, arena_format(arena, "--name=%s", container->name));
-    probe->state = container->attach ? PROBE_PRESENT : PROBE_ABSENT;
-    probe->detail = container->attach ? arena_format(arena, "the container %s", container->name)
-                                      : "lxc-attach is not installed; install the package lxc";
+    container->others = find_others(arena, settings);
+    bool is_present = container->attach || container->others.count;
+    probe->state = is_present ? PROBE_PRESENT : PROBE_ABSENT;
+    probe->detail = is_present ? arena_format(arena, "the container %s", container->name)
+                               : "lxc-attach is not installed; install LXC, LXD or Incus";
     probe->found = container;
-    probe->enforces = child_enforces(arena, settings, false);
+    /* Where it is not yet known whose the container is, the start refuses. */
+    probe->enforces = container->others.count ? runtime_limits_asked(&settings->limits)
+                                              : child_enforces(arena, settings, false);
 }
 
 static struct strings tool_words(struct arena *arena, const struct lxc_container *container,
@@ -52,12 +80,8 @@ static bool explain_failure(const struct lxc_container *container, struct instan
                             struct error *error)
 {
     struct arena *arena = instance->arena;
-    AUTO_CLOSE int errors = fd_take(&instance->errors_fd);
-    AUTO_BUFFER struct buffer said = {0};
     AUTO_BUFFER struct buffer state = {0};
-    child_abandon(instance);
-    fcntl(errors, F_SETFL, O_NONBLOCK);
-    file_read_fd(errors, MESSAGE_LIMIT, &said);
+    const char *said = child_abandon_with_words(instance);
     struct strings words = tool_words(arena, container, "lxc-info");
     strings_add(arena, &words, "--state");
     int status = process_capture(words.items, ANSWER_MS, &state, true, error);
@@ -74,19 +98,24 @@ static bool explain_failure(const struct lxc_container *container, struct instan
         return error_set(error, "the LXC container %s is frozen; thaw it with `lxc-unfreeze %s`",
                          container->name, naming);
     return error_set(error, "cannot enter the LXC container %s: %s; check it with `lxc-attach %s`",
-                     container->name, text_trim(arena, buffer_text(&said)), naming);
+                     container->name, said, naming);
+}
+
+static struct root_plan make_root_plan(const struct instance *instance)
+{
+    struct arena *arena = instance->arena;
+    struct root_plan root_plan = root_plan_of(arena, instance->plan);
+    root_plan.passwd = plan_passwd(arena, instance->plan, "");
+    root_plan.group = plan_group(arena, instance->plan, "");
+    root_plan.state_folder = state_folder(arena);
+    return root_plan;
 }
 
 /* Returns a file that holds the root plan, or -1. */
 static int write_root_plan(struct instance *instance, bool has_trees, struct error *error)
 {
-    struct arena *arena = instance->arena;
-    const struct plan *plan = instance->plan;
-    struct root_plan root_plan = root_plan_of(arena, plan);
+    struct root_plan root_plan = make_root_plan(instance);
     root_plan.has_trees = has_trees;
-    root_plan.passwd = plan_passwd(arena, plan, "");
-    root_plan.group = plan_group(arena, plan, "");
-    root_plan.state_folder = state_folder(arena);
     EACH (each, &root_plan.mounts) {
         struct stat source;
         if (!has_trees && each->mount.kind == MOUNT_BIND &&
@@ -130,9 +159,14 @@ static bool attach(const struct lxc_container *container, struct instance *insta
     return root_plan >= 0 && child_start_program(instance, &options, error);
 }
 
-static bool lxc_start(const struct probe *probe, struct instance *instance, struct error *error)
+static bool start_with_lxc(const struct lxc_container *container, struct instance *instance,
+                           struct error *error)
 {
-    const struct lxc_container *container = probe->found;
+    const struct settings *settings = instance->plan->settings;
+    const char *limit =
+        runtime_refused_flag(&settings->limits, child_enforces(instance->arena, settings, false));
+    if (limit)
+        return error_set(error, "lxc cannot enforce %s here, for want of a control group", limit);
     struct sources sources = {0};
     bool attached = sources_copy(instance->arena, instance->plan, &sources, error) &&
                     attach(container, instance, &sources, error);
@@ -148,6 +182,38 @@ static bool lxc_start(const struct probe *probe, struct instance *instance, stru
     return child_finish(instance, error);
 }
 
+static bool lxc_has_it(struct arena *arena, const struct lxc_container *container)
+{
+    AUTO_BUFFER struct buffer said = {0};
+    struct error ignored;
+    return container->attach && process_capture(tool_words(arena, container, "lxc-info").items,
+                                                ANSWER_MS, &said, true, &ignored) == 0;
+}
+
+static bool lxc_start(const struct probe *probe, struct instance *instance, struct error *error)
+{
+    const struct lxc_container *container = probe->found;
+    bool all_answered = true;
+    struct error silence;
+    EACH (client, &container->others) {
+        all_answered &= lxd_client_look_up(instance->arena, client, &silence);
+        if (client->instance) {
+            struct root_plan root_plan = make_root_plan(instance);
+            return lxd_start(client, &root_plan, instance, error);
+        }
+    }
+    /* LXC's own configuration may have moved its containers. */
+    if (!container->others.count || lxc_has_it(instance->arena, container))
+        return start_with_lxc(container, instance, error);
+    if (!all_answered)
+        return error_set(error, "%s", silence.text);
+    return error_set(error,
+                     "the container %s does not exist; make it with `%s launch IMAGE %s --config "
+                     "security.nesting=true`, or name another in qodersbx.lxc.name",
+                     container->name, path_name(container->others.items[0].program),
+                     container->name);
+}
+
 const struct runtime runtime_lxc = {
     .name = "lxc",
     .root = ROOT_CONTAINER,
@@ -155,5 +221,6 @@ const struct runtime runtime_lxc = {
     .probe = lxc_probe,
     .start = lxc_start,
     .stop = child_stop,
+    .is_out_of_reach = is_out_of_reach,
     .limits_hit = child_limits_hit,
 };

@@ -160,7 +160,8 @@ def test_prune_frees_an_engine_of_what_is_ours_and_unused(box):
         launcher, _ = start_and_hold(box, "true")
         shutil.rmtree(project)
 
-        [engine] = [e for e in cli("du", "--json").ok().json()["engines"] if e["engine"] == box.backend]
+        found = cli("du", "--json").ok().json()["engines"]
+        [engine] = [each for each in found if each["engine"] == box.backend]
         listed = {each["image"].rpartition("/")[2].split(":")[0]: each for each in engine["images"]}
         assert {name for name in listed if listed[name]["yours"]} == {"derived", "alias"}
         assert listed["qodersbx-default"]["inUse"] and listed["qodersbx-project"]["size"] > MEBIBYTE
@@ -177,7 +178,7 @@ def test_prune_frees_an_engine_of_what_is_ours_and_unused(box):
         launcher.kill()
         wait_until(is_idle, "the container's removal")
         assert prune() == set()
-        assert prune("--older-than", "0") == {"image"} | ({"network"} if engine["network"] else set())
+        assert prune("--older-than", "0") == {"image", "network" if engine["network"] else "image"}
         assert kinds(box) == {"derived", "alias", "foreign"}
         assert bool(engine["network"]) == (box.backend == "docker")
 

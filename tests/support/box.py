@@ -80,10 +80,18 @@ class Box:
             "TERM": "xterm",
             **engines.environment(user, self.runtime),
         }
+        self.container = None
+        if backend == "lxc" and engines.LXC_IS_LXD:
+            self.use_lxd()
         if "sanitize" in BUILD.name:
             # In files, so that a report from a background process fails the test too.
             for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS"):
                 self.env[name] = f"log_path={self._reports}/report:print_stacktrace=1"
+
+    def use_lxd(self):
+        self.backend, self.container = "lxc", engines.LXD_CONTAINER
+        self.env["PATH"] += f":{engines.LXD_CLIENT.parent}"
+        self.env["LXD_DIR"] = str(engines.FOLDER / "lxd")
 
     # Files, made as the user's own.
 
@@ -181,7 +189,8 @@ class Box:
     @property
     def backend_options(self):
         image = ["--image", self.image_in_use] if self.backend in engines.IMAGE_BACKENDS else []
-        return ["--backend", self.backend, *image]
+        container = ["--image", self.container] if self.container else []
+        return ["--backend", self.backend, *image, *container]
 
     def argv(self, *command, options=()):
         """The command line that runs a command on this box's backend."""

@@ -11,6 +11,9 @@ FOLDER = Path(_folder) if _folder else None
 SCRATCH = Path("/var/lib/qodersbx-test") if FOLDER else None
 SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 
+# Takes the tests of lxc, for both users, into the container of LXD. They take a while there.
+LXC_IS_LXD = bool(os.environ.get("QODERSBX_TEST_LXD"))
+
 BACKENDS = ("native", "bwrap", "docker", "runsc", "podman", "lxc")
 HOST_BACKENDS = ("native", "bwrap")  # these show the host's programs
 IMAGE_BACKENDS = ("docker", "runsc", "podman")
@@ -20,6 +23,8 @@ TOOLS_IMAGE = "localhost/qodersbx-test:tools"  # busybox, bash and git, as in th
 EMPTY_IMAGE = "localhost/qodersbx-test:empty"
 LXC_CONTAINER = "qoder-sandbox"  # root's is in the default lxcpath
 USER_LXC_PATH = FOLDER and FOLDER / "user/lxc"  # the ordinary user has one of that name here
+LXD_CONTAINER = "qoder-lxd"  # of the same files; unprivileged, and has the ordinary user's ids
+LXD_CLIENT = Path("/var/cache/qodersbx-test-lxd/usr/bin/lxc")
 PRIVATE_FILES = ("/etc/qodersbx-test.key", "/etc/qodersbx-test.d/key")  # only root may read them
 
 HOST_ADDRESS, HOST_ADDRESS6 = "198.51.100.1", "2001:db8::1"
@@ -53,7 +58,7 @@ USERS = {user.kind: user for user in (ORDINARY, ROOT)}
 
 def applies(backend, user_kind):
     """Only root can bring a test's folders into a running LXC container."""
-    return backend != "lxc" or user_kind == "root"
+    return backend != "lxc" or user_kind == "root" or LXC_IS_LXD
 
 
 @functools.cache
@@ -71,6 +76,7 @@ def why_unavailable(backend, user):
         return f"{backend} cannot work here: {done.stderr.strip()}" if done.returncode else None
     if not FOLDER:
         return f"{backend} needs scripts/engines, which needs root"
+    backend = "lxd" if backend == "lxc" and LXC_IS_LXD else backend
     engine = f"{backend}_rootless" if backend in ("podman", "lxc") and user is not ROOT else backend
     return None if (FOLDER / f"{engine}.ready").exists() else f"{engine} did not start"
 

@@ -21,10 +21,12 @@ enum { FILE_LIMIT = 64 * 1024 * 1024 };
 static const char *const replaced[] = {"/proc", "/sys", "/dev", "/run"};
 static const char *const rewritten[] = {"/etc/passwd", "/etc/group", "/etc/resolv.conf"};
 
-static bool read_root_plan(struct arena *arena, struct root_plan *plan, struct error *error)
+static bool read_root_plan(struct arena *arena, const char *path, struct root_plan *plan,
+                           struct error *error)
 {
     AUTO_BUFFER struct buffer bytes = {0};
-    bool was_read = file_read_fd(ROOT_PLAN_FD, FILE_LIMIT, &bytes);
+    AUTO_CLOSE int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : ROOT_PLAN_FD;
+    bool was_read = file_read_fd(fd, FILE_LIMIT, &bytes);
     struct wire wire = {.next = (const unsigned char *)bytes.bytes, .left = bytes.length};
     return (was_read && root_plan_read(arena, &wire, plan)) ||
            error_set(error, "the plan did not reach the container");
@@ -131,7 +133,7 @@ static bool build_root(struct arena *arena, const struct root_plan *plan, struct
     return root_plan_mount_all(plan, &root, error) && new_root_enter(&root, error);
 }
 
-static _Noreturn void become_init(struct arena *arena, const struct root_plan *plan)
+static _Noreturn void become_init(struct arena *arena, const struct root_plan *plan, bool is_direct)
 {
     struct error error;
     umask(0);
@@ -141,27 +143,29 @@ static _Noreturn void become_init(struct arena *arena, const struct root_plan *p
         !build_root(arena, plan, &error))
         init_fail(&error);
     process_close_from(ROOT_PLAN_INIT_FD);
+    process_wipe_environment(); /* LXD passes the container's own variables */
     process_set_title("qodersbx-init");
-    init_serve(true);
+    init_serve(is_direct);
 }
 
-void enter_container(void)
+void enter_container(const char *staged_plan)
 {
     struct arena arena = {0};
     struct root_plan plan;
     struct error error;
-    if (!read_root_plan(&arena, &plan, &error) || !check_ids(&arena, &plan, &error) ||
-        !(plan.has_trees || check_sources(&arena, &plan, &error)))
+    if (!read_root_plan(&arena, staged_plan, &plan, &error))
         init_fail(&error);
+    if (!staged_plan && !(check_ids(&arena, &plan, &error) &&
+                          (plan.has_trees || check_sources(&arena, &plan, &error))))
+        init_fail(&error);
+    const char *nesting = staged_plan ? "security.nesting=true" : "lxc.apparmor.allow_nesting = 1";
     pid_t init = process_clone(CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS |
                                CLONE_NEWCGROUP | (plan.shares_network ? 0 : CLONE_NEWNET));
     if (init == 0)
-        become_init(&arena, &plan);
+        become_init(&arena, &plan, !staged_plan);
     if (init < 0) {
         error_errno(&error, "cannot create namespaces in the container");
-        error_hint(
-            &error,
-            "it must keep CAP_SYS_ADMIN, and under AppArmor needs lxc.apparmor.allow_nesting = 1");
+        error_hint(&error, "it must keep CAP_SYS_ADMIN, and under AppArmor needs %s", nesting);
         init_fail(&error);
     }
     /* The container's own init may never reap, so this process stays to do it. */

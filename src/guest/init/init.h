@@ -6,7 +6,7 @@
 
 /* For the static init: its standard input is a Unix socket straight to the host. */
 #define INIT_DIRECT_OPTION "--direct"
-/* The same, and it must first build the sandbox inside a running container. */
+/* The same, and it must first build the sandbox inside a running container. See enter.h. */
 #define INIT_ENTER_OPTION "--enter"
 
 _Noreturn void init_serve(bool passes_descriptors);

@@ -9,7 +9,7 @@ int main(int argc, char **argv)
     if (argc > 1 && text_equal(argv[1], SELF_TEST_OPTION))
         self_test_all(argv + 2);
     if (argc > 1 && text_equal(argv[1], INIT_ENTER_OPTION))
-        enter_container();
+        enter_container(argv[2]);
     /* An engine's attach stream may be a socket too, so only an argument can tell. */
     init_serve(argc > 1 && text_equal(argv[1], INIT_DIRECT_OPTION));
 }
