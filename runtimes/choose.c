@@ -1,8 +1,13 @@
 /* Which backend a run gets. */
 #include "runtimes/runtime.h"
 
+#include "base/event.h"
 #include "runtimes/image/fallback.h"
 #include "runtimes/image/image.h"
+
+#include <string.h>
+
+enum { SHORT_REASON = 64 };
 
 static bool is_candidate(const struct runtime *runtime, const struct settings *settings)
 {
@@ -44,6 +49,16 @@ bool runtime_none_works(const struct settings *settings, struct error *error)
                             "Podman or bubblewrap");
 }
 
+/* Every run says it again, so it gets only the cause, and only if that is short. */
+void runtime_tell_passed_over(const char *name, const char *reason)
+{
+    int length = (int)strcspn(reason, ";\n");
+    if (length <= SHORT_REASON)
+        event_notice("passed over %s: %.*s; see `qodersbx doctor`", name, length, reason);
+    else
+        event_notice("passed over %s, which does not work; see `qodersbx doctor`", name);
+}
+
 unsigned runtime_limits_asked(const struct limits *limits)
 {
     return (limits->memory_bytes ? ENFORCES_MEMORY : 0U) |
@@ -78,7 +93,9 @@ const struct runtime *runtime_guess(struct arena *arena, const struct settings *
 {
     for (const struct runtime *const *each = runtime_candidates(arena, settings); *each; each++) {
         struct probe probe;
-        if (settings->backend.value || runtime_admit(arena, *each, settings, &probe, error))
+        if (settings->backend.value ||
+            (runtime_admit(arena, *each, settings, &probe, error) &&
+             (!(*each)->confirm || (*each)->confirm(arena, settings, &probe, error))))
             return *each;
     }
     runtime_none_works(settings, error);
@@ -91,7 +108,10 @@ static struct plan_target target_of(struct arena *arena, const struct runtime *r
     struct plan_target target = {.backend = runtime->name,
                                  .root = runtime->root,
                                  .mounts_from_outside = runtime->mounts_from_outside,
-                                 .moves_lose_guards = runtime->moves_lose_guards};
+                                 .moves_lose_guards = runtime->moves_lose_guards,
+                                 .watchers_must_poll = runtime->watchers_must_poll};
+    if (runtime->is_out_of_reach && runtime->is_out_of_reach(arena, settings))
+        target.mounts_from_outside = false;
     if (runtime->root == ROOT_IMAGE)
         target.image = falls_back ? SETTINGS_HOST_IMAGE : image_wanted(arena, settings);
     if (text_equal(target.image, SETTINGS_HOST_IMAGE))

@@ -1,19 +1,21 @@
 #include "runtimes/docker/docker.h"
 
+#include "base/file.h"
 #include "base/mount_table.h"
 #include "base/path.h"
 #include "runtimes/container/counters.h"
 #include "runtimes/docker/api.h"
 #include "runtimes/docker/attach.h"
+#include "runtimes/docker/daemon.h"
 #include "runtimes/docker/docker_images.h"
 #include "runtimes/docker/lease.h"
 #include "runtimes/docker/spec.h"
 
+#include <string.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 #include <time.h>
 
-enum { GVISOR_MANY_MOUNTS = 200 };
+enum { GVISOR_MANY_MOUNTS = 200, GROUPS_LIMIT = 64 * 1024 };
 
 struct docker {
     struct docker_images images;
@@ -39,19 +41,6 @@ static bool has_security_option(const struct json *info, const char *name)
     return false;
 }
 
-static bool check_machine(const struct json *info, struct error *error)
-{
-    const char *system = json_get_text(info, "OSType");
-    const char *machine = json_get_text(info, "Architecture");
-    struct utsname ours;
-    if (!system || !machine || uname(&ours) < 0)
-        return error_set(error, "the Docker daemon does not say what it runs on; upgrade it");
-    return (text_equal(system, "linux") && text_equal(machine, ours.machine)) ||
-           error_set(error,
-                     "the Docker daemon runs on %s/%s, and this is linux/%s; use a local one",
-                     system, machine, ours.machine);
-}
-
 static bool choose_gvisor(const struct json *info, struct instance *instance,
                           struct spec_choices *choices, struct error *error)
 {
@@ -60,6 +49,7 @@ static bool choose_gvisor(const struct json *info, struct instance *instance,
                                 "{\"runtimes\": {\"runsc\": {\"path\": \"/usr/bin/runsc\"}}} in "
                                 "/etc/docker/daemon.json, and restart Docker");
     choices->runtime = "runsc";
+    daemon_warn_of_sockets(instance->arena, info, instance->plan);
     instance->setup.expects_gvisor = true;
     instance->setup.checks.count = 0; /* its inode numbers are its own */
     /* A control group would count gVisor's own threads, and crash it at the limit. */
@@ -83,11 +73,10 @@ static unsigned enforced_limits(const struct json *info, const struct setup *set
 static bool adapt_to_daemon(struct docker *docker, enum docker_kernel kernel,
                             struct instance *instance, struct error *error)
 {
-    struct api_request request = {.path = "/info", .timeout_ms = API_SLOW_MS};
-    struct api_reply reply;
-    if (!api_call(&docker->images.api, instance->arena, &request, &reply, error))
+    const struct json *info =
+        daemon_examine(&docker->images.api, instance->arena, instance->plan->settings, error);
+    if (!info)
         return false;
-    const struct json *info = reply.body;
     struct setup *setup = &instance->setup;
     docker->choices.has_selinux = has_security_option(info, "name=selinux");
     docker->choices.remaps_users = has_security_option(info, "name=userns");
@@ -100,8 +89,7 @@ static bool adapt_to_daemon(struct docker *docker, enum docker_kernel kernel,
     }
     bool is_gvisor =
         kernel == DOCKER_GVISOR || text_equal(json_get_text(info, "DefaultRuntime"), "runsc");
-    return check_machine(info, error) &&
-           (!is_gvisor || choose_gvisor(info, instance, &docker->choices, error)) &&
+    return (!is_gvisor || choose_gvisor(info, instance, &docker->choices, error)) &&
            device_request_choose(info, instance, &docker->choices, error) &&
            container_check_limits(&instance->plan->settings->limits, enforced_limits(info, setup),
                                   "Docker", error);
@@ -201,8 +189,10 @@ static void explain_gvisor_failure(const struct container *container, struct are
 static bool launch(struct docker *docker, struct instance *instance, struct error *error)
 {
     const struct json *spec = spec_make(instance, &docker->container, &docker->choices);
-    if (!lease_create(&docker->lease, &docker->images.api, instance->name, spec, error))
+    if (!lease_create(&docker->lease, &docker->images.api, instance->name, spec, error)) {
+        daemon_explain_unseen(error);
         return false;
+    }
     if (attach_and_start(docker, instance, error))
         return true;
     lease_cancel(&docker->lease);
@@ -270,12 +260,17 @@ static bool ran_out_of_memory(struct docker *docker, struct arena *arena)
     return count > 0;
 }
 
-/* 0 once the container has ended. */
+/* 0 once the container has ended. A daemon outside our PID namespace, as Docker Desktop's is, gives
+ * a number that means another process here, or none. */
 static pid_t find_init(struct docker *docker, struct arena *arena)
 {
     const char *path = arena_format(arena, "/containers/%s/json", docker->lease.name);
     struct api_reply reply = api_try(&docker->images.api, arena, NULL, path);
-    return (pid_t)json_number(json_get(json_get(reply.body, "State"), "Pid"), 0);
+    pid_t init = (pid_t)json_number(json_get(json_get(reply.body, "State"), "Pid"), 0);
+    const char *id = json_get_text(reply.body, "Id");
+    const char *groups =
+        file_read(arena, arena_format(arena, "/proc/%d/cgroup", init), GROUPS_LIMIT, NULL);
+    return id && groups && strstr(groups, id) ? init : 0;
 }
 
 unsigned docker_limits_hit(struct instance *instance)
@@ -299,6 +294,15 @@ struct image_store *docker_open_store(struct arena *arena, UNUSED const struct s
     return docker_images_open(images, probe->found, error) ? &images->store : NULL;
 }
 
+static bool confirm(struct arena *arena, const struct settings *settings, const struct probe *probe,
+                    struct error *error)
+{
+    struct api api = {.socket = probe->found};
+    bool serves = api_agree(&api, error) && daemon_examine(&api, arena, settings, error);
+    api_close(&api);
+    return serves;
+}
+
 static bool start(const struct probe *probe, struct instance *instance, struct error *error)
 {
     return docker_start(probe, DOCKER_HOST_KERNEL, instance, error);
@@ -312,6 +316,7 @@ const struct runtime runtime_docker = {
     .probe = docker_probe,
     .start = start,
     .stop = docker_stop,
+    .confirm = confirm,
     .is_current = docker_is_current,
     .limits_hit = docker_limits_hit,
     .open_store = docker_open_store,

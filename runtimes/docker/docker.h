@@ -15,5 +15,5 @@ struct image_store *docker_open_store(struct arena *arena, const struct settings
                                       const struct probe *probe, struct error *error);
 
 /* endpoint.c */
-/* Connects once and says nothing. When the daemon is present, `found` is its socket's path. */
+/* Connects once, for a ping. When the daemon is present, `found` is its socket's path. */
 void endpoint_probe(struct arena *arena, struct probe *probe);

@@ -4,9 +4,10 @@
 #include "runtimes/docker/docker.h"
 #include "runtimes/image/docker_config.h"
 
+#include <poll.h>
 #include <string.h>
 
-enum { CONFIG_LIMIT = 4 * 1024 * 1024 };
+enum { CONFIG_LIMIT = 4 * 1024 * 1024, PING_MS = 2000, HEAD_LIMIT = 2048 };
 
 #define SYSTEM_SOCKET "/var/run/docker.sock"
 
@@ -37,8 +38,19 @@ static bool find_choice(struct arena *arena, struct setting *host, struct error 
                      host->origin);
 }
 
+/* Podman serves Docker's API too, but not all that a sandbox needs of it. A daemon that is slow to
+ * answer is left to the start. */
+static bool answers_as_podman(int fd)
+{
+    static const char ping[] = "GET /_ping HTTP/1.0\r\n\r\n";
+    char head[HEAD_LIMIT] = {0};
+    return send(fd, ping, strlen(ping), MSG_NOSIGNAL) > 0 &&
+           poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, PING_MS) > 0 &&
+           read(fd, head, sizeof head - 1) > 0 && strcasestr(head, "\nLibpod-API-Version:");
+}
+
 /* 0, or why it cannot be reached. */
-static int try_connect(const char *path)
+static int try_connect(struct arena *arena, const char *path, bool *is_podman)
 {
     struct sockaddr_un address;
     socklen_t size = address_to_unix(path, &address);
@@ -49,6 +61,9 @@ static int try_connect(const char *path)
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0 || connect(fd, (struct sockaddr *)&address, size) < 0)
         return errno == EAGAIN ? 0 : errno; /* a full queue: it is only busy */
+    /* Its usual name spares the wait for its service to start. */
+    *is_podman =
+        text_equal(path_name(path_resolve(arena, path)), "podman.sock") || answers_as_podman(fd);
     return 0;
 }
 
@@ -68,9 +83,9 @@ static const char *explain(struct arena *arena, const char *path, int cause)
 static void probe_socket(struct arena *arena, const char *path, const char *origin,
                          struct probe *probe)
 {
-    int cause = try_connect(path);
-    const char *real = cause ? NULL : path_real(arena, path);
-    if (real && text_equal(path_name(real), "podman.sock")) {
+    bool is_podman = false;
+    int cause = try_connect(arena, path, &is_podman);
+    if (is_podman) {
         probe->state = PROBE_ABSENT;
         probe->detail = arena_format(arena, "%s is Podman's socket; use --backend podman", path);
     } else if (cause) {

@@ -27,9 +27,9 @@ static bool explain_refusal(struct error *error)
     error_errno(error, "cannot create a user namespace");
     if (error->code == ENOSPC || error->code == EUSERS)
         return error_hint(error, "raise it with: sysctl user.max_user_namespaces=15000");
-    return error_hint(error,
-                      "allow them (sysctl kernel.unprivileged_userns_clone=1; in a container, "
-                      "its seccomp profile), or install Docker or Podman");
+    return error_hint(error, "a container needs the seccomp profile under IN A CONTAINER in `man "
+                             "qodersbx-backends`; elsewhere allow them (sysctl "
+                             "kernel.unprivileged_userns_clone=1), or install Docker or Podman");
 }
 
 /* The kernel often leaves a new process on its parent's processor, where init's first steps and the

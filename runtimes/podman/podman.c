@@ -1,16 +1,19 @@
 /* Podman, through its command, as root or rootless. */
 #include "base/file.h"
 #include "base/process.h"
+#include "base/state.h"
 #include "runtimes/container/counters.h"
 #include "runtimes/container/remover.h"
 #include "runtimes/podman/image_cache.h"
 #include "runtimes/podman/podman_arguments.h"
 #include "runtimes/podman/podman_images.h"
+#include "runtimes/podman/podman_limits.h"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 enum { GRACE_MS = 2000, PAUSE_MS = 20, STREAMS = 3 };
@@ -43,34 +46,6 @@ static void probe(struct arena *arena, const struct settings *settings, struct p
         /* Only Podman knows; start() asks it. */
         probe->enforces = ENFORCES_MEMORY | ENFORCES_CPUS | ENFORCES_PIDS;
     }
-}
-
-/* Podman would warn, and go on without the limit. */
-static bool check_limits(const struct podman_command *command, bool rootless,
-                         struct instance *instance, struct error *error)
-{
-    const struct limits *limits = &instance->plan->settings->limits;
-    if (!limits->memory_bytes && !limits->milli_cpus && !limits->pids)
-        return true;
-    const char *format =
-        "--format={{.Host.CgroupsVersion}} {{.Host.CgroupManager}} {{.Host.CgroupControllers}}";
-    const char *text =
-        podman_command_ask(command, instance->arena, PODMAN_WORDS("info", format), error);
-    if (!text)
-        return false;
-    struct strings facts = text_split(instance->arena, text, "[] \n");
-    /* Without the user's systemd, it lists controllers that it has no right to use. */
-    if (rootless && !(strings_contain(&facts, "v2") && strings_contain(&facts, "systemd")))
-        facts.count = 0;
-    unsigned enforced = (strings_contain(&facts, "memory") ? ENFORCES_MEMORY : 0) |
-                        (strings_contain(&facts, "cpu") ? ENFORCES_CPUS : 0) |
-                        (strings_contain(&facts, "pids") ? ENFORCES_PIDS : 0);
-    /* The kernel counts an ordinary user's processes for each user namespace. */
-    if (rootless && !(enforced & ENFORCES_PIDS)) {
-        instance->setup.process_limit = limits->pids;
-        enforced |= ENFORCES_PIDS;
-    }
-    return container_check_limits(limits, enforced, "Podman", error);
 }
 
 /* On a host in FIPS mode Podman puts the image in that mode too, and no option stops it. */
@@ -143,6 +118,34 @@ static bool launch(struct podman *podman, struct instance *instance, struct erro
     return podman->remover >= 0;
 }
 
+/* Many a Podman answers every question, and fails only when its runtime makes a container. This one
+ * needs no image, and has come far enough when it misses its program. */
+static bool confirm(struct arena *arena, const struct settings *settings, const struct probe *probe,
+                    struct error *error)
+{
+    char root[] = "/tmp/qodersbx-trial.XXXXXX";
+    if (!mkdtemp(root) || chmod(root, 0755) < 0)
+        return true;
+    struct podman_images images;
+    podman_images_open(&images, arena, probe->found, settings);
+    struct strings words = podman_arguments_for_trial(arena, root);
+    bool ran = podman_command_ask(&images.command, arena, words.items, error);
+    rmdir(root);
+    /* Only the trial needs an overlay on its root. */
+    return ran || strstr(error->text, PODMAN_NO_PROGRAM) || strstr(error->text, "rootfs-overlay");
+}
+
+/* So that detection pulls and builds nothing for a Podman that has never worked. */
+static bool confirm_once(const struct podman *podman, const struct probe *probe,
+                         struct instance *instance, struct error *error)
+{
+    const struct settings *settings = instance->plan->settings;
+    const char *note = arena_format(instance->arena, "%s-works", podman->images.cache_prefix);
+    return settings->backend.value || access(note, F_OK) == 0 ||
+           (confirm(instance->arena, settings, probe, error) &&
+            state_store_file(note, "", 0, 0600, error));
+}
+
 static bool start(const struct probe *probe, struct instance *instance, struct error *error)
 {
     struct podman *podman = arena_alloc(instance->arena, sizeof *podman);
@@ -153,7 +156,9 @@ static bool start(const struct probe *probe, struct instance *instance, struct e
     /* The caller's other groups have no number in a user namespace. */
     if (rootless)
         instance->setup.groups.count = 0;
-    if (!check_limits(&podman->images.command, rootless, instance, error) ||
+    int64_t pids;
+    if (!confirm_once(podman, probe, instance, error) ||
+        !podman_limits_settle(&podman->images, instance, &pids, error) ||
         !container_prepare(&podman->images.store, instance, &podman->container, error))
         return false;
     allow_fips_mounts(instance);
@@ -162,7 +167,7 @@ static bool start(const struct probe *probe, struct instance *instance, struct e
                                                 podman->container.image.reference));
     instance->setup.engine_settings =
         "Podman's containers.conf or containers.conf.d (volumes, mounts, devices)";
-    podman->words = podman_arguments_for_run(instance, &podman->container);
+    podman->words = podman_arguments_for_run(instance, &podman->container, pids);
     return launch(podman, instance, error);
 }
 
@@ -210,6 +215,7 @@ const struct runtime runtime_podman = {
     .probe = probe,
     .start = start,
     .stop = stop,
+    .confirm = confirm,
     .is_current = is_current,
     .limits_hit = limits_hit,
     .open_store = open_store,

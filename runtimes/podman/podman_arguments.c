@@ -65,7 +65,8 @@ static const char *mount_option(struct arena *arena, const struct mount *mount)
     return buffer_copy(arena, &option);
 }
 
-static void add_limits(struct arena *arena, struct strings *words, const struct instance *instance)
+static void add_limits(struct arena *arena, struct strings *words, const struct instance *instance,
+                       int64_t pids)
 {
     const struct limits *limits = &instance->plan->settings->limits;
     if (limits->memory_bytes) {
@@ -76,10 +77,9 @@ static void add_limits(struct arena *arena, struct strings *words, const struct 
     unsigned cpus = container_milli_cpus(limits);
     if (cpus)
         strings_add(arena, words, arena_format(arena, "--cpus=%u.%03u", cpus / 1000, cpus % 1000));
-    /* Podman has a limit of its own unless it is given 0. */
-    int64_t pids = limits->pids && !instance->setup.process_limit ? container_pids(limits) : 0;
-    strings_add(arena, words, arena_format(arena, "--pids-limit=%" PRId64, pids));
-    if (limits->memory_bytes || cpus || pids)
+    if (pids)
+        strings_add(arena, words, arena_format(arena, "--pids-limit=%" PRId64, pids));
+    if (limits->memory_bytes || cpus || (limits->pids && pids))
         strings_add(arena, words, "--cgroups=enabled");
 }
 
@@ -88,16 +88,30 @@ const char *podman_arguments_for_ids(void)
     return geteuid() ? "--userns=keep-id" : "--userns=host";
 }
 
-struct strings podman_arguments_for_run(const struct instance *instance,
-                                        const struct container *container)
+static struct strings first_words(struct arena *arena)
 {
-    struct arena *arena = instance->arena;
     struct strings words = {0};
     for (size_t i = 0; i < COUNT_OF(always); i++)
         strings_add(arena, &words, always[i]);
+    strings_add(arena, &words, podman_arguments_for_ids());
+    return words;
+}
+
+struct strings podman_arguments_for_trial(struct arena *arena, const char *root)
+{
+    struct strings words = first_words(arena);
+    STRINGS_ADD(arena, &words, "--network=none", ("--entrypoint=" PODMAN_NO_PROGRAM), "--rootfs",
+                arena_format(arena, "%s:O", root));
+    return words;
+}
+
+struct strings podman_arguments_for_run(const struct instance *instance,
+                                        const struct container *container, int64_t pids)
+{
+    struct arena *arena = instance->arena;
+    struct strings words = first_words(arena);
     strings_add(arena, &words, arena_format(arena, "--name=%s", instance->name));
     strings_add(arena, &words, arena_format(arena, "--hostname=%s", instance->name));
-    strings_add(arena, &words, podman_arguments_for_ids());
     if (instance->plan->settings->network.mode == NETWORK_FULL) {
         strings_add(arena, &words, "--network=private");
     } else {
@@ -108,7 +122,7 @@ struct strings podman_arguments_for_run(const struct instance *instance,
     struct strings capabilities = container_capabilities(arena, &instance->setup);
     strings_add(arena, &words,
                 arena_format(arena, "--cap-add=%s", strings_join(arena, &capabilities, ",")));
-    add_limits(arena, &words, instance);
+    add_limits(arena, &words, instance, pids);
     if (instance->plan->needs_nvidia_driver)
         strings_add(arena, &words, "--device=" CONTAINER_CDI_GPUS);
     EACH (device, &container->devices)

@@ -11,6 +11,7 @@ const struct runtime runtime_runsc = {
     .root = ROOT_IMAGE,
     .engine = "docker",
     .moves_lose_guards = true,
+    .watchers_must_poll = true,
     .probe = docker_probe,
     .start = start,
     .stop = docker_stop,

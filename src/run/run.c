@@ -117,7 +117,7 @@ static void tell_of_unused_recipe(const struct settings *settings, const struct 
 static bool start_on_first_that_works(struct run *run, struct error *error)
 {
     struct arena *arena = run->arena;
-    struct strings passed_over = {0};
+    struct setting_list passed_over = {0}; /* reasons, by backend */
     for (const struct runtime *const *each = runtime_candidates(arena, run->settings); *each;
          each++) {
         struct probe *probe = arena_alloc(arena, sizeof *probe);
@@ -125,18 +125,18 @@ static bool start_on_first_that_works(struct run *run, struct error *error)
                                    ? start_on(run, *each, probe, error)
                                    : ATTEMPT_TRY_ANOTHER;
         if (attempt != ATTEMPT_TRY_ANOTHER || run->settings->backend.value) {
-            EACH (line, &passed_over)
-                event_notice("passed over %s", *line);
+            EACH (reason, &passed_over)
+                runtime_tell_passed_over(reason->origin, reason->value);
             tell_of_unused_recipe(run->settings, *each);
             return attempt == ATTEMPT_STARTED;
         }
         if (probe->state != PROBE_ABSENT)
-            strings_add(arena, &passed_over,
-                        arena_format(arena, "%s: %s", (*each)->name, error->text));
+            PUSH(arena, &passed_over,
+                 (struct setting){arena_copy(arena, error->text), (*each)->name});
     }
     runtime_none_works(run->settings, error);
-    EACH (line, &passed_over)
-        error_set(error, "%s\n%s", error->text, *line);
+    EACH (reason, &passed_over)
+        error_set(error, "%s\n%s: %s", error->text, reason->origin, reason->value);
     return false;
 }
 

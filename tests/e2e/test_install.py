@@ -16,6 +16,7 @@ FILES = {
     "share/bash-completion/completions/qodersbx",
     "share/fish/vendor_completions.d/qodersbx.fish",
     "share/qodersbx/apparmor/qodersbx",
+    "share/qodersbx/seccomp.json",
     "share/qodersbx/settings.example.json",
     "share/qodersbx/settings.schema.json",
 }

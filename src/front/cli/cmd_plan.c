@@ -137,6 +137,8 @@ void cmd_plan_print(struct arena *arena, const struct plan *plan)
     print_line(arena, "workspace", settings->workspace.identity, NULL);
     print_network(arena, &settings->network);
     print_limits(arena, &settings->limits);
+    if (plan->target.watchers_must_poll)
+        print_line(arena, "watchers", "must poll", "an edit on the host raises no event inside");
     print_mounts(arena, plan);
     print_line(arena, "variables",
                arena_format(arena, "%zu passed, %zu removed", plan->environment.count,
@@ -155,6 +157,7 @@ static void print_json(struct arena *arena, const struct plan *plan)
     json_put_text(arena, root, "image", plan->target.image);
     json_put_text(arena, root, "workspace", settings->workspace.identity);
     json_put_text(arena, root, "network", settings_network_name(settings->network.mode));
+    json_put_bool(arena, root, "watchersMustPoll", plan->target.watchers_must_poll);
     struct json *mounts = json_put_array(arena, root, "mounts");
     EACH (mount, &plan->mounts) {
         struct json *item = json_put_object(arena, mounts, NULL);

@@ -15,7 +15,10 @@
 #include <sys/klog.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <sys/vfs.h>
+
+#define GVISOR_BUILT "Sun Jan 10 15:06:54 PST 2016"
 
 /* Any id but the command's will do. Under gVisor nothing else keeps it from init's descriptors. */
 enum { INIT_UID = 65533, READ_WHOLE_LOG = 3 };
@@ -38,8 +41,12 @@ static bool check_kernel(const struct setup *setup, struct error *error)
 {
     if (!setup->expects_gvisor)
         return true;
+    /* With --oci-seccomp the engine's filter closes the log, which leaves the made-up version. */
     char log[4096] = {0};
-    is_gvisor = klogctl(READ_WHOLE_LOG, log, sizeof log - 1) > 0 && strstr(log, "Starting gVisor");
+    struct utsname kernel = {0};
+    klogctl(READ_WHOLE_LOG, log, sizeof log - 1);
+    uname(&kernel);
+    is_gvisor = strstr(log, "Starting gVisor") || strstr(kernel.version, GVISOR_BUILT);
     return is_gvisor || error_set(error, "the runtime named runsc is not gVisor; mend its "
                                          "\"path\" in Docker's daemon.json");
 }

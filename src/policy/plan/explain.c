@@ -92,6 +92,8 @@ const char *plan_prompt(struct arena *arena, const struct plan *plan)
                   plan->target.root == ROOT_HOST ? "The system and the toolchains on PATH"
                                                  : "The container's own files",
                   vcs_modes[settings->vcs]);
+    if (plan->target.watchers_must_poll)
+        buffer_add_text(&text, "- File watchers must poll: edits made outside raise no event.\n");
     add_network(arena, &text, &settings->network);
     buffer_add_text(
         &text, "- Variables that hold secrets are removed. There is no sudo.\n"

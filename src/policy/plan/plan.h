@@ -73,6 +73,7 @@ struct plan_target {
      * is known to be the host's. */
     bool moves_lose_guards;
     bool mounts_from_outside; /* the host can add mounts while the sandbox runs */
+    bool watchers_must_poll;  /* inotify does not tell of what the host changes */
 };
 
 struct plan {
