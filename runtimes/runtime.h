@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "guest/init/attempts.h"
 #include "policy/plan/plan.h"
 #include "protocol/link.h"
 #include "protocol/setup.h"
@@ -33,6 +34,8 @@ struct instance {
     int mounts_fd;         /* its mount namespace, where the host can enter that; else -1 */
     struct buffer errors;  /* what was read of it, shown when the sandbox fails */
     bool failure_is_final; /* the fault is not the backend's, so no other is to be tried */
+    struct descriptor sockets[ATTEMPTS_SOCKETS]; /* for an init that cannot open its own */
+    size_t socket_count;
     void *state;
 
     /* Set before stop(): init alone is left, and ends by itself. */

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "guest/confine/new_root.h"
 #include "guest/init/init.h"
+#include "runtimes/bwrap/bwrap_sockets.h"
 #include "runtimes/child/child.h"
 
 #include <sched.h>
@@ -103,7 +104,11 @@ static bool bwrap_start(const struct probe *probe, struct instance *instance, st
                                       .environment = (const char *const[]){NULL},
                                       .dies_with_us = true,
                                       .prepare = geteuid() == 0 ? seal_devices : NULL};
-    return child_start_program(instance, &options, error) && child_finish(instance, error);
+    if (!child_start_program(instance, &options, error) || !child_finish(instance, error))
+        return false;
+    if (instance->setup.sees_attempts)
+        bwrap_sockets_open(instance, child_init_id(instance));
+    return true;
 }
 
 const struct runtime runtime_bwrap = {

@@ -160,6 +160,11 @@ const char *child_abandon_with_words(struct instance *instance)
     return text_trim(instance->arena, buffer_text(&said));
 }
 
+pid_t child_init_id(const struct instance *instance)
+{
+    return ((const struct child *)instance->state)->init;
+}
+
 void child_abandon(struct instance *instance)
 {
     fd_close(&instance->link.input);

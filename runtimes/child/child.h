@@ -29,3 +29,5 @@ const char *child_abandon_with_words(struct instance *instance);
 /* For the runtime's record. */
 void child_stop(struct instance *instance);
 unsigned child_limits_hit(struct instance *instance);
+/* As we see it, after child_finish(); 0 or less if init has failed. */
+pid_t child_init_id(const struct instance *instance);

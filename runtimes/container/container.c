@@ -8,14 +8,13 @@
 static const char default_path[] =
     "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
-/* So that a look-up fails at once. The engine's own file names a server that never answers. */
-static const char no_resolver[] = "nameserver 127.0.0.1\noptions timeout:1 attempts:1\n";
-
 struct strings container_capabilities(struct arena *arena, const struct setup *setup)
 {
     struct strings names = text_split(arena, "SETUID SETGID SETPCAP KILL CHOWN", " ");
     if (setup->links_down)
         strings_add(arena, &names, "NET_ADMIN");
+    if (setup->sees_attempts)
+        STRINGS_ADD(arena, &names, "NET_BIND_SERVICE", "NET_RAW");
     return names;
 }
 
@@ -50,7 +49,7 @@ bool container_prepare(struct image_store *store, struct instance *instance,
         !accounts_mount(store, instance, container, error))
         return false;
     if (instance->plan->settings->network.mode != NETWORK_FULL &&
-        !engine_mounts_add_text(instance, container, no_resolver, "/etc/resolv.conf", error))
+        !engine_mounts_add_text(instance, container, PLAN_RESOLVER, "/etc/resolv.conf", error))
         return false;
     engine_mounts_add_file(arena, container, init, PLAN_INIT);
     image_use_note(instance->plan->settings->workspace.identity, image);

@@ -31,6 +31,8 @@ enum message_type {
     MESSAGE_DISCARD,    /* to a keeper: pipes that a background job still writes to */
     MESSAGE_INTAKE,     /* to init, which answers with the command's struct intakes */
     MESSAGE_TERMINATE,  /* to init: SIGTERM for all; it answers once they have ended */
+    MESSAGE_LOOKED_UP,  /* from init: a name, with the command that asked or 0 as `id` */
+    MESSAGE_PORT_CLOSED, /* from init: a loopback port that refused a connection, or "unknown" */
     MESSAGE_TYPE_COUNT,
 };
 

@@ -11,6 +11,7 @@
 enum {
     CHUNK = 64 * 1024,
     WIDE_PIPE = 1024 * 1024,
+    BULK = 4 * WIDE_PIPE,
     TERMINAL_BACKLOG = 128 * 1024, /* more than a terminal can hold */
 };
 
@@ -19,6 +20,12 @@ enum step { STEP_MOVED, STEP_DRY, STEP_FULL, STEP_OVER };
 static bool would_block(void)
 {
     return errno == EAGAIN || errno == EINTR;
+}
+
+/* An error message comes by itself, and not in a full pipe. */
+static bool is_observed(const struct pump *pump, size_t waiting)
+{
+    return pump->observe && (pump->taken < BULK || waiting < CHUNK / 2);
 }
 
 static enum step write_held(struct pump *pump)
@@ -33,7 +40,11 @@ static enum step write_held(struct pump *pump)
         return STEP_OVER;
     }
     pump->start += written > 0 ? (size_t)written : 0;
-    return pump->start < pump->end ? STEP_FULL : STEP_MOVED;
+    if (pump->start < pump->end)
+        return STEP_FULL;
+    if (is_observed(pump, pump->end))
+        pump->observe(pump->observer, pump->bytes, pump->end);
+    return STEP_MOVED;
 }
 
 static enum step copy_some(struct pump *pump)
@@ -53,10 +64,30 @@ static enum step copy_some(struct pump *pump)
     return pump->end ? write_held(pump) : STEP_MOVED;
 }
 
+/* As splice(), by way of tee(), which leaves the bytes for us to read. */
+static ssize_t splice_observed(struct pump *pump)
+{
+    ssize_t moved = tee(pump->source.fd, pump->sink.fd, CHUNK, SPLICE_F_NONBLOCK);
+    if (moved <= 0)
+        return moved;
+    if (!pump->bytes)
+        pump->bytes = memory_resize(NULL, CHUNK);
+    ssize_t got = read(pump->source.fd, pump->bytes, (size_t)moved);
+    pump->observe(pump->observer, pump->bytes, got > 0 ? (size_t)got : 0);
+    return moved;
+}
+
 static enum step splice_some(struct pump *pump)
 {
+    int waiting = 0;
+    if (pump->observe && pump->taken >= BULK)
+        ioctl(pump->source.fd, FIONREAD, &waiting);
+    bool observes = is_observed(pump, (size_t)waiting);
+    if (observes && !pump->sink_is_pipe)
+        return copy_some(pump);
     ssize_t moved =
-        splice(pump->source.fd, NULL, pump->sink.fd, NULL, WIDE_PIPE, SPLICE_F_NONBLOCK);
+        observes ? splice_observed(pump)
+                 : splice(pump->source.fd, NULL, pump->sink.fd, NULL, WIDE_PIPE, SPLICE_F_NONBLOCK);
     if (moved == 0 || (moved < 0 && errno == EPIPE))
         return STEP_OVER;
     if (moved < 0 && would_block())
@@ -72,7 +103,7 @@ static enum step splice_some(struct pump *pump)
 /* Wide pipes count against a quota, so only a stream that proves to be bulk gets them. */
 static void widen(struct pump *pump)
 {
-    if (pump->widened || pump->taken < 4 * (uint64_t)WIDE_PIPE)
+    if (pump->widened || pump->taken < BULK)
         return;
     pump->widened = true;
     fcntl(pump->source.fd, F_SETPIPE_SZ, WIDE_PIPE);

@@ -10,6 +10,9 @@ struct pump {
     void (*ended)(void *context);   /* the source ended, or a side failed; may free the pump */
     void (*reached)(void *context); /* see pump_mark(); must not free the pump */
     size_t (*filter)(void *context, char *bytes, size_t length); /* returns the new length */
+    /* Sees what has been passed on, but for the bulk of a long and fast stream. */
+    void (*observe)(void *observer, const char *bytes, size_t length);
+    void *observer;
     bool (*may_read)(void *context); /* false stops the pump, and leaves the bytes unread */
 
     bool running;

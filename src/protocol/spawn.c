@@ -7,7 +7,6 @@ void spawn_write(const struct spawn *spawn, struct buffer *payload)
     wire_put_strings(payload, &spawn->words);
     wire_put_strings(payload, &spawn->environment);
     wire_put_text(payload, spawn->folder);
-    wire_put_text(payload, spawn->missing_hint);
     wire_put_u32(payload, spawn->umask);
     wire_put_bytes(payload, spawn->limits, sizeof spawn->limits);
     wire_put_u32(payload, spawn->ignored_signals);
@@ -47,7 +46,6 @@ bool spawn_read(struct arena *arena, struct message *message, struct spawn *spaw
     spawn->words = wire_get_strings(payload, arena);
     spawn->environment = wire_get_strings(payload, arena);
     spawn->folder = wire_get_text(payload, arena);
-    spawn->missing_hint = wire_get_text(payload, arena);
     spawn->umask = wire_get_u32(payload);
     wire_get_bytes(payload, spawn->limits, sizeof spawn->limits);
     spawn->ignored_signals = wire_get_u32(payload);

@@ -29,7 +29,6 @@ struct spawn {
     struct strings words; /* none, and no script: a shell */
     struct strings environment;
     const char *folder;
-    const char *missing_hint; /* said after "command not found"; may be NULL */
     uint32_t umask;
     struct rlimit limits[RLIM_NLIMITS]; /* the caller's */
     uint32_t ignored_signals;           /* a bit for each */

@@ -5,6 +5,7 @@
 #include "base/stalled.h"
 #include "policy/gate/describe.h"
 #include "policy/gate/gate.h"
+#include "policy/plan/inside_path.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -267,6 +268,26 @@ static bool pass_confirmation(struct admission *gate, const char *why, struct er
     return !gate->checkpoint.id || save_workspace(gate, error);
 }
 
+static bool is_visible(const void *plan, const char *path)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const struct mount *mount = plan_mount_of(plan, inside_path_resolve(&arena, plan, path));
+    return mount && mount->kind == MOUNT_BIND;
+}
+
+/* An agent reads this line, and must not learn from it what exists outside. So it comes from a
+ * second verdict, on the disk as the sandbox shows it. */
+static void tell_of_contained(const struct admission *gate)
+{
+    struct admission inside = *gate;
+    inside.verdict = (struct verdict){0};
+    inside.context.is_visible = is_visible;
+    inside.context.viewer = gate->command.plan;
+    judge_request(gate->arena, &gate->command, &inside.context, &inside.verdict);
+    if (inside.verdict.class == CLASS_DANGEROUS)
+        event_notice("%s; the sandbox contains it", summary(&inside));
+}
+
 static bool pass_policy(struct admission *gate, struct error *error)
 {
     const char *why = reason_to_ask(gate);
@@ -276,10 +297,10 @@ static bool pass_policy(struct admission *gate, struct error *error)
         event_warning("running on the host, with no sandbox; %s", tell_opinion(gate));
     else if (gate->exposure.gap)
         event_warning("%s; %s; %s", summary(gate), gate->exposure.gap, tell_opinion(gate));
+    else if (gate->dangerous && gate->exposure.at_risk.count)
+        event_notice("%s; a checkpoint was taken, for qodersbx undo", summary(gate));
     else if (gate->dangerous)
-        event_notice("%s; %s", summary(gate),
-                     gate->exposure.at_risk.count ? "a checkpoint was taken, for qodersbx undo"
-                                                  : "the sandbox contains it");
+        tell_of_contained(gate);
     return true;
 }
 

@@ -16,7 +16,6 @@
 #include "run/sandbox/passed_fds.h"
 #include "run/sandbox/sandbox.h"
 #include "run/warm/client.h"
-#include "run/withheld/tally.h"
 #include "runtimes/image/image.h"
 
 #include <inttypes.h>
@@ -34,7 +33,7 @@ struct run {
     struct client client;
     struct spawn_passed passed;
     struct command_end end;
-    struct tally tally;
+    struct withheld withheld;
 };
 
 enum attempt { ATTEMPT_STARTED, ATTEMPT_FAILED, ATTEMPT_TRY_ANOTHER };
@@ -181,7 +180,13 @@ static bool send_command(struct run *run, struct peer *peer, struct error *error
     plan_tell_kept_lines(&run->plan, "since the last command: ");
     event_emit(&(struct event){.type = EVENT_START, .facts = admission_facts(&run->admission)});
     plan_make_step_files(run->arena, &run->plan);
-    bool ran = command_run(peer, run->request.streams, &spawn, &run->end, error);
+    withheld_begin(&run->withheld, &run->plan,
+                   spawn.script ? spawn.script : strings_join(run->arena, &spawn.words, " "));
+    /* A warm sandbox has its keeper for that. */
+    hidden_reads_watch(&run->sandbox.hidden_reads, run->loop);
+    bool ran = command_run(peer, run->request.streams, &spawn, &run->withheld, &run->end, error);
+    hidden_reads_catch_up(&run->sandbox.hidden_reads);
+    withheld_end(&run->withheld, run->end.outcome.status != 0);
     plan_tell_of_step_files(run->arena, &run->plan);
     return ran;
 }
@@ -324,7 +329,11 @@ static void pass_event_on(void *context, const struct event *emitted)
     struct run *run = context;
     const struct run_request *request = &run->request;
     struct event event = *emitted;
-    if (event.type == EVENT_WITHHELD && !tally_admit(run->arena, &run->tally, &event))
+    if (event.type == EVENT_WITHHELD && !event.text) {
+        withheld_complete(&run->withheld, &event);
+        return;
+    }
+    if (event.type == EVENT_WITHHELD && !tally_admit(run->arena, &run->withheld.tally, &event))
         return;
     event.call = request->id;
     audit_event(&event);

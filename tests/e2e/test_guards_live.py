@@ -118,7 +118,8 @@ def test_a_secret_that_the_host_saves_is_hidden_again(box):
         await_inotify(box)
     box.write("control", SECRET)
     assert shell.works(f"{READ} control && rm control")
-    assert finish(shell.process) == (0, "")
+    status, said = finish(shell.process)
+    assert status == 0 and said.count("qodersbx: ") == 1 and f"--unhide {path}" in said
     assert (box.workspace / path).read_text() == SECRET
 
 
@@ -274,7 +275,7 @@ def test_a_warm_sandbox_goes_on_after_a_save_or_says_why_not(box):
     by_rename(box, ".env")
     second = box.sh(f"echo $SANDBOX; ! {READ} .env").ok()
     if box.backend in RESTORING:
-        assert (second.out, second.err) == (first, "")
+        assert second.out == first and "replaced" not in second.err
     else:
         assert second.out != first and ".env was replaced" in second.err
     assert box.run("true").ok().err == ""

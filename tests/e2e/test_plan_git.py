@@ -122,4 +122,5 @@ def test_other_kinds_of_version_control(box):
     box.write(".hg/hgrc", "[ui]\n")
     box.write(".jj/repo", "../elsewhere")
     box.sh("! touch .hg/new && ! touch .jj/new").ok()
-    assert "qodersbx" not in box.sh("touch .hg/new && ! touch .hg/hgrc", options=WRITABLE).ok().err
+    said = box.sh("touch .hg/new && ! touch .hg/hgrc", options=WRITABLE).ok().err
+    assert said.count("qodersbx") == 1 and "--allow-path .hg/hgrc" in said

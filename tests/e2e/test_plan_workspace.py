@@ -99,7 +99,7 @@ def test_notes_on_a_large_tree_never_hide_a_change(box):
 def test_a_replaced_link_is_named(box):
     box.write("tools/rc", "true\n")
     box.link(".envrc", "tools/rc")
-    assert box.sh("! echo x > .envrc 2>/dev/null").ok().err.count("qodersbx") == 0
+    assert "appeared" not in box.sh("! echo x > .envrc").ok().err
     assert ".envrc appeared" in box.sh("echo x > other; ln -sf other .envrc").ok().err
 
 

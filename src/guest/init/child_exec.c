@@ -151,8 +151,7 @@ void child_exec_program(struct arena *arena, const struct spawn *spawn)
     const char *program = try_programs(arena, spawn);
     if (errno != ENOENT && errno != ENOTDIR)
         child_exec_fail(STATUS_NOT_EXECUTABLE, "%.255s: %s", program, strerror(errno));
-    const char *hint = spawn->missing_hint ? spawn->missing_hint : "";
-    child_exec_fail(STATUS_NOT_FOUND, "%.255s: command not found%s", program, hint);
+    child_exec_fail(STATUS_NOT_FOUND, "%.255s: command not found", program);
 }
 
 void child_exec_command(struct arena *arena, const struct setup *setup, const struct spawn *spawn)

@@ -104,9 +104,10 @@ static bool add_accounts(struct new_root *root, const char *path, const char *ow
 }
 
 /* It is often a link into /run. */
-static bool add_resolver(struct new_root *root, struct error *error)
+static bool add_resolver(struct new_root *root, bool shares_network, struct error *error)
 {
-    const char *text = file_read(root->arena, "/etc/resolv.conf", FILE_LIMIT, NULL);
+    const char *text = shares_network ? file_read(root->arena, "/etc/resolv.conf", FILE_LIMIT, NULL)
+                                      : PLAN_RESOLVER;
     return !text || new_root_write(root, "/etc/resolv.conf", text, error);
 }
 
@@ -127,7 +128,7 @@ static bool build_root(struct arena *arena, const struct root_plan *plan, struct
     if (!new_root_begin(arena, &root, error) || !root_copy_root(&root, &taken, error) ||
         !add_accounts(&root, "/etc/passwd", plan->passwd, error) ||
         !add_accounts(&root, "/etc/group", plan->group, error) ||
-        (plan->shares_network && !add_resolver(&root, error)) ||
+        !add_resolver(&root, plan->shares_network, error) ||
         !new_root_add_kernel_folders(&root, error))
         return false;
     return root_plan_mount_all(plan, &root, error) && new_root_enter(&root, error);

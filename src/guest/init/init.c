@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "guest/init/attempts.h"
 #include "guest/init/jobs.h"
 #include "guest/init/prepare.h"
 #include "guest/init/relay.h"
@@ -36,13 +37,28 @@ static bool on_ping(void *context, struct message *message)
     return true;
 }
 
+/* While init has the rights. Where it never had them, the host sends the sockets. */
+static void start_attempts(struct init *init, struct message *message)
+{
+    int sockets[ATTEMPTS_SOCKETS];
+    if (message->descriptor_count != ATTEMPTS_SOCKETS)
+        attempts_open(sockets);
+    else
+        for (size_t i = 0; i < ATTEMPTS_SOCKETS; i++)
+            sockets[i] = fd_take(&message->descriptors[i].fd);
+    attempts_start(init->loop, init->channel, sockets);
+}
+
 /* Commands have no handler before this, so none starts in an unfinished sandbox. */
 static bool on_setup(void *context, struct message *message)
 {
     struct init *init = context;
     struct error error;
-    if (!setup_read(&init->arena, &message->payload, &init->setup, &error) ||
-        !prepare_init(&init->setup, &error) ||
+    if (!setup_read(&init->arena, &message->payload, &init->setup, &error))
+        init_fail(&error);
+    if (init->setup.sees_attempts)
+        start_attempts(init, message);
+    if (!prepare_init(&init->setup, &error) ||
         !jobs_start(init->loop, init->channel, &init->setup, &error))
         init_fail(&error);
     relay_start(init->loop, init->channel);

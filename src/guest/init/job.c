@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "guest/init/attempts.h"
 #include "guest/init/leftovers.h"
 #include "guest/init/prepare.h"
 #include "guest/init/sessions.h"
@@ -62,6 +63,7 @@ static void report_when_flushed(void *context)
         return;
     for (size_t i = 0; i < COUNT_OF(job->tunnels); i++)
         job->outcome.totals[i] = channel_tunnel_total(job->channel, job->tunnels[i]);
+    attempts_catch_up();
     job->outcome.leaves_processes = sessions_remain();
     AUTO_BUFFER struct buffer payload = {0};
     spawn_write_outcome(&job->outcome, &payload);

@@ -45,6 +45,11 @@ uint32_t jobs_id_of(pid_t session)
     return job ? job->id : 0;
 }
 
+bool jobs_are_several(void)
+{
+    return jobs.first && jobs.first->next;
+}
+
 static void reap(UNUSED void *context, UNUSED unsigned events)
 {
     struct signalfd_siginfo ignored;

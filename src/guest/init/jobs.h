@@ -10,3 +10,4 @@ bool jobs_start(struct loop *loop, struct channel *channel, const struct setup *
 void jobs_sweep(void);
 /* The id of the running command that has this session, or 0. */
 uint32_t jobs_id_of(pid_t session);
+bool jobs_are_several(void);

@@ -17,11 +17,11 @@ static struct {
     const struct setup *setup;
 } trace;
 
-/* The socket as a descriptor's link names it, or NULL. */
+/* The socket as a descriptor's link names it, or NULL. A far port of 0 stands for any. */
 static const char *find_socket(struct arena *arena, const char *table, uint32_t ports)
 {
     const char *from = arena_format(arena, ":%04X", ports >> 16);
-    const char *to = arena_format(arena, ":%04X", ports & UINT16_MAX);
+    const char *to = ports & UINT16_MAX ? arena_format(arena, ":%04X", ports & UINT16_MAX) : "";
     const char *text = file_read(arena, table, TABLE_LIMIT, NULL);
     struct strings lines = text_split(arena, text ? text : "", "\n");
     EACH (line, &lines) {
@@ -73,19 +73,29 @@ static pid_t find_holder_as_command(struct arena *arena, const char *socket)
     return holder;
 }
 
-static bool on_trace(UNUSED void *context, struct message *message)
+static uint32_t find_command(const char *table, uint32_t ports)
 {
     AUTO_ARENA struct arena arena = {0};
-    const char *socket = find_socket(&arena, "/proc/net/tcp", message->id);
+    const char *socket = find_socket(&arena, table, ports);
     if (!socket)
-        socket = find_socket(&arena, "/proc/net/tcp6", message->id);
+        socket = find_socket(&arena, arena_format(&arena, "%s6", table), ports);
     pid_t process = socket ? find_holder_as_command(&arena, socket) : 0;
     /* One that has left its command's session still descends from it. */
     uint32_t id = 0;
     for (int step = 0; process > 1 && step < ANCESTORS_MAX && !(id = jobs_id_of(getsid(process)));
          step++)
         process = sessions_examine(&arena, process).parent;
-    channel_send(trace.channel, MESSAGE_TRACE, id, NULL);
+    return id;
+}
+
+uint32_t trace_datagram(uint16_t port)
+{
+    return find_command("/proc/net/udp", (uint32_t)port << 16);
+}
+
+static bool on_trace(UNUSED void *context, struct message *message)
+{
+    channel_send(trace.channel, MESSAGE_TRACE, find_command("/proc/net/tcp", message->id), NULL);
     return true;
 }
 

@@ -5,3 +5,5 @@
 #include "protocol/setup.h"
 
 void trace_start(struct channel *channel, const struct setup *setup);
+/* The command that has a UDP socket at this port, or 0. */
+uint32_t trace_datagram(uint16_t port);

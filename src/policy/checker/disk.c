@@ -22,6 +22,8 @@ static bool may_visit(struct judge *judge, unsigned cost)
 /* The workspace that the command sees may be a copy, which the disk has elsewhere. */
 static const char *on_disk(struct judge *judge, const char *path)
 {
+    if (judge->context->is_visible && !judge->context->is_visible(judge->context->viewer, path))
+        return "";
     EACH (alias, &judge->context->aliases)
         if (text_equal(alias->path, judge->context->workspace))
             return path_rebase(judge->arena, path, alias->path, alias->source);

@@ -49,6 +49,9 @@ struct judge_context {
     const char *home;                  /* the user's real one, whatever HOME says */
     const struct strings *environment; /* NAME=VALUE; the first of a name wins, others are unset */
     VECTOR(struct judge_alias) aliases;
+    /* If given, the disk seems to lack each path for which it is false. */
+    bool (*is_visible)(const void *viewer, const char *path);
+    const void *viewer;
 };
 
 void judge_script(struct arena *arena, const struct judge_context *context, enum shell_kind shell,

@@ -97,6 +97,7 @@ bool grants_add_moved(struct draft *draft);
 bool devices_add(struct draft *draft);
 void user_add(struct draft *draft);
 void git_user_show(struct draft *draft);
+void resolver_add(struct draft *draft);
 void system_guard(struct draft *draft);
 bool workspace_guard(struct draft *draft);
 void private_guard(struct draft *draft);

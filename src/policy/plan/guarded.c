@@ -184,7 +184,7 @@ static bool renew_source(struct arena *arena, const struct guarded *guarded,
                          struct guarded_file *file, struct error *error)
 {
     const char *content = file->mount->content;
-    if (!content)
+    if (!content || !file->mount->copy_of)
         return true;
     const char *path = path_join(arena, guarded->views.items[file->view].name, file->path);
     const char *text = file->mount->copy_of && file->mount->is_guard

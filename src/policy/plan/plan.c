@@ -64,6 +64,7 @@ bool plan_build_from(struct arena *arena, const struct settings *settings,
         return false;
     user_add(&draft);
     git_user_show(&draft);
+    resolver_add(&draft);
     system_guard(&draft);
     if (!workspace_guard(&draft))
         return false;
@@ -95,6 +96,12 @@ static bool write_record(struct arena *arena, const struct record *record, struc
     return true;
 }
 
+/* The mount keeps it read-only. `cp .env copy` would pass on a mode that forbids writing. */
+static mode_t mode_of(const struct mount *mount)
+{
+    return !*mount->content ? 0 : mount->access == ACCESS_HIDDEN ? 0644 : 0444;
+}
+
 bool plan_prepare(struct arena *arena, const struct plan *plan, struct error *error)
 {
     const struct plan_notes *notes = plan->notes;
@@ -110,9 +117,8 @@ bool plan_prepare(struct arena *arena, const struct plan *plan, struct error *er
         if (!write_record(arena, record, error))
             return false;
     EACH (mount, &plan->mounts)
-        if (mount->content &&
-            !state_store_file(mount->source, mount->content, strlen(mount->content),
-                              *mount->content ? 0444 : 0, error))
+        if (mount->content && !state_store_file(mount->source, mount->content,
+                                                strlen(mount->content), mode_of(mount), error))
             return false;
     return git_copy_prepare(arena, plan, error);
 }

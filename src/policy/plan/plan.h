@@ -13,6 +13,10 @@
 #define PLAN_INIT PLAN_OWN_FOLDER "/init"
 #define PLAN_POLICY PLAN_OWN_FOLDER "/policy"
 
+/* /etc/resolv.conf, unless the network is full. No domain is searched, so each name is asked once.
+ */
+#define PLAN_RESOLVER "nameserver 127.0.0.1\nsearch .\noptions timeout:1 attempts:1\n"
+
 /* Where init's relay listens inside, when the network is proxied. */
 enum { PLAN_PROXY_PORT = 8877 };
 

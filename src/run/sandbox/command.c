@@ -48,9 +48,6 @@ struct spawn command_describe(struct arena *arena, const struct plan *plan, cons
         if (!text_starts_with(*entry, "SANDBOX="))
             strings_add(arena, &spawn.environment, *entry);
     strings_add(arena, &spawn.environment, arena_format(arena, "SANDBOX=%s", peer->name));
-    if (peer->image)
-        spawn.missing_hint = arena_format(
-            arena, " in the image %s; --backend native uses this machine's programs", peer->image);
     return spawn;
 }
 
@@ -273,9 +270,10 @@ static bool conclude(const struct command *command, struct command_end *end, str
 }
 
 bool command_run(struct peer *peer, const int streams[3], struct spawn *spawn,
-                 struct command_end *end, struct error *error)
+                 struct withheld *withheld, struct command_end *end, struct error *error)
 {
-    struct command command = {.peer = peer, .streams = {.loop = peer->loop, .callers = streams}};
+    struct command command = {
+        .peer = peer, .streams = {.loop = peer->loop, .withheld = withheld, .callers = streams}};
     for (size_t i = 0; i <= spawn->passed.count; i++)
         command.streams.inputs[i] =
             (struct input){.loop = peer->loop,

@@ -3,10 +3,12 @@
 #include "base/clock.h"
 #include "base/process.h"
 #include "base/units.h"
+#include "protocol/dns.h"
 #include "run/sandbox/network.h"
 
 #include <inttypes.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/random.h>
 
 enum {
@@ -27,7 +29,9 @@ static const char *new_name(struct arena *arena)
 
 static struct setup setup_of(struct arena *arena, const struct plan *plan)
 {
-    struct setup setup = {.uid = plan->user.uid, .gid = plan->user.gid};
+    struct setup setup = {.uid = plan->user.uid,
+                          .gid = plan->user.gid,
+                          .sees_attempts = plan->settings->network.mode != NETWORK_FULL};
     EACH (group, &plan->user.groups)
         PUSH(arena, &setup.groups, *group);
     setup.admits_nvidia = plan->needs_nvidia_driver;
@@ -114,6 +118,26 @@ static bool on_sign_of_life(void *context, struct message *message)
     return message->type != MESSAGE_READY || message->id == SETUP_VERSION;
 }
 
+bool sandbox_pass_attempt(struct message *message, struct event_sink events)
+{
+    AUTO_ARENA struct arena scratch = {0};
+    struct event event = {.type = EVENT_WITHHELD,
+                          .kind = message->type == MESSAGE_LOOKED_UP ? "host" : "port",
+                          .target = wire_get_text(&message->payload, &scratch)};
+    if (!wire_is_whole(&message->payload) || strlen(event.target) >= DNS_NAME_SIZE)
+        return false;
+    if (events.listener)
+        events.listener(events.context, &event);
+    else
+        event_emit(&event);
+    return true;
+}
+
+static bool on_attempt(UNUSED void *context, struct message *message)
+{
+    return sandbox_pass_attempt(message, (struct event_sink){0});
+}
+
 static void connect_to_init(struct sandbox *sandbox)
 {
     struct peer *peer = &sandbox->peer;
@@ -124,6 +148,8 @@ static void connect_to_init(struct sandbox *sandbox)
     channel_on(peer->channel, MESSAGE_READY, on_sign_of_life, sandbox);
     channel_on(peer->channel, MESSAGE_PING, on_sign_of_life, sandbox);
     channel_on(peer->channel, MESSAGE_FAILED, peer_on_failed, peer);
+    channel_on(peer->channel, MESSAGE_LOOKED_UP, on_attempt, NULL);
+    channel_on(peer->channel, MESSAGE_PORT_CLOSED, on_attempt, NULL);
     channel_on_end(peer->channel, on_channel_end, sandbox);
     sandbox->errors =
         (struct watch){.fd = instance->errors_fd, .ready = on_errors, .context = sandbox};
@@ -132,7 +158,17 @@ static void connect_to_init(struct sandbox *sandbox)
     loop_start_timer(peer->loop, &sandbox->heartbeat, BEAT_MS);
     AUTO_BUFFER struct buffer payload = {0};
     setup_write(&instance->setup, &payload);
-    channel_send(peer->channel, MESSAGE_SETUP, 0, &payload);
+    channel_send_descriptors(peer->channel, MESSAGE_SETUP, 0, &payload, instance->sockets,
+                             instance->socket_count);
+}
+
+static bool prepare(struct sandbox *sandbox, struct error *error)
+{
+    struct instance *instance = &sandbox->instance;
+    if (!plan_prepare(instance->arena, instance->plan, error))
+        return false;
+    instance->plan = hidden_reads_prepare(instance->arena, &sandbox->hidden_reads, instance->plan);
+    return guarded_hold(instance->plan, &sandbox->monitor.guarded, error);
 }
 
 bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime *runtime,
@@ -149,13 +185,13 @@ bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime 
                                              .errors_fd = -1,
                                              .mounts_fd = -1}};
     process_raise_file_limit();
-    bool is_prepared =
-        plan_prepare(arena, plan, error) && guarded_hold(plan, &sandbox->monitor.guarded, error);
+    bool is_prepared = prepare(sandbox, error);
     if (!is_prepared && runtime->abandon && probe->found)
         runtime->abandon(probe);
     if (!is_prepared || !runtime->start(probe, &sandbox->instance, error)) {
         sandbox->instance.failure_is_final |= !is_prepared;
         monitor_stop(&sandbox->monitor);
+        hidden_reads_stop(&sandbox->hidden_reads);
         buffer_free(&sandbox->instance.errors);
         return false;
     }
@@ -188,6 +224,7 @@ void sandbox_stop(struct sandbox *sandbox)
     channel_free(peer->channel);
     peer->channel = NULL;
     sandbox->runtime->stop(&sandbox->instance);
+    hidden_reads_stop(&sandbox->hidden_reads);
     monitor_stop(&sandbox->monitor);
     buffer_free(&sandbox->instance.errors);
 }

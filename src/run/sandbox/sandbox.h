@@ -1,6 +1,8 @@
 /* A running sandbox, from the host's side. */
 #pragma once
 
+#include "base/event.h"
+#include "run/sandbox/hidden_reads.h"
 #include "run/sandbox/monitor.h"
 #include "runtimes/runtime.h"
 
@@ -10,6 +12,7 @@ struct sandbox {
     struct instance instance;
     struct network *network;
     struct monitor monitor;
+    struct hidden_reads hidden_reads;
     bool ready;
     struct watch errors;
     struct timer heartbeat;
@@ -27,3 +30,5 @@ unsigned sandbox_limits_hit(struct sandbox *sandbox);
 /* Whether it is whole, with every guard in place, and a fresh sandbox would get the same image and
  * engine. */
 bool sandbox_is_current(struct sandbox *sandbox);
+/* Gives MESSAGE_LOOKED_UP or MESSAGE_PORT_CLOSED to the sink, as an EVENT_WITHHELD with no text. */
+bool sandbox_pass_attempt(struct message *message, struct event_sink events);

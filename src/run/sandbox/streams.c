@@ -110,6 +110,13 @@ static void on_next_look(void *streams)
     streams_resume(streams);
 }
 
+static void observe(struct streams *streams, uint32_t route, struct output *output)
+{
+    struct pump *pump = &streams->items[route == SPAWN_ROUTE_TERMINAL ? SPAWN_SCREEN : route].pump;
+    pump->observe = output_add;
+    pump->observer = output;
+}
+
 bool streams_open(struct streams *streams, struct spawn *spawn, struct error *error)
 {
     unsigned terminals = 0;
@@ -132,6 +139,8 @@ bool streams_open(struct streams *streams, struct spawn *spawn, struct error *er
                                     : !relay(streams, streams->callers[fd], true, error))
             return false;
     }
+    observe(streams, spawn->routes[STDOUT_FILENO], &streams->withheld->output);
+    observe(streams, spawn->routes[STDERR_FILENO], &streams->withheld->errors);
     return relay_passed(streams, &spawn->passed, error);
 }
 

@@ -5,6 +5,7 @@
 #include "protocol/pump.h"
 #include "run/sandbox/input.h"
 #include "run/sandbox/terminal.h"
+#include "run/withheld/withheld.h"
 
 struct stream {
     struct pump pump;
@@ -17,6 +18,7 @@ struct stream {
 struct streams {
     /* Set before streams_open(). */
     struct loop *loop;
+    struct withheld *withheld;                 /* reads the output and the errors */
     const int *callers;                        /* input, output and errors */
     struct input inputs[1 + SPAWN_MAX_PASSED]; /* as in struct intakes */
 

@@ -110,6 +110,7 @@ static bool on_init_exit(void *context, struct message *message)
     struct outcome outcome;
     if (message->descriptor_count || !spawn_read_outcome(&message->payload, &outcome))
         return false;
+    hidden_reads_catch_up(&calls->sandbox->hidden_reads);
     live_scan_review(calls->scanner);
     if (call && call->is_running)
         forward_exit(calls, call, &outcome);
@@ -131,6 +132,12 @@ static bool on_init_message(void *context, struct message *message)
     return true;
 }
 
+static bool on_looked_up(void *calls, struct message *message)
+{
+    struct warm_call *call = find_call(calls, message->id);
+    return sandbox_pass_attempt(message, (struct event_sink){call ? tell_call : NULL, call});
+}
+
 static bool on_client_message(void *context, struct message *message)
 {
     struct warm_call *call = context;
@@ -138,6 +145,7 @@ static bool on_client_message(void *context, struct message *message)
         call->is_running = call->owner->may_have_written = true;
         network_begin_call(call->owner->sandbox->network, call->id,
                            (struct event_sink){tell_call, call});
+        hidden_reads_watch(&call->owner->sandbox->hidden_reads, call->owner->sandbox->peer.loop);
         channel_on(call->channel, MESSAGE_SPAWN, NULL, NULL);
     }
     forward(call->owner->sandbox->peer.channel, call->id, message);
@@ -325,6 +333,7 @@ void calls_start(struct calls *calls, struct sandbox *sandbox, const struct sha2
     event_listen(tell_all, calls);
     for (size_t i = 0; i < COUNT_OF(from_init); i++)
         channel_on(sandbox->peer.channel, from_init[i], on_init_message, calls);
+    channel_on(sandbox->peer.channel, MESSAGE_LOOKED_UP, on_looked_up, calls);
     channel_on(sandbox->peer.channel, MESSAGE_EXIT, on_init_exit, calls);
     channel_on(sandbox->peer.channel, MESSAGE_PING, on_init_answer, calls);
 }

@@ -1,0 +1,13 @@
+/* With no route out, names are asked of init, which refuses them and tells the host. */
+#include "policy/plan/mounts.h"
+#include "policy/plan/place.h"
+
+/* Without the file, or with a link that leads nowhere inside, resolvers ask there anyway. */
+void resolver_add(struct draft *draft)
+{
+    struct place place;
+    if (draft->settings->network.mode != NETWORK_FULL && draft->plan->target.root == ROOT_HOST &&
+        place_find(draft, "/etc/resolv.conf", &place) && system_shows(draft, place.real))
+        mounts_put(draft, mounts_own_file(draft, place.real, PLAN_RESOLVER,
+                                          "names are asked of the sandbox's init"));
+}

@@ -1,0 +1,148 @@
+#include "run/withheld/withheld.h"
+
+#include "base/path.h"
+#include "policy/plan/obstacle.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool holds_any(const char *text, const char *const *parts)
+{
+    while (*parts && !strstr(text, *parts))
+        parts++;
+    return *parts;
+}
+
+/* Shells say the same of a file to read and of one to write. */
+static bool is_redirected_to(struct arena *arena, const char *command_line, const char *path)
+{
+    for (const char *at = command_line; (at = strchr(at, '>')); at++)
+        if (text_starts_with(at + strspn(at, ">| \"'"), path))
+            return true;
+    return strstr(command_line, arena_format(arena, "tee %s", path));
+}
+
+/* We do not know the program's own folder, and from another one, ".." may stay in the workspace. */
+static bool starts_where_known(const char *command_line, const char *path)
+{
+    return *path == '/' || !strstr(path, "..") ||
+           (strstr(command_line, path) &&
+            !holds_any(command_line, (const char *[]){"cd ", "pushd ", " -C", NULL}));
+}
+
+static bool explain_path(struct withheld *withheld, struct arena *arena, const char *path,
+                         struct complaint complaint)
+{
+    const struct plan *plan = withheld->plan;
+    bool is_refused_write =
+        complaint.kind == COMPLAINT_READ_ONLY || complaint.kind == COMPLAINT_BUSY;
+    complaint.writes |= is_redirected_to(arena, withheld->command_line, path);
+    return (starts_where_known(withheld->command_line, path) &&
+            obstacle_at_path(arena, plan, path_join(arena, plan->folder, path), &complaint)) ||
+           (is_refused_write && *path != '/' && obstacle_by_name(arena, plan, path, &complaint));
+}
+
+static void explain_paths(struct withheld *withheld, struct arena *arena,
+                          const struct complaint *complaint)
+{
+    bool is_absolute = false;
+    EACH (path, &complaint->subjects) {
+        if (explain_path(withheld, arena, *path, *complaint))
+            return;
+        is_absolute |= **path == '/';
+    }
+    withheld->has_unplaced_write |= complaint->kind == COMPLAINT_READ_ONLY && !is_absolute;
+}
+
+static void on_error_line(void *context, const char *line)
+{
+    struct withheld *withheld = context;
+    AUTO_ARENA struct arena arena = {0};
+    if (tally_is_full(&withheld->tally))
+        return;
+    struct complaint complaint = complaint_read(&arena, line);
+    if (complaint.kind == COMPLAINT_NO_PROGRAM)
+        obstacle_to_program(&arena, withheld->plan, complaint.subjects.items[0]);
+    else if (complaint.kind == COMPLAINT_NO_CONNECTION)
+        connections_explain_complaint(&withheld->connections, &complaint);
+    else if (complaint.kind == COMPLAINT_NO_VARIABLE)
+        EACH (name, &complaint.subjects)
+            obstacle_to_variable(&arena, withheld->plan, *name);
+    else if (complaint.kind != COMPLAINT_NONE)
+        explain_paths(withheld, &arena, &complaint);
+}
+
+static void on_output_line(void *context, const char *line)
+{
+    struct withheld *withheld = context;
+    AUTO_ARENA struct arena arena = {0};
+    if (complaint_read(&arena, line).kind == COMPLAINT_NONE)
+        return;
+    char **kept = &withheld->kept[withheld->kept_count++ % WITHHELD_LINES_KEPT];
+    *kept = memcpy(memory_resize(*kept, strlen(line) + 1), line, strlen(line) + 1);
+}
+
+/* Those that the command line reads by name, and those that -e names in vain. */
+static void explain_variables(const struct withheld *withheld)
+{
+    static const char *const readers[] = {"$",    "${",         "printenv ",
+                                          "env.", "environ[\"", "environ['"};
+    const struct plan *plan = withheld->plan;
+    const char *line = withheld->command_line;
+    AUTO_ARENA struct arena arena = {0};
+    for (size_t i = 0; i < COUNT_OF(readers); i++)
+        for (const char *at = line; (at = strstr(at, readers[i]));) {
+            at += strlen(readers[i]);
+            obstacle_to_variable(&arena, plan,
+                                 arena_copy_bytes(&arena, at, text_name_length(at, "_")));
+        }
+    EACH (name, &plan->settings->pass_env)
+        if (text_equal(name->origin, "-e") && !strings_lookup(&plan->environment, name->value))
+            event_withheld("variable", name->value, NULL,
+                           "-e %s passes nothing, since it is not set; export it, or give -e "
+                           "%s=VALUE",
+                           name->value, name->value);
+}
+
+void withheld_begin(struct withheld *withheld, const struct plan *plan, const char *command_line)
+{
+    bool joins_streams = holds_any(command_line, (const char *[]){"2>&1", "|&", NULL});
+    withheld->plan = withheld->connections.plan = plan;
+    withheld->command_line = withheld->connections.command_line = command_line;
+    withheld->errors.on_line = on_error_line;
+    withheld->output.on_line = joins_streams ? on_error_line : on_output_line;
+    withheld->errors.context = withheld->output.context = withheld;
+    explain_variables(withheld);
+}
+
+void withheld_complete(struct withheld *withheld, const struct event *event)
+{
+    static const struct complaint read = {.kind = COMPLAINT_MISSING};
+    AUTO_ARENA struct arena arena = {0};
+    if (!withheld->plan || !event->target || tally_is_full(&withheld->tally))
+        return;
+    if (text_equal(event->kind, "file"))
+        obstacle_at_path(&arena, withheld->plan, event->target, &read);
+    else if (text_equal(event->kind, "host"))
+        connections_explain_name(&withheld->connections, event->target);
+    else
+        connections_explain_port(&withheld->connections, event->target);
+}
+
+void withheld_end(struct withheld *withheld, bool has_failed)
+{
+    output_end_line(&withheld->errors);
+    output_end_line(&withheld->output);
+    for (size_t i = 0; i < WITHHELD_LINES_KEPT; i++) {
+        char *line = withheld->kept[(withheld->kept_count + i) % WITHHELD_LINES_KEPT];
+        if (line && has_failed)
+            on_error_line(withheld, line);
+        free(line);
+    }
+    if (withheld->has_unplaced_write && !withheld->tally.told.count)
+        event_withheld("file", "a read-only path", NULL,
+                       "a write was refused, since its path is read-only in the sandbox; "
+                       "`qodersbx why PATH` names the option that lifts that");
+    free(withheld->connections.listeners);
+    withheld->plan = NULL;
+}
