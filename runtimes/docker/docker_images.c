@@ -145,21 +145,23 @@ static const char *proxy_arguments(struct arena *arena, const char *socket)
 }
 
 /* Version 2 is the daemon's own BuildKit, so no docker command or plugin is needed. */
-static bool build(struct image_store *store, const char *tag, const char *kind, int context,
+static bool build(struct image_store *store, const struct image_store_build *job,
                   struct error *error)
 {
+    if (build_command_is_needed(api_of(store)))
+        return build_command_run(api_of(store), job, error);
     AUTO_ARENA struct arena arena = {0};
     AUTO_BUILD_LOG struct build_log log = {0};
     struct build_trace trace = {.arena = &arena, .log = &log};
     struct json *labels = json_new(&arena, JSON_OBJECT);
-    json_put_text(&arena, labels, IMAGE_STORE_LABEL, kind);
+    json_put_text(&arena, labels, IMAGE_STORE_LABEL, job->kind);
     struct api_request request = {
         .method = "POST",
         .path = arena_format(&arena, "/build?version=2&dockerfile=%s&t=%s&labels=%s&buildargs=%s",
-                             api_escape(&arena, RECIPE_FILE), api_escape(&arena, tag),
+                             api_escape(&arena, RECIPE_FILE), api_escape(&arena, job->tag),
                              api_escape_json(&arena, labels),
                              proxy_arguments(&arena, api_of(store)->socket)),
-        .tar = &context,
+        .tar = &job->context,
         .timeout_ms = BUILD_LOG_BUILD_MS,
         .first_timeout_ms = API_SLOW_MS,
         .event = on_build_event,

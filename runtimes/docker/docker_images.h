@@ -14,3 +14,8 @@ bool docker_images_open(struct docker_images *images, const char *socket, struct
 
 /* docker_removal.c */
 void docker_removal_offer(struct image_store *store);
+
+/* build_command.c */
+bool build_command_is_needed(struct api *api);
+bool build_command_run(const struct api *api, const struct image_store_build *build,
+                       struct error *error);

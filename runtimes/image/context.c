@@ -2,6 +2,7 @@
 
 #include "base/dirents.h"
 #include "base/file.h"
+#include "base/stalled.h"
 #include "formats/dockerignore.h"
 #include "policy/settings/project.h"
 #include "policy/settings/workspace.h"
@@ -13,6 +14,8 @@
 #include <string.h>
 
 enum { MAX_IGNORE_BYTES = 64 * 1024, MAX_NAME = 2048 };
+
+#define STALLED "a mount that does not work"
 
 struct context_walk {
     struct arena *arena;
@@ -119,6 +122,14 @@ static struct context_place place_in(struct context_walk *walk, const struct con
     return place;
 }
 
+static void leave_out(struct context_walk *walk, const struct context_place *place,
+                      const char *reason)
+{
+    if (!is_ignored(place))
+        strings_add(walk->arena, &walk->context->left_out,
+                    arena_format(walk->arena, "%s (%s)", place->entry.name, reason));
+}
+
 /* The entries that fit `pattern`, less those that .dockerignore settles. */
 static bool list(struct context_walk *walk, const struct context_place *folder, const char *pattern,
                  struct context_places *places)
@@ -130,8 +141,13 @@ static bool list(struct context_walk *walk, const struct context_place *folder, 
         if (pattern && fnmatch(pattern, found->d_name, 0) != 0)
             continue;
         struct context_place place = place_in(walk, folder, found->d_name);
-        if (is_wholly_ignored(walk, &place) || text_equal(place.entry.name, RECIPE_FOLDER) ||
-            fstatat(fd, found->d_name, &place.entry.status, AT_SYMLINK_NOFOLLOW) < 0)
+        if (is_wholly_ignored(walk, &place) || text_equal(place.entry.name, RECIPE_FOLDER))
+            continue;
+        if (found->d_type == DT_DIR && stalled_at(place.entry.real)) {
+            leave_out(walk, &place, STALLED);
+            continue;
+        }
+        if (fstatat(fd, found->d_name, &place.entry.status, AT_SYMLINK_NOFOLLOW) < 0)
             continue;
         walk->seen++;
         if (!check_limits(walk, place.entry.name))
@@ -140,14 +156,6 @@ static bool list(struct context_walk *walk, const struct context_place *folder, 
     }
     return (fd >= 0 && !listing.failed) ||
            error_errno(walk->error, "cannot read %s", folder->entry.real);
-}
-
-static void leave_out(struct context_walk *walk, const struct context_place *place,
-                      const char *reason)
-{
-    if (!is_ignored(place))
-        strings_add(walk->arena, &walk->context->left_out,
-                    arena_format(walk->arena, "%s (%s)", place->entry.name, reason));
 }
 
 /* Links inside a folder are copied as links. */
@@ -178,6 +186,8 @@ static bool examine(struct context_entry *entry)
 /* Follows a link, as a builder does. Returns why the place cannot be copied, or NULL. */
 static const char *resolve(struct context_walk *walk, struct context_entry *entry)
 {
+    if (stalled_on_way(entry->real))
+        return STALLED;
     if (!examine(entry)) {
         const char *real = path_real(walk->arena, entry->real);
         if (real && !workspace_relative(walk->workspace, real))

@@ -145,7 +145,9 @@ static bool build_if_missing(struct image_build *build, struct error *error)
     if (!get_images(build, false, error) || !pack(build, &context, error))
         return false;
     announce(build);
-    bool built = store->build(store, build->tag, build->kind, context.fd, error);
+    struct image_store_build job = {build->tag, build->kind, context.fd,
+                                    &build->settings->writable};
+    bool built = store->build(store, &job, error);
     event_progress_end();
     return built;
 }

@@ -12,6 +12,13 @@ struct image_store_file {
     struct buffer tar; /* stays empty if the image has no such file */
 };
 
+struct image_store_build {
+    const char *tag;
+    const char *kind;
+    int context; /* a tar that holds RECIPE_FILE; all the images that this names are here */
+    const struct strings *writable; /* for process_find() */
+};
+
 struct image_store {
     const char *engine;  /* "docker" or "podman" */
     bool uses_frontends; /* it obeys a recipe's "# syntax=" */
@@ -26,9 +33,8 @@ struct image_store {
                  const struct registry_login *login, bool fails_fast, struct error *error);
     /* Whether a registry soon says that it has the image. Pulls nothing. */
     bool (*can_pull)(struct image_store *store, const char *reference);
-    /* These two read a plain tar file from its start, and leave no image on a failure. A context
-     * holds RECIPE_FILE, and all the images that it names are here. */
-    bool (*build)(struct image_store *store, const char *tag, const char *kind, int context,
+    /* These two read a plain tar file from its start, and leave no image on a failure. */
+    bool (*build)(struct image_store *store, const struct image_store_build *build,
                   struct error *error);
     bool (*import)(struct image_store *store, const char *tag, const char *kind, int root,
                    struct error *error);

@@ -90,28 +90,27 @@ static bool can_pull(struct image_store *store, const char *reference)
 }
 
 /* With no layers kept, a failure leaves none. Steps get the proxy variables that Podman has. */
-static bool build(struct image_store *store, const char *tag, const char *kind, int context,
+static bool build(struct image_store *store, const struct image_store_build *job,
                   struct error *error)
 {
     AUTO_ARENA struct arena arena = {0};
     AUTO_BUILD_LOG struct build_log log = {0};
     struct podman_command command = {command_of(store)->program,
                                      docker_config_proxies(&arena, NULL)};
-    EACH (entry, &command_of(store)->environment)
-        if (!strings_lookup(&command.environment,
-                            arena_copy_bytes(&arena, *entry, strcspn(*entry, "="))))
-            strings_add(&arena, &command.environment, *entry);
+    strings_add_missing(&arena, &command.environment, &command_of(store)->environment);
     struct strings words = {0};
     STRINGS_ADD(&arena, &words, "build", "--layers=false", "--force-rm", "--format=docker",
-                "--ignorefile=/dev/null", "--file", RECIPE_FILE, "--tag", tag, "--label",
-                arena_format(&arena, IMAGE_STORE_LABEL "=%s", kind));
+                "--ignorefile=/dev/null", "--file", RECIPE_FILE, "--tag", job->tag, "--label",
+                arena_format(&arena, IMAGE_STORE_LABEL "=%s", job->kind));
     /* Podman 4.3 leaves these empty. */
     struct strings platform = recipe_platform(&arena);
     EACH (argument, &platform)
         STRINGS_ADD(&arena, &words, "--build-arg", *argument);
     strings_add(&arena, &words, "-");
-    struct podman_call call = {
-        .words = words.items, .input = &context, .log = &log, .timeout_ms = BUILD_LOG_BUILD_MS};
+    struct podman_call call = {.words = words.items,
+                               .input = &job->context,
+                               .log = &log,
+                               .timeout_ms = BUILD_LOG_BUILD_MS};
     return podman_command_run(&command, &call, error) || build_log_explain(&log, error);
 }
 

@@ -90,6 +90,15 @@ const char *strings_lookup(const struct strings *environment, const char *name)
     return NULL;
 }
 
+void strings_add_missing(struct arena *arena, struct strings *environment,
+                         const struct strings *more)
+{
+    struct strings own = *environment;
+    EACH (entry, more)
+        if (!strings_lookup(&own, arena_copy_bytes(arena, *entry, strcspn(*entry, "="))))
+            strings_add(arena, environment, *entry);
+}
+
 struct strings strings_from_vector(struct arena *arena, char *const *vector)
 {
     struct strings list = {0};

@@ -28,6 +28,9 @@ char *strings_join(struct arena *arena, const struct strings *list, const char *
 char *strings_quote(struct arena *arena, const struct strings *words);
 /* The value of NAME in a list of NAME=VALUE, or NULL. */
 const char *strings_lookup(const struct strings *environment, const char *name);
+/* Adds those NAME=VALUE of `more` whose names the list lacks. */
+void strings_add_missing(struct arena *arena, struct strings *environment,
+                         const struct strings *more);
 struct strings strings_from_vector(struct arena *arena, char *const *vector);
 
 /* Two NULLs are equal; NULL and a string are not. */

@@ -5,10 +5,11 @@ import json
 import os
 import platform
 import re
+import shutil
 import uuid
 
 import pytest
-from support import engines, images, on
+from support import engine_api, engines, fuse, images, on
 from support.waiting import wait_until
 
 RECIPE = ".qoder/sandbox.Dockerfile"
@@ -216,6 +217,15 @@ def test_a_context_past_its_limit_is_refused_unread(box):
     planned(box).refused("2 GiB", ".dockerignore")
 
 
+@pytest.mark.usefixtures("isolated")
+def test_a_mount_that_does_not_answer_is_not_copied(box):
+    with fuse.mounted(box.mkdir("data/remote"), "silent"):
+        trust(box, FROM + "COPY data /\n")
+        assert tag(box).startswith("qodersbx-project:")
+        trust(box, FROM + "COPY data/remote/file /\n")
+        assert "data/remote: a mount that does not work" in planned(box).err
+
+
 def test_an_untrusted_recipe_is_named(box):
     box.write(RECIPE, FROM)
     line = r'left out sandbox.Dockerfile: .* %s.*"qodersbx trust"'
@@ -246,6 +256,26 @@ def test_a_build_gets_the_users_proxy_and_the_image_does_not(box, project):
     assert done.lines == ["HTTP_PROXY:HTTP://ME:HUNTER2@PROXY.TEST:2", "NO_PROXY:A,B"]
     records = [box.engine("history", "--no-trunc", tag(box)), box.engine("inspect", tag(box))]
     assert "hunter2" not in done.err + "".join(record.ok().out for record in records)
+
+
+@on("docker", users=["ordinary"])
+def test_a_daemon_with_containerds_store_builds_through_the_docker_command(box, project, servers):
+    info = engine_api.ask("/info")
+    info["DriverStatus"] = [["driver-type", "io.containerd.snapshotter.v1"]]
+    engine_api.GoBetween(
+        box, servers, lambda path, _: engine_api.reply(200, info) if path == "/info" else None
+    )
+    real = shutil.which("docker", path=box.env["PATH"])
+    calls = box.root / "calls"
+    spy = box.write(box.root / "bin/docker", f'#!/bin/sh\necho "$@" >{calls}\nexec {real} "$@"', 0o755)
+    env = {"PATH": f"{spy.parent}:{box.env['PATH']}", "https_proxy": "http://me:hunter2@proxy.test"}
+    box.write("lock", uuid.uuid4().hex)
+    trust(box, FROM + "ARG TARGETOS\nCOPY lock /\nRUN <<E\necho $TARGETOS $HTTPS_PROXY >/made\nE\n")
+    assert project("cat /made", env=env).ok().out == "linux http://me:hunter2@proxy.test\n"
+    assert " build " in calls.read_text() and "hunter2" not in calls.read_text()
+    trust(box, FROM + "RUN echo $((6 * 7))nd fault; false\n")
+    project("true").refused("`docker build` failed", "42nd fault")
+    project("true", env={"PATH": box.root}).refused("containerd", "buildx")
 
 
 def helper(box, name, script):
@@ -325,7 +355,7 @@ def test_a_credential_helper_that_fails_is_named(box):
 
         helper(box, "empty", "echo credentials not found in native keychain; exit 1")
         box.write(box.home / ".docker/config.json", {"credsStore": "empty"})
-        assert "helper" not in box.run("true").refused("manifest").err
+        assert "helper" not in box.run("true").refused("check its name").err
 
         # One in the workspace is a sandbox's to write.
         box.write("bin/docker-credential-planted", f"#!/bin/sh\ntouch {box.root}/ran\n", 0o755)
