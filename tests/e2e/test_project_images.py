@@ -267,7 +267,8 @@ def test_a_daemon_with_containerds_store_builds_through_the_docker_command(box, 
     )
     real = shutil.which("docker", path=box.env["PATH"])
     calls = box.root / "calls"
-    spy = box.write(box.root / "bin/docker", f'#!/bin/sh\necho "$@" >{calls}\nexec {real} "$@"', 0o755)
+    script = f'#!/bin/sh\necho "$@" >{calls}\nexec {real} "$@"'
+    spy = box.write(box.root / "bin/docker", script, 0o755)
     env = {"PATH": f"{spy.parent}:{box.env['PATH']}", "https_proxy": "http://me:hunter2@proxy.test"}
     box.write("lock", uuid.uuid4().hex)
     trust(box, FROM + "ARG TARGETOS\nCOPY lock /\nRUN <<E\necho $TARGETOS $HTTPS_PROXY >/made\nE\n")

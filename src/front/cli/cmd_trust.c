@@ -38,8 +38,7 @@ static bool show_layer(struct arena *arena, const struct layer *layer)
     return shown;
 }
 
-/* False if there is nothing to show. */
-static bool show(struct arena *arena, const struct trust_subject *subject)
+bool cmd_trust_show(struct arena *arena, const struct trust_subject *subject)
 {
     bool shown = false;
     EACH (layer, &subject->expanded.layers)
@@ -61,7 +60,7 @@ static bool accept(struct arena *arena, const struct invocation *invocation, str
     if (!project_read(arena, settings, settings->workspace.identity, &project, error) ||
         !trust_examine(arena, settings, &project, &subject, error))
         return false;
-    if (!show(arena, &subject)) {
+    if (!cmd_trust_show(arena, &subject)) {
         printf("%s has no project settings to trust.\n", line_printable(arena, project.folder));
         return true;
     }

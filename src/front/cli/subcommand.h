@@ -23,6 +23,11 @@ const struct subcommand *subcommand_find(const char *name);
 /* json_write(), to standard output. */
 void subcommand_print_json(const struct json *value, enum json_style style);
 
+/* cmd_trust.c */
+struct trust_subject;
+/* Prints what trust would cover. False if that is nothing. */
+bool cmd_trust_show(struct arena *arena, const struct trust_subject *subject);
+
 /* cmd_agent.c */
 /* What the shells of agent/shells.h call. `arguments` follow SHELLS_FLAG. */
 int cmd_agent_as_shell(struct arena *arena, char **arguments);
