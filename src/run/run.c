@@ -333,8 +333,11 @@ static void pass_event_on(void *context, const struct event *emitted)
         withheld_complete(&run->withheld, &event);
         return;
     }
-    if (event.type == EVENT_WITHHELD && !tally_admit(run->arena, &run->withheld.tally, &event))
-        return;
+    if (event.type == EVENT_WITHHELD) {
+        if (!tally_admit(run->arena, &run->withheld.tally, &event))
+            return;
+        event.text = describe_redact(run->arena, run->settings, event.text);
+    }
     event.call = request->id;
     audit_event(&event);
     if (request->events.listener)

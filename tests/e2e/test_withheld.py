@@ -85,7 +85,8 @@ def test_a_command_that_met_nothing_prints_nothing(box, servers):
     box.repository()
     box.write(".env", "A=1\n")
     script = """
-        git status; git diff; git log; git stash list; ls -laR; find . -name '*.c'; du; make; cat old.log
+        git status; git diff; git log; git stash list; ls -laR; find . -name '*.c'; du; make
+        cat old.log
         python3 -c 'import socket, ssl; socket.getfqdn(); socket.getaddrinfo("localhost", 1)'
         test -e /srv/none; command -v cargo; echo x >/tmp/a; rm /tmp/none
         cat none; cat /usr/none; no-such-program; mkdir sub; cd sub; cat ../none
@@ -151,7 +152,7 @@ def test_the_remedy_makes_the_command_work(box, case):
 
 def test_what_no_option_lifts_is_named_without_one(box):
     box.write("notes.txt", "x")
-    denied = ["--deny-path", "notes.txt", "--deny-path", "/srv/**/*.pem", "--deny-domain", "no.test"]
+    denied = ["--deny-path=notes.txt", "--deny-path=/srv/**/*.pem", "--deny-domain=no.test"]
     told = Told(box, "cat notes.txt /srv/a/b.pem; busybox nc no.test 80", options=denied)
     assert told.remedies == {"notes.txt": None, "/srv/a/b.pem": None, "no.test": None}
     assert all("denied by" in line for line in told.lines)

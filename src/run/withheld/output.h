@@ -15,6 +15,6 @@ struct output {
     bool is_full_screen; /* an editor or a pager shows text, and is not to be written over */
 };
 
-void output_add(void *output, const char *bytes, size_t length);
+void output_add(void *context, const char *bytes, size_t length);
 /* For a last line with no newline. */
 void output_end_line(struct output *output);
