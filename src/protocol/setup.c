@@ -11,6 +11,7 @@ void setup_write(const struct setup *setup, struct buffer *payload)
     wire_put_u32(payload, setup->switches_ids);
     wire_put_u32(payload, setup->links_down);
     wire_put_u32(payload, setup->sees_attempts);
+    wire_put_u32(payload, setup->has_own_system);
     wire_put_u32(payload, setup->expects_gvisor);
     wire_put_u32(payload, setup->process_limit);
     wire_put_strings(payload, &setup->environment);
@@ -43,6 +44,7 @@ bool setup_read(struct arena *arena, struct wire *payload, struct setup *setup, 
     setup->switches_ids = wire_get_u32(payload);
     setup->links_down = wire_get_u32(payload);
     setup->sees_attempts = wire_get_u32(payload);
+    setup->has_own_system = wire_get_u32(payload);
     setup->expects_gvisor = wire_get_u32(payload);
     setup->process_limit = wire_get_u32(payload);
     setup->environment = wire_get_strings(payload, arena);

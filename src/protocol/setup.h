@@ -27,6 +27,7 @@ struct setup {
     bool switches_ids;
     bool links_down;                   /* take down every link but loopback; needs NET_ADMIN */
     bool sees_attempts;                /* it has no route out; see guest/init/attempts.h */
+    bool has_own_system;               /* its programs are not the host's */
     bool expects_gvisor;               /* refuse to go on under any other kernel */
     uint32_t process_limit;            /* RLIMIT_NPROC for commands, or 0 */
     struct strings environment;        /* the image's; a command's own variables win */

@@ -7,6 +7,7 @@ void spawn_write(const struct spawn *spawn, struct buffer *payload)
     wire_put_strings(payload, &spawn->words);
     wire_put_strings(payload, &spawn->environment);
     wire_put_text(payload, spawn->folder);
+    wire_put_text(payload, spawn->zone_rule);
     wire_put_u32(payload, spawn->umask);
     wire_put_bytes(payload, spawn->limits, sizeof spawn->limits);
     wire_put_u32(payload, spawn->ignored_signals);
@@ -46,6 +47,7 @@ bool spawn_read(struct arena *arena, struct message *message, struct spawn *spaw
     spawn->words = wire_get_strings(payload, arena);
     spawn->environment = wire_get_strings(payload, arena);
     spawn->folder = wire_get_text(payload, arena);
+    spawn->zone_rule = wire_get_text(payload, arena);
     spawn->umask = wire_get_u32(payload);
     wire_get_bytes(payload, spawn->limits, sizeof spawn->limits);
     spawn->ignored_signals = wire_get_u32(payload);

@@ -29,6 +29,7 @@ struct spawn {
     struct strings words; /* none, and no script: a shell */
     struct strings environment;
     const char *folder;
+    const char *zone_rule; /* as in the plan */
     uint32_t umask;
     struct rlimit limits[RLIM_NLIMITS]; /* the caller's */
     uint32_t ignored_signals;           /* a bit for each */

@@ -4,6 +4,7 @@
 #include "base/process.h"
 #include "guest/confine/harden.h"
 #include "guest/init/prepare.h"
+#include "guest/init/region.h"
 
 #include <fcntl.h>
 #include <grp.h>
@@ -99,6 +100,8 @@ static void set_environment(struct arena *arena, const struct setup *setup,
     EACH (entry, &setup->environment)
         add_unless_set(arena, &environment, *entry);
     add_unless_set(arena, &environment, DEFAULT_PATH);
+    if (setup->has_own_system)
+        region_adapt(arena, &environment, spawn->zone_rule);
     environ = (char **)environment.items;
 }
 

@@ -105,6 +105,7 @@ void startup_guard(struct draft *draft); /* a part of private_guard() */
 bool deny_guard(struct draft *draft);
 void ssh_add(struct draft *draft);
 void git_user_add(struct draft *draft);
+void zone_add(struct draft *draft);
 void environment_add(struct draft *draft);
 
 /* Whether the path is one of the host's system folders, which an image has its own of. */

@@ -80,6 +80,7 @@ bool plan_build_from(struct arena *arena, const struct settings *settings,
     ssh_add(&draft);
     git_user_add(&draft);
     mounts_finish(&draft);
+    zone_add(&draft);
     environment_add(&draft);
     mounts_put(&draft, mounts_own_file(&draft, PLAN_POLICY, plan_prompt(arena, plan),
                                        "this policy, as a text"));

@@ -16,6 +16,7 @@
 /* /etc/resolv.conf, unless the network is full. No domain is searched, so each name is asked once.
  */
 #define PLAN_RESOLVER "nameserver 127.0.0.1\nsearch .\noptions timeout:1 attempts:1\n"
+#define PLAN_ZONES "/usr/share/zoneinfo"
 
 /* Where init's relay listens inside, when the network is proxied. */
 enum { PLAN_PROXY_PORT = 8877 };
@@ -89,6 +90,7 @@ struct plan {
     bool needs_nvidia_driver;   /* the engine is to add its libraries to the image */
     const char *folder;         /* where the command starts */
     struct strings environment; /* NAME=VALUE; the run adds SANDBOX, init the image's own */
+    const char *zone_rule;      /* stands for TZ where the container lacks that zone; or NULL */
     struct strings removed;     /* names */
     struct strings warnings;    /* plan_prepare() says them */
     struct plan_notes *notes;   /* what only this layer reads */

@@ -39,6 +39,7 @@ static uint32_t ignored_signals(void)
 struct spawn command_describe(struct arena *arena, const struct plan *plan, const struct peer *peer)
 {
     struct spawn spawn = {.folder = plan->folder,
+                          .zone_rule = plan->zone_rule,
                           .umask = umask(077),
                           .ignored_signals = ignored_signals(),
                           .timeout_ms = plan->settings->limits.timeout_ms};

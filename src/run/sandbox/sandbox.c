@@ -34,6 +34,7 @@ static struct setup setup_of(struct arena *arena, const struct plan *plan)
                           .sees_attempts = plan->settings->network.mode != NETWORK_FULL};
     EACH (group, &plan->user.groups)
         PUSH(arena, &setup.groups, *group);
+    setup.has_own_system = plan->target.root != ROOT_HOST;
     setup.admits_nvidia = plan->needs_nvidia_driver;
     EACH (mount, &plan->mounts)
         if (mount_passes_device(mount))
