@@ -11,7 +11,7 @@ SOURCES = ("Makefile", "config", "images", "runtimes", "scripts/embed", "src")
 def measure_compile(rig: Rig) -> None:
     """This project, from clean. A secret lies beside it, so that reads are watched for."""
     (rig.workspace / ".env").write_text("KEY=made-up\n")
-    build = ["make", "-s", "-j2"]
+    build = ["make", "-s", "-j2", "CFLAGS=-O0 -w"]  # the less the compiler does, the more we show
     ours, theirs = rig.medians(
         [rig.qodersbx("run", "native", "--", *build), build],
         5,

@@ -40,6 +40,7 @@ static const struct phrase phrases[] = {
     {"nosuchfileexception", COMPLAINT_MISSING, AROUND},
     {" enoent", COMPLAINT_MISSING, AROUND},
     {"can't cd to", COMPLAINT_MISSING, AFTER},
+    {"daemon at unix://", COMPLAINT_MISSING, AFTER},
     {"does not exist", COMPLAINT_MISSING, QUOTED},
     {"cannot find module", COMPLAINT_MISSING, QUOTED},
     {"no rule to make target", COMPLAINT_MISSING, QUOTED},
@@ -67,7 +68,7 @@ static const char starting[] = "spawn spawnsync execute execvp exec run";
 static const char toolchains[] = "c++ cargo cc clang cmake dotnet g++ gcc git go gradle java javac "
                                  "meson mvn ninja node npm pkg-config python3 ruby rustc rustup";
 
-static const char writing[] = "create creating mkdir touch write writing copyfile";
+static const char writing[] = "create creating mkdir output touch write writing copyfile";
 static const char moving[] = "move mv remove rename rm rmdir unlink";
 
 enum { SUBJECTS_MAX = 8, PHRASE_SIZE = 128 };
@@ -98,8 +99,8 @@ static void translate(void)
     const char *name = NULL;
     for (size_t i = 0; !name && i < COUNT_OF(choices); i++)
         name = text_from_environment(choices[i]);
-    if (!name || *name == 'C' ||
-        (text_starts_with(name, "en") && !text_from_environment("LANGUAGE")))
+    if (!name ||
+        ((*name == 'C' || text_starts_with(name, "en")) && !text_from_environment("LANGUAGE")))
         return;
     locale_t locale = newlocale(LC_MESSAGES_MASK | LC_CTYPE_MASK, "", (locale_t)0);
     for (size_t i = 0; locale && i < COUNT_OF(translated); i++)
@@ -197,8 +198,9 @@ static void add_subject(struct arena *arena, struct strings *subjects, const cha
 /* An apostrophe within a word opens and closes nothing. */
 static void add_quoted(struct arena *arena, struct strings *subjects, const char *line)
 {
-    static const char *const pairs[][2] = {{"'", "'"}, {"\"", "\""},         {"`", "`"},
-                                           {"`", "'"}, {"\u2018", "\u2019"}, {"\u201e", "\u201c"}};
+    static const char *const pairs[][2] = {
+        {"'", "'"},           {"\"", "\""},         {"`", "`"},          {"`", "'"},
+        {"\u2018", "\u2019"}, {"\u201e", "\u201c"}, {"\u00bb", "\u00ab"}};
     for (const char *at = line; *at; at++) {
         for (size_t i = 0; i < COUNT_OF(pairs) && (at == line || !isalnum((uint8_t)at[-1])); i++) {
             const char *start = text_after(at, pairs[i][0]);
@@ -229,15 +231,28 @@ static struct strings fields_of(struct arena *arena, const char *text, size_t le
     return fields;
 }
 
+/* A path may have spaces, but not what goes on as a sentence. */
+static const char *without_sequel(struct arena *arena, const char *path)
+{
+    static const char *const sequels[] = {" (", " - ", ". ", " is ", " for ", " failed"};
+    size_t length = strlen(path);
+    for (size_t i = 0; i < COUNT_OF(sequels); i++)
+        if (strstr(path, sequels[i]))
+            length = SMALLER(length, (size_t)(strstr(path, sequels[i]) - path));
+    return arena_copy_bytes(arena, path, length);
+}
+
 /* "cannot create /a b/c" holds one path; "cannot create a b" may end in either of two. */
 static void add_field(struct arena *arena, struct strings *subjects, const char *field)
 {
     const char *absolute = *field == '/' ? field : strstr(field, " /");
     const char *space = strrchr(field, ' ');
-    if (strpbrk(field, "'\"`") || strstr(field, "\u2018"))
+    struct strings quoted = {0};
+    add_quoted(arena, &quoted, field);
+    if (quoted.count)
         return;
     if (absolute) {
-        add_subject(arena, subjects, absolute + (*absolute == ' '));
+        add_subject(arena, subjects, without_sequel(arena, absolute + (*absolute == ' ')));
         return;
     }
     if (space)
@@ -334,7 +349,9 @@ static void add_paths(struct arena *arena, struct complaint *complaint, const ch
     const char *after = start + strlen(phrase->text);
     if (phrase->position == AFTER) {
         struct strings words = text_split(arena, after, " :'\"`");
-        add_subject(arena, subjects, words.count ? words.items[0] : "");
+        const char *word = words.count ? words.items[0] : "";
+        add_subject(arena, subjects,
+                    arena_copy_bytes(arena, word, strlen(word) - text_ends_with(word, ".")));
     } else if (phrase->position == QUOTED) {
         struct strings quoted = {0};
         add_quoted(arena, &quoted, line);

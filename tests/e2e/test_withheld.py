@@ -105,6 +105,7 @@ FAILURES = {
     "relative": ("cat ../../out/data", "--read-path {}/data"),
     "link": ("cat link/data", "--read-path {}/data"),
     "new file": ('echo x >"$1/new"', "--allow-path {}"),
+    "Python's new file": ("python3 -c \"open('{}/new', 'w')\"", "--allow-path {}"),
     "touch": ('touch "$1/new"', "--allow-path {}"),
     "copy": ('cp README "$1/new"', "--allow-path {}"),
     "removal": ('rm "$1/data"', "--allow-path {}"),
@@ -112,6 +113,8 @@ FAILURES = {
     "interpreter": ("./script", "--read-path {}"),
     "home": ("cat ~/notes", "--read-path {home}/notes"),
     "git": ("cd sub && git commit -q --allow-empty -m x", "--vcs writable"),
+    "silent git": ("git stash -q", "--vcs writable"),
+    "in place": ("sed -i s/a/b/ .vscode/a.json", "--allow-path .vscode"),
     "from elsewhere": ("cd sub && touch ../.git/new", "--vcs writable"),
     "hook": ("echo x >.git/hooks/pre-push", "--allow-path .git/hooks"),
     "editor's settings": ("echo x >.vscode/tasks.json", "--allow-path .vscode"),
@@ -137,17 +140,33 @@ def test_the_remedy_makes_the_command_work(box, case):
     box.write(box.home / "notes")
     box.write(box.home / ".gitconfig", "[user]\nname = A\nemail = a@example.org\n")
     box.mkdir("sub")
-    box.mkdir(".vscode")
+    box.write(".vscode/a.json", "a")
     box.repository()
     for folder in (".", "-a $b"):
         box.write(f"{folder}/.env", "A=SECRET\n")
     env = {"PATH": f"{box.workspace}/programs:{engines.SYSTEM_PATH}", "MY_TOKEN": "x"}
+    script = script.format(outside)
     told = Told(box, script, outside, env=env)
     assert told.result.status != 0 and len(told.events) == 1, told.result
     if remedy:
         assert told.events[0]["remedy"] == remedy.format(outside, home=box.home)
     again = Told(box, script, outside, options=[*told.options, "--yes"], env=env)
     assert again.result.ok() and not again.events
+
+
+def test_a_write_that_reads_like_a_read_takes_a_second_line(box):
+    box.write("save.py", f"open('{box.mkdir(box.root / 'out')}/new', 'w')")
+    options = []
+    for expected in ("--read-path", "--allow-path"):
+        told = Told(box, "python3 save.py", options=options)
+        assert told.options[0] == expected
+        options += told.options
+    box.sh("python3 save.py", options=options).ok()
+
+
+def test_messages_in_the_users_language_are_read(box):
+    told = Told(box, "cat /srv/none", env={"LANGUAGE": "de", "LANG": "C.UTF-8"})
+    assert list(told.remedies) == ["/srv/none"]
 
 
 def test_what_no_option_lifts_is_named_without_one(box):

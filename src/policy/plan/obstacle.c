@@ -118,6 +118,15 @@ static const char *what_to_read(const struct failure *failure, const char *path)
     return failure->is_program && is_in_program_folder(arena, path) && !is_too_wide ? top : path;
 }
 
+/* A path that is granted to be read, and yet missing, can only have been one to create. */
+static bool is_asked_for(const struct settings *settings, const char *path)
+{
+    EACH (granted, &settings->read_paths)
+        if (text_equal(granted->origin, "--read-path") && text_equal(granted->value, path))
+            return true;
+    return false;
+}
+
 /* `path` is the host's. What is to be written may not exist yet, so its folder is granted. */
 static bool tell_outside(const struct failure *failure, const char *path)
 {
@@ -130,11 +139,13 @@ static bool tell_outside(const struct failure *failure, const char *path)
                     "");
     if (path_within(path, plan->notes->state) || path_within(path, plan->notes->sockets))
         return tell(failure, path, "is the state of qodersbx", NULL, "");
-    if (failure->complaint->writes) {
+    if (failure->complaint->writes || is_asked_for(plan->settings, path)) {
         const char *folder = path_parent(arena, path);
         return tell(failure, path, state,
                     with_path(failure, "--allow-path", folder[1] ? folder : path),
-                    "lets it be written");
+                    failure->complaint->changes_folder
+                        ? "lets it be written"
+                        : "lets it be written; if it exists, you can name it alone");
     }
     struct remedy known = remedies_for_path(arena, plan->settings, path);
     if (known.options)
@@ -151,6 +162,9 @@ static bool tell_reserved(const struct failure *failure)
     if (number && *number && !number[strspn(number, "0123456789")])
         return tell(failure, failure->path, "is a descriptor that was not passed",
                     arena_format(failure->arena, "--pass-fd %s", number), "passes it");
+    /* These only look like devices. */
+    if (text_equal(failure->path, "/dev/log") || path_within(failure->path, "/dev/tcp"))
+        return false;
     const char *remedy = devices_remedy(failure->arena, failure->path);
     return remedy && tell(failure, failure->path, "is outside the sandbox", remedy, "brings it in");
 }

@@ -13,13 +13,24 @@ static bool holds_any(const char *text, const char *const *parts)
     return *parts;
 }
 
-/* Shells say the same of a file to read and of one to write. */
-static bool is_redirected_to(struct arena *arena, const char *command_line, const char *path)
+/* Shells and interpreters say the same of a file to read and of one to write. */
+static bool is_written_to(struct arena *arena, const char *command_line, const char *path)
 {
-    for (const char *at = command_line; (at = strchr(at, '>')); at++)
-        if (text_starts_with(at + strspn(at, ">| \"'"), path))
+    static const char *const before[] = {">", "> ", "tee ", "-o ", "of=", "writeFileSync("};
+    static const char *const after[] = {",w", ", w", ",a", ", a", ").write"};
+    char *line = arena_copy(arena, command_line);
+    char *end = line;
+    for (const char *at = line; *at; at++)
+        if (*at != '"' && *at != '\'')
+            *end++ = *at;
+    *end = '\0';
+    for (size_t i = 0; i < COUNT_OF(before); i++)
+        if (strstr(line, arena_format(arena, "%s%s", before[i], path)))
             return true;
-    return strstr(command_line, arena_format(arena, "tee %s", path));
+    for (size_t i = 0; i < COUNT_OF(after); i++)
+        if (strstr(line, arena_format(arena, "%s%s", path, after[i])))
+            return true;
+    return false;
 }
 
 /* We do not know the program's own folder, and from another one, ".." may stay in the workspace. */
@@ -36,7 +47,7 @@ static bool explain_path(struct withheld *withheld, struct arena *arena, const c
     const struct plan *plan = withheld->plan;
     bool is_refused_write =
         complaint.kind == COMPLAINT_READ_ONLY || complaint.kind == COMPLAINT_BUSY;
-    complaint.writes |= is_redirected_to(arena, withheld->command_line, path);
+    complaint.writes |= is_written_to(arena, withheld->command_line, path);
     return (starts_where_known(withheld->command_line, path) &&
             obstacle_at_path(arena, plan, path_join(arena, plan->folder, path), &complaint)) ||
            (is_refused_write && *path != '/' && obstacle_by_name(arena, plan, path, &complaint));
@@ -129,6 +140,22 @@ void withheld_complete(struct withheld *withheld, const struct event *event)
         connections_explain_port(&withheld->connections, event->target);
 }
 
+/* `git stash` fails without a word, and any git does where its errors are thrown away. */
+static void explain_silent_git(const struct withheld *withheld)
+{
+    static const struct complaint write = {.kind = COMPLAINT_READ_ONLY, .writes = true};
+    static const char writers[] = " add am checkout cherry-pick commit fetch merge mv pull rebase "
+                                  "reset restore revert rm stash switch ";
+    AUTO_ARENA struct arena arena = {0};
+    const char *line = withheld->command_line;
+    struct strings words =
+        text_split(&arena, text_starts_with(line, "sh -c ") ? line + strlen("sh -c ") : line, " ;");
+    if (words.count > 1 && text_equal(words.items[0], "git") &&
+        strstr(writers, arena_format(&arena, " %s ", words.items[1])) &&
+        !holds_any(line, (const char *[]){"stash list", "stash show", NULL}))
+        obstacle_by_name(&arena, withheld->plan, ".git", &write);
+}
+
 void withheld_end(struct withheld *withheld, bool has_failed)
 {
     output_end_line(&withheld->errors);
@@ -139,6 +166,8 @@ void withheld_end(struct withheld *withheld, bool has_failed)
             on_error_line(withheld, line);
         free(line);
     }
+    if (has_failed && !withheld->tally.told.count)
+        explain_silent_git(withheld);
     if (withheld->has_unplaced_write && !withheld->tally.told.count)
         event_withheld("file", "a read-only path", NULL,
                        "a write was refused, since its path is read-only in the sandbox; "
