@@ -2,6 +2,7 @@
 
 #include "base/address.h"
 #include "base/path.h"
+#include "formats/table.h"
 
 #include <ctype.h>
 #include <locale.h>
@@ -109,8 +110,27 @@ static void translate(void)
         freelocale(locale);
 }
 
+static struct strings tool_phrases;
+
+static void read_tool_phrases(void)
+{
+    static struct arena arena;
+    struct table table = table_read(&arena, "config/user-setup.txt");
+    EACH (row, &table)
+        if (text_equal(row->word[0], "misses") || text_equal(row->word[0], "refused"))
+            strings_add(&arena, &tool_phrases, text_lower(&arena, table_rest(&arena, row)));
+}
+
+static size_t phrase_count(void)
+{
+    return tool_phrases.count + COUNT_OF(phrases) + COUNT_OF(translated);
+}
+
 static struct phrase phrase_at(size_t index)
 {
+    if (index < tool_phrases.count)
+        return (struct phrase){tool_phrases.items[index], COMPLAINT_OF_TOOL, AROUND};
+    index -= tool_phrases.count;
     if (index < COUNT_OF(phrases))
         return phrases[index];
     index -= COUNT_OF(phrases);
@@ -130,9 +150,11 @@ static bool may_hold_phrase(const char *line)
     static uint8_t starts[(1 << HASH_BITS) / 8];
     static bool is_ready;
     uint64_t window = 0;
-    if (!is_ready)
+    if (!is_ready) {
         translate();
-    for (size_t i = 0; !is_ready && i < COUNT_OF(phrases) + COUNT_OF(translated); i++) {
+        read_tool_phrases();
+    }
+    for (size_t i = 0; !is_ready && i < phrase_count(); i++) {
         const char *text = phrase_at(i).text;
         size_t hash = 0;
         for (size_t at = 0; at < WINDOW && text[at]; at++)
@@ -155,7 +177,7 @@ static const char *find_phrase(const char *line, struct phrase *found)
     if (!may_hold_phrase(line))
         return NULL;
     lower_into(lower, sizeof lower, line);
-    for (size_t i = 0; i < COUNT_OF(phrases) + COUNT_OF(translated); i++) {
+    for (size_t i = 0; i < phrase_count(); i++) {
         *found = phrase_at(i);
         const char *start = *found->text ? strstr(lower, found->text) : NULL;
         if (start)
@@ -375,7 +397,7 @@ struct complaint complaint_read(struct arena *arena, const char *line)
         add_endpoint(arena, &complaint.subjects, line);
     else if (complaint.kind == COMPLAINT_NO_VARIABLE)
         complaint.subjects = complaint_words(arena, line);
-    else if (start)
+    else if (start && complaint.kind != COMPLAINT_OF_TOOL)
         add_paths(arena, &complaint, line, start, &phrase);
     return complaint;
 }

@@ -16,6 +16,7 @@ enum complaint_kind {
     COMPLAINT_NO_PROGRAM,    /* a name without a slash */
     COMPLAINT_NO_CONNECTION, /* the address and then the port, as far as the line has them */
     COMPLAINT_NO_VARIABLE,   /* each word that may be one */
+    COMPLAINT_OF_TOOL,       /* one that config/user-setup.txt lists; it has no subjects */
 };
 
 struct complaint {

@@ -6,6 +6,10 @@
 
 #include <string.h>
 
+#define URL_ENDS " \t\n\"'<,"
+
+enum { SHORTEST_TOKEN = 16 };
+
 /* In a web address even a user name alone may be a token; ssh needs its "git@". */
 static void remove_logins(char *line)
 {
@@ -17,6 +21,43 @@ static void remove_logins(char *line)
         if (at && (is_web || memchr(url, ':', (size_t)(at - url))))
             memmove(url, at + 1, strlen(at + 1) + 1);
     }
+}
+
+/* As in https://user:pa/ss@host, where the password has a slash that is not encoded. */
+static bool has_stray_login(const char *url)
+{
+    size_t host = *url == '[' ? strcspn(url, "]") : strcspn(url, ":/" URL_ENDS);
+    const char *at = memchr(url, '@', strcspn(url, URL_ENDS));
+    return at && url[host] == ':' &&
+           !strchr("/", url[host + 1 + strspn(url + host + 1, "0123456789")]);
+}
+
+const char *scrub_urls(struct arena *arena, const char *text)
+{
+    if (!strstr(text, "://"))
+        return text;
+    AUTO_BUFFER struct buffer clean = {0};
+    char *rest = arena_copy(arena, text);
+    remove_logins(rest);
+    for (char *url; (url = strstr(rest, "://"));) {
+        url += strlen("://");
+        if (has_stray_login(url))
+            return NULL;
+        url += strcspn(url, "/" URL_ENDS);
+        buffer_add(&clean, rest, (size_t)(url - rest));
+        for (rest = url; *rest == '/';) {
+            size_t length = strcspn(rest + 1, "/" URL_ENDS);
+            const char *last = memrchr(clean.bytes, '/', clean.length);
+            bool is_named = text_equal(last, "/t") || text_equal(last, "/auth");
+            if (secret_is_random(rest + 1, length) || (is_named && length >= SHORTEST_TOKEN))
+                buffer_add_text(&clean, "/WITHHELD");
+            else
+                buffer_add(&clean, rest, length + 1);
+            rest += length + 1;
+        }
+    }
+    buffer_add_text(&clean, rest);
+    return buffer_copy(arena, &clean);
 }
 
 static bool has_secret_key(struct arena *arena, const char *line)

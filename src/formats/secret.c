@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_NAME = 256, SHORTEST_SECRET = 8 };
+enum { MAX_NAME = 256, SHORTEST_SECRET = 8, SHORTEST_RANDOM = 16 };
 
 static struct {
     struct arena arena;
@@ -108,6 +108,36 @@ bool secret_has_shape(const char *value)
         /* A part of a path is a name, however it looks; a URL's "//" starts no path. */
         bool in_path = word > value && word[-1] == '/' && (word < value + 2 || word[-2] != '/');
         if (length && !in_path && is_token(word))
+            return true;
+    }
+    return false;
+}
+
+bool secret_is_random(const char *word, size_t length)
+{
+    bool is_uuid = length == 36 && word[8] == '-' && word[13] == '-' && word[18] == '-';
+    size_t changes = 0;
+    for (size_t i = 1; i < length; i++) {
+        unsigned char before = (unsigned char)word[i - 1], letter = (unsigned char)word[i];
+        if (!isalnum(letter) && !strchr("_-+=", letter))
+            return false;
+        changes += (islower(before) && isupper(letter)) || (isalpha(before) && isdigit(letter)) ||
+                   (isdigit(before) && isalpha(letter));
+    }
+    return length >= SHORTEST_RANDOM && !is_uuid && changes * 4 >= length;
+}
+
+bool secret_is_assigned(const char *text)
+{
+    for (size_t length; *text; text += LARGER(length, (size_t)1)) {
+        char name[MAX_NAME];
+        length = text_name_length(text, "_-.");
+        const char *after = text + length + (length ? strspn(text + length, "\"' ") : 0);
+        bool is_name = *text == '-' || *after == '=' || (*after == ':' && strchr(" \"", after[1]));
+        if (!length || !is_name)
+            continue;
+        *(char *)mempcpy(name, text, SMALLER(length, sizeof name - 1)) = '\0';
+        if (secret_has_name(name))
             return true;
     }
     return false;

@@ -40,6 +40,11 @@ struct table table_read(struct arena *arena, const char *name)
     return table;
 }
 
+const char *table_rest(struct arena *arena, const struct row *row)
+{
+    return row->word[2] ? arena_format(arena, "%s %s", row->word[1], row->word[2]) : row->word[1];
+}
+
 bool table_matches(const char *pattern, const char *text)
 {
     const char *after_star = NULL;

@@ -14,6 +14,8 @@ struct table {
 };
 
 struct table table_read(struct arena *arena, const char *name);
+/* All of the row after its first word. */
+const char *table_rest(struct arena *arena, const struct row *row);
 /* Whether the text fits a pattern in which only '*' is special. */
 bool table_matches(const char *pattern, const char *text);
 /* A clean path from one that may start with ~, $NAME or ${NAME:-DEFAULT}; NULL if the variable

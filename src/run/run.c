@@ -180,8 +180,10 @@ static bool send_command(struct run *run, struct peer *peer, struct error *error
     plan_tell_kept_lines(&run->plan, "since the last command: ");
     event_emit(&(struct event){.type = EVENT_START, .facts = admission_facts(&run->admission)});
     plan_make_step_files(run->arena, &run->plan);
-    withheld_begin(&run->withheld, &run->plan,
-                   spawn.script ? spawn.script : strings_join(run->arena, &spawn.words, " "));
+    const char *line = spawn.script ? spawn.script : strings_join(run->arena, &spawn.words, " ");
+    if (run->request.is_warm)
+        plan_refresh_home(run->arena, &run->plan, line);
+    withheld_begin(&run->withheld, &run->plan, line);
     /* A warm sandbox has its keeper for that. */
     hidden_reads_watch(&run->sandbox.hidden_reads, run->loop);
     bool ran = command_run(peer, run->request.streams, &spawn, &run->withheld, &run->end, error);

@@ -44,11 +44,12 @@ def test_secrets_are_removed_and_the_rest_passes(box):
     assert not seen.keys() & {*REMOVED, "DOCKER_HOST"}
     assert {name: seen.get(name) for name in PASSED} == PASSED
     if box.shows_host:
-        assert (seen["PATH"], seen["SSL_CERT_FILE"]) == (path, certificates)
+        assert seen["PATH"].startswith(f"{path}:/.qodersbx/home/")
+        assert seen["SSL_CERT_FILE"] == certificates
     else:
         assert str(box.root) not in seen["PATH"] and "SSL_CERT_FILE" not in seen
     if box.backend in engines.IMAGE_BACKENDS and not box.shows_host:
-        assert seen["PATH"] == engines.SYSTEM_PATH
+        assert seen["PATH"].startswith(f"{engines.SYSTEM_PATH}:/.qodersbx/home/")
 
     options = flags("-e", *REMOVED, "SSL_CERT_FILE", "NEW_TOKEN=a=b", "PATH=/bin:/usr/bin")
     wanted = env | {"NEW_TOKEN": "a=b", "PATH": "/bin:/usr/bin"}

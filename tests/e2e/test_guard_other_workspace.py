@@ -68,7 +68,7 @@ def test_a_link_there_does_not_choose_gits_ignore_file(box, other):
     private = box.write(box.home / "private/x", "a private text\n")
     box.write(box.home / ".gitconfig", f"[core]\nexcludesFile = {other}/ignore\n")
     box.link(other / "ignore", private)
-    show = "cat ~/.gitignore-host && rm ~/.gitignore-host"
+    show = 'cat "$(git config core.excludesfile)"'
     assert "a private text" in box.sh(show).ok().out
     box.run("true", cwd=other).ok()
     assert "a private text" not in box.sh(show).out

@@ -133,8 +133,10 @@ TEST(presets_are_valid_and_agents_are_found_by_program)
     struct strings names = preset_names(arena);
     struct preset preset = {0};
     struct error error;
-    CHECK_TEXT(strings_join(arena, &names, " "), "aws cargo claude codex docker gemini git-ssh "
-                                                 "github go gpg homebrew npm opencode pip qoder");
+    CHECK_TEXT(
+        strings_join(arena, &names, " "),
+        "aws cargo claude codex docker gemini git-ssh "
+        "github go gpg gradle homebrew maven npm opencode pip playwright pre-commit qoder uv");
     EACH (name, &names) {
         CHECK(preset_load(arena, *name, &preset, &error) && preset.description);
         CHECK(!preset.program || (preset.install && preset.login_variables.count));

@@ -93,6 +93,20 @@ static void add_unless_set(struct arena *arena, struct strings *environment, con
         strings_add(arena, environment, entry);
 }
 
+/* The plan cannot add to an image's PATH, which it does not know. */
+static struct strings with_path_end(struct arena *arena, const struct strings *environment)
+{
+    const char *end = strings_lookup(environment, "QODERSBX_PATH_END");
+    struct strings result = {0};
+    EACH (entry, environment) {
+        if (end && text_starts_with(*entry, "PATH="))
+            strings_add(arena, &result, arena_format(arena, "%s:%s", *entry, end));
+        else if (!text_starts_with(*entry, "QODERSBX_PATH_END="))
+            strings_add(arena, &result, *entry);
+    }
+    return result;
+}
+
 static void set_environment(struct arena *arena, const struct setup *setup,
                             const struct spawn *spawn)
 {
@@ -102,7 +116,7 @@ static void set_environment(struct arena *arena, const struct setup *setup,
     add_unless_set(arena, &environment, DEFAULT_PATH);
     if (setup->has_own_system)
         region_adapt(arena, &environment, spawn->zone_rule);
-    environ = (char **)environment.items;
+    environ = (char **)with_path_end(arena, &environment).items;
 }
 
 static void set_signals(uint32_t ignored)

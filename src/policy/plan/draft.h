@@ -1,6 +1,7 @@
 /* A plan while it is being built, and the steps that build it. Private to this layer. */
 #pragma once
 
+#include "formats/table.h"
 #include "policy/plan/plan.h"
 #include "policy/settings/workspace_paths.h"
 
@@ -52,6 +53,7 @@ struct plan_notes {
     VECTOR(struct record) records;
     VECTOR(struct withheld_variable) withheld;
     struct strings step_files; /* the variables that name a stand-in */
+    struct user_setup *setup;
     /* For plan_review(). */
     struct scan *scan;
     VECTOR(struct git_redirect) redirects;
@@ -71,14 +73,15 @@ struct draft {
     struct error *error;
     const struct plan_findings *findings; /* in place of a scan of our own, or NULL */
     struct strings changeable;            /* host folders in which a sandbox may have made a link */
-    struct strings toolchain_variables;   /* NAME=VALUE */
-    struct strings configs;               /* files to be shown without their credentials */
-    struct strings pinned;                /* folders inside that must stay where they are */
-    struct strings git_folders;           /* those that are guarded */
-    struct strings unreachable;           /* paths to guard that lie behind a closed folder */
-    struct strings uneditable;            /* what a rule of the user's makes read-only */
-    struct git_user *git_user;            /* the user's git settings */
-    bool overflows;                       /* there are too many guards, and no more are added */
+    struct table host_variables;
+    struct strings toolchain_variables; /* NAME=VALUE */
+    struct strings configs;             /* files to be shown without their credentials */
+    struct strings pinned;              /* folders inside that must stay where they are */
+    struct strings git_folders;         /* those that are guarded */
+    struct strings unreachable;         /* paths to guard that lie behind a closed folder */
+    struct strings uneditable;          /* what a rule of the user's makes read-only */
+    struct git_user *git_user;          /* the user's git settings */
+    bool overflows;                     /* there are too many guards, and no more are added */
 };
 
 #define DRAFT_WARN(draft, ...) \
@@ -90,11 +93,13 @@ static inline const char *draft_origin(const char *origin)
 }
 
 /* The steps, in order. Those that show things come before those that guard parts of them. */
+void user_setup_start(struct draft *draft);
 bool grants_add(struct draft *draft);
 void system_add(struct draft *draft);
 void toolchains_add(struct draft *draft);
 bool grants_add_moved(struct draft *draft);
 bool devices_add(struct draft *draft);
+void user_setup_show(struct draft *draft);
 void user_add(struct draft *draft);
 void git_user_show(struct draft *draft);
 void resolver_add(struct draft *draft);
@@ -106,6 +111,8 @@ bool deny_guard(struct draft *draft);
 void ssh_add(struct draft *draft);
 void git_user_add(struct draft *draft);
 void zone_add(struct draft *draft);
+void user_setup_copy(struct draft *draft);
+void terminfo_add(struct draft *draft); /* a part of that */
 void environment_add(struct draft *draft);
 
 /* Whether the path is one of the host's system folders, which an image has its own of. */
@@ -125,7 +132,16 @@ void home_put_file(struct draft *draft, const char *name, const char *bytes, siz
 struct place;
 const char *home_read_file(struct draft *draft, const char *path, struct place *place,
                            size_t *length);
-bool home_prepare(struct arena *arena, const struct plan_notes *notes, struct error *error);
+bool home_prepare(struct arena *arena, const struct plan *plan, struct error *error);
+/* Links a grant to where a tool looks for it inside, if a variable moves that place on the host. */
+void user_setup_link_moved(struct draft *draft, const char *named, const char *target,
+                           enum access access);
+
+/* Copies the certificates in a file or folder of the host, and returns the copy's path inside. NULL
+ * if it is visible anyway, or has none. After deny_guard(); `path` may be NULL. */
+const char *certificates_copy(struct draft *draft, const char *path);
+/* The same for the host's bundle, if it has authorities of its own that an image would lack. */
+const char *certificates_of_system(struct draft *draft);
 
 /* Returns the stand-in, inside, for the file that this variable names. */
 const char *step_files_add(struct draft *draft, const char *name);

@@ -6,11 +6,11 @@
 #include "formats/table.h"
 #include "policy/plan/guard.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 struct variable_filter {
     struct draft *draft;
-    struct table host;
     struct map decided; /* the names that have a value or were removed */
     struct map blocked; /* settings, by their names in upper case */
 };
@@ -79,6 +79,24 @@ static bool is_granted_socket(struct draft *draft, const char *value)
            mounts_shows_host(mount_of(draft, path));
 }
 
+static bool is_any_granted(struct draft *draft, const char *patterns)
+{
+    struct strings each = text_split(draft->arena, patterns ? patterns : "", " ");
+    EACH (pattern, &each)
+        EACH (path, &draft->notes->granted)
+            if (table_matches(*pattern, *path))
+                return true;
+    return false;
+}
+
+/* Whatever its name, such a variable tells the command only where to find what it was given. */
+static bool names_shared_file(struct draft *draft, const char *value)
+{
+    struct place place;
+    return *value == '/' && place_find(draft, value, &place) &&
+           mounts_is_shared(draft, place.real) && mounts_is_shown(draft, place.real);
+}
+
 static bool names_socket(struct draft *draft, const char *value)
 {
     const char *path = environment_socket_path(draft->arena, value);
@@ -114,17 +132,18 @@ static bool is_proxy_name(const char *name)
 
 static const struct row *find_host_row(const struct variable_filter *filter, const char *name)
 {
-    EACH (row, &filter->host)
+    EACH (row, &filter->draft->host_variables)
         if (table_matches(row->word[1], name))
             return row;
     return NULL;
 }
 
 /* With no reason, the variable passes. */
-static struct withheld_variable judge(const struct variable_filter *filter, const char *kind,
+static struct withheld_variable judge(const struct variable_filter *filter, const struct row *row,
                                       const char *name, const char *value)
 {
     struct draft *draft = filter->draft;
+    const char *kind = row ? row->word[0] : NULL;
     struct withheld_variable verdict = {.name = name};
     const struct setting *block =
         filter->blocked.count ? map_get(&filter->blocked, text_upper(draft->arena, name)) : NULL;
@@ -134,9 +153,11 @@ static struct withheld_variable judge(const struct variable_filter *filter, cons
     } else if (text_equal(kind, "host")) {
         verdict.reason = "it has a meaning only on the host";
     } else if (text_equal(kind, "socket") || names_socket(draft, value)) {
-        verdict.reason =
-            is_granted_socket(draft, value) ? NULL : "it leads to a socket of the host";
-    } else if (secret_has_name(name)) {
+        if (!is_granted_socket(draft, value) &&
+            !(text_equal(kind, "socket") && is_any_granted(draft, row->word[2])))
+            verdict.reason = "it leads to a socket of the host";
+    } else if ((text_equal(kind, "login") || secret_has_name(name)) &&
+               !names_shared_file(draft, value)) {
         verdict = (struct withheld_variable){name, "its name marks it as a secret", true};
     } else if (secret_has_shape(value)) {
         verdict = (struct withheld_variable){name, "its value has the shape of a secret", true};
@@ -171,6 +192,21 @@ static const char *without_jobserver(struct arena *arena, const char *flags)
                   : flags;
 }
 
+/* What a variable that names a place on the host is to name instead, or NULL. */
+static const char *place_inside(struct draft *draft, const struct row *row, const char *value)
+{
+    const char *kind = row->word[0];
+    if (text_equal(kind, "certificates"))
+        return certificates_copy(draft, value);
+    /* Playwright takes 0 for a folder in the project. */
+    bool moves =
+        text_equal(kind, "writes") && !is_writable(draft, value) && !text_equal(value, "0");
+    EACH (entry, &draft->notes->home_entries)
+        moves |=
+            text_equal(kind, "reads") && *value == '/' && text_equal(entry->name, row->word[2]);
+    return moves ? path_join(draft->arena, PLAN_HOME, row->word[2]) : NULL;
+}
+
 static void filter_entry(struct variable_filter *filter, const char *entry)
 {
     struct draft *draft = filter->draft;
@@ -179,8 +215,9 @@ static void filter_entry(struct variable_filter *filter, const char *entry)
     if (!*name || !*value++ || !map_add(draft->arena, &filter->decided, name))
         return;
     const struct row *row = find_host_row(filter, name);
-    if (row && text_equal(row->word[0], "writes") && !is_writable(draft, value)) {
-        give(draft, name, path_join(draft->arena, PLAN_HOME, row->word[2]));
+    const char *replacement = row ? place_inside(draft, row, value) : NULL;
+    if (replacement) {
+        give(draft, name, replacement);
         return;
     }
     if (row && text_equal(row->word[0], "step") && *value && !is_writable(draft, value)) {
@@ -191,7 +228,7 @@ static void filter_entry(struct variable_filter *filter, const char *entry)
         value = without_jobserver(draft->arena, value);
         entry = arena_format(draft->arena, "%s=%s", name, value);
     }
-    struct withheld_variable verdict = judge(filter, row ? row->word[0] : NULL, name, value);
+    struct withheld_variable verdict = judge(filter, row, name, value);
     if (verdict.reason) {
         PUSH(draft->arena, &draft->notes->withheld, verdict);
         strings_add(draft->arena, &draft->plan->removed, name);
@@ -213,6 +250,53 @@ static void add_asked(struct variable_filter *filter)
     for (char **entry = environ; passed.count && *entry; entry++)
         if (map_get_part(&passed, *entry, strcspn(*entry, "=")))
             offer_entry(filter, *entry);
+}
+
+/* Java ignores the usual variables. */
+static void add_java_proxy(struct variable_filter *filter, const struct row *row)
+{
+    const char *own = text_from_environment(row->word[1]);
+    if (own && judge(filter, NULL, row->word[1], own).reason)
+        own = NULL;
+    offer(filter, row->word[1],
+          arena_format(filter->draft->arena,
+                       "%s -Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%d "
+                       "-Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%d %s",
+                       own ? own : "", PLAN_PROXY_PORT, PLAN_PROXY_PORT,
+                       row->word[2] ? row->word[2] : ""));
+}
+
+/* A container keeps its own PATH, so it would lose the folders that lead to the user's grants. */
+static void add_programs(struct variable_filter *filter)
+{
+    struct draft *draft = filter->draft;
+    const char *search = draft->plan->target.root == ROOT_HOST ? NULL : getenv("PATH");
+    struct strings folders = text_split(draft->arena, search ? search : "", ":");
+    struct strings added = {0};
+    EACH (folder, &folders)
+        if (names_shared_file(draft, *folder))
+            strings_add(draft->arena, &added, *folder);
+    EACH (row, &draft->host_variables)
+        if (text_equal(row->word[0], "programs"))
+            strings_add(draft->arena, &added, path_join(draft->arena, PLAN_HOME, row->word[1]));
+    if (!map_get(&filter->decided, "PATH"))
+        offer(filter, "QODERSBX_PATH_END", strings_join(draft->arena, &added, ":"));
+}
+
+static void add_for_tools(struct variable_filter *filter)
+{
+    struct draft *draft = filter->draft;
+    const char *bundle = certificates_of_system(draft);
+    EACH (row, &draft->host_variables) {
+        const char *kind = row->word[0];
+        if (text_equal(kind, "sets"))
+            offer(filter, row->word[1], path_join(draft->arena, PLAN_HOME, row->word[2]));
+        if (text_equal(kind, "java") && draft->settings->network.mode == NETWORK_PROXIED)
+            add_java_proxy(filter, row);
+        if (bundle && text_equal(kind, "certificates") && !row->word[2] && !getenv(row->word[1]))
+            offer(filter, row->word[1], bundle);
+    }
+    add_programs(filter);
 }
 
 static void add_proxy(struct variable_filter *filter)
@@ -242,12 +326,12 @@ static void add_own(struct variable_filter *filter)
         add_proxy(filter);
     EACH (entry, &draft->toolchain_variables)
         offer_entry(filter, *entry);
+    add_for_tools(filter);
 }
 
 void environment_add(struct draft *draft)
 {
-    struct variable_filter filter = {.draft = draft,
-                                     .host = table_read(draft->arena, "config/host-variables.txt")};
+    struct variable_filter filter = {.draft = draft};
     EACH (name, &draft->settings->block_env)
         map_put(draft->arena, &filter.blocked, text_upper(draft->arena, name->value), name);
     add_asked(&filter);

@@ -111,8 +111,10 @@ static bool show(struct draft *draft, const struct grant *grant)
     if (text_equal(place->real, "/"))
         return show_root(draft, grant->access, reason);
     mounts_show(draft, place, grant->access, reason);
-    if (grant->origin && !workspace_relative(draft->workspace, place->real))
+    if (grant->origin && !workspace_relative(draft->workspace, place->real)) {
         home_link(draft, place->named, place->real, true);
+        user_setup_link_moved(draft, place->named, place->real, grant->access);
+    }
     return true;
 }
 

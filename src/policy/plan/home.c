@@ -1,9 +1,11 @@
 /* The private home. Sandboxes write there, also while this runs, so no link in it is followed. */
 #include "policy/plan/home.h"
 
+#include "base/event.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/state.h"
+#include "policy/plan/user_setup.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -135,8 +137,9 @@ static void track_links(struct arena *arena, const struct plan_notes *notes, int
         held = fd_take(&fd);
 }
 
-bool home_prepare(struct arena *arena, const struct plan_notes *notes, struct error *error)
+bool home_prepare(struct arena *arena, const struct plan *plan, struct error *error)
 {
+    const struct plan_notes *notes = plan->notes;
     if (!state_make_folder(notes->home, error))
         return false;
     AUTO_CLOSE int home = open(notes->home, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -152,7 +155,28 @@ bool home_prepare(struct arena *arena, const struct plan_notes *notes, struct er
         if (folder >= 0)
             put_link(arena, folder, item);
     }
+    caches_prepare(arena, plan, home);
     return true;
+}
+
+void plan_refresh_home(struct arena *arena, const struct plan *plan, const char *command_line)
+{
+    const struct user_setup *setup = plan->notes->setup;
+    AUTO_CLOSE int home = open(plan->notes->home, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (home < 0)
+        return;
+    if (home_files_update(arena, plan->notes, home))
+        EACH (warning, &setup->unreadable)
+            event_warning("%s", *warning);
+    if (!setup->caches.count)
+        return;
+    struct strings programs = user_setup_programs(arena, command_line);
+    EACH (row, &setup->table) {
+        if (user_setup_is_run(row, &programs) && user_setup_has_preset(plan, row)) {
+            caches_prepare(arena, plan, home);
+            return;
+        }
+    }
 }
 
 void plan_make_read_only(struct arena *arena, struct plan *plan)

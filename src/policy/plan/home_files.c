@@ -5,7 +5,8 @@
 #include "base/past_workspace.h"
 #include "base/path.h"
 #include "policy/plan/home.h"
-#include "policy/plan/place.h"
+#include "policy/plan/mounts.h"
+#include "policy/plan/names.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -17,13 +18,17 @@ enum { MAX_FILE = 1024 * 1024 };
 /* The list has this line, then "CHECKSUM NAME" for each file. */
 static const char list_header[] = "qodersbx home files 1";
 
+/* A link that a command could have made may lead only to what that command could read. */
 static bool is_redirected(struct draft *draft, const struct place *place)
 {
     const char *link = place_untrusted_link(draft, place);
-    if (!link || path_within_any(place->real, &draft->changeable))
+    if (!link || mounts_is_shown(draft, place->real))
         return false;
     const char *workspace = past_workspace_around(draft->arena, link);
-    return !workspace || !path_within(place->real, workspace);
+    return !workspace || !path_within(place->real, workspace) ||
+           path_within_any(place->real, &draft->changeable) ||
+           (!text_equal(path_name(place->real), path_name(place->named)) &&
+            names_find_path(draft->arena, place->real).kind == NAME_SECRET);
 }
 
 static bool is_denied(struct draft *draft, const struct place *place)

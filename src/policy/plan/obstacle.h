@@ -16,3 +16,7 @@ bool obstacle_by_name(struct arena *arena, const struct plan *plan, const char *
 /* For a name that was not found on PATH. */
 void obstacle_to_program(struct arena *arena, const struct plan *plan, const char *name);
 void obstacle_to_variable(struct arena *arena, const struct plan *plan, const char *name);
+/* For a COMPLAINT_OF_TOOL: the cache or the credentials that the tool had to do without. */
+void obstacle_in_setup(struct arena *arena, const struct plan *plan, const char *line);
+/* Before a command: what the tools that it names will do without, and not complain of. */
+void obstacle_to_tools(const struct plan *plan, const char *command_line);

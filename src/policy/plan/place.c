@@ -95,3 +95,8 @@ const char *place_untrusted_link(const struct draft *draft, const struct place *
             found = link->path;
     return found;
 }
+
+bool place_may_name_others(const struct draft *draft, const struct place *place)
+{
+    return !path_within_any(place->real, &draft->changeable) && !place_untrusted_link(draft, place);
+}

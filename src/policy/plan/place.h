@@ -27,5 +27,7 @@ bool place_find(const struct draft *draft, const char *path, struct place *place
 bool place_find_on_host(struct arena *arena, const char *path, struct place *place);
 /* The first link on the way that this run's sandbox can change, or NULL. */
 const char *place_changeable_link(const struct draft *draft, const struct place *place);
-/* The same, or else the first that lies in the workspace of any earlier run. */
+/* Whether no sandbox can write the file or redirect its name, so that it may name others. */
+bool place_may_name_others(const struct draft *draft, const struct place *place);
+/* As place_changeable_link(), or else the first that lies in the workspace of any earlier run. */
 const char *place_untrusted_link(const struct draft *draft, const struct place *place);

@@ -55,6 +55,7 @@ bool plan_build_from(struct arena *arena, const struct settings *settings,
                           .notes = plan->notes,
                           .error = error,
                           .findings = findings};
+    user_setup_start(&draft);
     if (!grants_add(&draft))
         return false;
     system_add(&draft);
@@ -62,6 +63,7 @@ bool plan_build_from(struct arena *arena, const struct settings *settings,
         toolchains_add(&draft);
     if (!grants_add_moved(&draft) || !devices_add(&draft))
         return false;
+    user_setup_show(&draft);
     user_add(&draft);
     git_user_show(&draft);
     resolver_add(&draft);
@@ -79,6 +81,7 @@ bool plan_build_from(struct arena *arena, const struct settings *settings,
     choose_folder(&draft);
     ssh_add(&draft);
     git_user_add(&draft);
+    user_setup_copy(&draft);
     mounts_finish(&draft);
     zone_add(&draft);
     environment_add(&draft);
@@ -108,7 +111,7 @@ bool plan_prepare(struct arena *arena, const struct plan *plan, struct error *er
     const struct plan_notes *notes = plan->notes;
     EACH (warning, &plan->warnings)
         event_warning("%s", *warning);
-    if (!state_make_folder(notes->state, error) || !home_prepare(arena, notes, error))
+    if (!state_make_folder(notes->state, error) || !home_prepare(arena, plan, error))
         return false;
     whereabouts_note(notes->workspace_state, plan->settings->workspace.identity);
     EACH (folder, &notes->needed)

@@ -120,6 +120,9 @@ bool plan_build_from(struct arena *arena, const struct settings *settings,
 void plan_make_read_only(struct arena *arena, struct plan *plan);
 /* Writes what the mounts need in the state folder: the private home, and our own files. */
 bool plan_prepare(struct arena *arena, const struct plan *plan, struct error *error);
+/* For a call in a warm sandbox: brings the copies of the user's settings up to date, and the caches
+ * of a tool that the command line names. */
+void plan_refresh_home(struct arena *arena, const struct plan *plan, const char *command_line);
 /* Equal for two plans exactly when one sandbox can serve both. The environment, the folder and
  * the time-out belong to each command, and do not count. Nor does which file is under a guard,
  * since a running sandbox keeps its guards on whatever is there. */

@@ -5,17 +5,10 @@
 
 static const char table_name[] = "config/remedies.txt";
 
-/* What a preset adds has "preset NAME" as its origin. */
 static bool is_in_use(const struct settings *settings, const char *options)
 {
-    const struct setting_list *lists[] = {&settings->network.allow_domains, &settings->read_paths,
-                                          &settings->allow_paths, &settings->pass_env,
-                                          &settings->set_env};
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        EACH (item, lists[i])
-            if (item->origin && text_equal(item->origin, text_after(options, "--")))
-                return true;
-    return false;
+    const char *preset = text_after(options, "--preset ");
+    return preset && strings_contain(&settings->presets, preset);
 }
 
 struct remedy remedies_for_path(struct arena *arena, const struct settings *settings,

@@ -7,6 +7,7 @@
 #include "policy/plan/names.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct toolchain_search {
     struct draft *draft;
@@ -135,11 +136,34 @@ static bool is_on_path(const struct toolchain_search *search, const char *folder
     return false;
 }
 
+/* Python finds the host's packages through a file among the private ones, where pip installs. */
+static void add_python_packages(struct draft *draft, const char *libraries)
+{
+    struct arena *arena = draft->arena;
+    struct strings folders = dirents_paths(arena, libraries, DT_DIR);
+    EACH (folder, &folders) {
+        if (!text_starts_with(path_name(*folder), "python") || strpbrk(*folder, "'\\\n"))
+            continue;
+        const char *text =
+            arena_format(arena, "import site; site.addsitedir('%s/site-packages')\n", *folder);
+        home_put_file(draft,
+                      arena_format(arena, ".local/lib/%s/site-packages/qodersbx-host.pth",
+                                   path_name(*folder)),
+                      text, strlen(text));
+    }
+}
+
 static void apply(struct toolchain_search *search, const struct row *row, const struct place *place)
 {
     struct draft *draft = search->draft;
     const char *action = row->word[0];
+    if (text_equal(action, "hide")) {
+        guard_hide(draft, place, &(struct guard){"a package cache", row->word[2], "", false});
+        return;
+    }
     show(search, place);
+    if (text_equal(action, "python"))
+        add_python_packages(draft, place->real);
     if (row->word[2] || text_equal(action, "link") || text_equal(action, "config"))
         home_link(draft, place->named, place->real, false);
     if (text_equal(action, "config"))
@@ -166,15 +190,14 @@ static void add_known(struct toolchain_search *search)
             continue;
         }
         const char *path = table_path(draft->arena, draft->settings->home, row->word[1]);
-        bool only_points = text_equal(action, "point");
         struct place place;
-        bool found = !only_points && (!text_equal(action, "on") || is_on_path(search, path)) &&
-                     find(search, path, &place);
+        bool found =
+            (!text_equal(action, "on") || is_on_path(search, path)) && find(search, path, &place);
         if (starts)
             top = found ? place.real : NULL;
         if (found)
             apply(search, row, &place);
-        if (row->word[2] && (found || only_points))
+        if (row->word[2] && found && !text_equal(action, "hide"))
             strings_add(draft->arena, &draft->toolchain_variables,
                         arena_format(draft->arena, "%s=%s", row->word[2], path));
     }

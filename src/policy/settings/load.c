@@ -257,6 +257,7 @@ static bool add_presets_and_network(struct load *load)
     bool confined = !load->merged->values[KEY_TOOL_SANDBOXING].number;
     if (!preset_merge_add_presets(&bundle, confined ? load->request->agent : NULL, load->error))
         return false;
+    load->settings->presets = bundle.names;
     EACH (file, &bundle.files)
         note_file(load, *file);
     return network_mode_decide(load->arena, load->merged, &bundle.domains, &load->settings->network,

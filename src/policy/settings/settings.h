@@ -147,6 +147,8 @@ struct settings {
     struct setting_list devices;
     struct setting gpus; /* has a value only if they are asked for */
 
+    struct strings presets; /* the names of those in use */
+
     struct setting_list pass_env;  /* NAME */
     struct setting_list set_env;   /* NAME=VALUE; the last one wins */
     struct setting_list block_env; /* NAME, in any letter case; the two above win */

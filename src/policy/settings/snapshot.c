@@ -179,6 +179,7 @@ static void pass_all(struct snapshot_walk *walk, struct settings *settings)
     }
     pass_settings(walk, &settings->protect_paths);
     pass_settings(walk, &settings->block_env);
+    PASS_LIST(walk, &settings->presets, pass_text)
     pass_settings(walk, &settings->env_files);
     pass_settings(walk, &settings->pass_fds);
     pass_text(walk, &settings->workspace.files);

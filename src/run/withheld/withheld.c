@@ -79,6 +79,8 @@ static void on_error_line(void *context, const char *line)
     else if (complaint.kind == COMPLAINT_NO_VARIABLE)
         EACH (name, &complaint.subjects)
             obstacle_to_variable(&arena, withheld->plan, *name);
+    else if (complaint.kind == COMPLAINT_OF_TOOL)
+        obstacle_in_setup(&arena, withheld->plan, line);
     else if (complaint.kind != COMPLAINT_NONE)
         explain_paths(withheld, &arena, &complaint);
 }
@@ -124,6 +126,7 @@ void withheld_begin(struct withheld *withheld, const struct plan *plan, const ch
     withheld->output.on_line = joins_streams ? on_error_line : on_output_line;
     withheld->errors.context = withheld->output.context = withheld;
     explain_variables(withheld);
+    obstacle_to_tools(plan, command_line);
 }
 
 void withheld_complete(struct withheld *withheld, const struct event *event)
