@@ -21,9 +21,11 @@ static void strip_colours(struct buffer *line)
     buffer_truncate(line, kept);
 }
 
-/* "Step 2/5 : RUN make" */
+/* "Step 2/5 : RUN make", or with its stage, "[1/2] STEP 2/5: RUN make" */
 static void note_step(struct build_log *log, const char *line)
 {
+    if (*line == '[')
+        line += strspn(line, "[0123456789/] ");
     if (strncasecmp(line, "step ", 5) != 0)
         return;
     char *end;

@@ -29,18 +29,20 @@ struct context_walk {
     struct map by_name;
     size_t seen;
     uint64_t bytes;
-    bool is_named; /* the present source has no wildcard */
+    /* Of the present source. */
+    bool is_named; /* it has no wildcard */
+    bool has_matched;
 };
 
 /* An entry on the way down, and the rule of .dockerignore that decides on it. */
 struct context_place {
     struct context_entry entry;
     const struct dockerignore_rule *rule;
-    const struct context_place *folder;
+    struct context_place *folder;
 };
 
 struct context_places {
-    VECTOR(struct context_place);
+    VECTOR(struct context_place *);
 };
 
 static int compare_inodes(const void *a, const void *b)
@@ -58,7 +60,9 @@ static const struct mount *cover_of(const struct context_walk *walk,
                                     const struct context_entry *entry)
 {
     struct arena *arena = walk->arena;
-    const char *inside = workspace_to_inside(arena, walk->workspace, entry->real);
+    const char *inside = text_equal(walk->workspace->files, walk->workspace->inside)
+                             ? entry->real
+                             : workspace_to_inside(arena, walk->workspace, entry->real);
     const struct mount *mount = plan_mount_of(walk->plan, inside);
     if (mount->kind != MOUNT_BIND || mount->access == ACCESS_HIDDEN ||
         !text_equal(path_below(inside, mount->path), path_below(entry->real, mount->source)))
@@ -70,6 +74,13 @@ static const struct mount *cover_of(const struct context_walk *walk,
             ? bsearch(&key, walk->hidden.items, walk->hidden.count, sizeof(void *), compare_inodes)
             : NULL;
     return found ? *found : NULL;
+}
+
+static const char *reason_of(const struct context_walk *walk, const struct mount *cover)
+{
+    return text_equal(cover->remedy, "--unhide")
+               ? arena_format(walk->arena, "%s, which --unhide shows", cover->reason)
+               : cover->reason;
 }
 
 static bool is_ignored(const struct context_place *place)
@@ -84,18 +95,20 @@ static bool is_wholly_ignored(const struct context_walk *walk, const struct cont
 }
 
 /* With the folders above it. What a link leads to takes the place of that link. */
-static void add(struct context_walk *walk, const struct context_place *place)
+static void add(struct context_walk *walk, struct context_place *place)
 {
+    walk->has_matched = true;
     for (; place->folder; place = place->folder) {
         struct context_entry *entry = map_get(&walk->by_name, place->entry.name);
         if (entry && (!S_ISLNK(entry->status.st_mode) || S_ISLNK(place->entry.status.st_mode)))
             return;
-        if (!entry) {
-            entry = arena_alloc(walk->arena, sizeof *entry);
-            map_put(walk->arena, &walk->by_name, place->entry.name, entry);
+        if (entry) {
+            *entry = place->entry;
+        } else {
+            entry = &place->entry;
+            map_put(walk->arena, &walk->by_name, entry->name, entry);
             PUSH(walk->arena, &walk->context->entries, entry);
         }
-        *entry = place->entry;
         walk->bytes += S_ISREG(entry->status.st_mode) ? (uint64_t)entry->status.st_size : 0;
     }
 }
@@ -111,14 +124,15 @@ static bool check_limits(const struct context_walk *walk, const char *name)
                      CONTEXT_MAX_ENTRIES, CONTEXT_MAX_GIB);
 }
 
-static struct context_place place_in(struct context_walk *walk, const struct context_place *folder,
-                                     const char *name)
+static struct context_place *place_in(struct context_walk *walk, struct context_place *folder,
+                                      const char *name)
 {
-    struct context_place place = {.folder = folder};
-    place.entry.name = folder->folder ? path_join(walk->arena, folder->entry.name, name)
-                                      : arena_copy(walk->arena, name);
-    place.entry.real = path_join(walk->arena, folder->entry.real, name);
-    place.rule = dockerignore_decide(&walk->rules, folder->rule, place.entry.name);
+    struct context_place *place = arena_alloc(walk->arena, sizeof *place);
+    place->folder = folder;
+    place->entry.name = folder->folder ? path_join(walk->arena, folder->entry.name, name)
+                                       : arena_copy(walk->arena, name);
+    place->entry.real = path_join(walk->arena, folder->entry.real, name);
+    place->rule = dockerignore_decide(&walk->rules, folder->rule, place->entry.name);
     return place;
 }
 
@@ -131,7 +145,7 @@ static void leave_out(struct context_walk *walk, const struct context_place *pla
 }
 
 /* The entries that fit `pattern`, less those that .dockerignore settles. */
-static bool list(struct context_walk *walk, const struct context_place *folder, const char *pattern,
+static bool list(struct context_walk *walk, struct context_place *folder, const char *pattern,
                  struct context_places *places)
 {
     AUTO_CLOSE int fd = file_open_no_links(AT_FDCWD, folder->entry.real, O_RDONLY | O_DIRECTORY);
@@ -140,17 +154,17 @@ static bool list(struct context_walk *walk, const struct context_place *folder, 
     for (const struct dirent64 *found; fd >= 0 && (found = dirents_next(&listing));) {
         if (pattern && fnmatch(pattern, found->d_name, 0) != 0)
             continue;
-        struct context_place place = place_in(walk, folder, found->d_name);
-        if (is_wholly_ignored(walk, &place) || text_equal(place.entry.name, RECIPE_FOLDER))
+        struct context_place *place = place_in(walk, folder, found->d_name);
+        if (is_wholly_ignored(walk, place) || text_equal(place->entry.name, RECIPE_FOLDER))
             continue;
-        if (found->d_type == DT_DIR && stalled_at(place.entry.real)) {
-            leave_out(walk, &place, STALLED);
+        if (found->d_type == DT_DIR && stalled_at(place->entry.real)) {
+            leave_out(walk, place, STALLED);
             continue;
         }
-        if (fstatat(fd, found->d_name, &place.entry.status, AT_SYMLINK_NOFOLLOW) < 0)
+        if (fstatat(fd, found->d_name, &place->entry.status, AT_SYMLINK_NOFOLLOW) < 0)
             continue;
         walk->seen++;
-        if (!check_limits(walk, place.entry.name))
+        if (!check_limits(walk, place->entry.name))
             return false;
         PUSH(walk->arena, places, place);
     }
@@ -159,7 +173,7 @@ static bool list(struct context_walk *walk, const struct context_place *folder, 
 }
 
 /* Links inside a folder are copied as links. */
-static bool add_tree(struct context_walk *walk, const struct context_place *place)
+static bool add_tree(struct context_walk *walk, struct context_place *place)
 {
     mode_t mode = place->entry.status.st_mode;
     if (!is_ignored(place) && (S_ISDIR(mode) || S_ISREG(mode) || S_ISLNK(mode)))
@@ -167,10 +181,11 @@ static bool add_tree(struct context_walk *walk, const struct context_place *plac
     struct context_places children = {0};
     if (S_ISDIR(mode) && !list(walk, place, NULL, &children))
         return false;
-    EACH (child, &children) {
+    EACH (each, &children) {
+        struct context_place *child = *each;
         const struct mount *cover = cover_of(walk, &child->entry);
         if (cover)
-            leave_out(walk, child, cover->reason);
+            leave_out(walk, child, reason_of(walk, cover));
         else if (!add_tree(walk, child))
             return false;
     }
@@ -197,12 +212,10 @@ static const char *resolve(struct context_walk *walk, struct context_entry *entr
             return strerror(errno);
     }
     const struct mount *cover = cover_of(walk, entry);
-    if (cover && text_equal(cover->remedy, "--unhide"))
-        return arena_format(walk->arena, "%s, which --unhide shows", cover->reason);
-    return cover ? cover->reason : NULL;
+    return cover ? reason_of(walk, cover) : NULL;
 }
 
-static bool add_matches(struct context_walk *walk, const struct context_place *folder,
+static bool add_matches(struct context_walk *walk, struct context_place *folder,
                         const char *const *parts)
 {
     if (!parts || !*parts || text_equal(*parts, "**"))
@@ -212,7 +225,8 @@ static bool add_matches(struct context_walk *walk, const struct context_place *f
         PUSH(walk->arena, &places, place_in(walk, folder, *parts));
     else if (S_ISDIR(folder->entry.status.st_mode) && !list(walk, folder, *parts, &places))
         return false;
-    EACH (place, &places) {
+    EACH (each, &places) {
+        struct context_place *place = *each;
         if (is_wholly_ignored(walk, place))
             return error_set(walk->error, "line %u of %s leaves it out", place->rule->line,
                              walk->ignore_file);
@@ -293,13 +307,16 @@ bool context_list(struct arena *arena, const struct plan *plan, const struct rec
         return false;
     struct map done = {0};
     EACH (source, &recipe->sources) {
-        const char *pattern = path_clean(arena, source->pattern);
-        walk.is_named = !strpbrk(pattern, "*?[");
+        if (!map_add(arena, &done, source->pattern))
+            continue;
+        struct strings parts = text_split(arena, path_clean(arena, source->pattern), "/");
+        walk.is_named = !strpbrk(source->pattern, "*?[");
+        walk.has_matched = false;
         walk.seen = 0;
-        if (map_add(arena, &done, pattern) &&
-            (!add_matches(&walk, &root, text_split(arena, pattern, "/").items) ||
-             !check_limits(&walk, "")))
+        if (!add_matches(&walk, &root, parts.items) || !check_limits(&walk, ""))
             return error_wrap(error, "line %u: cannot copy %s", source->line, source->pattern);
+        if (!walk.is_named && !walk.has_matched)
+            strings_add(arena, &context->unmatched, source->pattern);
     }
     if (context->entries.count)
         qsort(context->entries.items, context->entries.count, sizeof(void *), compare_names);

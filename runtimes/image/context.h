@@ -19,6 +19,7 @@ struct context {
     VECTOR(struct context_entry *) entries; /* files, folders and links, in the order of names */
     /* What a wildcard or a folder would have brought along, each with the reason. */
     struct strings left_out;
+    struct strings unmatched; /* the sources whose wildcards fit nothing */
 };
 
 /* Refuses a source that is named in full and is missing, hidden, or outside the workspace. */

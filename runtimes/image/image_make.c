@@ -79,7 +79,7 @@ static const struct json *get_image(struct image_build *build, const char *refer
 static bool get_images(struct image_build *build, bool fails_fast, struct error *error)
 {
     struct arena *arena = build->arena;
-    struct map environments = {0};
+    struct recipe_facts facts = {.unmatched = build->context.unmatched};
     if (build->recipe.frontend && build->store->uses_frontends &&
         !get_image(build, build->recipe.frontend, fails_fast, error))
         return false;
@@ -92,9 +92,9 @@ static bool get_images(struct image_build *build, bool fails_fast, struct error 
         struct strings *environment = arena_alloc(arena, sizeof *environment);
         JSON_EACH (variable, json_get(json_get(image, "Config"), "Env"))
             strings_add(arena, environment, json_text(variable) ?: "");
-        map_put(arena, &environments, *reference, environment);
+        map_put(arena, &facts.environments, *reference, environment);
     }
-    return recipe_read(arena, build->text, &environments, &build->recipe, error);
+    return recipe_read(arena, build->text, &facts, &build->recipe, error);
 }
 
 static const char *project_tag(struct arena *arena, const char *text, struct sha256_hex context)

@@ -2,6 +2,7 @@
 
 #include "base/embedded.h"
 #include "base/sha256.h"
+#include "formats/json.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -22,7 +23,7 @@ struct recipe_stage {
 struct recipe_reader {
     struct arena *arena;
     struct recipe *recipe;
-    const struct map *environments;
+    const struct recipe_facts *facts;
     struct error *error;
     struct dockerfile_scope global; /* of the ARGs before the first FROM */
     VECTOR(struct recipe_stage *) stages;
@@ -85,10 +86,10 @@ static void inherit_variables(const struct recipe_reader *reader, struct recipe_
 {
     struct arena *arena = reader->arena;
     const struct strings *of_image =
-        stage->image && reader->environments ? map_get(reader->environments, stage->image) : NULL;
+        stage->image && reader->facts ? map_get(&reader->facts->environments, stage->image) : NULL;
     struct dockerfile_scope *scope = &stage->scope;
     *scope = (struct dockerfile_scope){.escape = reader->global.escape,
-                                       .is_whole = reader->environments != NULL};
+                                       .is_whole = reader->facts != NULL};
     if (of_image)
         strings_add_all(arena, &scope->environment, of_image);
     if (stage->parent) {
@@ -196,17 +197,33 @@ static bool read_flags(struct recipe_reader *reader, struct dockerfile_step *ste
     return true;
 }
 
-static void read_sources(struct recipe_reader *reader, const struct dockerfile_step *step)
+static const char *as_json(struct arena *arena, const struct strings *words)
 {
-    struct strings words = dockerfile_words(reader->arena, reader->global.escape, step->rest);
+    AUTO_BUFFER struct buffer text = {0};
+    json_write(json_new_strings(arena, words), JSON_ONE_LINE, &text);
+    return text_trim(arena, buffer_text(&text));
+}
+
+/* "yarn.lock*" is how people copy a file that may be missing. Podman would fail on it. */
+static void read_sources(struct recipe_reader *reader, struct dockerfile_step *step)
+{
+    struct arena *arena = reader->arena;
+    struct strings words = dockerfile_words(arena, reader->global.escape, step->rest);
+    struct strings kept = {0};
     for (size_t i = 0; i + 1 < words.count; i++) {
-        const char *source =
-            dockerfile_expand(reader->arena, &reader->stage->scope, words.items[i]);
+        const char *source = dockerfile_expand(arena, &reader->stage->scope, words.items[i]);
         bool is_remote = text_equal(step->keyword, "ADD") &&
                          (strstr(source, "://") || text_starts_with(source, "git@"));
         if (!is_remote && !text_starts_with(words.items[i], "<<"))
             add_source(reader, step->line, source);
+        if (!reader->facts || !strings_contain(&reader->facts->unmatched, source))
+            strings_add(arena, &kept, words.items[i]);
     }
+    if (kept.count + 1 >= words.count)
+        return;
+    step->text = kept.count ? NULL : "";
+    strings_add(arena, &kept, words.items[words.count - 1]);
+    step->rest = *step->rest == '[' ? as_json(arena, &kept) : strings_join(arena, &kept, " ");
 }
 
 /* RUN, COPY or ADD. */
@@ -295,7 +312,7 @@ static bool is_standard_syntax(const char *syntax)
     return rest && (!*rest || *rest == ':' || *rest == '@');
 }
 
-bool recipe_read(struct arena *arena, const char *text, const struct map *environments,
+bool recipe_read(struct arena *arena, const char *text, const struct recipe_facts *facts,
                  struct recipe *recipe, struct error *error)
 {
     struct dockerfile file;
@@ -305,7 +322,7 @@ bool recipe_read(struct arena *arena, const char *text, const struct map *enviro
     struct recipe_reader reader = {
         .arena = arena,
         .recipe = recipe,
-        .environments = environments,
+        .facts = facts,
         .error = error,
         .global = {.escape = file.escape, .arguments = recipe_platform(arena), .is_whole = true}};
     EACH (step, &file.steps)

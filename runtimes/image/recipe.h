@@ -29,9 +29,15 @@ struct recipe {
     VECTOR(struct recipe_file) files; /* RECIPE_FILE and the rest of that folder */
 };
 
-/* "FROM qodersbx" stands for the default image. `environments` leads from each of the images to the
- * strings of its ENV. While it is NULL, `files` is not final. An error reads "line N: ...". */
-bool recipe_read(struct arena *arena, const char *text, const struct map *environments,
+/* What is known only once the images are here and the context is listed. */
+struct recipe_facts {
+    struct map environments;  /* from each image to the strings of its ENV */
+    struct strings unmatched; /* the sources whose wildcards fit nothing */
+};
+
+/* "FROM qodersbx" stands for the default image. While `facts` is NULL, `files` is not final. An
+ * error reads "line N: ...". */
+bool recipe_read(struct arena *arena, const char *text, const struct recipe_facts *facts,
                  struct recipe *recipe, struct error *error);
 
 const char *recipe_default_text(void);

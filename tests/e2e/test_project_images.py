@@ -59,7 +59,8 @@ ARG KIND="dev"
 COPY --link requirements-${{KIND}}.txt \
     # a comment
     *.lock /out/
-COPY ["with space.txt", "linked", "/out/"]
+COPY ["with space.txt", "linked", "optional*", "/out/"]
+COPY deep/.env* /out/
 RUN --mount=type=cache,target=/cache --mount=type=secret,id=npmrc \
     --mount=type=bind,source=tools,target=/tools /tools/hello >/cache/x && cp /cache/x /out/hello
 RUN <<EOF
@@ -125,7 +126,7 @@ def test_a_recipe_as_people_write_it(box, project):
         *(f"/all/{name}" for name in copied + others),
         str(box.home / "outside"),
     }
-    assert "left out of the image: deep/.env (a secret file)" in done.err
+    assert "left out of the image: deep/.env (a secret file" in done.err
     assert "left out of the image: denied (denied by --deny-path)" in done.err
 
 

@@ -23,7 +23,8 @@ const struct fuzz_seed fuzz_seeds[] = {
 
 static void check_recipe(struct arena *arena, const char *text)
 {
-    struct map environments = {0};
+    struct recipe_facts facts = {0};
+    strings_add(arena, &facts.unmatched, "a");
     struct recipe recipe;
     struct error error;
     if (!recipe_read(arena, text, NULL, &recipe, &error)) {
@@ -31,7 +32,7 @@ static void check_recipe(struct arena *arena, const char *text)
             abort();
         return;
     }
-    if (recipe_read(arena, text, &environments, &recipe, &error) &&
+    if (recipe_read(arena, text, &facts, &recipe, &error) &&
         !text_equal(recipe.files.items[recipe.files.count - 1].name, RECIPE_FILE))
         abort();
 }
