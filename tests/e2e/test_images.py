@@ -107,6 +107,22 @@ def test_the_default_image_and_a_projects_own(box):
         wait_until(lambda: not box.host("pgrep", "-xf", step).out, "the step's end")
 
 
+@pytest.mark.heavy
+@on("docker", "podman", users=["root"])
+def test_the_default_image_is_built_for_a_recipe_that_starts_from_it(box):
+    """On a stand-in for its base, whose apt-get installs nothing."""
+    base = re.search(r"^FROM (\S+)", (REPOSITORY / "images/default/Dockerfile").read_text(), re.M)
+    with images.own_engine(box):
+        box.engine("import", images.busybox_tar(), box.image).ok()
+        script = "COPY --chmod=755 <<'E' /bin/apt-get\n#!/bin/sh\necho $1 >>/asked\nE\n"
+        trust(box, f"FROM {box.image}\n{script}")
+        box.engine("tag", image(box, "build").ok().out.strip(), base[1]).ok()
+        trust(box, "FROM qodersbx\nRUN apt-get own\n")
+        done = run(box, "cat /asked").ok()
+        assert done.lines == ["update", "install", "clean", "own"]
+        assert re.search("building the default image(.|\n)*building the project image", done.err)
+
+
 @on("docker", "podman", users=["ordinary"])
 def test_any_tar_can_be_imported(box):
     box.image = images.new_name()
