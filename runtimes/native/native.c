@@ -44,10 +44,14 @@ static void move_off(struct head_start *start, const cpu_set_t *ours)
         sched_setaffinity(start->init, sizeof others, &others);
 }
 
-static void native_begin(struct arena *arena, const struct settings *settings, struct probe *probe)
+static void start_init(struct arena *arena, const struct settings *settings, bool may_get_ports,
+                       struct probe *probe)
 {
     struct head_start *start = arena_alloc(arena, sizeof *start);
-    struct native_init known = {.network = &settings->network, .uid = geteuid(), .gid = getegid()};
+    struct native_init known = {.network = &settings->network,
+                                .may_get_ports = may_get_ports,
+                                .uid = geteuid(),
+                                .gid = getegid()};
     CPU_SET((size_t)sched_getcpu(), &known.processor);
     int ends[2] = {-1, -1};
     bool linked = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0;
@@ -60,6 +64,11 @@ static void native_begin(struct arena *arena, const struct settings *settings, s
     start->link = ends[0];
     fd_close(&ends[1]);
     probe->found = start;
+}
+
+static void native_begin(struct arena *arena, const struct settings *settings, struct probe *probe)
+{
+    start_init(arena, settings, false, probe);
 }
 
 /* Should init have failed already, the session reads why. */
@@ -78,7 +87,8 @@ static bool native_start(const struct probe *probe, struct instance *instance, s
 {
     struct probe begun = *probe;
     if (!begun.found || ((struct head_start *)begun.found)->is_used)
-        native_begin(instance->arena, instance->plan->settings, &begun);
+        start_init(instance->arena, instance->plan->settings, instance->plan->target.is_warm,
+                   &begun);
     struct head_start *start = begun.found;
     start->is_used = true;
     child_adopt(instance, start->link, start->init);

@@ -33,6 +33,8 @@ enum message_type {
     MESSAGE_TERMINATE,  /* to init: SIGTERM for all; it answers once they have ended */
     MESSAGE_LOOKED_UP,  /* from init: a name, with the command that asked or 0 as `id` */
     MESSAGE_PORT_CLOSED, /* from init: a loopback port that refused a connection, or "unknown" */
+    MESSAGE_CENSUS,      /* to init or a keeper, which answers with the running processes */
+    MESSAGE_PORTS,       /* to a keeper: a call's ports; it answers once they are open */
     MESSAGE_TYPE_COUNT,
 };
 

@@ -55,6 +55,7 @@ static bool build_plan(struct arena *arena, const struct run_request *request,
                        struct plan_target target, const struct plan_findings *findings,
                        struct plan *plan, struct error *error)
 {
+    target.is_warm = request->is_warm;
     return plan_build_from(arena, request->settings, &target, findings, plan, error) &&
            (request->escalate || image_settle(arena, plan, error)) &&
            (!request->here || check_folder(arena, plan, error));
@@ -195,7 +196,8 @@ static bool send_command(struct run *run, struct peer *peer, struct error *error
 
 static bool run_warm(struct run *run, struct error *error)
 {
-    bool started = reach_warm_sandbox(run, error);
+    bool started = reach_warm_sandbox(run, error) &&
+                   client_join_ports(&run->client, &run->settings->network, error);
     bool ran = started && send_command(run, &run->client.peer, error);
     client_close(&run->client);
     /* A keeper that lives to see the command's end has done the review. */

@@ -52,9 +52,10 @@ def test_a_passed_socket_works_both_ways_and_stays_the_callers(box):
 
 @on("native", "docker", users=["ordinary"])
 def test_a_descriptor_is_passed_beside_a_terminal(box):
-    argv = box.argv("sh", "-c", "cat <&3; ls /proc/$$/fd | xargs echo fds", options=["--pass-fd", 3])
+    script = "cat <&3; ls -1 /proc/$$/fd; echo end"
+    argv = box.argv("sh", "-c", script, options=["--pass-fd", 3])
     shell = box.new_terminal().start(box, ["bash", "-c", '"$@" 3< <(echo given)', "-", *argv])
-    shell.expect(r"given\s+fds 0 1 2 3\b")
+    shell.expect(r"given\s+\S*0\S*\s+\S*1\S*\s+\S*2\S*\s+\S*3\S*\s+end")
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,8 @@ def test_a_host_port_may_have_another_number_inside_or_be_named_as_a_domain(box,
 
 
 def test_localhost_as_the_only_domain_leaves_the_network_off(box):
-    options = [*box.backend_options, "--allow-domain", "localhost:5432", "--host-port", "16379:6379"]
+    options = [*box.backend_options, "--allow-domain", "localhost:5432"]
+    options += ["--host-port", "16379:6379"]
     assert box.cli("plan", "--json", *options).ok().json()["network"] == "off"
     assert "5432 from the host, 6379 from the host's 16379" in box.cli("plan", *options).ok().out
     box.cli("why", *options, "localhost:6379").ok()
@@ -102,8 +103,8 @@ def test_sandbox_ports_publishes_until_the_run_ends(box, isolated):
 def test_a_warm_sandbox_hands_its_port_to_the_next(box, isolated):
     port, names = spare_port(), set()
     box.write("page", "inside")
-    for new_secret in (".env", ".env.local"):
-        box.write(new_secret, "A=1")
+    for minutes in (11, 12):
+        box.settings({"qodersbx": {"idleTimeout": f"{minutes}m"}})
         script = f"busybox httpd -p {port} && echo $SANDBOX"
         names.add(box.sh(script, options=["--publish", port]).ok().out)
         assert fetch_on_host(port) == b"inside"
@@ -114,7 +115,7 @@ def test_a_warm_sandbox_hands_its_port_to_the_next(box, isolated):
 def test_a_command_left_in_an_old_sandbox_does_not_keep_the_port(box, isolated):
     options = ["--publish", spare_port()]
     holder, old = start_and_hold(box, options=options)
-    box.write(".env", "A=1")
+    box.settings({"qodersbx": {"idleTimeout": "11m"}})
     assert box.sh("echo $SANDBOX", options=options).ok().out.strip() != old
     assert finish(holder) == (0, "")
 

@@ -74,18 +74,17 @@ def test_a_changed_plan_gets_a_fresh_sandbox(box):
     holder, old = start_and_hold(box)
     assert name_of(box) == old
 
-    box.write(".env", "TOKEN=one\n")
-    assert "TOKEN" not in box.run("cat", ".env").ok().out
+    box.settings({"qodersbx": {"denyPaths": ["README"]}})
+    assert "read me" not in box.run("cat", "README").out
     masked = name_of(box)
-    box.write(".env.local", "TOKEN=two\n")
-    assert "TOKEN" not in box.run("cat", ".env.local").ok().out
+    box.settings({"qodersbx": {"vcs": "hidden"}})
+    assert box.run("git", "log").status
     replaced = name_of(box)
     assert len({old, masked, replaced}) == 3
 
     assert box.run("cat", outside / "a", options=["--read-path", outside]).ok().out == "note\n"
     assert box.run("cat", outside / "a").status == 1
     box.run("true", options=["--pids", "99"]).ok()
-    box.run("true", options=["--host-port", "9"]).ok()
     assert name_of(box) == replaced, "other flags leave this sandbox alone"
 
     assert finish(holder) == (0, ""), "a command in the old sandbox finishes"

@@ -92,8 +92,8 @@ static bool confine(const struct native_init *known, struct error *error)
     static struct builder builder; /* its thread may outlast a failure here */
     const struct network_settings *network = known->network;
     bool is_offline = network->mode != NETWORK_FULL;
-    bool relays_ports =
-        network->mode == NETWORK_LOCALHOST || network->host_ports.count || network->published.count;
+    bool relays_ports = known->may_get_ports || network->mode == NETWORK_LOCALHOST ||
+                        network->host_ports.count || network->published.count;
     AUTO_ARENA struct arena arena = {0};
     pthread_t thread;
     /* Until the ids are mapped, nothing can be created. Private before the first mount. */

@@ -8,6 +8,7 @@
 /* What is known before the plan. */
 struct native_init {
     const struct network_settings *network;
+    bool may_get_ports; /* later, as a warm sandbox does */
     uid_t uid;
     gid_t gid;
     cpu_set_t processor; /* the launcher's */

@@ -76,7 +76,7 @@ static bool ensure_guard(const struct namespaces *namespaces, const struct guard
     bool has_guard = status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
     bool lacks_link = file->mount->link && S_ISREG(status.stx_mode);
     /* If it has been replaced once more, here or below, the next look finds that. */
-    if (has_guard ? !lacks_link : status.stx_ino != file->inode)
+    if (has_guard ? !lacks_link && !file->is_due : status.stx_ino != file->inode)
         return true;
     AUTO_CLOSE int tree = make_guard(namespaces, file, point, status.stx_mode, error);
     return tree >= 0 && (syscall(SYS_move_mount, tree, "", point, "",

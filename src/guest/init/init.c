@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "guest/init/attempts.h"
+#include "guest/init/census.h"
 #include "guest/init/jobs.h"
 #include "guest/init/prepare.h"
 #include "guest/init/relay.h"
@@ -63,6 +64,7 @@ static bool on_setup(void *context, struct message *message)
         init_fail(&error);
     relay_start(init->loop, init->channel);
     trace_start(init->channel, &init->setup);
+    channel_on(init->channel, MESSAGE_CENSUS, census_answer, init->channel);
     channel_on(init->channel, MESSAGE_SETUP, NULL, NULL);
     channel_send(init->channel, MESSAGE_READY, SETUP_VERSION, NULL);
     return true;

@@ -10,7 +10,7 @@
 #include <sys/capability.h>
 #include <sys/fsuid.h>
 
-enum { TABLE_LIMIT = 16 * 1024 * 1024, INODE_COLUMN = 9, ANCESTORS_MAX = 256 };
+enum { TABLE_LIMIT = 16 * 1024 * 1024, STATE_COLUMN = 3, INODE_COLUMN = 9, ANCESTORS_MAX = 256 };
 
 static struct {
     struct channel *channel;
@@ -71,6 +71,27 @@ static pid_t find_holder_as_command(struct arena *arena, const char *socket)
     cap_free(held);
     prepare_refuse_tracing_again();
     return holder;
+}
+
+static bool has_listener(struct arena *arena, const char *table)
+{
+    const char *text = file_read(arena, table, TABLE_LIMIT, NULL);
+    struct strings lines = text_split(arena, text ? text : "", "\n");
+    EACH (line, &lines) {
+        AUTO_ARENA struct arena scratch = {0};
+        struct strings columns = text_split(&scratch, *line, " ");
+        if (columns.count > INODE_COLUMN && text_equal(columns.items[STATE_COLUMN], "0A") &&
+            find_holder_as_command(
+                &scratch, arena_format(&scratch, "socket:[%s]", columns.items[INODE_COLUMN])))
+            return true;
+    }
+    return false;
+}
+
+bool trace_finds_listener(void)
+{
+    AUTO_ARENA struct arena arena = {0};
+    return has_listener(&arena, "/proc/net/tcp") || has_listener(&arena, "/proc/net/tcp6");
 }
 
 static uint32_t find_command(const char *table, uint32_t ports)

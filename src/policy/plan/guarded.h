@@ -23,6 +23,7 @@ struct guarded_file {
     dev_t device;
     ino_t inode;
     char *source; /* of its stand-in, once that differs from the plan's */
+    bool is_due;  /* it gets a mount even if there is one: see guard_changes_find() */
 };
 
 struct guarded {

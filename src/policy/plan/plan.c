@@ -144,18 +144,35 @@ static void add_network(struct sha256 *hash, const struct network_settings *netw
     add_number(hash, network->mode);
     add_list(hash, &network->allow_domains);
     add_list(hash, &network->deny_domains);
-    add_number(hash, network->host_ports.count);
-    EACH (port, &network->host_ports)
-        add_number(hash, (uint64_t)port->host << 16 | port->inside);
-    add_number(hash, network->published.count);
-    EACH (port, &network->published)
-        add_number(hash, (uint64_t)port->host << 16 | port->inside);
     sha256_add_field(hash, network->proxy_command);
     /* The sandbox's proxy goes out through the host's. */
     static const char *const upstream[] = {"HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy",
                                            "ALL_PROXY",   "all_proxy",   "NO_PROXY",   "no_proxy"};
     for (size_t i = 0; network->mode == NETWORK_PROXIED && i < COUNT_OF(upstream); i++)
         sha256_add_field(hash, text_from_environment(upstream[i]));
+}
+
+/* The policy's text follows from the rest, and from the ports. */
+static void add_mounts(struct sha256 *hash, const struct plan *plan, bool guards)
+{
+    EACH (mount, &plan->mounts) {
+        if (mount->is_guard != guards || text_equal(mount->path, PLAN_POLICY))
+            continue;
+        sha256_add_field(hash, mount->path);
+        sha256_add_field(hash, text_equal(mount->source, mount->path) ? NULL : mount->source);
+        sha256_add_field(hash, mount->link);
+        add_number(hash, mount->kind << 4 | mount->access);
+        add_number(hash, guards ? 0 : mount->device);
+        add_number(hash, guards ? 0 : mount->inode);
+    }
+}
+
+struct sha256_hex plan_fingerprint_guards(const struct plan *plan)
+{
+    struct sha256 hash;
+    sha256_start(&hash);
+    add_mounts(&hash, plan, true);
+    return sha256_finish_hex(&hash);
 }
 
 struct sha256_hex plan_fingerprint(const struct plan *plan)
@@ -177,14 +194,7 @@ struct sha256_hex plan_fingerprint(const struct plan *plan)
     add_network(&hash, &settings->network);
     add_number(&hash, settings->limits.memory_bytes);
     add_number(&hash, (uint64_t)settings->limits.milli_cpus << 32 | settings->limits.pids);
-    EACH (mount, &plan->mounts) {
-        sha256_add_field(&hash, mount->path);
-        sha256_add_field(&hash, text_equal(mount->source, mount->path) ? NULL : mount->source);
-        sha256_add_field(&hash, mount->link);
-        add_number(&hash, mount->kind << 4 | mount->access);
-        add_number(&hash, mount->is_guard ? 0 : mount->device);
-        add_number(&hash, mount->is_guard ? 0 : mount->inode);
-    }
+    add_mounts(&hash, plan, false);
     /* The keeper reviews the workspace by its own plan. */
     EACH (watch, &plan->notes->redirects) {
         sha256_add_field(&hash, watch->path);

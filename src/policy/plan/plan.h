@@ -77,6 +77,7 @@ struct plan_target {
     /* A guard is lost when the host moves its folder. No command may then move one, so that a move
      * is known to be the host's. */
     bool moves_lose_guards;
+    bool is_warm;             /* ports may join it later */
     bool mounts_from_outside; /* the host can add mounts while the sandbox runs */
     bool watchers_must_poll;  /* inotify does not tell of what the host changes */
 };
@@ -123,10 +124,12 @@ bool plan_prepare(struct arena *arena, const struct plan *plan, struct error *er
 /* For a call in a warm sandbox: brings the copies of the user's settings up to date, and the caches
  * of a tool that the command line names. */
 void plan_refresh_home(struct arena *arena, const struct plan *plan, const char *command_line);
-/* Equal for two plans exactly when one sandbox can serve both. The environment, the folder and
- * the time-out belong to each command, and do not count. Nor does which file is under a guard,
+/* Both are equal for two plans exactly when one sandbox can serve both. The first covers what a
+ * running sandbox cannot change, and the second its guards. The environment, the folder, the ports
+ * and the time-out belong to each command, and do not count. Nor does which file is under a guard,
  * since a running sandbox keeps its guards on whatever is there. */
 struct sha256_hex plan_fingerprint(const struct plan *plan);
+struct sha256_hex plan_fingerprint_guards(const struct plan *plan);
 
 /* The innermost mount that holds `path`, a clean path inside; NULL if there is none. */
 const struct mount *plan_mount_of(const struct plan *plan, const char *path);

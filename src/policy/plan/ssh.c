@@ -52,8 +52,9 @@ static void follow_includes(struct draft *draft, const char *text)
 
 void ssh_add(struct draft *draft)
 {
-    if (!network_is_open(&draft->settings->network) || draft->plan->target.root != ROOT_HOST ||
-        draft->plan->user.uid == 0)
+    const struct plan_target *target = &draft->plan->target;
+    if (!(network_is_open(&draft->settings->network) || target->is_warm) ||
+        target->root != ROOT_HOST || draft->plan->user.uid == 0)
         return;
     const char *text = file_read(draft->arena, SSH_FOLDER "/ssh_config", MAX_CONFIG, NULL);
     if (text)

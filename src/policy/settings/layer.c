@@ -146,7 +146,10 @@ static bool read_text(struct arena *arena, const struct key *key, const char *te
         return domain_parse_pattern(text, &(struct domain_pattern){0}, error);
     case TYPE_PORT_PAIR:
         return layer_read_port_pair(text, &port) ||
-               error_set(error, "\"%.80s\" is not a port or two, such as 3000 or 8080:3000", text);
+               error_set(
+                   error,
+                   "\"%.80s\" is not a port from 1 to 65535 or two, such as 3000 or 8080:3000",
+                   text);
     case TYPE_COUNT:
     case TYPE_CPUS:
     case TYPE_SIZE:

@@ -264,14 +264,12 @@ static bool add_presets_and_network(struct load *load)
                                load->error);
 }
 
-static struct setting_list ports_and_limits(struct arena *arena, const struct value *values)
+static struct setting_list written_limits(struct arena *arena, const struct value *values)
 {
-    static const enum key_id ids[] = {KEY_HOST_PORTS, KEY_PUBLISH, KEY_MEMORY, KEY_CPUS, KEY_PIDS};
+    static const enum key_id ids[] = {KEY_MEMORY, KEY_CPUS, KEY_PIDS};
     struct setting_list list = {0};
     for (size_t i = 0; i < COUNT_OF(ids); i++) {
         const struct value *value = &values[ids[i]];
-        EACH (item, &value->items)
-            PUSH(arena, &list, *item);
         if (value->number)
             PUSH(arena, &list, (struct setting){value->text, value->origin});
     }
@@ -280,7 +278,7 @@ static struct setting_list ports_and_limits(struct arena *arena, const struct va
 
 static void copy_values(struct arena *arena, const struct value *values, struct settings *settings)
 {
-    settings->ports_and_limits = ports_and_limits(arena, values);
+    settings->written_limits = written_limits(arena, values);
     settings->lxc_name = values[KEY_LXC_NAME].text;
     settings->lxc_path = values[KEY_LXC_PATH].text;
     settings->allow_paths = values[KEY_ALLOW_PATHS].items;

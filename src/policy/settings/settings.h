@@ -157,7 +157,7 @@ struct settings {
 
     struct network_settings network;
     struct limits limits;
-    struct setting_list ports_and_limits; /* as written, for their origins; no time-out */
+    struct setting_list written_limits; /* for their origins; no time-out */
     uint64_t idle_timeout_ms;
     struct checkpoint_settings checkpoint;
     struct command_settings commands;

@@ -130,7 +130,7 @@ static void pass_backend(struct snapshot_walk *walk, struct settings *settings)
     pass_text(walk, &settings->lxc_name);
     pass_text(walk, &settings->lxc_path);
     PASS(walk, &settings->limits);
-    pass_settings(walk, &settings->ports_and_limits);
+    pass_settings(walk, &settings->written_limits);
     PASS(walk, &settings->idle_timeout_ms);
 }
 

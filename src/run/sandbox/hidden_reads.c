@@ -62,7 +62,7 @@ const struct plan *hidden_reads_prepare(struct arena *arena, struct hidden_reads
     const struct mount *first = NULL;
     EACH (mount, &plan->mounts)
         first = !first && can_be_read(mount) ? mount : first;
-    if (!first || !claim_set(arena, reads, path_parent(arena, first->source)))
+    if (!first || !claim_set(&reads->arena, reads, path_parent(arena, first->source)))
         return plan;
     struct plan *copy = arena_alloc(arena, sizeof *copy);
     *copy = *plan;
@@ -70,7 +70,7 @@ const struct plan *hidden_reads_prepare(struct arena *arena, struct hidden_reads
     EACH (planned, &plan->mounts) {
         struct mount mount = *planned;
         const struct hidden_file *file =
-            can_be_read(&mount) ? file_for(arena, reads, mount.path) : NULL;
+            can_be_read(&mount) ? file_for(&reads->arena, reads, mount.path) : NULL;
         const char *name = file ? path_name(mount.source) : NULL;
         if (file && (linkat(AT_FDCWD, mount.source, file->fd, name, 0) == 0 || errno == EEXIST))
             mount.source = path_join(arena, file->folder, name);
@@ -144,5 +144,6 @@ void hidden_reads_stop(struct hidden_reads *reads)
     }
     if (reads->set)
         fd_close(&reads->lock);
+    arena_free(&reads->arena);
     *reads = (struct hidden_reads){0};
 }

@@ -19,6 +19,7 @@ struct hidden_file {
 
 /* A zeroed one is ready. */
 struct hidden_reads {
+    struct arena arena;
     const char *set;
     int lock;
     VECTOR(struct hidden_file) files;

@@ -291,6 +291,14 @@ void monitor_start(struct monitor *monitor, struct peer *peer, int mounts_fd)
         fail(monitor, error.text);
 }
 
+void monitor_restart(struct monitor *monitor, struct guarded *later, int mounts_fd)
+{
+    struct peer *peer = monitor->peer;
+    monitor_stop(monitor);
+    *monitor = (struct monitor){.guarded = *later};
+    monitor_start(monitor, peer, mounts_fd);
+}
+
 void monitor_catch_up(struct monitor *monitor)
 {
     if (monitor->peer->lost || !monitor->process)

@@ -19,6 +19,8 @@ struct monitor {
 /* Once the sandbox is ready. If a guard is lost, now or later, and cannot be put back, the peer is
  * marked as lost, with the reason. Takes over `mounts_fd`, which is as in struct instance. */
 void monitor_start(struct monitor *monitor, struct peer *peer, int mounts_fd);
+/* Goes on with the guards of a later plan, which are in place. Takes over both. */
+void monitor_restart(struct monitor *monitor, struct guarded *later, int mounts_fd);
 /* Returns once all that the host has replaced so far is guarded again, or the peer is lost. */
 void monitor_catch_up(struct monitor *monitor);
 /* Before the loop turns again: has it do plan_review() if we die before monitor_stop(). */

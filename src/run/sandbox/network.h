@@ -6,12 +6,17 @@
 #include "base/event.h"
 
 struct network;
+struct network_settings;
 struct sandbox;
 struct probe;
 
 /* Sets sandbox->network, which stays NULL if the settings ask for none of this. Call
  * network_stop() whatever the result. The other functions take that NULL too. */
 bool network_start(struct sandbox *sandbox, const struct probe *probe, struct error *error);
+/* For a warm sandbox, whose ports change. Sets sandbox->network if need be; NULL on an error. */
+struct network_ports *network_get_ports(struct sandbox *sandbox, struct error *error);
+/* Only its two lists of ports count. */
+const struct network_settings *network_open_ports(const struct network *network);
 /* Around each command in a warm sandbox. `id` is the command's, towards init. Meanwhile `events`
  * hears of its connections, and of those that cannot be traced to a running command. */
 void network_begin_call(struct network *network, uint32_t id, struct event_sink events);

@@ -163,13 +163,11 @@ static void connect_to_init(struct sandbox *sandbox)
                              instance->socket_count);
 }
 
-static bool prepare(struct sandbox *sandbox, struct error *error)
+bool sandbox_prepare(struct arena *arena, struct sandbox *sandbox, const struct plan *plan,
+                     struct guarded *guarded, struct error *error)
 {
-    struct instance *instance = &sandbox->instance;
-    if (!plan_prepare(instance->arena, instance->plan, error))
-        return false;
-    instance->plan = hidden_reads_prepare(instance->arena, &sandbox->hidden_reads, instance->plan);
-    return guarded_hold(instance->plan, &sandbox->monitor.guarded, error);
+    return plan_prepare(arena, plan, error) &&
+           guarded_hold(hidden_reads_prepare(arena, &sandbox->hidden_reads, plan), guarded, error);
 }
 
 bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime *runtime,
@@ -186,7 +184,9 @@ bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime 
                                              .errors_fd = -1,
                                              .mounts_fd = -1}};
     process_raise_file_limit();
-    bool is_prepared = prepare(sandbox, error);
+    bool is_prepared = sandbox_prepare(arena, sandbox, plan, &sandbox->monitor.guarded, error);
+    if (is_prepared)
+        sandbox->instance.plan = sandbox->monitor.guarded.plan;
     if (!is_prepared && runtime->abandon && probe->found)
         runtime->abandon(probe);
     if (!is_prepared || !runtime->start(probe, &sandbox->instance, error)) {

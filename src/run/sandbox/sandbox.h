@@ -24,6 +24,9 @@ struct sandbox {
 bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime *runtime,
                    const struct probe *probe, const struct plan *plan, struct sandbox *sandbox,
                    struct error *error);
+/* Its first step, and that for a later plan. `guarded->plan` is the plan to mount. */
+bool sandbox_prepare(struct arena *arena, struct sandbox *sandbox, const struct plan *plan,
+                     struct guarded *guarded, struct error *error);
 void sandbox_stop(struct sandbox *sandbox);
 /* The ENFORCES_ bits of the limits that were hit since this was last asked. */
 unsigned sandbox_limits_hit(struct sandbox *sandbox);

@@ -13,20 +13,7 @@
 
 enum { MAX_UNREAD = 64 * 1024 };
 
-struct warm_call {
-    struct warm_call *next;
-    struct calls *owner;
-    struct channel *channel;
-    uint32_t id; /* of its command, towards init */
-    bool is_examining;
-    bool has_asked;
-    bool init_answered;
-    bool is_welcome;
-    bool is_running;
-    unsigned limits_hit; /* since its welcome */
-};
-
-static struct warm_call *find_call(const struct calls *calls, uint32_t id)
+struct warm_call *calls_find(const struct calls *calls, uint32_t id)
 {
     struct warm_call *call = calls->first;
     while (call && call->id != id)
@@ -65,6 +52,13 @@ bool calls_are_served(const struct calls *calls)
     return call;
 }
 
+void calls_retire(struct calls *calls, const char *reason)
+{
+    if (!calls->is_stale)
+        error_write(&calls->why_stale, 0, "%s", reason);
+    calls->is_stale = true;
+}
+
 static void forward(struct channel *channel, uint32_t id, struct message *message)
 {
     struct descriptor descriptors[MESSAGE_MAX_DESCRIPTORS];
@@ -85,7 +79,8 @@ static void note_limits(struct calls *calls)
     for (struct warm_call *call = calls->first; call; call = call->next)
         call->limits_hit |= call->is_welcome ? hit : 0;
     /* A background job that forks without end, or a full /tmp, would starve every later one. */
-    calls->is_stale |= hit != 0;
+    if (hit)
+        calls_retire(calls, hit & ENFORCES_MEMORY ? "it hit --memory" : "it hit --pids");
 }
 
 static void forward_exit(struct calls *calls, struct warm_call *call, struct outcome *outcome)
@@ -94,7 +89,8 @@ static void forward_exit(struct calls *calls, struct warm_call *call, struct out
         note_limits(calls);
         outcome->limits_hit |= call->limits_hit;
     }
-    calls->is_stale |= outcome->limits_hit & ENFORCES_PIDS;
+    if (outcome->limits_hit & ENFORCES_PIDS)
+        calls_retire(calls, "it hit --pids");
     call->is_running = false;
     network_end_call(calls->sandbox->network, call->id);
     AUTO_BUFFER struct buffer payload = {0};
@@ -106,7 +102,7 @@ static void forward_exit(struct calls *calls, struct warm_call *call, struct out
 static bool on_init_exit(void *context, struct message *message)
 {
     struct calls *calls = context;
-    struct warm_call *call = find_call(calls, message->id);
+    struct warm_call *call = calls_find(calls, message->id);
     struct outcome outcome;
     if (message->descriptor_count || !spawn_read_outcome(&message->payload, &outcome))
         return false;
@@ -121,7 +117,7 @@ static bool on_init_exit(void *context, struct message *message)
 static bool on_init_message(void *context, struct message *message)
 {
     struct calls *calls = context;
-    struct warm_call *call = find_call(calls, message->id);
+    struct warm_call *call = calls_find(calls, message->id);
     if (message->descriptor_count)
         return false;
     if (!call || !call->is_running)
@@ -134,7 +130,7 @@ static bool on_init_message(void *context, struct message *message)
 
 static bool on_looked_up(void *calls, struct message *message)
 {
-    struct warm_call *call = find_call(calls, message->id);
+    struct warm_call *call = calls_find(calls, message->id);
     return sandbox_pass_attempt(message, (struct event_sink){call ? tell_call : NULL, call});
 }
 
@@ -176,7 +172,25 @@ static bool on_discard(void *context, struct message *message)
     return true;
 }
 
-static void welcome(struct warm_call *call)
+static void read_ports(struct warm_call *call, struct wire *payload, struct port_pairs *ports)
+{
+    for (uint32_t left = wire_get_u32(payload); left && !payload->broken; left--) {
+        struct port_pair port;
+        wire_get_bytes(payload, &port, sizeof port);
+        PUSH(&call->arena, ports, port);
+    }
+}
+
+static bool on_ports(void *context, struct message *message)
+{
+    struct warm_call *call = context;
+    read_ports(call, &message->payload, &call->ports.host_ports);
+    read_ports(call, &message->payload, &call->ports.published);
+    call->awaits = AWAITS_PORTS;
+    return wire_is_whole(&message->payload);
+}
+
+void calls_welcome(struct warm_call *call)
 {
     const struct peer *peer = &call->owner->sandbox->peer;
     call->is_welcome = true;
@@ -184,16 +198,17 @@ static void welcome(struct warm_call *call)
     channel_on(call->channel, MESSAGE_SIGNAL, on_client_message, call);
     channel_on(call->channel, MESSAGE_RESIZE, on_client_message, call);
     channel_on(call->channel, MESSAGE_INTAKE, on_client_message, call);
+    channel_on(call->channel, MESSAGE_PORTS, on_ports, call);
     channel_on(call->channel, MESSAGE_DISCARD, on_discard, call);
     AUTO_BUFFER struct buffer payload = {0};
     wire_put_text(&payload, peer->name);
     wire_put_text(&payload, peer->image);
-    channel_send(call->channel, MESSAGE_READY, 0, &payload);
+    bool has_host_ports = network_open_ports(call->owner->sandbox->network)->host_ports.count;
+    channel_send(call->channel, MESSAGE_READY, has_host_ports, &payload);
 }
 
-static void on_client_gone(void *context, UNUSED const char *fault)
+void calls_drop(struct warm_call *call)
 {
-    struct warm_call *call = context;
     if (call->is_running)
         channel_send(call->owner->sandbox->peer.channel, MESSAGE_KILL, call->id, NULL);
     network_end_call(call->owner->sandbox->network, call->id);
@@ -202,20 +217,25 @@ static void on_client_gone(void *context, UNUSED const char *fault)
         link = &(*link)->next;
     *link = call->next;
     channel_free(call->channel);
+    arena_free(&call->arena);
     free(call);
+}
+
+static void on_client_gone(void *call, UNUSED const char *fault)
+{
+    calls_drop(call);
 }
 
 static void answer_when_sure(struct warm_call *call)
 {
     /* Of a sandbox that is lost, the client hears from calls_fail_all(). */
-    if (!call->has_asked || !call->init_answered || call->is_welcome ||
+    if (!call->has_asked || !call->init_answered || call->is_welcome || call->owner->is_stale ||
         call->owner->sandbox->peer.lost)
         return;
-    /* If this sandbox can end now, the client waits for that: a database may be shutting down. */
-    if (!call->owner->is_stale)
-        welcome(call);
-    else if (calls_are_served(call->owner))
-        on_client_gone(call, NULL);
+    if (fit_is_exact(&call->owner->fit, &call->need))
+        calls_welcome(call);
+    else
+        call->awaits = AWAITS_WELCOME;
 }
 
 static bool folders_are_in_place(const struct calls *calls)
@@ -240,8 +260,10 @@ static void examine_sandbox(struct calls *calls, struct warm_call *call)
     channel_send(sandbox->peer.channel, MESSAGE_PING, call->id, NULL);
     channel_flush(sandbox->peer.channel);
     note_limits(calls);
-    calls->is_stale |= !folders_are_in_place(calls) || !sandbox_is_current(sandbox);
-    call->init_answered = calls->is_stale;
+    if (!folders_are_in_place(calls))
+        calls_retire(calls, "its home folder or a login was removed");
+    else if (!sandbox_is_current(sandbox))
+        calls_retire(calls, "its image or engine has changed, or its proxy has ended");
 }
 
 static bool on_scan(void *context, UNUSED struct message *message)
@@ -267,12 +289,17 @@ static bool on_scan(void *context, UNUSED struct message *message)
 static bool on_hello(void *context, struct message *message)
 {
     struct warm_call *call = context;
-    AUTO_ARENA struct arena scratch = {0};
     examine_sandbox(call->owner, call);
-    if (!text_equal(wire_get_text(&message->payload, &scratch), call->owner->key.text))
-        call->owner->is_stale = true;
+    call->need = fit_read_need(&message->payload);
+    call->is_second_try = message->id;
     call->has_asked = true;
     answer_when_sure(call);
+    return true;
+}
+
+static bool on_census(void *call, UNUSED struct message *message)
+{
+    ((struct warm_call *)call)->awaits = AWAITS_NAMES;
     return true;
 }
 
@@ -280,7 +307,7 @@ static bool on_init_answer(void *context, struct message *message)
 {
     struct calls *calls = context;
     calls->sandbox->missed_beats = 0;
-    struct warm_call *call = find_call(calls, message->id);
+    struct warm_call *call = calls_find(calls, message->id);
     if (call) {
         call->init_answered = true;
         answer_when_sure(call);
@@ -297,19 +324,25 @@ void calls_add(struct calls *calls, struct channel *channel, bool is_welcome)
     channel_on_end(call->channel, on_client_gone, call);
     channel_on(call->channel, MESSAGE_HELLO, on_hello, call);
     channel_on(call->channel, MESSAGE_SCAN, on_scan, call);
+    channel_on(call->channel, MESSAGE_CENSUS, on_census, call);
     if (is_welcome)
-        welcome(call);
+        calls_welcome(call);
 }
 
 void calls_fail_all(struct calls *calls, const char *reason)
 {
     uint32_t failure = calls->sandbox->peer.out_of_memory ? KEEPER_OUT_OF_MEMORY : KEEPER_FAILED;
-    if (calls->sandbox->monitor.has_failed && !any_is_running(calls))
-        plan_keep_line(calls->sandbox->instance.plan, reason);
+    AUTO_ARENA struct arena scratch = {0};
+    const struct sandbox *sandbox = calls->sandbox;
+    bool had_jobs = sandbox->peer.lost && calls->may_have_written;
+    if ((had_jobs || sandbox->monitor.has_failed) && !any_is_running(calls))
+        plan_keep_line(sandbox->instance.plan,
+                       arena_format(&scratch, "%s%s", reason,
+                                    had_jobs ? "; its background jobs ended with it" : ""));
     for (struct warm_call *call = calls->first, *next; call; call = next) {
         next = call->next;
         channel_send_text(call->channel, MESSAGE_FAILED, failure, reason);
-        on_client_gone(call, NULL);
+        calls_drop(call);
     }
 }
 
@@ -319,13 +352,14 @@ void calls_review_last(struct calls *calls)
         live_scan_review(calls->scanner);
 }
 
-void calls_start(struct calls *calls, struct sandbox *sandbox, const struct sha256_hex *key)
+void calls_start(struct calls *calls, struct sandbox *sandbox, const struct fit_need *first)
 {
     static const enum message_type from_init[] = {MESSAGE_FAILED, MESSAGE_STOPPED,
                                                   MESSAGE_WANTS_KEYS, MESSAGE_INTAKE};
     const struct instance *instance = &sandbox->instance;
-    *calls = (struct calls){
-        .sandbox = sandbox, .key = *key, .scanner = live_scan_new(instance->arena, instance->plan)};
+    *calls = (struct calls){.sandbox = sandbox,
+                            .scanner = live_scan_new(instance->arena, instance->plan)};
+    fit_start(&calls->fit, sandbox, first);
     EACH (mount, &instance->plan->mounts)
         if (mount->kind == MOUNT_BIND && mount->is_folder && !mount->inode)
             PUSH(instance->arena, &calls->folders,

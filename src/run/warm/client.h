@@ -9,6 +9,9 @@ struct client {
     struct peer peer;
     struct slot slot;
     bool is_answered;
+    bool has_host_ports; /* the sandbox, when it let us in */
+    bool is_second_try;
+    const char *residents;                /* the answer to MESSAGE_CENSUS */
     const struct plan_findings *findings; /* the keeper's, or NULL */
     bool failure_is_final;                /* no other backend is to be tried */
 };
@@ -25,5 +28,8 @@ bool client_await(struct client *client);
 /* Starts one, unless another call gets there first. */
 bool client_start(struct client *client, const struct runtime *runtime, const struct probe *probe,
                   const struct plan *plan, struct error *error);
+/* Once the command is admitted: gives the sandbox the call's ports. */
+bool client_join_ports(struct client *client, const struct network_settings *network,
+                       struct error *error);
 /* Leaves the sandbox running. */
 void client_close(struct client *client);

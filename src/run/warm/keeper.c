@@ -2,10 +2,12 @@
 
 #include "base/clock.h"
 #include "base/process.h"
+#include "base/units.h"
 #include "protocol/spawn.h"
 #include "run/sandbox/network.h"
-#include "run/warm/calls.h"
 #include "run/warm/event_message.h"
+#include "run/warm/residents.h"
+#include "run/warm/settle.h"
 #include "run/warm/slot.h"
 #include "run/warm/warm_list.h"
 
@@ -32,6 +34,7 @@ struct keeper {
     struct timer idle;
     struct timer grace; /* runs while the sandbox's processes end */
     bool is_ending;
+    bool is_idle; /* the time is up */
 };
 
 static ino_t pid_namespace_of(pid_t process)
@@ -65,7 +68,7 @@ static void on_client(void *context, UNUSED unsigned events)
     if (fd >= 0 && is_owner(fd))
         calls_add(&keeper->calls, keeper_channel(keeper->loop, fd_take(&fd)), false);
     else if (fd < 0 && errno == EMFILE)
-        keeper->calls.is_stale = true; /* the next client starts another keeper */
+        calls_retire(&keeper->calls, "its keeper can open no more files");
 }
 
 static void on_signal(void *context, UNUSED unsigned events)
@@ -76,6 +79,11 @@ static void on_signal(void *context, UNUSED unsigned events)
 static void on_time_up(void *context)
 {
     ((struct keeper *)context)->is_ending = true;
+}
+
+static void on_idle(void *context)
+{
+    ((struct keeper *)context)->is_idle = true;
 }
 
 static bool open_for_clients(struct keeper *keeper, struct error *error)
@@ -97,7 +105,7 @@ static bool open_for_clients(struct keeper *keeper, struct error *error)
         (struct slot){keeper->arena, slot_open_folder(keeper->arena, error), order->slot_name};
     if (keeper->slot.folder < 0)
         return false;
-    calls_start(&keeper->calls, &keeper->sandbox, &order->key);
+    calls_start(&keeper->calls, &keeper->sandbox, &order->need);
     keeper->listener = (struct watch){
         .fd = slot_listen(&keeper->slot, entry.backend), .ready = on_client, .context = keeper};
     if (keeper->signals.fd < 0 || keeper->listener.fd < 0 ||
@@ -135,11 +143,45 @@ static void terminate_all(struct keeper *keeper)
         loop_turn(keeper->loop);
 }
 
+/* A server that the host can reach is in use though no call comes. Any other job is left over. */
+static void end_unless_serving(struct keeper *keeper)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const struct plan *plan = keeper->order->plan;
+    bool shares_loopback =
+        plan->settings->network.mode == NETWORK_FULL && plan_is_beside_host(plan);
+    struct residents residents = residents_ask(&arena, &keeper->sandbox.peer, shares_loopback);
+    bool publishes = network_open_ports(keeper->sandbox.network)->published.count;
+    keeper->is_idle = false;
+    if (keeper->calls.first || residents.listen || (publishes && residents.ids.count))
+        return;
+    keeper->is_ending = true;
+    if (residents.names)
+        plan_keep_line(plan, arena_format(&arena,
+                                          "the warm sandbox was ended after %s with no call, and "
+                                          "%s with it; --publish PORT keeps a server up, and "
+                                          "qodersbx.idleTimeout sets the time",
+                                          units_time(&arena, plan->settings->idle_timeout_ms),
+                                          residents.names));
+}
+
+static void tell_of_retirement(struct keeper *keeper)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *names = residents_ask(&arena, &keeper->sandbox.peer, false).names;
+    if (names)
+        plan_keep_line(keeper->order->plan,
+                       arena_format(&arena,
+                                    "the warm sandbox was replaced, since %s; that ended %s, so "
+                                    "start again what you need",
+                                    keeper->calls.why_stale.text, names));
+}
+
 static void serve(struct keeper *keeper, struct channel *first_client)
 {
     struct calls *calls = &keeper->calls;
     const struct peer *init = &keeper->sandbox.peer;
-    keeper->idle = (struct timer){.expired = on_time_up, .context = keeper};
+    keeper->idle = (struct timer){.expired = on_idle, .context = keeper};
     fcntl(FIRST_CLIENT, F_SETFL, O_NONBLOCK); /* ends die_with_first_client() */
     calls_add(calls, first_client, true);
     while (!keeper->is_ending && !init->lost && (!calls->is_stale || calls_are_served(calls))) {
@@ -149,15 +191,21 @@ static void serve(struct keeper *keeper, struct channel *first_client)
             loop_start_timer(keeper->loop, &keeper->idle,
                              keeper->order->plan->settings->idle_timeout_ms);
         loop_turn(keeper->loop);
+        if (keeper->is_idle)
+            end_unless_serving(keeper);
+        settle_calls(calls);
         if (calls->is_stale)
             stop_listening(keeper);
     }
+    if (calls->is_stale && !keeper->is_ending)
+        tell_of_retirement(keeper);
     stop_listening(keeper);
     calls->is_stale = true;
     loop_watch(keeper->loop, &keeper->signals, 0); /* an unread one would keep the loop busy */
     terminate_all(keeper);
     calls_review_last(calls); /* for a client that waits to start our successor */
     calls_fail_all(calls, init->lost ? init->fault.text : "the warm sandbox was stopped");
+    fit_stop(&calls->fit);
     sandbox_stop(&keeper->sandbox);
     calls_review_last(calls);
     slot_clear(&keeper->slot);
@@ -190,6 +238,18 @@ static void die_with_first_client(void)
     fcntl(FIRST_CLIENT, F_SETFL, O_NONBLOCK | O_ASYNC);
 }
 
+/* The first call's soft limits are its own. The stack's also decides the layout of a program. */
+static void raise_limits(void)
+{
+    static const unsigned resources[] = {RLIMIT_CPU, RLIMIT_FSIZE, RLIMIT_DATA, RLIMIT_AS,
+                                         RLIMIT_NPROC};
+    struct rlimit limit;
+    process_raise_file_limit();
+    for (size_t i = 0; i < COUNT_OF(resources); i++)
+        if (getrlimit(resources[i], &limit) == 0)
+            setrlimit(resources[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
 static _Noreturn void keep(struct arena *arena, const struct keeper_order *order, int client)
 {
     if (setsid() < 0 || chdir("/") < 0 ||
@@ -202,7 +262,7 @@ static _Noreturn void keep(struct arena *arena, const struct keeper_order *order
     struct channel *first_client = keeper_channel(keeper.loop, FIRST_CLIENT);
     event_listen(tell_first_client, first_client);
     die_with_first_client();
-    process_raise_file_limit();
+    raise_limits();
     if (!sandbox_start(arena, keeper.loop, order->runtime, order->probe, order->plan,
                        &keeper.sandbox, &error)) {
         refuse_first_client(first_client, keeper.sandbox.instance.failure_is_final, &error);

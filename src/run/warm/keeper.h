@@ -2,14 +2,14 @@
 #pragma once
 
 #include "protocol/channel.h"
-#include "runtimes/runtime.h"
+#include "run/warm/fit.h"
 
 struct keeper_order {
     const struct runtime *runtime;
     const struct probe *probe;
     const struct plan *plan;
     const char *slot_name;
-    struct sha256_hex key;
+    struct fit_need need;
 };
 
 /* The id of a keeper's MESSAGE_FAILED. After a final one, no other backend is to be tried. */

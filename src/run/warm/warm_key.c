@@ -35,10 +35,10 @@ static void add_choice(struct sha256 *hash, const char *origin, int choice)
 const char *warm_key_slot(struct arena *arena, const struct settings *settings)
 {
     const struct network_settings *network = &settings->network;
-    const struct setting_list *lists[] = {&settings->allow_paths,     &settings->read_paths,
-                                          &settings->deny_paths,      &settings->unhide_paths,
-                                          &network->allow_domains,    &network->deny_domains,
-                                          &settings->ports_and_limits};
+    const struct setting_list *lists[] = {&settings->allow_paths,   &settings->read_paths,
+                                          &settings->deny_paths,    &settings->unhide_paths,
+                                          &network->allow_domains,  &network->deny_domains,
+                                          &settings->written_limits};
     struct sha256 hash;
     sha256_start(&hash);
     sha256_add_field(&hash, settings->workspace.identity);

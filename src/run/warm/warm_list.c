@@ -96,10 +96,12 @@ static bool read_folder(struct arena *arena, int folder, struct warm_list *list,
         return error_errno(error, "cannot list the warm sandboxes");
     *list = (struct warm_list){0};
     for (int i = 0; i < count; i++) {
-        struct warm_list_entry entry;
+        struct warm_list_entry entry = {0};
         if (text_ends_with(names[i]->d_name, ".json") &&
             read_entry(arena, folder, names[i]->d_name, &entry))
             PUSH(arena, list, entry);
+        else if (entry.pid < 0 && entry.workspace)
+            strings_add(arena, &list->killed, entry.workspace);
         free(names[i]);
     }
     free(names);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/memory.h"
+#include "base/text.h"
 
 #include <sys/types.h>
 
@@ -18,6 +18,7 @@ struct warm_list_entry {
 
 struct warm_list {
     VECTOR(struct warm_list_entry);
+    struct strings killed; /* the workspaces of those that were cleared away */
 };
 
 /* Returns the descriptor that holds the lock, or -1 with errno set. */

@@ -81,7 +81,7 @@ static void explain_port(struct connections *connections, const char *number)
     uint64_t port;
     if (!units_read_count(number, &port) || port > UINT16_MAX ||
         network->mode == NETWORK_LOCALHOST ||
-        (network->mode == NETWORK_FULL && plan->target.root == ROOT_HOST))
+        (network->mode == NETWORK_FULL && plan_is_beside_host(plan)))
         return;
     EACH (pair, &network->published)
         if (pair->inside == port)
