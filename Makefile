@@ -74,9 +74,13 @@ $(BUILD)/write-filter: $(call plain,src/guest/confine/filter/main.c)
 $(BUILD)/filter.bpf: $(BUILD)/write-filter
 	$< >$@
 
+$(BUILD)/statx.so: src/guest/statx/main.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -fPIC -fno-stack-protector -shared -nostdlib -s -o $@ $<
+
 # These two compile in what the build has made; see EMBED().
 $(BUILD)/obj/src/guest/confine/harden.o $(BUILD)/plain/src/guest/confine/harden.o: $(BUILD)/filter.bpf
-$(BUILD)/obj/runtimes/init_file.o: $(BUILD)/init $(BUILD)/init.sha256
+$(BUILD)/obj/runtimes/init_file.o: $(BUILD)/init $(BUILD)/init.sha256 $(BUILD)/statx.so
 
 $(BUILD)/qodersbx: $(call objects,src/front/main.c) $(LIBRARY)
 	$(LINK) $(SANITIZERS) -pie -o $@ $^ $(LIBS)

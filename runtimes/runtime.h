@@ -104,3 +104,5 @@ void runtime_tell_passed_over(const char *name, const char *reason);
 bool runtime_none_works(const struct settings *settings, struct error *error);
 /* The static init's path on the host, written out if need be; NULL on an error. */
 const char *runtime_init_path(struct arena *arena, struct error *error);
+/* The same for PLAN_STATX. */
+const char *runtime_statx_path(struct arena *arena, struct error *error);

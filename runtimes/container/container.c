@@ -52,6 +52,12 @@ bool container_prepare(struct image_store *store, struct instance *instance,
         !engine_mounts_add_text(instance, container, PLAN_RESOLVER, "/etc/resolv.conf", error))
         return false;
     engine_mounts_add_file(arena, container, init, PLAN_INIT);
+    if (setup->expects_gvisor) {
+        const char *library = runtime_statx_path(arena, error);
+        if (!library)
+            return false;
+        engine_mounts_add_file(arena, container, library, PLAN_STATX);
+    }
     image_use_note(instance->plan->settings->workspace.identity, image);
 
     setup->switches_ids = true;

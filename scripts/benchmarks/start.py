@@ -101,7 +101,11 @@ def measure_container(rig: Rig, backend: str, table: Table) -> None:
     engine = peers.engine_of(backend)
     with peers.network_of(rig, backend) as network:
         peer = [*peers.container_run(rig, backend, network), "true"]
-        cold, their_cold = rig.medians([ours(rig, "run", backend), peer], 20, before=settle)
+        hosts = [rig.binary, "run", "--backend", backend, "--image", "host", "--", "true"]
+        cold, their_cold, host_cold = rig.medians(
+            [ours(rig, "run", backend), peer, hosts], 20, before=settle
+        )
+    rig.at_most(f"run, {backend}, --image host", host_cold, "a named image", cold, 1.2)
     with peers.container_exec(rig, backend) as peer:
         warm, their_warm = rig.medians(
             [ours(rig, "exec", backend), [*peer, "true"]], 100, before=pause

@@ -71,7 +71,7 @@ def test_links_lead_where_they_do_on_native_and_past_no_guard(box):
             fails=[f"grep {SECRET} {link}/denied" for link in links]
             + ["/bin/id", f"cat {in_cover}/file", f"touch {box.root}/deep/new", "touch /new"],
             works=[f"test -L {link} && echo >> {link}/file" for link in links],
-            prints={"tool": "tool", f"readlink -f {on_path}": tool.parent},
+            prints={"tool": "tool", f"readlink -f {on_path}": tool.parent, f"ls {tool}": tool},
         )
     finally:
         in_tmp.unlink()

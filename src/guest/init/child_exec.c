@@ -5,6 +5,7 @@
 #include "guest/confine/harden.h"
 #include "guest/init/prepare.h"
 #include "guest/init/region.h"
+#include "policy/plan/plan.h"
 
 #include <fcntl.h>
 #include <grp.h>
@@ -107,6 +108,13 @@ static struct strings with_path_end(struct arena *arena, const struct strings *e
     return result;
 }
 
+static bool needs_statx_library(void)
+{
+    struct statx status;
+    return prepare_found_gvisor() && statx(AT_FDCWD, "/", AT_NO_AUTOMOUNT, 0, &status) < 0 &&
+           errno == EINVAL;
+}
+
 static void set_environment(struct arena *arena, const struct setup *setup,
                             const struct spawn *spawn)
 {
@@ -114,6 +122,11 @@ static void set_environment(struct arena *arena, const struct setup *setup,
     EACH (entry, &setup->environment)
         add_unless_set(arena, &environment, *entry);
     add_unless_set(arena, &environment, DEFAULT_PATH);
+    if (needs_statx_library()) {
+        add_unless_set(arena, &environment, "LD_PRELOAD=" PLAN_STATX);
+        /* AddressSanitizer refuses to start behind another library. */
+        add_unless_set(arena, &environment, "ASAN_OPTIONS=verify_asan_link_order=0");
+    }
     if (setup->has_own_system)
         region_adapt(arena, &environment, spawn->zone_rule);
     environ = (char **)with_path_end(arena, &environment).items;

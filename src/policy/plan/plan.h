@@ -11,6 +11,7 @@
 #define PLAN_OWN_FOLDER "/.qodersbx"
 #define PLAN_HOME PLAN_OWN_FOLDER "/home"
 #define PLAN_INIT PLAN_OWN_FOLDER "/init"
+#define PLAN_STATX PLAN_OWN_FOLDER "/statx.so" /* under gVisor; see guest/statx */
 #define PLAN_POLICY PLAN_OWN_FOLDER "/policy"
 
 /* /etc/resolv.conf, unless the network is full. No domain is searched, so each name is asked once.
