@@ -24,7 +24,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 # A main.c is a program of its own; all else is the library that the programs and tests share.
 LIBRARY_SOURCES := $(filter-out %/main.c,$(call find,src runtimes,*.c))
 ONLY_INSTALLED := config/apparmor/% config/completions/% config/container/% \
-	config/debian/% config/settings.%
+	config/debian/% config/policy.% config/settings.%
 DATA := $(filter-out $(ONLY_INSTALLED),$(call find,config images,*))
 LIBRARY := $(BUILD)/libqodersbx.a
 FUZZERS := $(patsubst tests/fuzz/%_fuzz.c,$(BUILD)/fuzz/%,$(call find,tests/fuzz,*_fuzz.c))
@@ -105,6 +105,7 @@ $(call $(1),config/completions/qodersbx.bash,$(SHARE)/bash-completion/completion
 $(call $(1),config/completions/_qodersbx,$(ZSH_FOLDER)/_qodersbx,644)
 $(call $(1),config/completions/qodersbx.fish,$(SHARE)/fish/vendor_completions.d/qodersbx.fish,644)
 $(call $(1),config/settings.schema.json,$(SHARE)/qodersbx/settings.schema.json,644)
+$(call $(1),config/policy.schema.json,$(SHARE)/qodersbx/policy.schema.json,644)
 $(call $(1),config/settings.example.json,$(SHARE)/qodersbx/settings.example.json,644)
 $(call $(1),config/container/seccomp.json,$(SHARE)/qodersbx/seccomp.json,644)
 $(call $(1),config/apparmor/qodersbx,$(PROFILE),644)

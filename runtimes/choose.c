@@ -2,6 +2,7 @@
 #include "runtimes/runtime.h"
 
 #include "base/event.h"
+#include "policy/managed/bounds.h"
 #include "runtimes/image/fallback.h"
 #include "runtimes/image/image.h"
 
@@ -9,13 +10,28 @@
 
 enum { SHORT_REASON = 64 };
 
-static bool is_candidate(const struct runtime *runtime, const struct settings *settings)
+static bool may_use_image(struct arena *arena, const struct settings *settings, const char *name)
+{
+    struct error ignored;
+    return bounds_admit_image(arena, settings, (struct setting){name, NULL}, &ignored);
+}
+
+/* Where nobody asked for a backend or an image, the managed policy picks among them. */
+static bool is_candidate(struct arena *arena, const struct runtime *runtime,
+                         const struct settings *settings)
 {
     if (settings->backend.value)
         return text_equal(runtime->name, settings->backend.value);
     if (settings->needs_host_programs && runtime->root != ROOT_HOST)
         return false;
-    return runtime->automatic && (runtime->root == ROOT_IMAGE || !settings->image.value);
+    struct error ignored;
+    if (!bounds_admit_backend(arena, settings, (struct setting){runtime->name, NULL}, &ignored) ||
+        (runtime->engine && fallback_applies(settings) &&
+         !may_use_image(arena, settings, BOUNDS_DEFAULT_IMAGE) &&
+         !may_use_image(arena, settings, SETTINGS_HOST_IMAGE)))
+        return false;
+    return (runtime->automatic || bounds_lists_backends(settings)) &&
+           (runtime->root == ROOT_IMAGE || !settings->image.value);
 }
 
 const struct runtime *const *runtime_candidates(struct arena *arena,
@@ -24,7 +40,7 @@ const struct runtime *const *runtime_candidates(struct arena *arena,
     static const struct runtime *const none[] = {NULL};
     VECTOR(const struct runtime *) found = {0};
     for (const struct runtime *const *each = runtime_list; *each; each++)
-        if (is_candidate(*each, settings))
+        if (is_candidate(arena, *each, settings))
             PUSH(arena, &found, *each);
     return found.items ? found.items : none;
 }
@@ -33,6 +49,11 @@ bool runtime_none_works(const struct settings *settings, struct error *error)
 {
     if (settings->backend.value)
         return error_set(error, "this build has no backend named %s", settings->backend.value);
+    if (bounds_lists_backends(settings))
+        return error_set(error,
+                         "no backend that require.backends in %s allows works for this run; "
+                         "`qodersbx doctor` says how to mend one",
+                         bounds_lists_backends(settings));
     if (settings->needs_host_programs)
         return error_set(error, "a program of this machine needs the native or the bwrap backend, "
                                 "and neither works; `qodersbx doctor` says how to mend them, or "
@@ -112,6 +133,8 @@ static struct plan_target target_of(struct arena *arena, const struct runtime *r
                                  .watchers_must_poll = runtime->watchers_must_poll};
     if (runtime->is_out_of_reach && runtime->is_out_of_reach(arena, settings))
         target.mounts_from_outside = false;
+    if (fallback_applies(settings) && !may_use_image(arena, settings, BOUNDS_DEFAULT_IMAGE))
+        falls_back = may_use_image(arena, settings, SETTINGS_HOST_IMAGE);
     if (runtime->root == ROOT_IMAGE)
         target.image = falls_back ? SETTINGS_HOST_IMAGE : image_wanted(arena, settings);
     if (text_equal(target.image, SETTINGS_HOST_IMAGE))
@@ -142,4 +165,19 @@ struct plan_target runtime_foresee(struct arena *arena, const struct runtime *ru
     if (store->close)
         store->close(store);
     return target_of(arena, runtime, settings, falls_back);
+}
+
+bool runtime_admit_plan(struct arena *arena, const struct plan *plan, struct error *error)
+{
+    const struct settings *settings = plan->settings;
+    if (!settings->managed.count)
+        return true;
+    if (!bounds_admit(arena, settings, plan, error))
+        return false;
+    if (!plan->target.image || settings->image.value)
+        return true;
+    struct setting fallback = {SETTINGS_HOST_IMAGE, "in place of the default image"};
+    return text_equal(plan->target.image, fallback.value)
+               ? bounds_admit_image(arena, settings, fallback, error)
+               : image_admit_build(arena, settings, error);
 }

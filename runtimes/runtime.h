@@ -94,6 +94,8 @@ const struct runtime *const *runtime_candidates(struct arena *arena,
 /* Probes, and refuses a backend that is absent, broken, or cannot enforce a limit that was set. */
 bool runtime_admit(struct arena *arena, const struct runtime *runtime,
                    const struct settings *settings, struct probe *probe, struct error *error);
+/* Holds a finished plan, with the image that it has come to, against the managed policy. */
+bool runtime_admit_plan(struct arena *arena, const struct plan *plan, struct error *error);
 /* The ENFORCES_ bits of the limits that are set. */
 unsigned runtime_limits_asked(const struct limits *limits);
 /* The option of the first limit that is asked for and not enforced, or NULL. */

@@ -15,6 +15,7 @@ pytest.register_assert_rewrite("support")
 
 from support import engines  # noqa: E402
 from support.box import BUILD, Box  # noqa: E402
+from support.policy import private_etc  # noqa: E402
 from support.servers import Servers  # noqa: E402
 
 
@@ -166,3 +167,9 @@ def servers(isolated):
     started = Servers()
     yield started
     started.close()
+
+
+@pytest.fixture
+def policy(box, isolated):
+    with private_etc(box.mkdir(box.root / "etc-changes")) as made:
+        yield made

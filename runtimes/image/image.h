@@ -29,3 +29,5 @@ bool image_is_current(struct image_store *store, const struct image *image);
 /* Builds the trusted project's recipe, else the default, unless that was done; never falls back. */
 bool image_build(struct image_store *store, struct arena *arena, const struct settings *settings,
                  struct error *error);
+/* Whether the managed policy allows what image_build() makes. */
+bool image_admit_build(struct arena *arena, const struct settings *settings, struct error *error);

@@ -24,22 +24,15 @@ struct lxc_container {
     struct lxd_clients others; /* who are asked before LXC */
 };
 
-static const char *name_of(const struct settings *settings)
-{
-    return settings->lxc_name      ? settings->lxc_name
-           : settings->image.value ? settings->image.value
-                                   : "qoder-sandbox";
-}
-
 /* None if the container is plainly LXC's. Every plan needs the answer, so this runs no program. */
 static struct lxd_clients find_others(struct arena *arena, const struct settings *settings)
 {
     const char *usual =
         geteuid() ? path_join(arena, settings->home, ".local/share/lxc") : "/var/lib/lxc";
     if (settings->lxc_path ||
-        access(arena_format(arena, "%s/%s/config", usual, name_of(settings)), F_OK) == 0)
+        access(arena_format(arena, "%s/%s/config", usual, settings_lxc_name(settings)), F_OK) == 0)
         return (struct lxd_clients){0};
-    return lxd_client_find_all(arena, settings, name_of(settings));
+    return lxd_client_find_all(arena, settings, settings_lxc_name(settings));
 }
 
 static bool is_out_of_reach(struct arena *arena, const struct settings *settings)
@@ -51,7 +44,7 @@ static void lxc_probe(struct arena *arena, const struct settings *settings, stru
 {
     struct lxc_container *container = arena_alloc(arena, sizeof *container);
     container->attach = process_find(arena, "lxc-attach", &settings->writable);
-    container->name = name_of(settings);
+    container->name = settings_lxc_name(settings);
     if (settings->lxc_path)
         strings_add(arena, &container->naming,
                     arena_format(arena, "--lxcpath=%s", settings->lxc_path));

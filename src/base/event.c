@@ -3,6 +3,7 @@
 #include "base/line.h"
 
 static struct event_sink current;
+static _Thread_local bool is_muted;
 
 struct event_sink event_listen(event_listener *listener, void *context)
 {
@@ -13,8 +14,13 @@ struct event_sink event_listen(event_listener *listener, void *context)
 
 void event_emit(const struct event *event)
 {
-    if (current.listener)
+    if (current.listener && !is_muted)
         current.listener(current.context, event);
+}
+
+void event_mute(bool is_on)
+{
+    is_muted = is_on;
 }
 
 void event_say(enum event_type type, const char *format, ...)

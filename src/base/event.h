@@ -52,6 +52,8 @@ struct event_sink {
  * the one before. */
 struct event_sink event_listen(event_listener *listener, void *context);
 void event_emit(const struct event *event);
+/* While it is set, this thread's events are dropped: for work that is only tried out. */
+void event_mute(bool is_on);
 
 void event_say(enum event_type type, const char *format, ...) PRINTF_LIKE(2, 3);
 #define event_notice(...) event_say(EVENT_NOTICE, __VA_ARGS__)

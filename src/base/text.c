@@ -238,3 +238,27 @@ const char *text_from_environment(const char *name)
     const char *value = getenv(name);
     return value && *value ? value : NULL;
 }
+
+bool text_unquote(struct arena *arena, const char *text, char star, struct strings *words)
+{
+    char *out = arena_alloc(arena, strlen(text) + 1);
+    while (*(text += strspn(text, " \t\r\n"))) {
+        const char *word = out;
+        char quote = 0;
+        for (; *text && (quote || !strchr(" \t\r\n", *text)); text++) {
+            if (quote ? *text == quote : *text == '\'' || *text == '"')
+                quote ^= *text;
+            else if (*text == '\\' && quote != '\'' && text[1])
+                *out++ = *++text;
+            else if (!quote && strchr(TEXT_SHELL_OPERATORS, *text))
+                return false;
+            else
+                *out++ = (char)(!quote && *text == '*' ? star : *text);
+        }
+        if (quote)
+            return false;
+        strings_add(arena, words, word);
+        out++;
+    }
+    return true;
+}

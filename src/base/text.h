@@ -50,6 +50,10 @@ size_t text_name_length(const char *text, const char *others);
 struct strings text_split(struct arena *arena, const char *text, const char *separators);
 /* One word for a POSIX shell; quoted only where it needs it. */
 const char *text_quote(struct arena *arena, const char *word);
+#define TEXT_SHELL_OPERATORS ";|&<>()"
+/* Adds the text's words, less their quotes, with `star` for each * that was not quoted. Nothing is
+ * expanded. Stops, with false, at an operator or a quote that is not closed. */
+bool text_unquote(struct arena *arena, const char *text, char star, struct strings *words);
 /* The length of the well-formed UTF-8 character at `bytes`, or 0. */
 size_t text_utf8_length(const char *bytes, size_t available);
 bool text_is_utf8(const char *text);

@@ -23,6 +23,7 @@ static struct judge_context make_context(struct arena *arena, const struct gate_
         .folder = for_host ? settings->folder : request->plan->folder,
         .home = settings->home,
         .environment = environment,
+        .keeps_calls = rule_match_has_rules(settings),
     };
     if (for_host)
         return context;
@@ -82,6 +83,28 @@ static bool pass_flags(const struct admission *gate, struct error *error)
         return true;
     return error_set(error, "%s is refused in an unattended run; leave one of the two out",
                      gate->request->escalate ? "--escalate" : "--yes");
+}
+
+static const char *tell_rule(struct admission *gate, const struct rule_match *match)
+{
+    return describe_redact(gate->arena, gate->settings,
+                           line_printable(gate->arena, rule_match_tell(gate->arena, match)));
+}
+
+static bool pass_rules(struct admission *gate, struct error *error)
+{
+    if (gate->action == ACTION_DENY)
+        return error_set(error, "refused: %s", tell_rule(gate, gate->rules.items));
+    EACH (match, &gate->rules)
+        if (match->rule.action != ACTION_ASK && (match->rule.with || match->rule.reason))
+            event_notice("%s", tell_rule(gate, match));
+    return true;
+}
+
+/* No rule lets a command out of the sandbox. */
+static bool is_spared(const struct admission *gate)
+{
+    return gate->action == ACTION_ALLOW && !gate->request->escalate;
 }
 
 static bool pass_denial(struct admission *gate, struct error *error)
@@ -191,7 +214,8 @@ static bool pass_checkpoint(struct admission *gate, struct error *error)
 
 static bool pass_review(struct admission *gate, struct error *error)
 {
-    if (!gate->settings->review.url || !(gate->dangerous || gate->request->escalate))
+    if (!gate->settings->review.url || !(gate->dangerous || gate->request->escalate) ||
+        is_spared(gate))
         return true;
     if (!model_review_ask(gate->arena, &gate->command, &gate->verdict, gate->exposure.gap,
                           &gate->opinion, error))
@@ -211,6 +235,10 @@ static const char *tell_opinion(struct admission *gate)
 /* Why a person must agree first; NULL if nobody need. */
 static const char *reason_to_ask(struct admission *gate)
 {
+    if (gate->action == ACTION_ASK)
+        return tell_rule(gate, gate->rules.items);
+    if (is_spared(gate))
+        return NULL;
     if (gate->opinion.verdict && !gate->opinion.safe)
         return tell_opinion(gate);
     /* No model's word lets a dangerous command onto the host. */
@@ -296,7 +324,10 @@ static bool pass_policy(struct admission *gate, struct error *error)
     if (gate->request->escalate)
         event_warning("running on the host, with no sandbox; %s", tell_opinion(gate));
     else if (gate->exposure.gap)
-        event_warning("%s; %s; %s", summary(gate), gate->exposure.gap, tell_opinion(gate));
+        event_warning("%s; %s; %s", summary(gate), gate->exposure.gap,
+                      is_spared(gate) ? "a rule allows it" : tell_opinion(gate));
+    else if (gate->dangerous && !gate->command.plan)
+        event_notice("%s; a rule allows it", summary(gate));
     else if (gate->dangerous && gate->exposure.at_risk.count)
         event_notice("%s; a checkpoint was taken, for qodersbx undo", summary(gate));
     else if (gate->dangerous)
@@ -323,9 +354,30 @@ void admission_judge(struct admission *gate, const struct plan *plan)
     gate->context = make_context(arena, &gate->command);
     judge_request(arena, &gate->command, &gate->context, &gate->verdict);
     gate->dangerous = gate->verdict.class == CLASS_DANGEROUS;
+    if (gate->context.keeps_calls) {
+        struct strings sole =
+            judge_sole_command(arena, SHELL_BASH, request->script, &request->words);
+        gate->rules = rule_match_find(arena, request->settings, &gate->verdict, &sole);
+        gate->action = gate->rules.count ? gate->rules.items->rule.action : ACTION_NONE;
+    }
     json_put_text(arena, gate->facts, "started", clock_rfc3339(arena, time(NULL)));
     json_put_text(arena, gate->facts, "workspace", request->settings->workspace.identity);
     describe_record(arena, gate->facts, &gate->command, &gate->verdict);
+}
+
+static bool note_refusal(struct admission *gate, const struct error *error)
+{
+    const char *reason = text_after(error->text, "refused: ");
+    json_put_text(gate->arena, gate->facts, "decision", "refused");
+    json_put_text(gate->arena, gate->facts, "reason",
+                  arena_copy(gate->arena, reason ? reason : error->text));
+    return false;
+}
+
+void admission_refuse(struct admission *gate, const struct error *error)
+{
+    admission_judge(gate, NULL);
+    note_refusal(gate, error);
 }
 
 bool admission_decide(struct admission *gate, struct error *error)
@@ -333,14 +385,9 @@ bool admission_decide(struct admission *gate, struct error *error)
     struct arena *arena = gate->arena;
     if (!pass_flags(gate, error) ||
         !lists_admit(arena, &gate->command, &gate->context, &gate->verdict, error) ||
-        !pass_denial(gate, error) || !pass_checkpoint(gate, error) || !pass_review(gate, error) ||
-        !pass_policy(gate, error)) {
-        const char *reason = text_after(error->text, "refused: ");
-        json_put_text(arena, gate->facts, "decision", "refused");
-        json_put_text(arena, gate->facts, "reason",
-                      arena_copy(arena, reason ? reason : error->text));
-        return false;
-    }
+        !pass_rules(gate, error) || !pass_denial(gate, error) || !pass_checkpoint(gate, error) ||
+        !pass_review(gate, error) || !pass_policy(gate, error))
+        return note_refusal(gate, error);
     json_put_text(arena, gate->facts, "decision",
                   gate_is_for_host(&gate->command) ? "host" : "sandboxed");
     gate->activity = activity_begin(arena, gate->settings->workspace.identity);

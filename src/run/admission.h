@@ -4,6 +4,7 @@
 #include "formats/json.h"
 #include "policy/gate/exposure.h"
 #include "policy/gate/model_review.h"
+#include "policy/gate/rule_match.h"
 #include "run/run.h"
 #include "workspace/activity.h"
 #include "workspace/checkpoint.h"
@@ -19,6 +20,8 @@ struct admission {
     struct judge_context context;
     struct verdict verdict;
     bool dangerous;
+    struct rule_matches rules;
+    enum rule_action action; /* the strictest of theirs */
     struct exposure exposure;
     struct strings targets; /* what the command deletes, overwrites or moves in the workspace */
     const char *saving;     /* the checkpoint's reason; NULL if none is due */
@@ -34,6 +37,8 @@ struct admission {
 void admission_judge(struct admission *gate, const struct plan *plan);
 /* Acts on the judgement. False refuses the command: it must not run. */
 bool admission_decide(struct admission *gate, struct error *error);
+/* For the record of a command that the managed policy refuses before it is judged. */
+void admission_refuse(struct admission *gate, const struct error *error);
 /* Both. After a fallback they are repeated only if the command expands in another environment. */
 bool admission_pass(struct admission *gate, const struct plan *plan, struct error *error);
 /* The command and what was decided, for an event. Empty before a judgement. */

@@ -1,9 +1,11 @@
 #include "run/run.h"
 
 #include "base/clock.h"
+#include "base/line.h"
 #include "base/path.h"
 #include "base/units.h"
 #include "policy/gate/describe.h"
+#include "policy/managed/bounds.h"
 #include "policy/plan/env_files.h"
 #include "policy/settings/project.h"
 #include "policy/settings/workspace.h"
@@ -21,6 +23,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct run {
     struct arena *arena;
@@ -57,20 +60,34 @@ static bool build_plan(struct arena *arena, const struct run_request *request,
 {
     target.is_warm = request->is_warm;
     return plan_build_from(arena, request->settings, &target, findings, plan, error) &&
+           runtime_admit_plan(arena, plan, error) &&
            (request->escalate || image_settle(arena, plan, error)) &&
            (!request->here || check_folder(arena, plan, error));
+}
+
+bool run_complete(struct arena *arena, struct run_request *request, struct error *error)
+{
+    const struct settings *shared = request->settings;
+    bool is_confined = shared->enabled && !request->escalate;
+    if (is_confined &&
+        !rule_match_widen(arena, &request->settings, request->script, &request->words, error))
+        return false;
+    /* No other command may get what a rule gives to this one. */
+    request->is_warm &= request->settings == shared;
+    return env_files_apply(arena, &request->settings, error) &&
+           bounds_admit(arena, request->settings, NULL, error) &&
+           (!request->escalate || bounds_admit_escalation(arena, request->settings, error));
 }
 
 bool run_plan(struct arena *arena, const struct run_request *request, struct plan *plan,
               struct error *error)
 {
     const struct runtime *runtime = runtime_guess(arena, request->settings, error);
-    struct run_request whole = *request;
-    if (!runtime || !env_files_apply(arena, &whole.settings, error))
+    if (!runtime)
         return false;
     struct plan_target target =
-        (request->escalate ? runtime_target : runtime_foresee)(arena, runtime, whole.settings);
-    return build_plan(arena, &whole, target, NULL, plan, error);
+        (request->escalate ? runtime_target : runtime_foresee)(arena, runtime, request->settings);
+    return build_plan(arena, request, target, NULL, plan, error);
 }
 
 static enum attempt try_once(struct run *run, const struct runtime *runtime, struct probe *probe,
@@ -263,8 +280,9 @@ const char *run_why_no_sandbox(struct arena *arena, const struct settings *setti
 
 static bool run_where_due(struct run *run, struct error *error)
 {
-    if (!env_files_apply(run->arena, &run->settings, error))
+    if (!run_complete(run->arena, &run->request, error))
         return false;
+    run->settings = run->request.settings;
     const char *reason = run_why_no_sandbox(run->arena, run->settings);
     if (!reason && !run->request.escalate)
         github_login_apply(run->arena, &run->settings);
@@ -328,6 +346,20 @@ static void tell_of_end(struct run *run, const struct run_result *result)
     event_emit(&(struct event){.type = EVENT_END, .facts = facts});
 }
 
+/* A line ends with its remedy, and none proposes what the managed policy would refuse. `note`
+ * is what has been added to it since. */
+static void check_remedy(struct run *run, struct event *event, const char *note)
+{
+    const char *breach = bounds_forbid(run->arena, run->settings, event->remedy);
+    if (!breach)
+        return;
+    const char *remedy = strstr(event->text, event->remedy) ?: note;
+    const char *end = memrchr(event->text, ';', (size_t)(remedy - event->text)) ?: remedy;
+    event->text = arena_format(run->arena, "%.*s; %s%s", (int)(end - event->text), event->text,
+                               line_printable(run->arena, breach), note);
+    event->remedy = NULL;
+}
+
 static void pass_event_on(void *context, const struct event *emitted)
 {
     struct run *run = context;
@@ -340,6 +372,7 @@ static void pass_event_on(void *context, const struct event *emitted)
     if (event.type == EVENT_WITHHELD) {
         if (!tally_admit(run->arena, &run->withheld.tally, &event))
             return;
+        check_remedy(run, &event, event.text + strlen(emitted->text));
         event.text = describe_redact(run->arena, run->settings, event.text);
     }
     event.call = request->id;
@@ -364,9 +397,11 @@ struct run_result run_command(struct arena *arena, const struct run_request *req
                       .admission = {.arena = arena, .request = &run.request}};
     struct event_sink outer = event_listen(pass_event_on, &run);
     char **environment = environ; /* a run on the host works on a copy */
-    struct error error;
+    struct error error = {0};
     struct run_result result =
         run_where_due(&run, &error) ? result_of_command(&run) : result_of_failure(&run, &error);
+    if (result.has_failed && error.code == BOUNDS_REFUSAL)
+        admission_refuse(&run.admission, &error);
     admission_finish(&run.admission);
     tell_of_end(&run, &result);
     environ = environment;

@@ -41,6 +41,9 @@ const char *run_new_id(struct arena *arena);
 struct run_result run_command(struct arena *arena, const struct run_request *request);
 /* The line that says why these settings start no sandbox, or NULL. */
 const char *run_why_no_sandbox(struct arena *arena, const struct settings *settings);
-/* The plan that the run is likely to get. Starts nothing. */
+/* Adds to the request's settings what its command's rules and its files of variables give, and
+ * holds them against the managed policy. run_command() does that itself. */
+bool run_complete(struct arena *arena, struct run_request *request, struct error *error);
+/* The plan that a completed request is likely to get. Starts nothing. */
 bool run_plan(struct arena *arena, const struct run_request *request, struct plan *plan,
               struct error *error);

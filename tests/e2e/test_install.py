@@ -18,6 +18,7 @@ FILES = {
     "share/qodersbx/apparmor/qodersbx",
     "share/qodersbx/seccomp.json",
     "share/qodersbx/settings.example.json",
+    "share/qodersbx/policy.schema.json",
     "share/qodersbx/settings.schema.json",
 }
 MAIN_JOB = "run --backend native -c 'echo made >file; cat ../secret || echo stopped'"

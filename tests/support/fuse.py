@@ -22,7 +22,7 @@ def _call(name, *arguments):
 
 
 @contextlib.contextmanager
-def _own_namespace():
+def own_namespace():
     folder = os.getcwd()
     with open("/proc/thread-self/ns/mnt") as first:
         _call("unshare", CLONE_NEWNS)
@@ -43,7 +43,7 @@ def mounted(folder, kind):
     wait, until the block is left.
     """
     owner, target = os.stat(folder), os.fsencode(folder)
-    with _own_namespace():
+    with own_namespace():
         with open("/dev/fuse", "r+b", buffering=0) as device:
             options = f"fd={device.fileno()},rootmode=40000,allow_other,"
             options += f"user_id={owner.st_uid},group_id={owner.st_gid}"

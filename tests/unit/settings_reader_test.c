@@ -93,6 +93,10 @@ TEST(settings_schema_file_is_current)
     json_write(schema_build(arena), JSON_INDENTED, &schema);
     if (!text_equal(buffer_text(&schema), source_file(arena, "config/settings.schema.json")))
         check_fail(__FILE__, __LINE__, "run: qodersbx --schema >config/settings.schema.json");
+    buffer_truncate(&schema, 0);
+    json_write(schema_build_policy(arena), JSON_INDENTED, &schema);
+    if (!text_equal(buffer_text(&schema), source_file(arena, "config/policy.schema.json")))
+        check_fail(__FILE__, __LINE__, "run: qodersbx policy --schema >config/policy.schema.json");
 }
 
 /* So that a new key needs trust until someone decides otherwise, here too. */
@@ -105,7 +109,7 @@ TEST(settings_that_need_no_trust_are_these)
     CHECK_TEXT(strings_join(arena, &names, " "),
                "sandbox.enabled backend sandbox.image denyPaths vcs network.mode "
                "network.denyDomains limits.memory limits.cpus limits.pids limits.timeout "
-               "commands.dangerous commands.allow commands.deny");
+               "commands.dangerous commands.allow commands.deny commands.rules");
 }
 
 TEST(settings_untrusted_limits_only_go_down)

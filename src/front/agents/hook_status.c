@@ -172,6 +172,7 @@ struct hook_status hook_status_find(struct arena *arena, const struct hook_proto
     protocol->check_hooks(&check);
 
     const struct hook_entry *ours = hook_check_find_ours(&check);
+    check.status.is_managed = ours && path_within(ours->path, "/etc");
     if (ours)
         check_ours(&check, ours);
     else if (!check.user.root && error.code != ENOENT)

@@ -6,6 +6,7 @@
 #include "base/process.h"
 #include "base/state.h"
 #include "front/agents/self.h"
+#include "policy/managed/managed.h"
 #include "policy/settings/snapshot.h"
 
 #include <fcntl.h>
@@ -114,6 +115,10 @@ bool shells_load(struct arena *arena, const char *folder, struct settings *setti
     char current[PATH_MAX];
     settings->folder =
         getcwd(current, sizeof current) ? arena_copy(arena, current) : settings->workspace.identity;
+    /* The policy holds as it is now, and not as it was at the agent's start. */
+    if (!managed_load(arena, settings, error))
+        return false;
+    managed_add_denials(arena, settings);
     return true;
 }
 

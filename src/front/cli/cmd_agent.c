@@ -1,11 +1,13 @@
 #include "base/path.h"
 #include "base/process.h"
-#include "front/agents/hook_protocol.h"
+#include "front/agents/hook_status.h"
 #include "front/agents/shells.h"
 #include "front/cli/cmd_plan.h"
 #include "front/cli/launch.h"
 #include "front/cli/say.h"
 #include "front/cli/subcommand.h"
+#include "policy/managed/bounds.h"
+#include "policy/managed/managed.h"
 #include "policy/settings/preset.h"
 #include "run/run.h"
 #include "run/sandbox/host.h"
@@ -80,7 +82,7 @@ static void show_installation(struct agent *agent)
     const char *packages = strstr(real, "/node_modules/");
     if (path_within_any(real, &settings->writable))
         return;
-    const char *origin = "the agent's installation";
+    const char *origin = BOUNDS_AGENT_ORIGIN;
     if (packages)
         PUSH(arena, &settings->read_paths,
              (struct setting){
@@ -97,6 +99,32 @@ static bool uses_host_programs(struct agent *agent)
     return first && runtime_foresee(agent->arena, first, settings).root == ROOT_HOST;
 }
 
+/* Inside, an agent's commands meet the gate only through a hook in its managed settings, since
+ * its user's settings are not there, and it can rewrite the ones that are. */
+static bool check_required_rules(struct agent *agent, bool is_hosts, struct error *error)
+{
+    const struct settings *settings = &agent->invocation.settings;
+    const char *file = managed_requires_rules(&settings->managed);
+    if (!file)
+        return true;
+    bool is_inside = !run_why_no_sandbox(agent->arena, settings);
+    const struct hook_protocol *protocol =
+        hook_protocol_find(agent->arena, agent->preset.name, error);
+    const char *cause = protocol ? "a container shows no hook" : "it has no hook";
+    if (protocol && is_hosts) {
+        struct hook_status status = hook_status_find(agent->arena, protocol, settings);
+        cause = status.is_managed || !is_inside
+                    ? status.reasons.count ? status.reasons.items[0] : NULL
+                    : "its managed settings have no hook, and your own are not seen in the sandbox";
+    }
+    return !cause ||
+           error_set(error,
+                     "refused: require.rules in %s would not hold for the commands of %s: %s; "
+                     "qodersbx-policy(7) shows how an administrator requires the hook, or set "
+                     "security.toolSandboxing to confine each command",
+                     file, agent->name, cause);
+}
+
 static int confine_whole(struct agent *agent)
 {
     struct settings *settings = &agent->invocation.settings;
@@ -106,6 +134,10 @@ static int confine_whole(struct agent *agent)
         agent->path = process_find(agent->arena, agent->name, &(struct strings){0});
     if (is_hosts && !agent->path)
         return refuse_missing(agent);
+    struct error error;
+    if (!check_required_rules(agent, is_hosts, &error))
+        return say_error(&error);
+    settings->asked = NULL; /* a rule's "with" is for one command, and an agent runs many */
     if (is_hosts)
         show_installation(agent);
     settings->needs_host_programs = is_hosts && !settings->image.value;
@@ -165,6 +197,9 @@ static bool run_with_shells(struct agent *agent, struct outcome *outcome, struct
 
 static int confine_tools(struct agent *agent)
 {
+    struct error error;
+    if (!bounds_admit_host_agent(agent->arena, &agent->invocation.settings, &error))
+        return say_error(&error);
     if (agent->preset.ignores_shell) {
         event_warning("%s takes its shell from neither SHELL nor PATH, so security.toolSandboxing "
                       "would confine nothing; confine it whole, with --settings "
@@ -184,7 +219,6 @@ static int confine_tools(struct agent *agent)
         return launch_command(agent->arena, &agent->invocation, LAUNCH_WARM, NULL);
     }
     struct outcome outcome = {0};
-    struct error error;
     return run_with_shells(agent, &outcome, &error) ? (int)outcome.status : say_error(&error);
 }
 
@@ -205,6 +239,8 @@ static int run(struct arena *arena, char **arguments)
         return settings->tool_sandboxing ? confine_tools(&agent) : confine_whole(&agent);
     if (!agent.path)
         return refuse_missing(&agent);
+    if (!bounds_admit(arena, settings, NULL, &error) || !check_required_rules(&agent, true, &error))
+        return say_error(&error);
     set_command(&agent, agent.path, &(struct strings){0});
     return launch_command(arena, &agent.invocation, LAUNCH_FRESH, "agent");
 }

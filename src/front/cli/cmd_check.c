@@ -6,7 +6,7 @@
 #include "front/cli/options.h"
 #include "front/cli/say.h"
 #include "front/cli/subcommand.h"
-#include "policy/checker/judge.h"
+#include "policy/gate/rule_match.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -28,6 +28,8 @@ struct checker {
     struct strings environment;
     struct strings secrets; /* the values of variables, which expansion would bring to light */
     enum shell_kind shell;
+    const struct settings *settings;
+    struct rule_matches rules; /* of the command that was judged last */
 };
 
 static bool choose_shell(const char *name, enum shell_kind *shell, struct error *error)
@@ -84,7 +86,24 @@ static struct json *as_json(struct arena *arena, const struct checker *checker,
         json_put_text(arena, item, "message", masked(arena, checker, finding->message));
         put_list(arena, checker, item, "targets", &finding->targets);
     }
+    struct json *rules = checker->context.keeps_calls ? json_put_array(arena, root, "rules") : NULL;
+    EACH (match, &checker->rules) {
+        struct json *item = json_put(rules, NULL, command_rule_json(arena, match->item));
+        json_put_text(arena, item, "command",
+                      match->command ? masked(arena, checker, match->command) : NULL);
+        json_put_bool(arena, item, "certain", match->is_certain);
+    }
     return root;
+}
+
+/* Of `script`, or if that is NULL of `words`. */
+static void find_rules(struct arena *arena, struct checker *checker, const char *script,
+                       const struct strings *words, const struct verdict *verdict)
+{
+    if (!checker->context.keeps_calls)
+        return;
+    struct strings sole = judge_sole_command(arena, checker->shell, script, words);
+    checker->rules = rule_match_find(arena, checker->settings, verdict, &sole);
 }
 
 static void print_text(struct arena *arena, const struct checker *checker,
@@ -102,6 +121,9 @@ static void print_text(struct arena *arena, const struct checker *checker,
     EACH (finding, &verdict->findings)
         printf("  %s [%s]\n", line_printable(arena, masked(arena, checker, finding->message)),
                finding->rule);
+    EACH (match, &checker->rules)
+        printf("rule: %s\n",
+               line_printable(arena, masked(arena, checker, rule_match_tell(arena, match))));
 }
 
 /* A line's own variables come first, so that they win. */
@@ -169,6 +191,8 @@ static void answer(const struct checker *shared, const struct buffer *line, stru
                               .class = CLASS_UNKNOWN,
                               .message =
                                   arena_format(&arena, "the line cannot be used: %s", error.text)});
+    if (command && strlen(command->text) == command->length)
+        find_rules(&arena, &checker, command->text, NULL, &verdict);
     json_write(as_json(&arena, &checker, &verdict), JSON_ONE_LINE, out);
 }
 
@@ -204,7 +228,7 @@ static bool run_batch(struct arena *arena, const struct checker *checker, struct
     return true;
 }
 
-static void judge_one(struct arena *arena, const struct checker *checker,
+static void judge_one(struct arena *arena, struct checker *checker,
                       const struct invocation *invocation, struct verdict *verdict)
 {
     const char *script = invocation->script;
@@ -215,6 +239,7 @@ static void judge_one(struct arena *arena, const struct checker *checker,
         judge_script(arena, &checker->context, checker->shell, script, strlen(script), verdict);
     else
         judge_words(arena, &checker->context, &invocation->words, verdict);
+    find_rules(arena, checker, script, &invocation->words, verdict);
 }
 
 static int run(struct arena *arena, char **arguments)
@@ -230,18 +255,20 @@ static int run(struct arena *arena, char **arguments)
     struct checker checker = {0};
     struct verdict verdict;
     struct error error;
-    if (!options_read_as(arena, arguments, own, OPTIONS_ANY_FOLDER | OPTIONS_FOLDERS_ONLY,
-                         &invocation, &error) ||
+    if (!options_read_as(arena, arguments, own, OPTIONS_ANY_FOLDER, &invocation, &error) ||
         !choose_shell(shell, &checker.shell, &error) ||
         (batch + !!invocation.script + !!invocation.words.count != 1 &&
          !error_set(&error, "check takes one of -c SCRIPT, -- COMMAND... and --batch")))
         return say_error(&error);
     for (char **pair = environ; *pair; pair++)
         add_variable(arena, &checker, *pair);
-    checker.context = (struct judge_context){.workspace = invocation.settings.workspace.identity,
-                                             .folder = invocation.settings.folder,
-                                             .home = invocation.settings.home,
-                                             .environment = &checker.environment};
+    checker.context =
+        (struct judge_context){.workspace = invocation.settings.workspace.identity,
+                               .folder = invocation.settings.folder,
+                               .home = invocation.settings.home,
+                               .environment = &checker.environment,
+                               .keeps_calls = rule_match_has_rules(&invocation.settings)};
+    checker.settings = &invocation.settings;
     if (batch)
         return run_batch(arena, &checker, &error) ? 0 : say_error(&error);
     judge_one(arena, &checker, &invocation, &verdict);

@@ -1,9 +1,12 @@
 #include "base/process.h"
 #include "front/agents/hook_status.h"
+#include "front/cli/cmd_plan.h"
+#include "front/cli/cmd_policy.h"
 #include "front/cli/options.h"
 #include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 #include "front/doctor/doctor.h"
+#include "policy/managed/bounds.h"
 
 #include <stdio.h>
 
@@ -54,14 +57,19 @@ static void print_proofs(struct arena *arena, const struct json *report, bool in
 }
 
 static void print_table(struct arena *arena, const struct settings *settings,
-                        const struct json *reports, const char *chosen)
+                        const struct json *reports, const char *chosen, const char *refusal)
 {
     JSON_EACH (report, reports)
         print_backend(arena, report);
     JSON_EACH (report, reports)
         print_proofs(arena, report, text_equal(json_get_text(report, "name"), chosen));
     struct error error;
-    if (chosen) {
+    if (settings->managed.count)
+        putchar('\n');
+    cmd_policy_print(arena, settings, false);
+    if (refusal) {
+        printf("\nA run here is %s.\n", line_printable(arena, refusal));
+    } else if (chosen) {
         printf("\nA run here uses %s.\n", settings->enabled ? chosen : "no sandbox");
     } else if (settings->backend.value) {
         printf("\nA run here fails: it must use %s (%s).\n", settings->backend.value,
@@ -144,20 +152,26 @@ static int run(struct arena *arena, char **arguments)
                        settings, verify, &error);
     if (!reports)
         return say_error(&error);
-    const char *chosen = find_chosen(arena, settings, reports);
+    struct plan plan;
+    bool is_refused = settings->managed.count && !cmd_plan_build(arena, settings, &plan, &error) &&
+                      error.code == BOUNDS_REFUSAL;
+    const char *refusal = is_refused ? arena_copy(arena, error.text) : NULL;
+    const char *chosen = refusal ? NULL : find_chosen(arena, settings, reports);
     struct json *hooks = examine_hooks(arena, settings);
     if (as_json) {
         struct json *document = json_new(arena, JSON_OBJECT);
         json_put(document, "backends", reports);
         json_put_text(arena, document, "chosen", settings->enabled ? chosen : NULL);
         json_put(document, "hooks", hooks);
+        json_put(document, "policy", cmd_policy_json(arena, settings));
+        json_put_text(arena, document, "refusal", refusal);
         subcommand_print_json(document, JSON_INDENTED);
     } else {
-        print_table(arena, settings, reports, chosen);
+        print_table(arena, settings, reports, chosen, refusal);
         JSON_EACH (hook, hooks)
             print_hook(arena, hook);
     }
-    if (!settings->enabled)
+    if (!settings->enabled && !refusal)
         event_warning("the sandbox is off (%s): commands run on the host, where nothing holds",
                       settings->enabled_origin);
     bool is_well = chosen && (settings->enabled || !verify);

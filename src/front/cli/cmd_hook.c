@@ -64,7 +64,7 @@ static bool install(struct arena *arena, const struct hook_protocol *protocol,
         return false;
     event_warning("the hook confines shell commands only; the agent's own file, web and MCP "
                   "tools stay on the host. Its permission rules now see the rewritten command, "
-                  "so repeat what it must never run in qodersbx.commands.deny");
+                  "so repeat what it must never run in qodersbx.commands.rules");
     if (protocol->advice)
         event_warning("%s", protocol->advice);
     struct hook_status status = hook_status_find(arena, protocol, settings);

@@ -74,7 +74,7 @@ static bool build(struct image_job *job, struct error *error)
 {
     const struct settings *settings = &job->invocation.settings;
     const char *tag = image_own(job->arena, settings, error);
-    if (!tag)
+    if (!tag || !image_admit_build(job->arena, settings, error))
         return false;
     if (job->invocation.dry_run) {
         printf("would build %s on %s\n", tag, job->backend);

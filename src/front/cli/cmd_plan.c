@@ -3,26 +3,25 @@
 #include "base/path.h"
 #include "base/units.h"
 #include "formats/json.h"
+#include "front/cli/cmd_policy.h"
 #include "front/cli/options.h"
 #include "front/cli/say.h"
 #include "front/cli/subcommand.h"
-#include "policy/plan/env_files.h"
+#include "policy/gate/rule_match.h"
+#include "policy/managed/bounds.h"
+#include "run/run.h"
 #include "runtimes/image/image.h"
-#include "runtimes/runtime.h"
 
 #include <stdio.h>
 #include <string.h>
 
-enum { WIDEST_PATH_COLUMN = 44 };
+enum { WIDEST_PATH_COLUMN = 44, MOST_RULES_SHOWN = 20 };
 
 bool cmd_plan_build(struct arena *arena, const struct settings *settings, struct plan *plan,
                     struct error *error)
 {
-    const struct runtime *runtime = runtime_guess(arena, settings, error);
-    if (!runtime || !env_files_apply(arena, &settings, error))
-        return false;
-    struct plan_target target = runtime_foresee(arena, runtime, settings);
-    return plan_build(arena, settings, &target, plan, error);
+    struct run_request request = {.settings = settings};
+    return run_complete(arena, &request, error) && run_plan(arena, &request, plan, error);
 }
 
 static struct strings passed_names(struct arena *arena, const struct plan *plan)
@@ -119,6 +118,28 @@ static void print_mounts(struct arena *arena, const struct plan *plan)
     putchar('\n');
 }
 
+static struct strings shown_rules(struct arena *arena, const struct settings *settings)
+{
+    struct setting_list rules = rule_match_all_rules(arena, settings);
+    struct strings lines = {0};
+    for (size_t i = 0; i < SMALLER(rules.count, (size_t)MOST_RULES_SHOWN); i++)
+        strings_add(arena, &lines, command_rule_show(arena, &rules.items[i]));
+    if (rules.count > MOST_RULES_SHOWN)
+        strings_add(arena, &lines, arena_format(arena, "and %zu more", rules.count - lines.count));
+    return lines;
+}
+
+static void print_prompt(struct arena *arena, const struct plan *plan)
+{
+    struct strings rules = shown_rules(arena, plan->settings);
+    fputs(plan_prompt(arena, plan), stdout);
+    if (rules.count)
+        puts("These rules apply to commands. \"allow\" and \"with\" need the command alone on its "
+             "line.");
+    EACH (rule, &rules)
+        printf("- %s\n", line_printable(arena, *rule));
+}
+
 static void say_warnings(const struct plan *plan)
 {
     EACH (warning, &plan->warnings)
@@ -146,6 +167,38 @@ void cmd_plan_print(struct arena *arena, const struct plan *plan)
                NULL);
     print_list(arena, "removed", plan->removed);
     print_list(arena, "passed fds", values_of(arena, &settings->pass_fds));
+    struct strings rules = shown_rules(arena, settings);
+    EACH (rule, &rules)
+        print_line(arena, "rule", *rule, NULL);
+    cmd_policy_print(arena, settings, false);
+}
+
+static struct json *ports_json(struct arena *arena, const struct port_pairs *ports)
+{
+    struct json *list = json_new(arena, JSON_ARRAY);
+    EACH (port, ports) {
+        struct json *item = json_put_object(arena, list, NULL);
+        json_put_integer(arena, item, "host", port->host);
+        json_put_integer(arena, item, "inside", port->inside);
+    }
+    return list;
+}
+
+static void put_network_and_limits(struct arena *arena, struct json *root,
+                                   const struct settings *settings)
+{
+    struct strings allowed = values_of(arena, &settings->network.allow_domains);
+    struct strings denied = values_of(arena, &settings->network.deny_domains);
+    json_put_text(arena, root, "network", settings_network_name(settings->network.mode));
+    json_put(root, "allowDomains", json_new_strings(arena, &allowed));
+    json_put(root, "denyDomains", json_new_strings(arena, &denied));
+    json_put(root, "hostPorts", ports_json(arena, &settings->network.host_ports));
+    json_put(root, "publish", ports_json(arena, &settings->network.published));
+    struct json *limits = json_put_object(arena, root, "limits"); /* zero is none */
+    json_put_integer(arena, limits, "memoryBytes", (int64_t)settings->limits.memory_bytes);
+    json_put_integer(arena, limits, "milliCpus", settings->limits.milli_cpus);
+    json_put_integer(arena, limits, "pids", settings->limits.pids);
+    json_put_integer(arena, limits, "timeoutMs", (int64_t)settings->limits.timeout_ms);
 }
 
 static void print_json(struct arena *arena, const struct plan *plan)
@@ -156,7 +209,7 @@ static void print_json(struct arena *arena, const struct plan *plan)
     json_put_text(arena, root, "backend", plan->target.backend);
     json_put_text(arena, root, "image", plan->target.image);
     json_put_text(arena, root, "workspace", settings->workspace.identity);
-    json_put_text(arena, root, "network", settings_network_name(settings->network.mode));
+    put_network_and_limits(arena, root, settings);
     json_put_bool(arena, root, "watchersMustPoll", plan->target.watchers_must_poll);
     struct json *mounts = json_put_array(arena, root, "mounts");
     EACH (mount, &plan->mounts) {
@@ -171,6 +224,11 @@ static void print_json(struct arena *arena, const struct plan *plan)
     struct json *environment = json_put_object(arena, root, "env");
     json_put(environment, "passed", json_new_strings(arena, &passed));
     json_put(environment, "removed", json_new_strings(arena, &plan->removed));
+    struct json *rules = json_put_array(arena, root, "rules");
+    struct setting_list all = rule_match_all_rules(arena, settings);
+    EACH (rule, &all)
+        json_put(rules, NULL, command_rule_json(arena, rule));
+    json_put(root, "policy", cmd_policy_json(arena, settings));
     subcommand_print_json(root, JSON_INDENTED);
 }
 
@@ -189,6 +247,7 @@ static int run(struct arena *arena, char **arguments)
         ready = error_set(&error, "plan takes no command; for that, use `qodersbx run --dry-run`");
     if (ready && as_json && as_prompt)
         ready = error_set(&error, "--json and --prompt do not go together");
+    ready = ready && bounds_admit(arena, settings, NULL, &error);
     if (ready && !settings->enabled && !as_json) {
         printf("The sandbox is off (%s): commands run on the host, with no limits.\n",
                line_printable(arena, settings->enabled_origin));
@@ -202,7 +261,7 @@ static int run(struct arena *arena, char **arguments)
     if (as_json)
         print_json(arena, &plan);
     else if (as_prompt)
-        fputs(plan_prompt(arena, &plan), stdout);
+        print_prompt(arena, &plan);
     else
         cmd_plan_print(arena, &plan);
     return 0;

@@ -2,6 +2,7 @@
 #include "front/cli/options.h"
 #include "front/cli/say.h"
 #include "front/cli/subcommand.h"
+#include "policy/settings/command_rule.h"
 #include "policy/settings/trust.h"
 
 #include <stdio.h>
@@ -12,6 +13,8 @@ static void show_entry(struct arena *arena, enum key_type type, const char *name
     const char *real = type == TYPE_PATH ? path_resolve(arena, text) : text;
     if (type == TYPE_ASSIGNMENT) /* the value may be a secret */
         text = arena_format(arena, "%.*s=...", (int)strcspn(text, "="), text);
+    else if (type == TYPE_RULE)
+        text = command_rule_show(arena, &(struct setting){text, NULL});
     else if (!text_equal(real, text))
         text = arena_format(arena, "%s -> %s", text, real);
     printf("  %-34s %s\n", name, line_printable(arena, text));

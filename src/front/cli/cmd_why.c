@@ -4,6 +4,7 @@
 #include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 #include "network/domain_rules.h"
+#include "policy/managed/bounds.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -97,7 +98,7 @@ static bool why_host(struct arena *arena, const struct plan *plan, const struct 
                                    is_open ? NULL : remedy};
     if (is_loopback(domain)) {
         *answer = why_loopback(arena, plan, domain->port);
-    } else if (network->mode == NETWORK_PROXIED) {
+    } else if (!is_open) {
         struct domain_rules rules;
         if (!domain_rules_build(arena, network, &rules, error))
             return false;
@@ -107,7 +108,8 @@ static bool why_host(struct arena *arena, const struct plan *plan, const struct 
                 domain_rules_check_address(&rules, &domain->address, domain->port, false);
             ruling = second.kind == RULING_ALLOWED ? ruling : second;
         }
-        *answer = why_ruled(arena, ruling, remedy);
+        if (network->mode == NETWORK_PROXIED || ruling.kind == RULING_DENIED)
+            *answer = why_ruled(arena, ruling, remedy);
     }
     return true;
 }
@@ -151,12 +153,16 @@ static int run(struct arena *arena, char **arguments)
     bool ready = options_read_as(arena, arguments, NULL, OPTIONS_AMONG_WORDS, &invocation, &error);
     if (ready && (invocation.words.count != 1 || !*invocation.words.items[0]))
         ready = error_set(&error, "why takes one path, host or variable: qodersbx why ~/.ssh");
+    ready = ready && bounds_admit(arena, &invocation.settings, NULL, &error);
     if (!ready || !find_answer(arena, &invocation.settings, invocation.words.items[0], &title,
                                &answer, &error))
         return say_error(&error);
     printf("%s: %s\n", line_printable(arena, title), answer.verdict);
     printf("  rule:   %s\n", line_printable(arena, answer.reason));
-    if (answer.remedy)
+    const char *breach = bounds_forbid(arena, &invocation.settings, answer.remedy);
+    if (breach)
+        printf("  policy: %s\n", line_printable(arena, breach));
+    else if (answer.remedy)
         printf("  change: %s\n", line_printable(arena, answer.remedy));
     return answer.allowed ? 0 : 1;
 }

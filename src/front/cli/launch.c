@@ -69,15 +69,17 @@ bool launch_share_events(struct arena *arena, struct settings *settings, struct 
     return event_file_share(arena, &file, settings, error);
 }
 
-static int print_dry_run(struct arena *arena, const struct run_request *request)
+static int print_dry_run(struct arena *arena, struct run_request *request)
 {
+    struct error error;
+    if (!run_complete(arena, request, &error))
+        return say_error(&error);
     const char *line = line_printable(
         arena, request->script ? request->script : strings_quote(arena, &request->words));
     const char *reason = run_why_no_sandbox(arena, request->settings);
     if (!reason && request->escalate)
         reason = "--escalate: the command runs on the host, once that is confirmed";
     struct plan plan;
-    struct error error;
     if (!reason && !run_plan(arena, request, &plan, &error))
         return say_error(&error);
     printf("would run: %s\n", *line ? line : "a shell");

@@ -32,7 +32,7 @@ static void give_up(struct judge *judge, const char *rule, const char *reason)
 {
     report_problem(judge, rule, "%s", reason);
     strings_add(judge->arena, &judge->verdict->lines, "$(...)");
-    judge->verdict->destroys_workspace_files = true;
+    judge->verdict->destroys_workspace_files = judge->verdict->is_cut_short = true;
 }
 
 bool judge_spend(struct judge *judge, size_t work)

@@ -34,6 +34,9 @@ struct verdict {
      * holds its assignments and the files it is redirected to as well, `bare_lines` its words. */
     struct strings lines;
     struct strings bare_lines;
+    /* The words of each, as values, if the context asks for them. The first is the base name. */
+    VECTOR(struct strings) calls;
+    bool is_cut_short;               /* so more may run than is listed */
     VECTOR(struct finding) findings; /* the dangerous ones first */
 };
 
@@ -49,6 +52,7 @@ struct judge_context {
     const char *home;                  /* the user's real one, whatever HOME says */
     const struct strings *environment; /* NAME=VALUE; the first of a name wins, others are unset */
     VECTOR(struct judge_alias) aliases;
+    bool keeps_calls;
     /* If given, the disk seems to lack each path for which it is false. */
     bool (*is_visible)(const void *viewer, const char *path);
     const void *viewer;
@@ -59,4 +63,8 @@ void judge_script(struct arena *arena, const struct judge_context *context, enum
 /* An argument vector, as execvp() would get it. */
 void judge_words(struct arena *arena, const struct judge_context *context,
                  const struct strings *words, struct verdict *verdict);
+/* The words, if the script, or else `words`, is one command and nothing more: no expansion, no
+ * variable before it, no path before the program, and no file after it. Otherwise none. */
+struct strings judge_sole_command(struct arena *arena, enum shell_kind shell, const char *script,
+                                  const struct strings *words);
 const char *judge_class_name(enum command_class class);

@@ -154,6 +154,14 @@ static bool handles_download(struct judge *judge, const struct call *call)
     return judge->input && strchr(judge->input, *MARK_DOWNLOAD);
 }
 
+static void keep_call(struct judge *judge, const struct call *call)
+{
+    struct strings words = {0};
+    for (size_t i = 0; i < call->count; i++)
+        strings_add(judge->arena, &words, i ? call->words[i] : call->name);
+    PUSH(judge->arena, &judge->verdict->calls, words);
+}
+
 static void dispatch(struct judge *judge, struct call *call, bool in_shell)
 {
     const char *program = judge->program;
@@ -161,6 +169,8 @@ static void dispatch(struct judge *judge, struct call *call, bool in_shell)
     if (!judge_spend(judge, 32 + (judge->input ? strlen(judge->input) / 2 : 0)))
         return;
     judge->program = call->name = program_name(judge, call->words[0]);
+    if (judge->context->keeps_calls)
+        keep_call(judge, call);
     judge->printed = false;
     judge->group = NULL;
     identify(judge, call, in_shell);

@@ -54,6 +54,7 @@ struct plan_notes {
     VECTOR(struct withheld_variable) withheld;
     struct strings step_files; /* the variables that name a stand-in */
     struct user_setup *setup;
+    struct strings repositories; /* the git folders that are guarded */
     /* For plan_review(). */
     struct scan *scan;
     VECTOR(struct git_redirect) redirects;
@@ -77,7 +78,6 @@ struct draft {
     struct strings toolchain_variables; /* NAME=VALUE */
     struct strings configs;             /* files to be shown without their credentials */
     struct strings pinned;              /* folders inside that must stay where they are */
-    struct strings git_folders;         /* those that are guarded */
     struct strings unreachable;         /* paths to guard that lie behind a closed folder */
     struct strings uneditable;          /* what a rule of the user's makes read-only */
     struct git_user *git_user;          /* the user's git settings */

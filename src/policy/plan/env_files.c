@@ -66,7 +66,7 @@ static bool add_file(struct arena *arena, struct settings *settings, const char 
         return false;
     if (!dotenv_parse(&scratch, buffer_text(&content), content.length, &file, error))
         return error_wrap(error, "%s", path);
-    const char *origin = arena_format(arena, "--env-file %s", path);
+    const char *origin = arena_format(arena, ENV_FILES_ORIGIN "%s", path);
     bool has_warned = false;
     EACH (name, colon ? &chosen : &file.names) {
         const char *value = map_get(&file.values, *name);

@@ -6,3 +6,5 @@
 
 /* Points `*settings` to a copy whose `set_env` has them, below all that it had. */
 bool env_files_apply(struct arena *arena, const struct settings **settings, struct error *error);
+/* With the file's path after it, the origin of each such variable. */
+#define ENV_FILES_ORIGIN "--env-file "

@@ -6,6 +6,7 @@
 #include "formats/scrub.h"
 #include "formats/secret.h"
 #include "formats/table.h"
+#include "policy/managed/bounds.h"
 #include "policy/plan/guard.h"
 
 #include <fnmatch.h>
@@ -169,7 +170,8 @@ static void show_folders(struct draft *draft, const struct git_settings *setting
             !place_find(draft, setting->path, &place) || !S_ISDIR(place.status.st_mode) ||
             place_untrusted_link(draft, &place) || path_within(draft->settings->home, place.real) ||
             workspace_lies_in(draft->workspace, place.real) || mounts_is_reserved(place.real) ||
-            mounts_is_state(draft, place.real) || is_of_the_system(draft->arena, place.real))
+            mounts_is_state(draft, place.real) || is_of_the_system(draft->arena, place.real) ||
+            !bounds_lets_in(draft->arena, draft->settings, place.real))
             continue;
         mounts_show_if_absent(draft, &place,
                               arena_format(draft->arena, "git's %s", setting->entry.name));

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/past_workspace.h"
 #include "base/path.h"
+#include "policy/managed/bounds.h"
 #include "policy/plan/home.h"
 #include "policy/plan/mounts.h"
 #include "policy/plan/names.h"
@@ -45,7 +46,8 @@ const char *home_read_file(struct draft *draft, const char *path, struct place *
 {
     if (path && !place_find(draft, path, place))
         return NULL;
-    if (!path || is_denied(draft, place) || is_redirected(draft, place)) {
+    if (!path || is_denied(draft, place) || is_redirected(draft, place) ||
+        !bounds_lets_in(draft->arena, draft->settings, place->real)) {
         errno = ENOENT;
         return NULL;
     }

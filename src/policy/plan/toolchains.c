@@ -3,6 +3,7 @@
 #include "base/past_workspace.h"
 #include "base/path.h"
 #include "formats/table.h"
+#include "policy/managed/bounds.h"
 #include "policy/plan/guard.h"
 #include "policy/plan/names.h"
 
@@ -36,7 +37,8 @@ static bool find(struct toolchain_search *search, const char *path, struct place
         return false;
     if (mounts_is_shown(draft, place->real))
         return true;
-    if (place_changeable_link(draft, place))
+    if (place_changeable_link(draft, place) ||
+        !bounds_lets_in(draft->arena, draft->settings, place->real))
         return false;
     const char *link = place_untrusted_link(draft, place);
     if (link && !search->has_named_link)

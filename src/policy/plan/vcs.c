@@ -53,9 +53,9 @@ static void guard_git_folder(struct draft *draft, const char *folder, struct git
     struct arena *arena = draft->arena;
     gitguard_config(draft, path_join(arena, folder, "config"), folder, config);
     gitguard_config(draft, path_join(arena, folder, "config.worktree"), folder, config);
-    if (strings_contain(&draft->git_folders, folder))
+    if (strings_contain(&draft->notes->repositories, folder))
         return;
-    strings_add(arena, &draft->git_folders, folder);
+    strings_add(arena, &draft->notes->repositories, folder);
     gitguard_hooks(draft, path_join(arena, folder, "hooks"));
     if (gitguard_applies(draft, folder)) {
         /* Only a worktree's folder has one, so even one that a killed run left is set aside. */

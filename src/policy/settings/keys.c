@@ -148,6 +148,11 @@ const struct key keys[KEY_COUNT] = {
         .name = "qodersbx.commands.deny",
         .help = "Command lines that never run",
         .type = TYPE_TEXT, .shape = SHAPE_ADDING_LIST, .leeway = LEEWAY_ANY, .is_literal = true},
+    [KEY_RULES] = {
+        .name = "qodersbx.commands.rules",
+        .help = "Commands to deny, ask about, allow, or give settings of their own",
+        .type = TYPE_RULE, .shape = SHAPE_ADDING_LIST, .leeway = LEEWAY_RESTRICTING_RULES,
+        .is_literal = true},
     [KEY_UNATTENDED] = {
         .name = "qodersbx.unattended", .flag = "--unattended",
         .help = "Nobody is watching: stay on, refuse --yes and --escalate",
@@ -224,4 +229,9 @@ const char *keys_foreign_platform(const char *backend)
 const char *settings_network_name(enum network_mode mode)
 {
     return network_modes[mode];
+}
+
+const char *settings_lxc_name(const struct settings *settings)
+{
+    return settings->lxc_name ?: settings->image.value ?: "qoder-sandbox";
 }

@@ -37,6 +37,7 @@ enum key_id {
     KEY_DANGEROUS,
     KEY_ALLOW_COMMANDS,
     KEY_DENY_COMMANDS,
+    KEY_RULES,
     KEY_UNATTENDED,
     KEY_EVENTS,
     KEY_REVIEW_URL,
@@ -68,12 +69,14 @@ enum key_type {
     TYPE_VARIABLE,
     TYPE_ASSIGNMENT, /* NAME=VALUE; in a file, the list is an object */
     TYPE_DOMAIN,
+    TYPE_RULE, /* see command_rule.h */
+    TYPE_PORT,
     TYPE_PORT_PAIR,
     TYPE_COUNT,
     TYPE_CPUS,
     TYPE_SIZE,
     TYPE_TIME,
-    TYPE_FIRST_NUMERIC = TYPE_PORT_PAIR, /* from here on, a file may give a number or a string */
+    TYPE_FIRST_NUMERIC = TYPE_PORT, /* from here on, a file may give a number or a string */
 };
 
 /* What a higher file does to a lower one's value. */
@@ -94,6 +97,7 @@ enum key_leeway {
     LEEWAY_NETWORK_OFF,
     LEEWAY_LOCAL_IMAGE,
     LEEWAY_ENGINE,
+    LEEWAY_RESTRICTING_RULES,
 };
 
 struct key {

@@ -25,6 +25,26 @@ void layer_add_items(struct arena *arena, struct setting_list *list,
         PUSH(arena, list, *item);
 }
 
+struct layer *layer_copy(struct arena *arena, const struct layer *layer)
+{
+    struct layer *copy = arena_alloc(arena, sizeof *copy);
+    *copy = *layer;
+    EACH_KEY (id) {
+        copy->values[id].items = (struct setting_list){0};
+        layer_add_items(arena, &copy->values[id].items, &layer->values[id].items);
+    }
+    return copy;
+}
+
+struct strings layer_sorted_values(struct arena *arena, const struct setting_list *list)
+{
+    struct strings values = {0};
+    EACH (item, list)
+        strings_add(arena, &values, item->value);
+    strings_sort(&values);
+    return values;
+}
+
 const char *layer_switch_word(struct arena *arena, const char *text)
 {
     text = text_lower(arena, text_trim(arena, text));
@@ -127,6 +147,7 @@ static bool read_text(struct arena *arena, const struct key *key, const char *te
     case TYPE_BACKEND:
         return read_choice(arena, key, text, number, error);
     case TYPE_TEXT:
+    case TYPE_RULE:
         return true;
     case TYPE_PATH:
     case TYPE_GLOB:
@@ -144,6 +165,9 @@ static bool read_text(struct arena *arena, const struct key *key, const char *te
         return check_variable(text, key->type == TYPE_ASSIGNMENT, error);
     case TYPE_DOMAIN:
         return domain_parse_pattern(text, &(struct domain_pattern){0}, error);
+    case TYPE_PORT:
+        return read_port(text, &port.host) ||
+               error_set(error, "\"%.80s\" is not a port from 1 to 65535", text);
     case TYPE_PORT_PAIR:
         return layer_read_port_pair(text, &port) ||
                error_set(
@@ -159,25 +183,29 @@ static bool read_text(struct arena *arena, const struct key *key, const char *te
     return read_amount(key, text, number, error);
 }
 
-bool layer_put(struct arena *arena, struct layer *layer, enum key_id id, const char *text,
-               const char *origin, struct error *error)
+bool layer_put_value(struct arena *arena, const struct key *key, struct value *value,
+                     const char *text, const char *origin, struct error *error)
 {
-    struct value *value = &layer->values[id];
     uint64_t number = 0;
-    if ((keys[id].type == TYPE_PATH || keys[id].type == TYPE_GLOB) &&
-        value->items.count == LAYER_MAX_PATHS)
+    if ((key->type == TYPE_PATH || key->type == TYPE_GLOB) && value->items.count == LAYER_MAX_PATHS)
         return error_set(error, "more than %d paths; name their folders instead", LAYER_MAX_PATHS);
-    if (keys[id].choices || keys[id].type == TYPE_SWITCH)
+    if (key->choices || key->type == TYPE_SWITCH)
         text = text_lower(arena, text_trim(arena, text));
-    if (!read_text(arena, &keys[id], text, &number, error))
+    if (!read_text(arena, key, text, &number, error))
         return false;
     value->is_set = true;
     value->origin = origin;
-    if (keys[id].shape == SHAPE_SINGLE) {
+    if (key->shape == SHAPE_SINGLE) {
         value->text = text;
         value->number = number;
     } else {
         PUSH(arena, &value->items, (struct setting){text, origin});
     }
     return true;
+}
+
+bool layer_put(struct arena *arena, struct layer *layer, enum key_id id, const char *text,
+               const char *origin, struct error *error)
+{
+    return layer_put_value(arena, &keys[id], &layer->values[id], text, origin, error);
 }

@@ -9,6 +9,7 @@ enum { LAYER_MAX_PATHS = 2000 }; /* in one list; each costs every run some syste
 /* Low to high. */
 enum layer_rank {
     RANK_DEFAULT,
+    RANK_MANAGED, /* the policy's defaults */
     RANK_USER,
     RANK_PROJECT,
     RANK_LOCAL,
@@ -40,10 +41,21 @@ struct layer {
     const char *withheld[KEY_COUNT]; /* as spelled, each key whose variables wait for trust */
 };
 
+struct layer_list {
+    VECTOR(struct layer *);
+};
+
 struct layer *layer_new(struct arena *arena, enum layer_rank rank, const char *origin);
 /* Sets a single value, or adds to a list. The error names neither the key nor the origin. */
 bool layer_put(struct arena *arena, struct layer *layer, enum key_id id, const char *text,
                const char *origin, struct error *error);
+/* The same for a value that is in no layer. */
+bool layer_put_value(struct arena *arena, const struct key *key, struct value *value,
+                     const char *text, const char *origin, struct error *error);
+/* A copy that shares no list with the original. */
+struct layer *layer_copy(struct arena *arena, const struct layer *layer);
+/* For strings_search(). */
+struct strings layer_sorted_values(struct arena *arena, const struct setting_list *list);
 void layer_add_items(struct arena *arena, struct setting_list *list,
                      const struct setting_list *more);
 /* "true" or "false" for those words, 1 and 0; else NULL. */

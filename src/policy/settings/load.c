@@ -3,6 +3,8 @@
 #include "base/event.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "policy/managed/managed.h"
+#include "policy/settings/command_rule.h"
 #include "policy/settings/expand.h"
 #include "policy/settings/merge.h"
 #include "policy/settings/network_mode.h"
@@ -34,18 +36,22 @@ static void add_layer(struct load *load, const struct layer *layer)
         load->trusted_image = *image;
 }
 
-static bool add_trusted_text(struct load *load, const char *text, size_t length,
-                             enum layer_rank rank, const char *origin)
+static bool add_trusted(struct load *load, struct layer *layer)
 {
     struct path_expansion expansion = {.base = load->settings->workspace.identity,
                                        .home = load->settings->home};
-    struct layer *layer = layer_new(load->arena, rank, origin);
-    if (!reader_parse(load->arena, text, length, layer, load->error) ||
-        !expand_layer(load->arena, &expansion, layer, NULL, load->error) ||
+    if (!expand_layer(load->arena, &expansion, layer, NULL, load->error) ||
         !restrictions_add(load->arena, &expansion, layer, load->settings, load->error))
         return false;
     add_layer(load, layer);
     return true;
+}
+
+static bool add_trusted_text(struct load *load, const char *text, size_t length,
+                             enum layer_rank rank, const char *origin)
+{
+    struct layer *layer = layer_new(load->arena, rank, origin);
+    return reader_parse(load->arena, text, length, layer, load->error) && add_trusted(load, layer);
 }
 
 static void note_file(struct load *load, const char *path)
@@ -53,6 +59,23 @@ static void note_file(struct load *load, const char *path)
     const char *real = path_real(load->arena, path);
     if (real && !path_within(real, load->settings->config_folder))
         strings_add_once(load->arena, &load->files, real);
+}
+
+static bool add_managed(struct load *load)
+{
+    const char *draft = load->request->draft_policy;
+    const struct managed *managed = &load->settings->managed;
+    if (!(draft ? managed_load_draft(load->arena, draft, load->settings, load->error)
+                : managed_load(load->arena, load->settings, load->error)))
+        return false;
+    if (!managed->count)
+        return true;
+    note_file(load, MANAGED_FOLDER);
+    add_layer(load, managed_ceilings(load->arena, managed));
+    EACH (file, managed)
+        if (file->defaults && !add_trusted(load, file->defaults))
+            return false;
+    return true;
 }
 
 static bool add_user_file(struct load *load)
@@ -101,12 +124,14 @@ static bool add_untrusted(struct load *load, const struct project *project,
     return true;
 }
 
-/* Keeps only the deny lists. */
-static void keep_denials(struct project *project)
+/* Keeps only the deny lists, and the rules that restrict. */
+static void keep_denials(struct arena *arena, struct project *project)
 {
     EACH (layer, &project->layers)
         EACH_KEY (id)
-            if (keys[id].shape != SHAPE_ADDING_LIST || keys[id].leeway != LEEWAY_ANY) {
+            if (id == KEY_RULES) {
+                command_rule_restrict(arena, &(*layer)->values[id].items);
+            } else if (keys[id].shape != SHAPE_ADDING_LIST || keys[id].leeway != LEEWAY_ANY) {
                 (*layer)->values[id] = (struct value){0};
                 (*layer)->withheld[id] = NULL;
             }
@@ -154,7 +179,7 @@ static bool add_project(struct load *load, const char *folder)
     EACH (file, &project.linked_files)
         strings_add_once(load->arena, &load->files, *file);
     if (is_enclosing)
-        keep_denials(&project);
+        keep_denials(load->arena, &project);
     if (state != TRUST_HOLDS) {
         struct strings left_out = {0};
         if (!add_untrusted(load, &project, &untrusted, &left_out))
@@ -251,8 +276,10 @@ static bool decide_backend(struct load *load)
 
 static bool add_presets_and_network(struct load *load)
 {
-    struct preset_merge bundle = {
-        .arena = load->arena, .merged = load->merged, .settings = load->settings};
+    struct preset_merge bundle = {.arena = load->arena,
+                                  .merged = load->merged,
+                                  .settings = load->settings,
+                                  .warned = load->settings->presets};
     /* An agent that stays on the host needs nothing of its preset in the sandbox. */
     bool confined = !load->merged->values[KEY_TOOL_SANDBOXING].number;
     if (!preset_merge_add_presets(&bundle, confined ? load->request->agent : NULL, load->error))
@@ -312,6 +339,7 @@ static void copy_values(struct arena *arena, const struct value *values, struct 
         .has_allow_list = values[KEY_ALLOW_COMMANDS].is_set,
         .allow = values[KEY_ALLOW_COMMANDS].items,
         .deny = values[KEY_DENY_COMMANDS].items,
+        .rules = values[KEY_RULES].items,
     };
     settings->review = (struct review_settings){
         .url = values[KEY_REVIEW_URL].text,
@@ -345,6 +373,29 @@ static void protect_files(struct load *load)
             PUSH(load->arena, &settings->read_paths, (struct setting){*file, "settings in use"});
 }
 
+static bool finish(struct load *load)
+{
+    if (!add_presets_and_network(load))
+        return false;
+    copy_values(load->arena, load->merged->values, load->settings);
+    managed_add_denials(load->arena, load->settings);
+    list_writable(load->arena, load->settings);
+    protect_files(load);
+    return true;
+}
+
+/* In an exact list, a star is a file name's wildcard. */
+static void point_to_rules(const struct setting_list *list, enum key_id id)
+{
+    EACH (item, list) {
+        if (text_ends_with(item->value, " *") || text_ends_with(item->value, ":*")) {
+            event_notice("%s: \"%.80s\" in %s matches only that exact line; for a pattern, use %s",
+                         item->origin, item->value, keys[id].name, keys[KEY_RULES].name);
+            return;
+        }
+    }
+}
+
 bool load_settings(struct arena *arena, const struct load_request *request,
                    struct settings *settings, struct error *error)
 {
@@ -354,16 +405,45 @@ bool load_settings(struct arena *arena, const struct load_request *request,
                         .error = error,
                         .merged = merge_defaults(arena)};
     *settings = (struct settings){0};
-    if (!workspace_find(arena, request->workspace, settings, error) || !add_files(&load) ||
-        !add_flags_and_variables(&load))
+    if (!workspace_find(arena, request->workspace, settings, error) || !add_managed(&load) ||
+        (!request->draft_policy && (!add_files(&load) || !add_flags_and_variables(&load))))
         return false;
     decide_enabled(&load);
     bool needs_project = settings->enabled && !request->workspace && !request->any_folder;
-    if ((needs_project && !workspace_check(settings, error)) || !decide_backend(&load) ||
-        !add_presets_and_network(&load))
+    if ((needs_project && !workspace_check(settings, error)) || !decide_backend(&load))
         return false;
-    copy_values(load.arena, load.merged->values, settings);
-    list_writable(arena, settings);
-    protect_files(&load);
-    return true;
+    point_to_rules(&load.merged->values[KEY_DENY_COMMANDS].items, KEY_DENY_COMMANDS);
+    point_to_rules(&load.merged->values[KEY_ALLOW_COMMANDS].items, KEY_ALLOW_COMMANDS);
+    settings->asked = layer_copy(arena, load.merged);
+    return finish(&load);
+}
+
+/* Takes back what finish() adds to, short of lists in which a repeat is harmless. */
+static void reopen(struct settings *settings)
+{
+    settings->logins.count = settings->writable.count = 0;
+    settings->logins.capacity = settings->writable.capacity = 0;
+    settings->read_paths.capacity = settings->deny_paths.capacity = 0;
+    settings->network = (struct network_settings){.proxy_command = settings->network.proxy_command};
+}
+
+bool load_widen(struct arena *arena, const struct settings *settings,
+                const struct layer_list *layers, struct settings *wider, struct error *error)
+{
+    struct load load = {.arena = arena,
+                        .request = &(struct load_request){0},
+                        .settings = wider,
+                        .error = error,
+                        .merged = layer_copy(arena, settings->asked)};
+    struct value *values = load.merged->values;
+    *wider = *settings;
+    reopen(wider);
+    values[KEY_READ_PATHS] = values[KEY_DENY_PATHS] = (struct value){0}; /* `wider` has them */
+    bool names_backend = false;
+    EACH (layer, layers) {
+        names_backend |= (*layer)->values[KEY_BACKEND].is_set || (*layer)->values[KEY_IMAGE].is_set;
+        if (!add_trusted(&load, *layer))
+            return false;
+    }
+    return (!names_backend || decide_backend(&load)) && finish(&load);
 }

@@ -2,6 +2,8 @@
 
 #include "policy/settings/settings.h"
 
+#include "policy/settings/command_rule.h"
+
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,6 +34,7 @@ static bool restricts(const struct key *key, const struct value *now, const stru
     case LEEWAY_ANY:
         return true;
     case LEEWAY_LOCAL_IMAGE:
+    case LEEWAY_RESTRICTING_RULES:
         return !text_equal(asked->text, SETTINGS_HOST_IMAGE);
     case LEEWAY_TURN_ON:
         return asked->number;
@@ -68,6 +71,8 @@ void merge_restrict(struct arena *arena, const struct layer *merged, struct laye
             if (!is_same)
                 strings_add_once(arena, left_out, asked->spelling);
             *asked = (struct value){0};
+        } else if (id == KEY_RULES && !command_rule_restrict(arena, &asked->items)) {
+            strings_add_once(arena, left_out, "the rules' \"allow\" and \"with\"");
         } else if (id == KEY_NETWORK && now->number == NETWORK_NONE) {
             asked->number = NETWORK_NONE;
             asked->text = now->text;

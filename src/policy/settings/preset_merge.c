@@ -91,7 +91,7 @@ static void add_preset(struct preset_merge *to, const struct preset *preset, enu
             add_item(to, id, (struct setting){item->value, origin}, rank);
     if (preset->login_variables.count)
         add_login(to, preset, origin);
-    if (to->settings->enabled)
+    if (to->settings->enabled && !strings_contain(&to->warned, preset->name))
         warn(to, preset, origin);
 }
 

@@ -7,6 +7,7 @@ struct preset_merge {
     struct arena *arena;
     struct layer *merged;
     struct settings *settings; /* gets the login folders */
+    struct strings warned;     /* presets that need no warning */
 
     struct strings names;
     struct strings files;        /* of the user's own presets */

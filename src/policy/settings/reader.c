@@ -3,6 +3,7 @@
 #include "base/event.h"
 #include "base/spelling.h"
 #include "formats/json_lenient.h"
+#include "policy/settings/command_rule.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,9 @@ enum { MAX_WARNINGS = 8 };
 struct reader {
     struct arena *arena;
     struct layer *layer;
+    struct value *lone; /* in place of the layer */
+    const char *origin;
+    bool is_fixed; /* it has no variables and no unknown keys */
     struct error *error;
     const struct path_expansion *expansion; /* NULL: variables wait for trust */
     struct strings seen;                    /* the keys of ours so far */
@@ -39,13 +43,15 @@ static bool repeated(struct reader *reader, const struct json *json, const char 
 }
 
 /* `*text` is NULL where the value says nothing. A path's variables expand later, with its base. */
-static bool expand(struct reader *reader, const struct json *json, enum key_id id, const char *name,
-                   const char **text)
+static bool expand(struct reader *reader, const struct json *json, const struct key *key,
+                   const char *name, const char **text)
 {
-    const struct key *key = &keys[id];
     *text = json->text;
     if (strlen(*text) != json->length)
         return error_set(reader->error, "line %u: %s: the value holds a NUL", json->line, name);
+    if (reader->is_fixed && key->type != TYPE_ASSIGNMENT && strchr(*text, '$'))
+        return error_set(reader->error, "line %u: %s: no variable is expanded here; write it out",
+                         json->line, name);
     if (key->is_literal || !strchr(*text, '$'))
         return true;
     const char *chosen = expand_defaults(reader->arena, *text);
@@ -53,37 +59,55 @@ static bool expand(struct reader *reader, const struct json *json, enum key_id i
         return true;
     *text = NULL;
     if (strchr(chosen, '$') && !reader->expansion)
-        reader->layer->withheld[id] = name;
+        reader->layer->withheld[key - keys] = name;
     else if (*chosen)
         return (*text = expand_text(reader->arena, reader->expansion, chosen, reader->error)) ||
                locate(reader, json, name);
     return true;
 }
 
-static bool put(struct reader *reader, const struct json *json, enum key_id id, const char *name,
-                const char *text)
+static struct value *value_of(struct reader *reader, const struct key *key)
 {
-    struct layer *layer = reader->layer;
-    if (!layer->values[id].is_set)
-        layer->values[id] = (struct value){.spelling = name, .line = json->line};
-    if (layer_put(reader->arena, layer, id, text, layer->origin, reader->error))
+    return reader->lone ? reader->lone : &reader->layer->values[key - keys];
+}
+
+static bool put(struct reader *reader, const struct json *json, const struct key *key,
+                const char *name, const char *text)
+{
+    struct value *value = value_of(reader, key);
+    if (!value->is_set)
+        *value = (struct value){.spelling = name, .line = json->line};
+    if (layer_put_value(reader->arena, key, value, text, reader->origin, reader->error))
         return true;
     /* The message would repeat the variable's value. */
-    if (json->type == JSON_STRING && !keys[id].is_literal && strchr(json->text, '$') &&
+    if (json->type == JSON_STRING && !key->is_literal && strchr(json->text, '$') &&
         !text_equal(text, json->text))
         error_set(reader->error, "\"%.80s\" expands to a value that this key does not take",
                   json->text);
     return locate(reader, json, name);
 }
 
-static bool read_scalar(struct reader *reader, const struct json *json, enum key_id id,
+static bool read_rule(struct reader *reader, const struct json *json, const struct key *key,
+                      const char *name)
+{
+    const char *text = command_rule_read(reader->arena, json, reader->error);
+    if (!text)
+        return locate(reader, json, name);
+    const struct json *with = text_ends_with(text, "}") ? json_get(json, "with") : NULL;
+    AUTO_ARENA struct arena scratch = {0};
+    return (!with || reader_read_with(&scratch, with, layer_new(&scratch, RANK_FLAGS, NULL),
+                                      reader->error)) &&
+           put(reader, json, key, name, text);
+}
+
+static bool read_scalar(struct reader *reader, const struct json *json, const struct key *key,
                         const char *name)
 {
-    enum key_type type = keys[id].type;
+    enum key_type type = key->type;
     bool is_numeric = type >= TYPE_FIRST_NUMERIC;
     const char *text = NULL;
     if (json->type == JSON_STRING) {
-        if (!expand(reader, json, id, name, &text))
+        if (!expand(reader, json, key, name, &text))
             return false;
     } else if (json->type == JSON_BOOL && (type == TYPE_SWITCH || type == TYPE_ASSIGNMENT)) {
         text = json->truth ? "true" : "false";
@@ -102,7 +126,7 @@ static bool read_scalar(struct reader *reader, const struct json *json, enum key
     }
     if (text && type == TYPE_ASSIGNMENT)
         text = arena_format(reader->arena, "%s=%s", strchr(json->key, '=') ? "" : json->key, text);
-    return !text || put(reader, json, id, name, text);
+    return !text || put(reader, json, key, name, text);
 }
 
 static int compare_members(const void *a, const void *b)
@@ -130,18 +154,18 @@ static bool check_members_differ(struct reader *reader, const struct json *objec
     return true;
 }
 
-static bool read_value(struct reader *reader, const struct json *json, enum key_id id,
+static bool read_value(struct reader *reader, const struct json *json, const struct key *key,
                        const char *name)
 {
-    if (keys[id].shape == SHAPE_SINGLE)
-        return read_scalar(reader, json, id, name);
-    reader->layer->values[id] = (struct value){
-        .is_set = true, .origin = reader->layer->origin, .spelling = name, .line = json->line};
-    bool is_map = keys[id].type == TYPE_ASSIGNMENT;
+    if (key->shape == SHAPE_SINGLE)
+        return read_scalar(reader, json, key, name);
+    *value_of(reader, key) = (struct value){
+        .is_set = true, .origin = reader->origin, .spelling = name, .line = json->line};
+    bool is_map = key->type == TYPE_ASSIGNMENT;
     if (json->type != (is_map ? JSON_OBJECT : JSON_ARRAY))
         return wrong_type(reader, json, name, is_map ? "an object" : "a list");
     JSON_EACH (item, json)
-        if (!read_scalar(reader, item, id, name))
+        if (!(key->type == TYPE_RULE ? read_rule : read_scalar)(reader, item, key, name))
             return false;
     return !is_map || check_members_differ(reader, json, name);
 }
@@ -149,19 +173,19 @@ static bool read_value(struct reader *reader, const struct json *json, enum key_
 static bool read_short_form(struct reader *reader, const struct json *json)
 {
     if (json->type == JSON_BOOL)
-        return read_value(reader, json, KEY_ENABLED, READER_SANDBOX_KEY);
+        return read_value(reader, json, &keys[KEY_ENABLED], READER_SANDBOX_KEY);
     if (json->type != JSON_STRING)
         return wrong_type(reader, json, READER_SANDBOX_KEY,
                           "true, false, a backend's name or an object");
     const char *text;
-    if (!expand(reader, json, KEY_ENABLED, READER_SANDBOX_KEY, &text))
+    if (!expand(reader, json, &keys[KEY_ENABLED], READER_SANDBOX_KEY, &text))
         return false;
     if (!text)
         return true;
     const char *state = layer_switch_word(reader->arena, text);
-    if (!state && !put(reader, json, KEY_COMMAND, READER_SANDBOX_KEY, text))
+    if (!state && !put(reader, json, &keys[KEY_COMMAND], READER_SANDBOX_KEY, text))
         return error_hint(reader->error, "or write true or false");
-    return put(reader, json, KEY_ENABLED, READER_SANDBOX_KEY, state ? state : "true");
+    return put(reader, json, &keys[KEY_ENABLED], READER_SANDBOX_KEY, state ? state : "true");
 }
 
 /* `prefix` is "" or ends in a dot. */
@@ -217,7 +241,7 @@ static bool read_member(struct reader *reader, const struct json *json, const ch
         return true;
     EACH_KEY (id)
         if (text_equal(keys[id].name, name))
-            return read_value(reader, json, id, name);
+            return read_value(reader, json, &keys[id], name);
     if (json->type == JSON_OBJECT)
         return read_object(reader, json, arena_format(reader->arena, "%s.", name));
     if (text_equal(name, READER_SANDBOX_KEY))
@@ -225,11 +249,28 @@ static bool read_member(struct reader *reader, const struct json *json, const ch
     return wrong_type(reader, json, name, "an object");
 }
 
+/* Writable paths have no key under qodersbx, so "with" has one of its own. */
+static bool read_other_in_with(struct reader *reader, const struct json *json, const char *prefix,
+                               struct strings *known)
+{
+    static const char own[] = "allowedPaths";
+    if (text_equal(prefix, "qodersbx.")) {
+        if (text_equal(json->key, own))
+            return read_member(reader, json, keys[KEY_ALLOW_PATHS].name);
+        strings_add(reader->arena, known, own);
+    }
+    return error_set(reader->error, "line %u: unknown key %.80s; the nearest known one is %s",
+                     json->line, json->key, spelling_nearest(json->key, known));
+}
+
 static bool read_object(struct reader *reader, const struct json *object, const char *prefix)
 {
     struct strings known = names_under(reader->arena, prefix);
     JSON_EACH (member, object) {
-        if (!strings_contain(&known, member->key))
+        if (reader->is_fixed && !strings_contain(&known, member->key)) {
+            if (!read_other_in_with(reader, member, prefix, &known))
+                return false;
+        } else if (!strings_contain(&known, member->key))
             warn_unknown(reader, member, prefix, &known);
         else if (!read_member(reader, member,
                               arena_format(reader->arena, "%s%s", prefix, member->key)))
@@ -262,6 +303,7 @@ static void unify_spellings(struct arena *arena, struct value *values)
 static bool read_document(struct reader *reader)
 {
     struct layer *layer = reader->layer;
+    reader->origin = layer->origin;
     bool is_read = layer->document->type == JSON_OBJECT
                        ? read_object(reader, layer->document, "")
                        : wrong_type(reader, layer->document, "the top level", "an object");
@@ -269,19 +311,56 @@ static bool read_document(struct reader *reader)
     return is_read || error_wrap(reader->error, "%s", layer->origin);
 }
 
-bool reader_parse(struct arena *arena, const char *bytes, size_t length, struct layer *layer,
-                  struct error *error)
+bool reader_read(struct arena *arena, const struct json *document, struct layer *layer,
+                 struct error *error)
 {
     static const struct path_expansion freely = {0};
     bool is_projects = layer->rank == RANK_PROJECT || layer->rank == RANK_LOCAL;
+    layer->document = document;
+    return read_document(&(struct reader){
+        .arena = arena, .layer = layer, .error = error, .expansion = is_projects ? NULL : &freely});
+}
+
+bool reader_parse(struct arena *arena, const char *bytes, size_t length, struct layer *layer,
+                  struct error *error)
+{
     struct json_document document;
     if (!json_lenient_parse(arena, bytes, length, &document, error)) {
         error_hint(error, "mend the JSON");
         return error_wrap(error, "%s", layer->origin);
     }
-    layer->document = document.root;
-    return read_document(&(struct reader){
-        .arena = arena, .layer = layer, .error = error, .expansion = is_projects ? NULL : &freely});
+    return reader_read(arena, document.root, layer, error);
+}
+
+bool reader_read_fixed(struct arena *arena, const struct json *json, const struct key *key,
+                       const char *name, const char *origin, struct value *value,
+                       struct error *error)
+{
+    struct reader reader = {
+        .arena = arena, .lone = value, .origin = origin, .is_fixed = true, .error = error};
+    return read_value(&reader, json, key, name);
+}
+
+/* These decide about a command before its rule does, or are about no single command. */
+static bool is_kept_from_rules(enum key_id id)
+{
+    return text_starts_with(keys[id].name, "qodersbx.commands.") ||
+           text_starts_with(keys[id].name, "qodersbx.review.") || id == KEY_UNATTENDED ||
+           id == KEY_EVENTS || id == KEY_IDLE_TIMEOUT;
+}
+
+bool reader_read_with(struct arena *arena, const struct json *with, struct layer *layer,
+                      struct error *error)
+{
+    struct reader reader = {
+        .arena = arena, .layer = layer, .origin = layer->origin, .is_fixed = true, .error = error};
+    if (!read_object(&reader, with, "qodersbx."))
+        return error_wrap(error, "a rule's \"with\"");
+    EACH_KEY (id)
+        if (layer->values[id].is_set && is_kept_from_rules(id))
+            return error_set(error, "line %u: a rule's \"with\" cannot hold %s; move it out",
+                             layer->values[id].line, keys[id].name);
+    return true;
 }
 
 struct layer *reader_expand(struct arena *arena, const struct layer *layer,

@@ -11,6 +11,17 @@ enum { READER_MAX_BYTES = 1024 * 1024 };
  * names a variable is withheld. */
 bool reader_parse(struct arena *arena, const char *bytes, size_t length, struct layer *layer,
                   struct error *error);
+/* The same for a document that is parsed already. */
+bool reader_read(struct arena *arena, const struct json *document, struct layer *layer,
+                 struct error *error);
+/* These two refuse variables and unknown keys, and their errors name the line but not the file. */
+/* One value, of a key that is no setting. */
+bool reader_read_fixed(struct arena *arena, const struct json *json, const struct key *key,
+                       const char *name, const char *origin, struct value *value,
+                       struct error *error);
+/* The object under a command rule's "with". */
+bool reader_read_with(struct arena *arena, const struct json *with, struct layer *layer,
+                      struct error *error);
 /* A new layer from the same document, with nothing withheld; NULL on an error. */
 struct layer *reader_expand(struct arena *arena, const struct layer *layer,
                             const struct path_expansion *expansion, struct error *error);

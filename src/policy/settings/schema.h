@@ -4,3 +4,5 @@
 #include "formats/json.h"
 
 struct json *schema_build(struct arena *arena);
+/* The same for a file of the managed policy. */
+struct json *schema_build_policy(struct arena *arena);

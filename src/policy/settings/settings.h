@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/sha256.h"
 #include "base/text.h"
 
 /* An origin names where a value came from, for messages: "--allow-path", "QODER_SANDBOX",
@@ -85,6 +86,13 @@ struct command_settings {
     bool has_allow_list; /* an empty one lets nothing run */
     struct setting_list allow;
     struct setting_list deny;
+    struct setting_list rules; /* see command_rule.h; the managed policy keeps its own */
+};
+
+/* The files of the managed policy, whose requirements all hold together. */
+struct managed {
+    VECTOR(struct managed_file);
+    struct sha256_hex stamp;
 };
 
 struct review_settings {
@@ -165,7 +173,13 @@ struct settings {
     struct event_settings events;
     bool tool_sandboxing;
     bool unattended;
+
+    /* The merged sources before the presets, for load_widen(). NULL: no rule may add to them. */
+    struct layer *asked;
+    struct managed managed; /* in no snapshot: each process reads it anew */
 };
 
 /* "off", "none", "proxied", "localhost" or "full". */
 const char *settings_network_name(enum network_mode mode);
+/* The container that the lxc backend enters. */
+const char *settings_lxc_name(const struct settings *settings);

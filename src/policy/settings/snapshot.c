@@ -1,5 +1,7 @@
 #include "policy/settings/snapshot.h"
 
+#include "policy/settings/layer.h"
+
 #include <string.h>
 
 enum { SNAPSHOT_VERSION = 2 };
@@ -161,6 +163,29 @@ static void pass_commands(struct snapshot_walk *walk, struct settings *settings)
     PASS(walk, &settings->unattended);
 }
 
+static void pass_asked(struct snapshot_walk *walk, struct layer **layer)
+{
+    size_t count = pass_count(walk, *layer ? KEY_COUNT : 0);
+    walk->broken |= count && count != KEY_COUNT;
+    if (!count || walk->broken)
+        return;
+    if (!walk->out)
+        *layer = layer_new(walk->arena, RANK_DEFAULT, NULL);
+    EACH_KEY (id) {
+        struct value *value = &(*layer)->values[id];
+        PASS(walk, &value->is_set);
+        pass_text(walk, &value->origin);
+        pass_text(walk, &value->spelling);
+        pass_text(walk, &value->text);
+        PASS(walk, &value->number);
+        pass_settings(walk, &value->items);
+        PASS(walk, &value->rank);
+        PASS(walk, &value->is_untrusted);
+        PASS(walk, &value->file_count);
+        PASS(walk, &value->file_rank);
+    }
+}
+
 static void pass_all(struct snapshot_walk *walk, struct settings *settings)
 {
     const uint32_t ours[] = {SNAPSHOT_VERSION, sizeof *settings};
@@ -180,6 +205,8 @@ static void pass_all(struct snapshot_walk *walk, struct settings *settings)
     pass_settings(walk, &settings->protect_paths);
     pass_settings(walk, &settings->block_env);
     PASS_LIST(walk, &settings->presets, pass_text)
+    pass_settings(walk, &settings->commands.rules);
+    pass_asked(walk, &settings->asked);
     pass_settings(walk, &settings->env_files);
     pass_settings(walk, &settings->pass_fds);
     pass_text(walk, &settings->workspace.files);

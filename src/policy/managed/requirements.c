@@ -1,0 +1,107 @@
+#include "policy/managed/requirements.h"
+
+#define LIST(of) .type = (of), .shape = SHAPE_ADDING_LIST
+
+/* clang-format off */
+static const struct requirement requirements[REQUIRE_COUNT] = {
+    [REQUIRE_SANDBOX] = {{
+        .name = "sandbox", .type = TYPE_SWITCH,
+        .help = "Whether the sandbox must be on; any key but rules implies it"}},
+    [REQUIRE_ESCALATE] = {{
+        .name = "escalate", .type = TYPE_SWITCH,
+        .help = "Whether --escalate may leave a sandbox that is required"}},
+    [REQUIRE_TOOL_SANDBOXING] = {{
+        .name = "toolSandboxing", .type = TYPE_SWITCH,
+        .help = "Whether `agent` may leave an agent on the host, and confine only its commands"}},
+    [REQUIRE_BACKENDS] = {{
+        .name = "backends", LIST(TYPE_BACKEND),
+        .help = "The backends that may be used"}},
+    [REQUIRE_IMAGES] = {{
+        .name = "images", LIST(TYPE_TEXT),
+        .help = "The images and containers that may be used, with * for any text"}},
+    [REQUIRE_RECIPES] = {{
+        .name = "recipes", .type = TYPE_SWITCH,
+        .help = "Whether a project's own recipe may be built and used"}},
+
+    [REQUIRE_WORKSPACES] = {{
+        .name = "workspaces", LIST(TYPE_PATH),
+        .help = "The folders in which a workspace may lie"}},
+    [REQUIRE_PATHS] = {{
+        .name = "paths", LIST(TYPE_PATH),
+        .help = "The paths that may be granted, with all that is in them"}},
+    [REQUIRE_TOOLCHAINS] = {{
+        .name = "toolchains", .type = TYPE_SWITCH,
+        .help = "Whether the user's own programs and their settings come in with no grant"}},
+    [REQUIRE_DENY_PATHS] = {{
+        .name = "denyPaths", LIST(TYPE_GLOB),
+        .help = "Paths that are always hidden"}},
+    [REQUIRE_UNHIDE] = {{
+        .name = "unhide", LIST(TYPE_PATH),
+        .help = "The secret files of a workspace that may be shown"}, .takes_switch = true},
+    [REQUIRE_VCS] = {{
+        .name = "vcs", .type = TYPE_CHOICE,
+        .help = "The most access to .git and its kind"}},
+    [REQUIRE_DEVICES] = {{
+        .name = "devices", LIST(TYPE_PATH),
+        .help = "The devices that may be passed; if absent, those in paths"}, .takes_switch = true},
+    [REQUIRE_GPUS] = {{
+        .name = "gpus", .type = TYPE_SWITCH,
+        .help = "Whether the GPUs may be passed; if absent, they count as devices"}},
+    [REQUIRE_SECRET_VARIABLES] = {{
+        .name = "secretVariables", LIST(TYPE_VARIABLE),
+        .help = "The secret variables that may be passed"}, .takes_switch = true},
+    [REQUIRE_PASS_FDS] = {{
+        .name = "passFds", .type = TYPE_SWITCH,
+        .help = "Whether a command may be given further file descriptors"}},
+
+    [REQUIRE_NETWORK] = {{
+        .name = "network", .type = TYPE_CHOICE,
+        .help = "The most access to the network"}},
+    [REQUIRE_DOMAINS] = {{
+        .name = "domains", LIST(TYPE_DOMAIN),
+        .help = "The domains that may be allowed"}},
+    [REQUIRE_DENY_DOMAINS] = {{
+        .name = "denyDomains", LIST(TYPE_DOMAIN),
+        .help = "Domains that are always refused"}},
+    [REQUIRE_HOST_PORTS] = {{
+        .name = "hostPorts", LIST(TYPE_PORT),
+        .help = "The ports of the host's loopback that may be reached"}},
+    [REQUIRE_PUBLISH] = {{
+        .name = "publish", LIST(TYPE_PORT),
+        .help = "The ports of the host's loopback that may be published on"}, .takes_switch = true},
+
+    [REQUIRE_MEMORY] = {{
+        .name = "limits.memory", .type = TYPE_SIZE,
+        .help = "The most memory, and the default"}},
+    [REQUIRE_CPUS] = {{
+        .name = "limits.cpus", .type = TYPE_CPUS,
+        .help = "The most processors, and the default"}},
+    [REQUIRE_PIDS] = {{
+        .name = "limits.pids", .type = TYPE_COUNT,
+        .help = "The most processes and threads, and the default"}},
+    [REQUIRE_TIMEOUT] = {{
+        .name = "limits.timeout", .type = TYPE_TIME,
+        .help = "The longest time for a command, and the default"}},
+
+    [REQUIRE_RULES] = {{
+        .name = "rules", LIST(TYPE_RULE),
+        .help = "Command rules that always apply"}},
+};
+/* clang-format on */
+
+struct requirement requirements_get(enum requirement_id id)
+{
+    struct requirement requirement = requirements[id];
+    requirement.key.is_literal = true; /* or a variable of the user's would decide */
+    requirement.key.choices = id == REQUIRE_BACKENDS  ? keys[KEY_BACKEND].choices
+                              : id == REQUIRE_VCS     ? keys[KEY_VCS].choices
+                              : id == REQUIRE_NETWORK ? keys[KEY_NETWORK].choices
+                                                      : NULL;
+    return requirement;
+}
+
+bool requirements_is_reserved(const char *name)
+{
+    return text_equal(name, "mcpTier") || text_equal(name, "checks") ||
+           text_starts_with(name, "audit.");
+}
