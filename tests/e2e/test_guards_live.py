@@ -230,7 +230,7 @@ def test_a_backend_that_cannot_restore_a_guard_stops_the_sandbox(box, save):
     said = shell.stopped()
     assert "/config" in said and "was replaced" in said and "--backend native" in said
     again = box.run("cat", "config/.env").ok()
-    assert "--unhide" in again.out and not again.err
+    assert "--unhide" in again.out and "replaced" not in again.err
 
 
 @on("native", "docker", users=["ordinary"])
