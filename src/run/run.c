@@ -175,13 +175,15 @@ static bool reach_warm_sandbox(struct run *run, struct error *error)
     const struct runtime *runtime = warm_runtime(run);
     /* Once connected, the keeper examines its sandbox while we plan and judge. Its findings serve
      * this plan only: a keeper that does not fit may have scanned by other rules. */
-    if (runtime && client_connect(client) &&
-        build_plan(run->arena, &run->request, runtime_target(run->arena, runtime, run->settings),
-                   client->findings, &run->plan, error)) {
+    while (runtime && client_connect(client) &&
+           build_plan(run->arena, &run->request, runtime_target(run->arena, runtime, run->settings),
+                      client->findings, &run->plan, error)) {
         client_greet(client, &run->plan);
         admission_judge(&run->admission, &run->plan);
         if (client_await(client))
             return admission_decide(&run->admission, error);
+        if (!client->must_plan_again)
+            break;
     }
     if (!run->request.checkpoint_reason)
         run->request.checkpoint_reason = "warm sandbox";

@@ -58,6 +58,15 @@ def test_a_descriptor_is_passed_beside_a_terminal(box):
     shell.expect(r"given\s+\S*0\S*\s+\S*1\S*\s+\S*2\S*\s+\S*3\S*\s+end")
 
 
+def test_the_line_for_a_descriptor_that_was_not_passed_gives_the_option(box):
+    said = in_bash(box, '"$@" <(echo x)', "cat").err
+    remedy = re.search(r"--pass-fd \S+", said)[0].split()
+    assert in_bash(box, '"$@" <(echo x)', "cat", options=remedy).ok().out == "x\n"
+    assert " ".join(remedy) in box.cli("why", *box.backend_options, "/dev/fd/63").out
+    box.cli("why", *box.backend_options, *remedy, "/dev/fd/63").ok()
+    assert box.cli("plan", "--json", *box.backend_options, *remedy).json()["passFds"] == [63]
+
+
 @pytest.mark.parametrize(
     "redirection, count, cause",
     [

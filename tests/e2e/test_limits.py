@@ -38,7 +38,8 @@ def test_the_next_call_works_after_a_background_job_has_filled_the_sandbox(box):
     options = ["--pids", "20"]
     box.sh("sh fill >/dev/null 2>&1 &", options=options)
     wait_until(lambda: (box.workspace / "full").exists(), "the sandbox to fill")
-    assert box.sh("echo a | cat | cat", options=options).ok().out == "a\n"
+    result = box.sh("echo a | cat | cat", options=options).ok()
+    assert result.out == "a\n" and "--pids" in result.err, "it says why the jobs were ended"
 
 
 @on("native", users=["root"])

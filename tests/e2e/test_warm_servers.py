@@ -121,6 +121,27 @@ def test_git_config_on_the_host_and_a_new_repository_leave_the_server_alone(box)
     assert "Read-only" in result.err
 
 
+@on_native
+def test_secrets_that_appear_while_calls_start_are_hidden_in_one_sandbox(box):
+    name = serve(box)
+    loop = """for i in $(seq 15); do
+        echo made-up >.env.$0$i; FILE=.env.$0$i "$@" || exit
+    done"""
+    argv = box.argv("sh", "-c", "grep made-up $FILE; echo $SANDBOX", options=["-q"])
+    loops = [box.spawn(["sh", "-c", loop, letter, *argv]) for letter in "abc"]
+    assert [finish(each) for each in loops] == [(0, name * 15)] * 3
+
+
+@on("docker", users=["root"], verbs=WARM)
+def test_a_container_that_a_saved_secret_stops_says_that_its_jobs_ended(box):
+    box.write(".env", "A=1")
+    serve(box)
+    os.rename(box.write("saved", "A=2"), box.workspace / ".env")
+    wait_until(lambda: keepers(box) == [], "the keeper to end")
+    said = name_of(box).err
+    assert ".env" in said and "background jobs ended" in said
+
+
 @on(*engines.IMAGE_BACKENDS, users=["root"], verbs=WARM)
 def test_a_container_that_a_new_secret_replaces_says_what_ended(box):
     name = serve(box)

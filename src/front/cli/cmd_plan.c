@@ -13,6 +13,7 @@
 #include "runtimes/image/image.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { WIDEST_PATH_COLUMN = 44, MOST_RULES_SHOWN = 20 };
@@ -220,6 +221,9 @@ static void print_json(struct arena *arena, const struct plan *plan)
         if (other_source(mount))
             json_put_text(arena, item, "source", mount->source);
     }
+    struct json *descriptors = json_put_array(arena, root, "passFds");
+    EACH (fd, &settings->pass_fds)
+        json_put_integer(arena, descriptors, NULL, strtol(fd->value, NULL, 10));
     struct strings passed = passed_names(arena, plan);
     struct json *environment = json_put_object(arena, root, "env");
     json_put(environment, "passed", json_new_strings(arena, &passed));

@@ -123,9 +123,10 @@ static bool find_answer(struct arena *arena, const struct settings *settings, co
     const char *in_home = text_equal(word, "~") ? "" : text_after(word, "~/");
     const char *path =
         path_join(arena, in_home ? settings->home : settings->folder, in_home ? in_home : word);
+    const char *shown = path_within(path, "/dev/fd") ? path : path_resolve(arena, path);
     *title = subject == SUBJECT_HOST
                  ? arena_format(arena, "host %s", domain_format(&domain, 0).text)
-             : subject == SUBJECT_PATH ? arena_format(arena, "path %s", path_resolve(arena, path))
+             : subject == SUBJECT_PATH ? arena_format(arena, "path %s", shown)
                                        : arena_format(arena, "variable %s", word);
     if (!settings->enabled) {
         *answer = (struct plan_answer){

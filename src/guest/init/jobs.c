@@ -1,5 +1,6 @@
 #include "guest/init/jobs.h"
 
+#include "base/line.h"
 #include "base/process.h"
 #include "guest/init/job.h"
 #include "guest/init/sessions.h"
@@ -93,6 +94,13 @@ static bool try_start(struct arena *scratch, const struct spawn *spawn, struct m
     return false;
 }
 
+static void tell_of_killing(const struct spawn *spawn, const struct message *message)
+{
+    uint32_t route = spawn->routes[STDERR_FILENO];
+    line_write(message->descriptors[route == SPAWN_ROUTE_TERMINAL ? SPAWN_SCREEN : route].fd, true,
+               "killed the jobs of earlier commands: they had filled the sandbox's --pids limit");
+}
+
 static bool on_spawn(UNUSED void *context, struct message *message)
 {
     AUTO_ARENA struct arena scratch = {0};
@@ -108,6 +116,8 @@ static bool on_spawn(UNUSED void *context, struct message *message)
             break;
         }
         /* What earlier commands left running has filled the sandbox. */
+        if (try == 1 && sessions_list(&scratch, is_left_over, NULL).count)
+            tell_of_killing(&spawn, message);
         sessions_kill(is_left_over, NULL);
         poll(NULL, 0, FORK_PAUSE_MS);
         reap(NULL, LOOP_READ);

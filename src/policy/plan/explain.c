@@ -2,6 +2,7 @@
 #include "base/buffer.h"
 #include "base/line.h"
 #include "base/path.h"
+#include "base/units.h"
 #include "formats/secret.h"
 #include "policy/plan/mounts.h"
 
@@ -117,10 +118,25 @@ static const char *remedy_for(struct arena *arena, const char *flag, const char 
     return arena_format(arena, "%s %s", flag, text_quote(arena, path));
 }
 
+static struct plan_answer why_descriptor(struct arena *arena, const struct plan *plan, uint64_t fd)
+{
+    EACH (passed, &plan->settings->pass_fds)
+        if (strtoull(passed->value, NULL, 10) == fd)
+            return (struct plan_answer){
+                true, "passed", arena_format(arena, "asked for by %s", passed->origin), NULL};
+    if (fd <= STDERR_FILENO)
+        return (struct plan_answer){true, "passed", "it is a standard stream", NULL};
+    return (struct plan_answer){false, "not passed", "a command gets only descriptors 0, 1 and 2",
+                                arena_format(arena, "--pass-fd %ju", (uintmax_t)fd)};
+}
+
 struct plan_answer plan_why_path(struct arena *arena, const struct plan *plan, const char *path)
 {
     const struct workspace *workspace = &plan->settings->workspace;
     const char *real = path_clean(arena, path);
+    uint64_t fd;
+    if (path_within(real, "/dev/fd") && units_read_count(path_name(real), &fd))
+        return why_descriptor(arena, plan, fd);
     if (!path_within(real, PLAN_OWN_FOLDER))
         real = workspace_to_identity(
             arena, workspace, path_resolve(arena, workspace_to_files(arena, workspace, path)));

@@ -291,7 +291,7 @@ static bool on_hello(void *context, struct message *message)
     struct warm_call *call = context;
     examine_sandbox(call->owner, call);
     call->need = fit_read_need(&message->payload);
-    call->is_second_try = message->id;
+    call->is_last_try = message->id;
     call->has_asked = true;
     answer_when_sure(call);
     return true;

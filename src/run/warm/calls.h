@@ -26,7 +26,7 @@ struct warm_call {
     enum call_request awaits;
     bool is_examining;
     bool has_asked;
-    bool is_second_try;
+    bool is_last_try;
     bool init_answered;
     bool is_welcome;
     bool is_running;

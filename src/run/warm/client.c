@@ -5,7 +5,7 @@
 #include "run/warm/warm_key.h"
 #include "run/warm/warm_list.h"
 
-enum { ANSWER_MS = 10000, NEIGHBOUR_MS = 1000 };
+enum { ANSWER_MS = 10000, NEIGHBOUR_MS = 1000, MOST_TRIES = 20 };
 
 bool client_open(struct arena *arena, struct loop *loop, const struct settings *settings,
                  struct client *client, struct error *error)
@@ -51,6 +51,7 @@ static bool on_failed(void *context, struct message *message)
 {
     struct client *client = context;
     client->failure_is_final = message->id == KEEPER_FAILED_FINALLY;
+    client->must_plan_again = message->id == KEEPER_PLAN_AGAIN;
     client->peer.out_of_memory = message->id == KEEPER_OUT_OF_MEMORY;
     return peer_on_failed(&client->peer, message);
 }
@@ -124,7 +125,12 @@ void client_greet(struct client *client, const struct plan *plan)
     AUTO_BUFFER struct buffer payload = {0};
     struct fit_need need = fit_need_of(plan);
     fit_write_need(&need, &payload);
-    channel_send(client->peer.channel, MESSAGE_HELLO, client->is_second_try, &payload);
+    /* The same plan twice is no race with the files: the keeper goes by other settings. */
+    bool is_last_try =
+        ++client->tries >= MOST_TRIES || text_equal(client->guards.text, need.guards.text);
+    client->guards = need.guards;
+    client->must_plan_again = false;
+    channel_send(client->peer.channel, MESSAGE_HELLO, is_last_try, &payload);
     channel_flush(client->peer.channel);
 }
 
@@ -169,7 +175,8 @@ static void tell_of_neighbours(const struct client *client, const char *workspac
 bool client_start(struct client *client, const struct runtime *runtime, const struct probe *probe,
                   const struct plan *plan, struct error *error)
 {
-    client->failure_is_final = client->is_second_try = true;
+    client->failure_is_final = true;
+    client->tries = MOST_TRIES;
     AUTO_CLOSE int lock = slot_lock(&client->slot, true);
     if (lock < 0)
         return error_errno(error, "cannot lock the warm sandbox's place");

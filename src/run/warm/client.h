@@ -9,8 +9,10 @@ struct client {
     struct peer peer;
     struct slot slot;
     bool is_answered;
-    bool has_host_ports; /* the sandbox, when it let us in */
-    bool is_second_try;
+    bool has_host_ports;  /* the sandbox, when it let us in */
+    bool must_plan_again; /* the keeper's answer to the last greeting */
+    unsigned tries;
+    struct sha256_hex guards;             /* of the last greeting */
     const char *residents;                /* the answer to MESSAGE_CENSUS */
     const struct plan_findings *findings; /* the keeper's, or NULL */
     bool failure_is_final;                /* no other backend is to be tried */

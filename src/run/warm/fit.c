@@ -9,7 +9,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#define OTHER_SETTINGS "the settings, PATH, your tools' files or qodersbx itself have changed"
+#define OTHER_SETTINGS "the settings, the image, PATH or qodersbx itself have changed"
 
 struct fit_need fit_need_of(const struct plan *plan)
 {
@@ -129,7 +129,8 @@ static bool take_over_plan(struct fit *fit, const struct fit_need *need, struct 
     struct guarded later = {0};
     const struct plan *plan = plan_again(&arena, fit, need, scanner);
     if (!plan) {
-        error_write(error, EAGAIN, OTHER_SETTINGS);
+        error_write(error, 0, OTHER_SETTINGS);
+        error->code = EAGAIN;
         return false;
     }
     if (!sandbox_prepare(&arena, sandbox, plan, &later, error) ||

@@ -13,7 +13,12 @@ struct keeper_order {
 };
 
 /* The id of a keeper's MESSAGE_FAILED. After a final one, no other backend is to be tried. */
-enum keeper_failure { KEEPER_FAILED, KEEPER_FAILED_FINALLY, KEEPER_OUT_OF_MEMORY };
+enum keeper_failure {
+    KEEPER_FAILED,
+    KEEPER_FAILED_FINALLY,
+    KEEPER_OUT_OF_MEMORY,
+    KEEPER_PLAN_AGAIN, /* files may have changed since the client looked */
+};
 
 /* Starts a keeper, and returns a socket to it, or -1. After the events of its start comes
  * MESSAGE_READY or MESSAGE_FAILED. */

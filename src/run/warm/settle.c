@@ -21,11 +21,12 @@ static void admit(struct arena *arena, struct calls *calls, uint32_t id)
         return;
     bool is_in_use = residents.ids.count || calls_are_served(calls);
     if (!fit_adjust(&calls->fit, &call->need, calls->scanner, is_in_use, &error)) {
-        /* The files may only have changed since the client looked. It plans again, and returns. */
-        if (error.code == EAGAIN && !call->is_second_try)
-            calls_drop(call);
-        else
+        if (error.code != EAGAIN || call->is_last_try) {
             calls_retire(calls, error.text);
+            return;
+        }
+        channel_send_text(call->channel, MESSAGE_FAILED, KEEPER_PLAN_AGAIN, error.text);
+        calls_drop(call);
         return;
     }
     char option = fit_lower_limit(&calls->fit, &call->need);
