@@ -63,7 +63,8 @@ def test_podmans_runtime_is_never_told_a_limit_of_no_processes(box):
     copy = f'for word; do [ "$last" != --bundle ] || cat "$word/config.json" >{record}; last=$word'
     box.env["CONTAINERS_CONF"] = with_runtime(box, f'{copy}; done; exec runc "$@"')
     box.run("true").ok()
-    limit = json.loads(record.read_text())["linux"].get("resources", {}).get("pids", {}).get("limit")
+    resources = json.loads(record.read_text())["linux"].get("resources", {})
+    limit = resources.get("pids", {}).get("limit")
     assert limit == 1 << 22 or (limit is None and box.user is not engines.ROOT)
 
 
@@ -142,7 +143,8 @@ def test_gvisor_with_the_engines_filter_and_the_hosts_sockets(box):
         closed = box.run(*command, options=options)
         assert closed.status and "--host-uds=open" in closed.err and "git-ssh" in closed.err
         flags = ["--network=none", "--oci-seccomp", "--host-uds=open"]
-        with images.own_engine(box, {"runsc": {"path": shutil.which("runsc"), "runtimeArgs": flags}}):
+        runsc = {"path": shutil.which("runsc"), "runtimeArgs": flags}
+        with images.own_engine(box, {"runsc": runsc}):
             assert "--host-uds" not in box.run(*command, options=options).ok().err
             box.cli("doctor", "--verify", *box.backend_options).ok()
 
