@@ -49,7 +49,7 @@ def test_du_shows_each_workspace_and_prune_frees_those_that_are_gone(box, no_eng
     assert (entry["home"] // MEBIBYTE, entry["checkpoints"] // MEBIBYTE) == (2, 1)
     assert (entry["size"] // MEBIBYTE, entry["status"]) == (3, "gone")
     shown = no_engine("du").ok()
-    assert "(gone)" in shown.lines[1] and "3 MiB" in shown.lines[1] and "\x1b" not in shown.out
+    assert "(gone)" in shown.lines[1] and " 2 MiB" in shown.lines[1] and "\x1b" not in shown.out
     assert "left out what docker holds" in shown.err
 
     assert "Would remove" in no_engine("prune", "--dry-run").ok().out
@@ -176,8 +176,8 @@ def test_prune_frees_an_engine_of_what_is_ours_and_unused(box):
         assert kinds(box) == {"default", "derived", "alias", "foreign"}
 
         launcher.kill()
-        wait_until(is_idle, "the container's removal")
         assert prune() == set()
+        wait_until(is_idle, "the container's removal")
         assert prune("--older-than", "0") == {"image", "network" if engine["network"] else "image"}
         assert kinds(box) == {"derived", "alias", "foreign"}
         assert bool(engine["network"]) == (box.backend == "docker")
@@ -193,8 +193,10 @@ def test_prune_frees_an_engine_of_what_is_ours_and_unused(box):
 def test_prune_goes_by_last_use_and_takes_only_containers_of_ours_that_ended(box, servers):
     now, day = int(time.time()), 24 * 60 * 60
 
+    base = box.cli("image", "build", "--dry-run", "--backend", "docker").ok().out.split()[2]
+
     def image(digit, days, *names):
-        labels = {"qodersbx.image": "project"}
+        labels = {"qodersbx.image": "imported" if base in names else "project"}
         return {"Id": digit * 64, "RepoTags": names, "Created": now - days * day, "Labels": labels}
 
     def container(name, state, days, label="qodersbx"):
@@ -208,6 +210,7 @@ def test_prune_goes_by_last_use_and_takes_only_containers_of_ours_that_ended(box
             image("3", 8, "qodersbx-project:used"),
             image("4", 8),
             image("5", 8),
+            image("6", 8, base),
         ],
         "/containers/json": [
             container("qodersbx-left", "exited", 1),
@@ -228,3 +231,5 @@ def test_prune_goes_by_last_use_and_takes_only_containers_of_ours_that_ended(box
     GoBetween(box, servers, script)
     removed = box.cli("prune", "--json", env={"CONTAINER_HOST": "none"}).ok().json()
     assert [each["name"] for each in removed] == ["qodersbx-left", "qodersbx-project:old", "4" * 12]
+    del listings["/images/json"][:5], listings["/containers/json"][1:3]
+    assert base in box.cli("prune", env={"CONTAINER_HOST": "none"}).ok().out

@@ -177,9 +177,11 @@ static const struct held_image *find_held(struct image_job *job, const char *ref
                                           struct error *error)
 {
     const struct json *found;
+    const struct stored_workspaces none = {0};
     struct holdings holdings;
     if (!job->store->inspect(job->store, job->arena, reference, &found, error) ||
-        !holdings_read(job->arena, job->store, &(struct stored_workspaces){0}, &holdings, error))
+        !holdings_read(job->arena, job->store, &none, &holdings, error) ||
+        !holdings_settle(job->arena, &none, &holdings, error))
         return NULL;
     const char *id = json_get_text(found, "Id");
     EACH (image, &holdings.images)

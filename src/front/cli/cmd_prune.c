@@ -52,11 +52,17 @@ static void prune_engine(struct pruning *pruning, const struct holdings *holding
     EACH (name, &holdings->leftovers)
         report(pruning, dry_run || store->remove_container(store, *name, error), "container", *name,
                store->engine, 0);
-    EACH (image, &holdings->images)
-        if (image->is_ours && !image->is_in_use &&
-            image->last_used <= (image->is_orphan ? pruning->gone_until : pruning->idle_until))
+    EACH (image, &holdings->images) {
+        if (!image->is_ours ||
+            image->last_used > (image->is_orphan ? pruning->gone_until : pruning->idle_until))
+            continue;
+        if (image->is_in_use)
+            event_notice("kept the image %s: a container of %s uses it", image->name,
+                         store->engine);
+        else
             report(pruning, dry_run || store->remove(store, image->reference, error), "image",
                    image->name, store->engine, image->size);
+    }
     if (holdings->network && !holdings->has_sandboxes && holdings->last_used <= pruning->idle_until)
         report(pruning, dry_run || store->remove_network(store, error), "network",
                holdings->network, store->engine, 0);
@@ -109,8 +115,11 @@ static int run(struct arena *arena, char **arguments)
     pruning.dry_run = invocation.dry_run;
     /* The engines first: the workspaces' records say whose their images are. */
     struct holdings_list engines = holdings_read_all(arena, &invocation.settings, &workspaces);
-    EACH (holdings, &engines)
+    EACH (holdings, &engines) {
+        if (!holdings_settle(arena, &workspaces, holdings, &error))
+            event_warning("left out what %s holds: %s", holdings->store->engine, error.text);
         prune_engine(&pruning, holdings);
+    }
     holdings_close_all(&engines);
     process_raise_file_limit(); /* a deep tree takes one for each level */
     EACH (workspace, &workspaces)

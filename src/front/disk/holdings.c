@@ -1,15 +1,19 @@
 #include "front/disk/holdings.h"
 
+#include "base/clock.h"
 #include "base/event.h"
 #include "runtimes/container/container.h"
 #include "runtimes/image/image_use.h"
+#include "runtimes/image/recipe.h"
 
+#include <poll.h>
 #include <string.h>
 
 #define NAME_PREFIX "qodersbx-"
 
 /* A younger container that does not run may be one that is about to. */
 enum { LEFTOVER_AFTER_S = 60 * 60 };
+enum { SETTLE_MS = 2000, PAUSE_MS = 200 };
 
 struct known_use {
     struct image_use use;
@@ -137,6 +141,19 @@ static void take_image(struct arena *arena, struct holdings *holdings, const str
         add_image(arena, holdings, image, NULL, uses);
 }
 
+/* A project's image may be built on the default, and then needs it again at its next change. */
+static void count_use_as_base(struct arena *arena, struct holdings *holdings)
+{
+    const char *tag = recipe_default_tag(arena);
+    time_t last = 0;
+    EACH (image, &holdings->images)
+        if (image->is_ours && text_equal(image->kind, "project") && !image->is_orphan)
+            last = LARGER(last, image->is_in_use ? time(NULL) + 1 : image->last_used);
+    EACH (image, &holdings->images)
+        if (text_equal(image->name, tag))
+            image->last_used = LARGER(image->last_used, last);
+}
+
 bool holdings_read(struct arena *arena, struct image_store *store,
                    const struct stored_workspaces *workspaces, struct holdings *holdings,
                    struct error *error)
@@ -150,10 +167,23 @@ bool holdings_read(struct arena *arena, struct image_store *store,
     struct known_uses uses = read_uses(arena, workspaces);
     JSON_EACH (image, images)
         take_image(arena, holdings, image, &used, &uses);
+    count_use_as_base(arena, holdings);
     EACH (known, &uses)
         if (!known->is_of_gone)
             holdings->last_used = LARGER(holdings->last_used, known->use.time);
     holdings->network = store->find_network ? store->find_network(store) : NULL;
+    return true;
+}
+
+bool holdings_settle(struct arena *arena, const struct stored_workspaces *workspaces,
+                     struct holdings *holdings, struct error *error)
+{
+    for (uint64_t deadline = clock_ms() + SETTLE_MS;
+         holdings->has_sandboxes && clock_ms() < deadline;) {
+        poll(NULL, 0, PAUSE_MS);
+        if (!holdings_read(arena, holdings->store, workspaces, holdings, error))
+            return false;
+    }
     return true;
 }
 

@@ -35,6 +35,10 @@ struct holdings_list {
 bool holdings_read(struct arena *arena, struct image_store *store,
                    const struct stored_workspaces *workspaces, struct holdings *holdings,
                    struct error *error);
+/* A sandbox's container goes a moment after the sandbox. Reads again, for a short while, until
+ * none is left. On a failure it holds nothing. */
+bool holdings_settle(struct arena *arena, const struct stored_workspaces *workspaces,
+                     struct holdings *holdings, struct error *error);
 /* Of every engine that is here. One that fails gets a warning. */
 struct holdings_list holdings_read_all(struct arena *arena, const struct settings *settings,
                                        const struct stored_workspaces *workspaces);

@@ -49,7 +49,7 @@ uint64_t stored_size(const char *path)
     return size;
 }
 
-/* Version 0.2 kept no whereabouts, but its log and its record of moves name most workspaces. */
+/* Older versions kept no whereabouts, but the log and the record of moves name most workspaces. */
 static struct map recall_paths(struct arena *arena)
 {
     struct strings paths = moved_known_paths(arena);
