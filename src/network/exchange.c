@@ -140,3 +140,9 @@ enum exchange_end exchange_run(struct exchange *exchange, struct http_request *r
     }
     return pass_response(exchange, &upload, &response, client_stays);
 }
+
+void exchange_join(struct exchange *exchange, const struct domain *target)
+{
+    exchange->reached = *target;
+    connection_join(&exchange->client, &exchange->server);
+}

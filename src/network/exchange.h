@@ -22,3 +22,5 @@ enum exchange_end {
 /* The request was admitted, and its head is no longer among the client's held bytes. */
 enum exchange_end exchange_run(struct exchange *exchange, struct http_request *request,
                                struct route_fault *fault);
+/* Serves a tunnel to the end, once both connections are open. Every tunnel goes through here. */
+void exchange_join(struct exchange *exchange, const struct domain *target);

@@ -65,15 +65,14 @@ static void report(const struct proxy *proxy, const struct exchange *exchange,
 }
 
 static enum socks_reply open_for_socks(const struct proxy *proxy, struct exchange *exchange,
-                                       size_t length)
+                                       size_t length, struct domain *target)
 {
-    struct domain target;
-    enum socks_reply reply = socks_parse_request(exchange->client.held.bytes, length, &target);
+    enum socks_reply reply = socks_parse_request(exchange->client.held.bytes, length, target);
     buffer_consume(&exchange->client.held, length);
     struct route_fault fault;
     if (reply != SOCKS_GRANTED ||
-        (route_admits(exchange->routes, &target, &fault) &&
-         route_open(exchange->routes, &target, true, &exchange->server, &fault)))
+        (route_admits(exchange->routes, target, &fault) &&
+         route_open(exchange->routes, target, true, &exchange->server, &fault)))
         return reply;
     report(proxy, exchange, &fault);
     return fault.status == 403 ? SOCKS_NOT_ALLOWED : SOCKS_UNREACHABLE;
@@ -93,11 +92,12 @@ static void serve_socks(const struct proxy *proxy, struct exchange *exchange)
         connection_await(client, socks_request_length, proxy->head_timeout_ms, &length) !=
             CONNECTION_OK)
         return;
-    enum socks_reply reply = open_for_socks(proxy, exchange, length);
+    struct domain target;
+    enum socks_reply reply = open_for_socks(proxy, exchange, length, &target);
     buffer_truncate(&answer, 0);
     socks_write_reply(&answer, reply);
     if (connection_send(client, &answer) && reply == SOCKS_GRANTED)
-        connection_join(client, &exchange->server);
+        exchange_join(exchange, &target);
 }
 
 static bool read_request(const struct proxy *proxy, struct connection *client, struct arena *arena,
@@ -130,7 +130,7 @@ static enum exchange_end serve_tunnel(struct exchange *exchange, const struct do
     AUTO_BUFFER struct buffer answer = {0};
     buffer_add_text(&answer, "HTTP/1.1 200 Connection established\r\n\r\n");
     if (connection_send(&exchange->client, &answer))
-        connection_join(&exchange->client, &exchange->server);
+        exchange_join(exchange, target);
     return EXCHANGE_IS_LAST;
 }
 
