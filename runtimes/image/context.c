@@ -155,7 +155,7 @@ static bool list(struct context_walk *walk, struct context_place *folder, const 
         if (pattern && fnmatch(pattern, found->d_name, 0) != 0)
             continue;
         struct context_place *place = place_in(walk, folder, found->d_name);
-        if (is_wholly_ignored(walk, place) || text_equal(place->entry.name, RECIPE_FOLDER))
+        if (is_wholly_ignored(walk, place))
             continue;
         if (found->d_type == DT_DIR && stalled_at(place->entry.real)) {
             leave_out(walk, place, STALLED);

@@ -19,8 +19,9 @@ static bool has_changed(const struct context_entry *entry, struct error *error)
 static bool add_header(struct tar *tar, const struct context_entry *entry, const char *link,
                        struct error *error)
 {
+    AUTO_ARENA struct arena arena = {0};
     struct archive_entry *header = libarchive.entry_new();
-    libarchive.entry_set_pathname(header, entry->name);
+    libarchive.entry_set_pathname(header, path_join(&arena, RECIPE_CONTEXT, entry->name));
     libarchive.entry_set_mode(header, entry->status.st_mode);
     libarchive.entry_set_mtime(header, entry->status.st_mtime, 0);
     libarchive.entry_set_size(header, S_ISREG(entry->status.st_mode) ? entry->status.st_size : 0);

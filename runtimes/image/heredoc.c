@@ -52,7 +52,7 @@ const char *heredoc_sources(struct arena *arena, const struct dockerfile_scope *
         /* A copy into a folder gets this name. */
         bool is_plain = next->name[strspn(next->name, ".")] &&
                         !next->name[text_name_length(next->name, "._-+@")];
-        *word = arena_format(arena, RECIPE_FOLDER "/%zu/%s", recipe->files.count,
+        *word = arena_format(arena, RECIPE_HEREDOCS "/%zu/%s", recipe->files.count,
                              is_plain ? next->name : "file");
         PUSH(arena, &recipe->files, (struct recipe_file){*word, content});
         next++;

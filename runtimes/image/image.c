@@ -106,7 +106,8 @@ bool image_build(struct image_store *store, struct arena *arena, const struct se
                             : image_make_default(store, settings, error);
 }
 
-/* A failure leaves the fallback's note, by which the run makes its plan anew. */
+/* A failure leaves the fallback's note, by which the run makes its plan anew. But the note lasts,
+ * and a locked keyring must not decide the image of all later runs. */
 static bool make_default(struct image_store *store, struct arena *arena,
                          const struct settings *settings, struct error *error)
 {
@@ -116,6 +117,8 @@ static bool make_default(struct image_store *store, struct arena *arena,
     if (image_make_default_base(store, settings, error) &&
         image_make_default(store, settings, error))
         return true;
+    if (error->code == IMAGE_MAKE_BAD_LOGIN)
+        return error_hint(error, "mend that, or use --image host, this machine's programs");
     event_notice("%s", error->text);
     if (fallback_note(arena, store->engine, error))
         event_notice("using --image host, this machine's programs, until `qodersbx image build` "

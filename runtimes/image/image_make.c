@@ -32,8 +32,10 @@ bool image_make_pull(struct image_store *store, const struct settings *settings,
     strings_add(&arena, &files, docker_config_path(&arena, "config.json"));
     event_notice("pulling the image %s", reference);
     struct registry_login login;
-    if (!registry_login_find(&arena, reference, &files, &settings->writable, &login, error))
+    if (!registry_login_find(&arena, reference, &files, &settings->writable, &login, error)) {
+        error->code = IMAGE_MAKE_BAD_LOGIN;
         return error_wrap(error, "cannot pull the image %s", reference);
+    }
     bool pulled = store->pull(store, reference, &login, fails_fast, error);
     event_progress_end();
     if (!pulled && !fails_fast)
@@ -110,7 +112,8 @@ static const char *project_tag(struct arena *arena, const char *text, struct sha
 static bool pack(const struct image_build *build, struct tar *tar, struct error *error)
 {
     struct sha256_hex digest;
-    if (!tar_start(tar, error) || !context_pack(&build->context, tar, &digest, error))
+    if (!tar_start(tar, error) || !tar_add(tar, RECIPE_CONTEXT, S_IFDIR | 0755, NULL, 0, error) ||
+        !context_pack(&build->context, tar, &digest, error))
         return false;
     if (text_equal(build->kind, "project") &&
         !text_equal(project_tag(build->arena, build->text, digest), build->tag))

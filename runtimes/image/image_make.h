@@ -5,6 +5,8 @@
 #include "runtimes/image/image_store.h"
 
 #define IMAGE_PROJECT "qodersbx-project"
+/* An error's code where a credential helper failed, or a stored login cannot be read. */
+#define IMAGE_MAKE_BAD_LOGIN ENOKEY
 
 /* So that runs which start together make an image once. Without the lock they only waste work. */
 int image_lock(struct arena *arena, const char *reference);

@@ -1,6 +1,7 @@
 #include "runtimes/image/recipe.h"
 
 #include "base/embedded.h"
+#include "base/path.h"
 #include "base/sha256.h"
 #include "formats/json.h"
 
@@ -145,20 +146,33 @@ static void add_source(struct recipe_reader *reader, unsigned line, const char *
     PUSH(reader->arena, &reader->stage->sources, (struct recipe_source){line, pattern});
 }
 
-/* Sets `stays` to false for a secret or an agent, which a build is never given. */
-static bool read_mount(struct recipe_reader *reader, unsigned line, const char *value, bool *stays)
+/* In the flag as it was written, whose variables and quotes are the engine's to read. */
+static const char *mount_from_context(struct arena *arena, const char *flag)
+{
+    const char *field = strstr(flag, "source=") ?: strstr(flag, "src=");
+    if (!field)
+        return arena_format(arena, "%s,source=" RECIPE_CONTEXT, flag);
+    const char *path = strchr(field, '=') + 1;
+    return arena_format(arena, "%.*s" RECIPE_CONTEXT "/%s", (int)(path - flag), flag, path);
+}
+
+/* Sets `flag` to NULL for a secret or an agent, which a build is never given. */
+static bool read_mount(struct recipe_reader *reader, unsigned line, const char *value,
+                       const char **flag)
 {
     struct strings fields = text_split(reader->arena, value, ",");
     const char *type = strings_lookup(&fields, "type") ?: "bind";
     const char *from = strings_lookup(&fields, "from");
-    if (from)
+    if (from) {
         strings_add(reader->arena, &reader->stage->reads, from);
-    else if (text_equal(type, "bind"))
+    } else if (text_equal(type, "bind")) {
         add_source(reader, line,
                    strings_lookup(&fields, "source") ?: strings_lookup(&fields, "src") ?: ".");
-    *stays = !text_equal(type, "secret") && !text_equal(type, "ssh");
-    if (*stays)
+        *flag = mount_from_context(reader->arena, *flag);
+    }
+    if (!text_equal(type, "secret") && !text_equal(type, "ssh"))
         return true;
+    *flag = NULL;
     return (!strings_contain(&fields, "required") && !strings_contain(&fields, "required=true")) ||
            error_set(reader->error,
                      "line %u: it requires a mount of type %s, and a build gets no secrets; build "
@@ -174,23 +188,22 @@ static bool read_flags(struct recipe_reader *reader, struct dockerfile_step *ste
         const char *flag = dockerfile_expand(arena, &reader->stage->scope, *written + 2);
         const char *name = arena_copy_bytes(arena, flag, strcspn(flag, "="));
         const char *value = flag + strlen(name) + (flag[strlen(name)] == '=');
-        bool stays = !text_equal(name, "link"); /* it only helps a cache, and is too new for some */
+        /* --link only helps a cache, and is too new for some. */
+        const char *sent = text_equal(name, "link") ? NULL : *written;
         if (text_equal(name, "from")) {
             strings_add(arena, &reader->stage->reads, value);
             *has_from = true;
             /* To Podman, the letter case of a stage's name counts. */
-            if (find_stage(reader, value)) {
-                *written = arena_format(arena, "--from=%s", find_stage(reader, value)->name);
-                step->text = NULL;
-            }
-        } else if (text_equal(name, "mount") && !read_mount(reader, step->line, value, &stays)) {
+            if (find_stage(reader, value))
+                sent = arena_format(arena, "--from=%s", find_stage(reader, value)->name);
+        } else if (text_equal(name, "mount") && !read_mount(reader, step->line, value, &sent)) {
             return false;
         }
         reader->has_new_flag |=
             !strstr(" chmod chown from link mount ", arena_format(arena, " %s ", name));
-        if (stays)
-            strings_add(arena, &kept, *written);
-        else
+        if (sent)
+            strings_add(arena, &kept, sent);
+        if (sent != *written)
             step->text = NULL;
     }
     step->flags = kept;
@@ -204,6 +217,17 @@ static const char *as_json(struct arena *arena, const struct strings *words)
     return text_trim(arena, buffer_text(&text));
 }
 
+/* To a builder, ".." at the top is the top. With --parents, "/./" marks where kept folders start. */
+static const char *source_in_context(struct arena *arena, const struct dockerfile_step *step,
+                                     const char *word)
+{
+    bool keeps_parents =
+        strings_contain(&step->flags, "--parents") || strings_contain(&step->flags, "--parents=true");
+    return arena_format(arena, RECIPE_CONTEXT "%s/%s",
+                        keeps_parents && !strstr(word, "/./") ? "/." : "",
+                        strstr(word, "..") ? path_clean(arena, word) + 1 : word);
+}
+
 /* "yarn.lock*" is how people copy a file that may be missing. Podman would fail on it. */
 static void read_sources(struct recipe_reader *reader, struct dockerfile_step *step)
 {
@@ -214,12 +238,15 @@ static void read_sources(struct recipe_reader *reader, struct dockerfile_step *s
         const char *source = dockerfile_expand(arena, &reader->stage->scope, words.items[i]);
         bool is_remote = text_equal(step->keyword, "ADD") &&
                          (strstr(source, "://") || text_starts_with(source, "git@"));
-        if (!is_remote && !text_starts_with(words.items[i], "<<"))
-            add_source(reader, step->line, source);
-        if (!reader->facts || !strings_contain(&reader->facts->unmatched, source))
+        if (is_remote || text_starts_with(words.items[i], "<<")) {
             strings_add(arena, &kept, words.items[i]);
+            continue;
+        }
+        add_source(reader, step->line, source);
+        if (!reader->facts || !strings_contain(&reader->facts->unmatched, source))
+            strings_add(arena, &kept, source_in_context(arena, step, words.items[i]));
     }
-    if (kept.count + 1 >= words.count)
+    if (words.count < 2)
         return;
     step->text = kept.count ? NULL : "";
     strings_add(arena, &kept, words.items[words.count - 1]);

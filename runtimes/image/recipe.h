@@ -5,9 +5,11 @@
 #include "base/map.h"
 #include "formats/dockerfile.h"
 
-/* In the build context, this folder holds the recipe and its here-documents. */
-#define RECIPE_FOLDER ".qodersbx-build"
-#define RECIPE_FILE RECIPE_FOLDER "/Dockerfile"
+/* What an engine is sent. The project's files have a folder of their own, and each source is
+ * rewritten to lead there, so that "COPY . ." takes nothing of ours. */
+#define RECIPE_FILE "qodersbx.Dockerfile"
+#define RECIPE_HEREDOCS "heredocs"
+#define RECIPE_CONTEXT "context"
 
 /* What an instruction reads from the context. */
 struct recipe_source {
@@ -26,7 +28,7 @@ struct recipe {
     VECTOR(struct recipe_source) sources;
     struct strings images; /* may hold DOCKERFILE_UNKNOWN */
     const char *frontend;  /* the image that reads it, where Docker's own reader may not; or NULL */
-    VECTOR(struct recipe_file) files; /* RECIPE_FILE and the rest of that folder */
+    VECTOR(struct recipe_file) files; /* the here-documents, then RECIPE_FILE */
 };
 
 /* What is known only once the images are here and the context is listed. */

@@ -100,7 +100,7 @@ static bool build(struct image_store *store, const struct image_store_build *job
     strings_add_missing(&arena, &command.environment, &command_of(store)->environment);
     struct strings words = {0};
     STRINGS_ADD(&arena, &words, "build", "--layers=false", "--force-rm", "--format=docker",
-                "--ignorefile=/dev/null", "--file", RECIPE_FILE, "--tag", job->tag, "--label",
+                "--file", RECIPE_FILE, "--tag", job->tag, "--label",
                 arena_format(&arena, IMAGE_STORE_LABEL "=%s", job->kind));
     /* Podman 4.3 leaves these empty. */
     struct strings platform = recipe_platform(&arena);

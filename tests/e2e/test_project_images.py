@@ -61,6 +61,8 @@ COPY --link requirements-${{KIND}}.txt \
     *.lock /out/
 COPY ["with space.txt", "linked", "optional*", "/out/"]
 COPY deep/.env* /out/
+COPY ../Dockerfile /out/
+RUN --mount=target=/top ls -A /top >/out/top && sed -i /^[a-z]/d /out/top
 RUN --mount=type=cache,target=/cache --mount=type=secret,id=npmrc \
     --mount=type=bind,source=tools,target=/tools /tools/hello >/cache/x && cp /cache/x /out/hello
 RUN <<EOF
@@ -99,6 +101,7 @@ def test_a_recipe_as_people_write_it(box, project):
         box.write(name, name)
     for name in ("node_modules/a/index.js", "node_modules/kept", "deep/y.log", "denied"):
         box.write(name)
+    box.write("Dockerfile", "Dockerfile")
     box.write("tools/hello", "#!/bin/sh\necho hello\n", 0o755)
     box.write("deep/.env", "TOKEN=secret\n")
     box.link("linked", "deep/er/target")
@@ -110,12 +113,13 @@ def test_a_recipe_as_people_write_it(box, project):
     script = "grep -r . /out; find /all ! -type d; readlink /all/deep/out"
     done = project(script, "--deny-path", "denied").ok()
     architecture = {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]
-    copied = ["a.lock", "requirements-dev.txt", "with space.txt"]
+    copied = ["Dockerfile", "a.lock", "requirements-dev.txt", "with space.txt"]
     others = ["deep/er/target", "deep/out", "linked", "node_modules/kept", "tools/hello"]
-    assert {line for line in done.lines if "/.qodersbx-build/" not in line} == {
+    assert set(done.lines) == {
         *(f"/out/{name}:{name}" for name in copied),
         "/out/linked:deep/er/target",
         "/out/hello:hello",
+        "/out/top:Dockerfile",
         f"/out/script:it's {architecture} 4",
         f"/out/script:a\\b {architecture} 4",
         "/out/awk:awk",
@@ -354,6 +358,11 @@ def test_a_credential_helper_that_fails_is_named(box):
             box.write(box.home / ".docker/config.json", {"credsStore": name})
             done = box.run("true").refused(f"docker-credential-{name}", "config.json", *words)
             assert "sesame" not in done.err
+
+        # The default image's base too, and nothing falls back to the host's programs for good.
+        for verb in ("run", "exec"):
+            done = box.cli(verb, "--backend", box.backend, "true")
+            done.refused("docker-credential-absent", "or use --image host")
 
         helper(box, "empty", "echo credentials not found in native keychain; exit 1")
         box.write(box.home / ".docker/config.json", {"credsStore": "empty"})

@@ -36,6 +36,24 @@ TEST(recipe_names_the_images_that_its_last_stage_needs)
     CHECK(recipe.sources.count == 0);
 }
 
+TEST(recipe_leads_each_source_into_the_context_folder)
+{
+    static const char *const cases[][2] = {
+        {"COPY . $A/*.c /b /", "COPY context/. context/$A/*.c context//b /"},
+        {"COPY ../a .. /", "COPY context/a context/ /"},
+        {"COPY --parents a/b a/./c /", "COPY --parents context/./a/b context/a/./c /"},
+        {"COPY --from=a b /", "COPY --from=a b /"},
+        {"ADD https://a/b c /", "ADD https://a/b context/c /"},
+        {"RUN --mount=target=/a b", "RUN --mount=target=/a,source=context b"},
+        {"RUN --mount=src=$A,dst=/a b", "RUN --mount=src=context/$A,dst=/a b"},
+        {"RUN --mount=from=a,source=/b,dst=/a b", "RUN --mount=from=a,source=/b,dst=/a b"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct recipe recipe = read_recipe(arena, arena_format(arena, "FROM a\n%s", cases[i][0]));
+        CHECK_TEXT(recipe.files.items[0].content, arena_format(arena, "FROM a\n%s\n", cases[i][1]));
+    }
+}
+
 TEST(recipe_keeps_a_frontend_only_where_it_may_be_needed)
 {
     CHECK(!read_recipe(arena, "# syntax=docker/dockerfile:1.4\nFROM a\nCOPY --link a b").frontend);
