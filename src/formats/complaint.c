@@ -14,6 +14,7 @@ enum position {
     QUOTED,     /* the phrase is a common one, so only a path in quotes counts */
     AFTER,      /* the next word */
     FROM_SHELL, /* as AROUND, but only behind a shell's name or a line number */
+    JAVA,       /* Maven's wrapper misses that program, and does not name it */
 };
 
 struct phrase {
@@ -27,6 +28,9 @@ static const struct phrase phrases[] = {
     {"command not found", COMPLAINT_NO_PROGRAM, AROUND},
     {"executable file not found", COMPLAINT_NO_PROGRAM, AROUND},
     {"command could be found", COMPLAINT_NO_PROGRAM, AROUND},
+    {"java_home is not defined", COMPLAINT_NO_PROGRAM, JAVA},
+    {"java_home environment variable is not defined", COMPLAINT_NO_PROGRAM, JAVA},
+    {"javac command does not exist", COMPLAINT_NO_PROGRAM, JAVA},
     {"error: linker `", COMPLAINT_NO_PROGRAM, AROUND},
     {"cannot run program", COMPLAINT_NO_PROGRAM, AFTER},
     {"could not execute process", COMPLAINT_NO_PROGRAM, AFTER},
@@ -369,7 +373,9 @@ static void add_paths(struct arena *arena, struct complaint *complaint, const ch
     struct strings *subjects = &complaint->subjects;
     struct strings before = fields_of(arena, line, (size_t)(start - line));
     const char *after = start + strlen(phrase->text);
-    if (phrase->position == AFTER) {
+    if (phrase->position == JAVA) {
+        add_subject(arena, subjects, "java");
+    } else if (phrase->position == AFTER) {
         struct strings words = text_split(arena, after, " :'\"`");
         const char *word = words.count ? words.items[0] : "";
         add_subject(arena, subjects,
