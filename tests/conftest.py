@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import zlib
 from pathlib import Path
 
 import pytest
@@ -57,7 +58,17 @@ def pytest_configure(config):
 
 
 def name_of(combination):
-    return "-".join(combination).removesuffix("-run")
+    return "-".join(word for word in combination if word not in ("run", "named"))
+
+
+def with_host_image(runs, test):
+    """One of an engine's runs of a test takes `--image host`, or a new one if there is no other.
+
+    Which one goes by the test's name, so that each user and verb gets a share.
+    """
+    at = zlib.crc32(test.encode()) % len(runs)
+    kept = runs[:at] + runs[at + 1 :] or runs
+    return [*kept, (*runs[at][:-1], "host")]
 
 
 def pytest_generate_tests(metafunc):
@@ -65,11 +76,15 @@ def pytest_generate_tests(metafunc):
     if not mark or "box" not in metafunc.fixturenames:
         return
     first_verb, *other_verbs = mark.kwargs["verbs"]
+    is_boundary = metafunc.definition.path.name.startswith("test_boundary_")
     combinations = []
     for backend in mark.kwargs["backends"]:
         users = [user for user in mark.kwargs["users"] if engines.applies(backend, user)]
-        combinations += [(backend, user, first_verb) for user in users]
-        combinations += [(backend, user, verb) for user in users[:1] for verb in other_verbs]
+        runs = [(backend, user, first_verb, "named") for user in users]
+        runs += [(backend, user, verb, "named") for user in users[:1] for verb in other_verbs]
+        if is_boundary and backend in engines.IMAGE_BACKENDS:
+            runs = with_host_image(runs, metafunc.function.__name__)
+        combinations += runs
     metafunc.parametrize("box", combinations, ids=name_of, indirect=True)
 
 
@@ -97,7 +112,7 @@ def sample(items):
 
 def pytest_collection_modifyitems(config, items):
     def is_wanted(item):
-        backend, user, _ = combination_of(item) or (None, None, None)
+        backend, user, *_ = combination_of(item) or (None, None)
         if config.getoption("host_image") and backend not in engines.IMAGE_BACKENDS:
             return False
         return not backend or (
@@ -132,11 +147,11 @@ def binary():
 
 @pytest.fixture
 def box(request, binary):
-    backend, kind, verb = getattr(request, "param", ("native", "ordinary", "run"))
+    backend, kind, verb, image = getattr(request, "param", ("native", "ordinary", "run", "named"))
     if reason := engines.why_unavailable(backend, engines.USERS[kind]):
         pytest.skip(reason)
     made = Box(binary, backend, engines.USERS[kind], verb)
-    made.prefers_host = request.config.getoption("host_image")
+    made.prefers_host = image == "host" or request.config.getoption("host_image")
     yield made
     made.close()
 

@@ -1,6 +1,6 @@
 """`--image host`, named or in place of the default image.
 
-`scripts/test --host-image tests/e2e/test_boundary_*.py` runs the whole boundary suite with it.
+Each test of the boundary also runs with it, once on each engine: see conftest.py.
 """
 
 import pytest
