@@ -1,6 +1,13 @@
 /* The host's package caches. A tool must write in its cache, so the host's is mounted read-only,
  * and the tool's own, in the private home, gets a symlink to each file in it. Sandboxes write
- * there, also while this runs, so no link in the private home is followed. */
+ * there, also while this runs, so no link in the private home is followed.
+ *
+ * Without the mount, such a cache is full of holes. So it changes places with a plain one whenever
+ * the preset comes or goes. The workspace's state has a folder for each cache, with these entries:
+ *
+ *   linked, plain    whichever of the two is not in the private home
+ *   in-use           exists while the linked one is there
+ *   record           what was linked, and when; the runs that use the cache share a lock on it */
 #include "base/dirents.h"
 #include "base/event.h"
 #include "base/file.h"
@@ -11,22 +18,24 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/sendfile.h>
 #include <time.h>
 
+#define STATE_FOLDER "cache-links"
+
 enum { MAX_ENTRIES = 500000, MAX_DEPTH = 32, MAX_RECORD = 64 * 1024 * 1024 };
 /* The nanoseconds in the modification time of a copy that no command has changed. */
 enum { UNTOUCHED = 1 };
 
 /* A record has these fields and then the cache's folders, parents first, each with a NUL. */
-enum { FIELD_HEADER, FIELD_NAME, FIELD_SOURCE, FIELD_TIME, FIELD_FOLDERS };
+enum { FIELD_HEADER, FIELD_SOURCE, FIELD_TIME, FIELD_FOLDERS };
 static const char record_header[] = "qodersbx cache links 1";
 
 struct linking {
-    struct arena *arena;
     const struct plan *plan;
     const struct host_cache *cache;
     int64_t last_time; /* when it was last done, in nanoseconds; else 0 */
@@ -179,13 +188,10 @@ static bool is_ours(int folder, const struct dirent64 *entry, const char *source
            status.st_mtim.tv_nsec == UNTOUCHED;
 }
 
-/* A link that leads nowhere would stand in the way of a download. */
-static void remove_links(int home, const struct strings *record)
+/* A link to what the host has since removed would stand in the way of a download. */
+static void remove_links(int top, const struct strings *record)
 {
-    if (!record->count)
-        return;
-    AUTO_CLOSE int top = file_open_no_links(home, record->items[FIELD_NAME], O_PATH | O_DIRECTORY);
-    for (size_t i = record->count; top >= 0 && i-- > FIELD_FOLDERS;) {
+    for (size_t i = record->count; i-- > FIELD_FOLDERS;) {
         AUTO_CLOSE int folder = file_open_no_links(top, record->items[i], O_RDONLY | O_DIRECTORY);
         if (folder < 0)
             continue;
@@ -212,8 +218,8 @@ static void link_all(struct linking *linking, int from, int to, int record)
     const struct host_cache *cache = linking->cache;
     struct timespec now;
     clock_gettime(CLOCK_REALTIME_COARSE, &now);
-    buffer_format(&linking->record, "%s%c%s%c%s%c%" PRId64 "%c", record_header, '\0', cache->name,
-                  '\0', cache->source, '\0', nanoseconds(now), '\0');
+    buffer_format(&linking->record, "%s%c%s%c%" PRId64 "%c", record_header, '\0', cache->source,
+                  '\0', nanoseconds(now), '\0');
     link_folder(linking, from, to, cache->source, 0);
     if (pwrite(record, linking->record.bytes, linking->record.length, 0) > 0)
         (void)!ftruncate(record, (off_t)linking->record.length);
@@ -226,38 +232,64 @@ static void link_all(struct linking *linking, int from, int to, int record)
                                                 : strerror(linking->failure));
 }
 
-static const char *record_path(struct arena *arena, const struct plan *plan, const char *name)
+static bool is_in_use(int state)
 {
-    return arena_format(arena, "%s/cache-links/%s", plan->notes->workspace_state,
-                        text_exchange(arena_copy(arena, name), '/', '%'));
+    return faccessat(state, "in-use", F_OK, 0) == 0;
 }
 
-/* Runs that use a cache share a lock on its record for as long as they live, and only a run that is
- * alone removes links. Returns the record's descriptor. */
+/* Puts away what the private home has under that name, and brings in the other. */
+static void exchange(struct arena *arena, int home, const char *name, int state, bool to_linked)
+{
+    const char *leaving = to_linked ? "plain" : "linked";
+    AUTO_CLOSE int parent = home_open_parent(arena, home, name, false);
+    struct error ignored;
+    if (parent < 0)
+        return;
+    file_remove_tree(state, leaving, &ignored);
+    (void)!renameat(parent, path_name(name), state, leaving);
+    (void)!renameat(state, to_linked ? "linked" : "plain", parent, path_name(name));
+    if (to_linked)
+        (void)!mknodat(state, "in-use", S_IFREG | 0600, 0);
+    else
+        unlinkat(state, "in-use", 0);
+}
+
+/* One run at a time works on a cache. */
+static int lock_state(const char *path)
+{
+    int state = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (state >= 0)
+        flock(state, LOCK_EX);
+    return state;
+}
+
+/* Only a run that is alone removes links. Returns the record's descriptor. */
 static int prepare(struct arena *arena, const struct plan *plan, const struct host_cache *cache,
                    int home)
 {
-    const char *path = record_path(arena, plan, cache->name);
-    (void)!mkdir(path_parent(arena, path), 0700);
-    AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    const char *path = arena_format(arena, "%s/" STATE_FOLDER "/%s", plan->notes->workspace_state,
+                                    text_exchange(arena_copy(arena, cache->name), '/', '%'));
+    struct error ignored;
+    AUTO_CLOSE int state = file_make_folders(path, 0700, &ignored) ? lock_state(path) : -1;
+    AUTO_CLOSE int fd = openat(state, "record", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     AUTO_CLOSE int from = file_open_no_links(AT_FDCWD, cache->source, O_RDONLY | O_DIRECTORY);
-    bool was_there = faccessat(home, cache->name, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
-    AUTO_CLOSE int to = home_open_parent(arena, home, path_join(arena, cache->name, "x"), false);
-    if (fd < 0 || from < 0 || to < 0)
+    if (fd < 0 || from < 0)
         return -1;
+    if (!is_in_use(state))
+        exchange(arena, home, cache->name, state, true);
     bool is_alone = flock(fd, LOCK_EX | LOCK_NB) == 0;
-    if (!is_alone)
-        flock(fd, LOCK_SH);
+    flock(fd, LOCK_SH);
     struct strings record = read_record(arena, fd);
-    struct linking linking = {.arena = arena, .plan = plan, .cache = cache};
-    if (was_there && record.count && text_equal(record.items[FIELD_SOURCE], cache->source))
+    struct linking linking = {.plan = plan, .cache = cache};
+    if (record.count && text_equal(record.items[FIELD_SOURCE], cache->source) &&
+        faccessat(home, cache->name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
         linking.last_time = strtoll(record.items[FIELD_TIME], NULL, 10);
-    if (!is_current(from, &record, linking.last_time)) {
+    AUTO_CLOSE int to = home_open_parent(arena, home, path_join(arena, cache->name, "any"), false);
+    if (to >= 0 && !is_current(from, &record, linking.last_time)) {
         if (is_alone)
-            remove_links(home, &record);
+            remove_links(to, &record);
         link_all(&linking, from, to, fd);
     }
-    flock(fd, LOCK_SH);
     return fd_take(&fd);
 }
 
@@ -269,17 +301,18 @@ static bool is_usable(const struct plan *plan, const struct host_cache *cache)
     return !home_is_behind_link(plan->notes, &(struct home_entry){.name = cache->name});
 }
 
-static void remove_unused(struct arena *arena, const struct plan *plan, int home)
+static void put_unused_away(struct arena *arena, const struct plan *plan, int home)
 {
-    struct strings paths = dirents_paths(arena, record_path(arena, plan, ""), DT_REG);
+    struct strings paths =
+        dirents_paths(arena, path_join(arena, plan->notes->workspace_state, STATE_FOLDER), DT_DIR);
     EACH (path, &paths) {
-        AUTO_CLOSE int fd = open(*path, O_RDWR | O_CLOEXEC);
-        if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) < 0)
-            continue;
-        struct strings record = read_record(arena, fd);
-        remove_links(home, &record);
-        if (record.count)
-            (void)!ftruncate(fd, 0);
+        AUTO_CLOSE int state = open(*path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        AUTO_CLOSE int record = is_in_use(state) && flock(state, LOCK_EX | LOCK_NB) == 0
+                                    ? openat(state, "record", O_RDONLY | O_CLOEXEC)
+                                    : -1;
+        if (record >= 0 && flock(record, LOCK_EX | LOCK_NB) == 0 && is_in_use(state))
+            exchange(arena, home, text_exchange(arena_copy(arena, path_name(*path)), '%', '/'),
+                     state, false);
     }
 }
 
@@ -294,5 +327,5 @@ void caches_prepare(struct arena *arena, const struct plan *plan, int home)
     }
     for (size_t i = 0; i < earlier.length / sizeof(int); i++)
         fd_close(&((int *)earlier.bytes)[i]);
-    remove_unused(arena, plan, home);
+    put_unused_away(arena, plan, home);
 }

@@ -123,12 +123,26 @@ static const char *with_certificates(struct draft *draft, const struct toolconf 
               : node->text;
 }
 
+static const char *note_moved(void *context, const struct toolconf *node)
+{
+    const struct setting_filter *filter = context;
+    struct draft *draft = filter->draft;
+    const struct row *rule = find_rule(filter, node);
+    const char *path =
+        rule && node->value && user_setup_is(rule, "moves") ? path_in(draft, node->value) : NULL;
+    if (path)
+        PUSH(draft->arena, &draft->notes->setup->moved, (struct moved_place){rule->word[2], path});
+    return "";
+}
+
 static const char *filter_node(void *context, const struct toolconf *node)
 {
     const struct setting_filter *filter = context;
     struct draft *draft = filter->draft;
     const struct row *rule = find_rule(filter, node);
     const char *kind = rule ? rule->word[0] : NULL;
+    if (text_equal(kind, "moves"))
+        note_moved(context, node); /* for the line that names the preset */
     if (text_equal(kind, "host") || text_equal(kind, "moves") ||
         (text_equal(kind, "proxy") && draft->settings->network.mode != NETWORK_FULL))
         return NULL;
@@ -152,18 +166,6 @@ const char *setup_filter(struct draft *draft, const struct row *copy, const char
     const char *text = root ? toolconf_write(draft->arena, root, filter_node, &filter) : NULL;
     strings_sort(&file->variables);
     return text;
-}
-
-static const char *note_moved(void *context, const struct toolconf *node)
-{
-    const struct setting_filter *filter = context;
-    struct draft *draft = filter->draft;
-    const struct row *rule = find_rule(filter, node);
-    const char *path =
-        rule && node->value && user_setup_is(rule, "moves") ? path_in(draft, node->value) : NULL;
-    if (path)
-        PUSH(draft->arena, &draft->notes->setup->moved, (struct moved_place){rule->word[2], path});
-    return "";
 }
 
 void setup_filter_find_moved(struct draft *draft, const struct row *copy, const char *bytes,

@@ -66,5 +66,5 @@ void setup_filter_find_moved(struct draft *draft, const struct row *copy, const 
                              size_t length);
 
 void caches_add(struct draft *draft, const struct row *cache);
-/* Links the plan's caches into the private home, and removes the links to any others. */
+/* Links the plan's caches into the private home, and takes any others out of it. */
 void caches_prepare(struct arena *arena, const struct plan *plan, int home);
