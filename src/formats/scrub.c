@@ -23,13 +23,45 @@ static void remove_logins(char *line)
     }
 }
 
-/* As in https://user:pa/ss@host, where the password has a slash that is not encoded. */
-static bool has_stray_login(const char *url)
+bool scrub_has_login(struct arena *arena, const char *text)
 {
-    size_t host = *url == '[' ? strcspn(url, "]") : strcspn(url, ":/" URL_ENDS);
-    const char *at = memchr(url, '@', strcspn(url, URL_ENDS));
-    return at && url[host] == ':' &&
-           !strchr("/", url[host + 1 + strspn(url + host + 1, "0123456789")]);
+    if (!strchr(text, '@'))
+        return false;
+    char *copy = arena_copy(arena, text);
+    remove_logins(copy);
+    return !text_equal(copy, text);
+}
+
+bool scrub_may_have_login(const char *text)
+{
+    size_t plain = strcspn(text, "/:"), path = text[plain] == '/' ? strcspn(text, ":") : 0;
+    for (const char *at = text; *at && (at = strchr(at + 1, '@'));) {
+        size_t before = (size_t)(at - text);
+        bool is_in_path = at[-1] == '/' || (before > plain && before < path);
+        bool is_git = before >= 3 && text_starts_with(at - 3, "git") &&
+                      (before == 3 || strchr("/\"' ", at[-4]));
+        if (!is_in_path && !is_git)
+            return true;
+    }
+    return false;
+}
+
+/* A port that is no number is the start of a password with a character that is not encoded, as in
+ * https://user:pa/ss@host. A query may be a signature. */
+static bool has_stray_secret(const char *url)
+{
+    size_t host = *url == '[' ? strcspn(url, "]") : strcspn(url, ":/{" URL_ENDS);
+    const char *query = url + strcspn(url, "?" URL_ENDS);
+    return (*query == '?' && query[1] != '}') ||
+           (url[host] == ':' &&
+            !strchr("/$|]" URL_ENDS, url[host + 1 + strspn(url + host + 1, "0123456789")]));
+}
+
+/* Where registries put a token in an address. */
+static bool precedes_token(const char *part)
+{
+    return text_equal(part, "/t") || text_equal(part, "/auth") ||
+           text_equal(part, "/dl.cloudsmith.io") || text_ends_with(part, ".fury.io");
 }
 
 const char *scrub_urls(struct arena *arena, const char *text)
@@ -41,16 +73,16 @@ const char *scrub_urls(struct arena *arena, const char *text)
     remove_logins(rest);
     for (char *url; (url = strstr(rest, "://"));) {
         url += strlen("://");
-        if (has_stray_login(url))
+        if (has_stray_secret(url))
             return NULL;
         url += strcspn(url, "/" URL_ENDS);
         buffer_add(&clean, rest, (size_t)(url - rest));
         for (rest = url; *rest == '/';) {
             size_t length = strcspn(rest + 1, "/" URL_ENDS);
-            const char *last = memrchr(clean.bytes, '/', clean.length);
-            bool is_named = text_equal(last, "/t") || text_equal(last, "/auth");
-            if (secret_is_random(rest + 1, length) || (is_named && length >= SHORTEST_TOKEN))
-                buffer_add_text(&clean, "/WITHHELD");
+            if (secret_is_random(rest + 1, length) ||
+                (length >= SHORTEST_TOKEN &&
+                 precedes_token(memrchr(clean.bytes, '/', clean.length))))
+                buffer_add_text(&clean, "/" SCRUB_MARK);
             else
                 buffer_add(&clean, rest, length + 1);
             rest += length + 1;

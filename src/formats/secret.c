@@ -113,9 +113,13 @@ bool secret_has_shape(const char *value)
     return false;
 }
 
+bool secret_is_uuid(const char *word, size_t length)
+{
+    return length == 36 && word[8] == '-' && word[13] == '-' && word[18] == '-';
+}
+
 bool secret_is_random(const char *word, size_t length)
 {
-    bool is_uuid = length == 36 && word[8] == '-' && word[13] == '-' && word[18] == '-';
     size_t changes = 0;
     for (size_t i = 1; i < length; i++) {
         unsigned char before = (unsigned char)word[i - 1], letter = (unsigned char)word[i];
@@ -124,7 +128,7 @@ bool secret_is_random(const char *word, size_t length)
         changes += (islower(before) && isupper(letter)) || (isalpha(before) && isdigit(letter)) ||
                    (isdigit(before) && isalpha(letter));
     }
-    return length >= SHORTEST_RANDOM && !is_uuid && changes * 4 >= length;
+    return length >= SHORTEST_RANDOM && !secret_is_uuid(word, length) && changes * 4 >= length;
 }
 
 bool secret_is_assigned(const char *text)
@@ -132,8 +136,9 @@ bool secret_is_assigned(const char *text)
     for (size_t length; *text; text += LARGER(length, (size_t)1)) {
         char name[MAX_NAME];
         length = text_name_length(text, "_-.");
-        const char *after = text + length + (length ? strspn(text + length, "\"' ") : 0);
-        bool is_name = *text == '-' || *after == '=' || (*after == ':' && strchr(" \"", after[1]));
+        const char *after = text + length + (length ? strspn(text + length, "\"' \t\n") : 0);
+        bool is_name =
+            *text == '-' || *after == '=' || (*after == ':' && strchr(" \t\n\"'", after[1]));
         if (!length || !is_name)
             continue;
         *(char *)mempcpy(name, text, SMALLER(length, sizeof name - 1)) = '\0';

@@ -9,6 +9,7 @@ bool secret_has_shape(const char *value);
  * letters and digits alternate as a token's do. The second: NAME=, NAME: or --NAME, with a secret's
  * name. */
 bool secret_is_random(const char *word, size_t length);
+bool secret_is_uuid(const char *word, size_t length);
 bool secret_is_assigned(const char *text);
 /* The "user:password@" of the first URL in the text that has a password, and its length. */
 const char *secret_url_login(const char *text, size_t *length);

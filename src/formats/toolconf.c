@@ -12,6 +12,7 @@ static const struct {
                {"python-ini", toolconf_read_python_ini},
                {"properties", toolconf_read_properties},
                {"words", toolconf_read_words},
+               {"curl", toolconf_read_curl},
                {"toml", toolconf_read_toml},
                {"yaml", toolconf_read_yaml},
                {"xml", toolconf_read_xml}};
@@ -56,7 +57,7 @@ static const char *full_key(struct arena *arena, const struct toolconf *group, c
                               *group->key && *key ? "." : "", text_trim(arena, key));
     char *end = full;
     for (const char *next = full; *next; next++)
-        if (*next != '"' && *next != '\'')
+        if (!strchr("\"' \t", *next))
             *end++ = *next;
     *end = '\0';
     return full;

@@ -7,17 +7,18 @@
 
 /* A setting, or a group of them such as a section or an element. */
 struct toolconf {
-    const char *key;     /* with those of its groups, between dots; with no quotes */
+    const char *key;     /* with those of its groups, between dots; with no quotes or blanks */
     const char *value;   /* without quotes; NULL for a group */
     const char *text;    /* as it is written again; of a group, its opening */
     const char *between; /* of a group: what separates its members, or NULL */
     const char *close;   /* of a group, or NULL */
     unsigned line;
+    bool is_shared; /* its value may be that of another key too */
     struct toolconf *parent, *first, *last, *next;
 };
 
-/* `format` is "ini", "python-ini", "properties", "words", "toml", "yaml" or "xml". NULL if the
- * bytes cannot be read as that: the error then starts with the line, and quotes nothing. */
+/* `format` is "ini", "python-ini", "properties", "words", "curl", "toml", "yaml" or "xml". NULL
+ * if the bytes cannot be read as that: the error then starts with the line, and quotes nothing. */
 struct toolconf *toolconf_read(struct arena *arena, const char *format, const char *bytes,
                                size_t length, struct error *error);
 /* Returns the text to write in place of the node's, or NULL to leave it out. */
@@ -52,6 +53,7 @@ bool toolconf_read_ini(struct toolconf_reader *reader, struct toolconf *root);
 bool toolconf_read_python_ini(struct toolconf_reader *reader, struct toolconf *root);
 bool toolconf_read_properties(struct toolconf_reader *reader, struct toolconf *root);
 bool toolconf_read_words(struct toolconf_reader *reader, struct toolconf *root);
+bool toolconf_read_curl(struct toolconf_reader *reader, struct toolconf *root);
 bool toolconf_read_toml(struct toolconf_reader *reader, struct toolconf *root);
 bool toolconf_read_yaml(struct toolconf_reader *reader, struct toolconf *root);
 bool toolconf_read_xml(struct toolconf_reader *reader, struct toolconf *root);

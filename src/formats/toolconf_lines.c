@@ -16,14 +16,14 @@ static bool is_quote(char byte)
     return byte == '"' || byte == '\'';
 }
 
-static void add_setting(struct toolconf_reader *reader, struct toolconf *group, unsigned line,
-                        const char *text, size_t key_length)
+static struct toolconf *add_setting(struct toolconf_reader *reader, struct toolconf *group,
+                                    unsigned line, const char *text, size_t key_length)
 {
     const char *value = text + key_length;
     value += strspn(value, blanks);
     value += *value == '=' || *value == ':';
-    toolconf_add(reader, group, line, arena_copy_bytes(reader->arena, text, key_length), value,
-                 arena_format(reader->arena, "%s\n", text));
+    return toolconf_add(reader, group, line, arena_copy_bytes(reader->arena, text, key_length),
+                        value, arena_format(reader->arena, "%s\n", text));
 }
 
 /* NULL if the header is not closed. */
@@ -174,11 +174,26 @@ bool toolconf_read_words(struct toolconf_reader *reader, struct toolconf *root)
         const char *text = text_trim(reader->arena, cut_comment(toolconf_take_line(reader)));
         if (is_ignored(text, "#"))
             continue;
-        size_t key_length = *text == '"' ? toolconf_string_length(text) : strcspn(text, "= \t");
+        size_t key_length = *text == '"' ? toolconf_string_length(text) : strcspn(text, ",= \t");
         if (!key_length)
             return toolconf_fail(reader, line,
                                  *text == '"' ? "a quote is not closed" : "expected a name");
-        add_setting(reader, root, line, text, key_length);
+        /* Yarn takes a list of keys. */
+        struct toolconf *node = add_setting(reader, root, line, text, key_length);
+        node->is_shared = *node->value == ',';
+    }
+    return true;
+}
+
+/* A value may follow a short option at once, as in -uNAME. */
+bool toolconf_read_curl(struct toolconf_reader *reader, struct toolconf *root)
+{
+    while (*reader->next) {
+        unsigned line = reader->line;
+        const char *text = text_trim(reader->arena, cut_comment(toolconf_take_line(reader)));
+        bool is_short = text[0] == '-' && text[1] && text[1] != '-';
+        if (!is_ignored(text, "#"))
+            add_setting(reader, root, line, text, is_short ? 2 : strcspn(text, "=: \t"));
     }
     return true;
 }

@@ -61,6 +61,23 @@ static const char *take_value(struct toolconf_reader *reader, const char *first)
     return strings_join(reader->arena, &lines, "\n");
 }
 
+/* Whether a map or a list comes next, and no other value. */
+static bool starts_block(struct toolconf_reader *reader)
+{
+    const char *start = reader->next + indent_of(reader->next);
+    const char *line = arena_copy_bytes(reader->arena, start, strcspn(start, "\n"));
+    return !strchr("[{", *line) && (is_item(start) || key_length(line));
+}
+
+/* &NAME, or *NAME, which stands for the same value. */
+static bool has_anchor(const char *text)
+{
+    for (const char *mark = text; (mark = strpbrk(mark + 1, "&*"));)
+        if (strchr(" \t\n[{,", mark[-1]))
+            return true;
+    return false;
+}
+
 static bool read_block(struct toolconf_reader *reader, struct toolconf *group, size_t above,
                        unsigned depth);
 
@@ -77,8 +94,7 @@ static bool read_entry(struct toolconf_reader *reader, struct toolconf *group, u
     const char *key = arena_copy_bytes(reader->arena, text + indent, length);
     size_t value_at = indent + length + 1;
     value_at += strspn(text + value_at, " \t");
-    const char *following = reader->next + indent_of(reader->next);
-    if (length && !text[value_at] && *following && !strchr("[{", *following))
+    if (length && !text[value_at] && starts_block(reader))
         return read_block(
             reader,
             toolconf_add(reader, group, line, key, NULL, arena_format(reader->arena, "%s\n", text)),
@@ -86,7 +102,8 @@ static bool read_entry(struct toolconf_reader *reader, struct toolconf *group, u
     text = take_value(reader, text);
     if (strchr("\"'", text[value_at]) && !toolconf_string_length(text + value_at))
         return toolconf_fail(reader, line, "a quote is not closed");
-    toolconf_add(reader, group, line, key, text + value_at, text);
+    struct toolconf *node = toolconf_add(reader, group, line, key, text + value_at, text);
+    node->is_shared = has_anchor(text);
     return true;
 }
 

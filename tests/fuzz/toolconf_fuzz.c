@@ -20,15 +20,16 @@ const struct fuzz_seed fuzz_seeds[] = {
 
 static const char *keep(void *arena, const struct toolconf *node)
 {
-    bool is_secret = node->value && (secret_is_assigned(node->value) ||
-                                     secret_is_random(node->value, strlen(node->value)));
+    bool is_secret =
+        node->value && (secret_is_assigned(node->value) || scrub_may_have_login(node->value) ||
+                        secret_is_random(node->value, strlen(node->value)));
     return is_secret ? NULL : scrub_urls(arena, node->text);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
     static const char *const formats[] = {"ini",  "python-ini", "properties", "words",
-                                          "toml", "yaml",       "xml"};
+                                          "curl", "toml",       "yaml",       "xml"};
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         AUTO_ARENA struct arena arena = {0};
         struct error error;

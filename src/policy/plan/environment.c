@@ -2,9 +2,11 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "base/stalled.h"
+#include "formats/scrub.h"
 #include "formats/secret.h"
 #include "formats/table.h"
 #include "policy/plan/guard.h"
+#include "policy/plan/user_setup.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -159,7 +161,7 @@ static struct withheld_variable judge(const struct variable_filter *filter, cons
     } else if ((text_equal(kind, "login") || secret_has_name(name)) &&
                !names_shared_file(draft, value)) {
         verdict = (struct withheld_variable){name, "its name marks it as a secret", true};
-    } else if (secret_has_shape(value)) {
+    } else if (secret_has_shape(value) || scrub_has_login(draft->arena, value)) {
         verdict = (struct withheld_variable){name, "its value has the shape of a secret", true};
     } else if (draft->settings->network.mode == NETWORK_PROXIED && is_proxy_name(name)) {
         verdict.reason = "the sandbox has a proxy of its own";
@@ -224,16 +226,18 @@ static void filter_entry(struct variable_filter *filter, const char *entry)
         give(draft, name, step_files_add(draft, name));
         return;
     }
-    if (text_equal(name, "MAKEFLAGS")) {
-        value = without_jobserver(draft->arena, value);
-        entry = arena_format(draft->arena, "%s=%s", name, value);
-    }
-    struct withheld_variable verdict = judge(filter, row, name, value);
+    const char *kept = text_equal(name, "MAKEFLAGS") ? without_jobserver(draft->arena, value)
+                                                     : user_setup_without_login(draft, name, value);
+    struct withheld_variable verdict =
+        kept ? judge(filter, row, name, kept)
+             : (struct withheld_variable){name, "its value may hold a login", true};
     if (verdict.reason) {
         PUSH(draft->arena, &draft->notes->withheld, verdict);
         strings_add(draft->arena, &draft->plan->removed, name);
     } else if (text_equal(name, "PATH")) {
         give(draft, name, without_stalled(draft->arena, value));
+    } else if (kept != value) {
+        give(draft, name, kept);
     } else {
         strings_add(draft->arena, &draft->plan->environment, entry);
     }

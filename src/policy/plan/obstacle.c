@@ -295,6 +295,10 @@ static bool explain(struct failure failure, const char *path, bool follows_scrip
         return explain_unmounted(&failure);
     if (mount->access == ACCESS_HIDDEN)
         return tell_hidden(&failure);
+    /* Node's recursive mkdir reports every failure so. */
+    if (kind == COMPLAINT_MISSING && failure.complaint->writes &&
+        mount->access == ACCESS_READ_ONLY && mount->is_guard)
+        return explain_read_only(&failure);
     if (kind == COMPLAINT_MISSING)
         return (follows_script && explain_script(failure)) ||
                (text_equal(mount->path, PLAN_HOME) && explain_home(&failure));

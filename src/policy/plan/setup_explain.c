@@ -27,10 +27,14 @@ static const char *find_left_outside(struct arena *arena, const struct plan *pla
     return path;
 }
 
-static void tell_lacks(struct arena *arena, const struct plan *plan, const struct row *lacks)
+/* Names the files of the tool's row of this kind. */
+static void tell_outside(struct arena *arena, const struct plan *plan, const struct row *tool,
+                         const char *kind)
 {
-    struct strings names = user_setup_words(arena, lacks);
-    struct strings paths = {0}, options = {0};
+    struct strings names = {0}, paths = {0}, options = {0};
+    for (const struct row *row = tool + 1; is_same_tool(row); row++)
+        if (user_setup_is(row, kind))
+            names = user_setup_words(arena, row);
     EACH (name, &names) {
         const char *path = find_left_outside(arena, plan, *name);
         if (path) {
@@ -39,11 +43,12 @@ static void tell_lacks(struct arena *arena, const struct plan *plan, const struc
         }
     }
     const char *remedy = strings_quote(arena, &options);
+    bool are_logins = text_equal(kind, "logins");
     if (paths.count)
-        event_withheld(
-            "file", paths.items[0], remedy,
-            "your settings in %s stay outside, since they may hold secrets; %s shows them",
-            strings_join(arena, &paths, " and "), remedy);
+        event_withheld("file", paths.items[0], remedy,
+                       "your %s in %s stay outside%s; %s shows them",
+                       are_logins ? "logins" : "settings", strings_join(arena, &paths, " and "),
+                       are_logins ? "" : ", since they may hold secrets", remedy);
 }
 
 static bool has_own_cache(struct arena *arena, const struct plan *plan, const char *name)
@@ -80,8 +85,8 @@ static void tell_filtered(struct arena *arena, const struct filtered_file *file)
     EACH (name, &file->variables) {
         const char *remedy = arena_format(arena, "-e %s", *name);
         event_withheld("variable", *name, remedy,
-                       "%s takes a credential from the variable %s, which was not passed; %s "
-                       "passes it",
+                       "%s takes a credential from the variable %s, which was withheld; %s passes "
+                       "it",
                        file->path, *name, remedy);
     }
 }
@@ -98,6 +103,7 @@ void obstacle_in_setup(struct arena *arena, const struct plan *plan, const char 
             tell_cache(arena, plan, tool, false);
             continue;
         }
+        tell_outside(arena, plan, tool, "logins");
         /* The tools of one preset read each other's files. */
         EACH (file, &plan->notes->setup->filtered)
             if (file->tool == tool ||
@@ -113,11 +119,9 @@ void obstacle_to_tools(const struct plan *plan, const char *command_line)
     EACH (tool, &plan->notes->setup->table) {
         if (!user_setup_is_run(tool, &programs))
             continue;
-        for (const struct row *row = tool + 1; is_same_tool(row); row++)
-            if (user_setup_is(row, "lacks"))
-                tell_lacks(&arena, plan, row);
+        tell_outside(&arena, plan, tool, "lacks");
         EACH (file, &plan->notes->setup->filtered)
-            if (file->tool == tool && file->lost_free)
+            if (file->tool == tool && file->lost_setting)
                 tell_filtered(&arena, file);
         /* It will not fail, but download all that the host has already. */
         if (network_is_open(&plan->settings->network))

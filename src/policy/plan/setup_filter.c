@@ -29,7 +29,7 @@ static const struct row *find_rule(const struct setting_filter *filter, const st
 
 static bool is_switch(const char *value)
 {
-    static const char *const words[] = {"", "true", "false", "on", "off", "yes", "no"};
+    static const char *const words[] = {"true", "false", "on", "off", "yes", "no"};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (strcasecmp(value, words[i]) == 0)
             return true;
@@ -41,21 +41,56 @@ static bool is_harmless(const char *value)
 {
     bool is_url = text_starts_with(value, "https://") || text_starts_with(value, "http://");
     return is_switch(value) || (strlen(value) <= 3 && !value[strspn(value, "0123456789")]) ||
-           (is_url && !strpbrk(value, " \t\n?"));
+           (is_url && !strpbrk(value, " \t\n"));
 }
 
-static bool is_secret(const char *kind, const struct toolconf *node, const char *text)
+/* The tool may read something else there than we do. */
+static bool is_disguised(const struct toolconf *node)
 {
-    if (secret_has_shape(text))
-        return true;
-    if (!node->value || text_equal(kind, "plain"))
-        return false;
-    if (text_equal(kind, "secret") ||
-        secret_has_name(node->key + LARGER(strlen(node->key), (size_t)128) - 128))
-        return !is_switch(node->value);
-    if (text_equal(kind, "free") && !is_harmless(node->value))
-        return true;
-    return secret_is_random(node->value, strlen(node->value)) || secret_is_assigned(node->value);
+    static const char *const escapes[] = {"\\u", "\\U", "\\x", "&#"};
+    for (size_t i = 0; i < COUNT_OF(escapes); i++)
+        if (strstr(node->value, escapes[i]))
+            return true;
+    return node->is_shared || strpbrk(node->key, "\\{");
+}
+
+/* Such an address leads nowhere, and no server will say that a login is missing. */
+static bool is_cut(const char *text)
+{
+    return text && strstr(text, "/" SCRUB_MARK);
+}
+
+/* As the whole value, or as an option's in it. Only in an address is a UUID more often a name. */
+static bool holds_random(const char *value)
+{
+    for (const char *word = value; word; word = strchr(word, '=')) {
+        word += strspn(word, "=");
+        size_t length = strcspn(word, " \t\n\"',=\\");
+        if (secret_is_random(word, length) || secret_is_uuid(word, length))
+            return true;
+    }
+    return false;
+}
+
+/* The loss of a setting that is only possibly a secret is told whenever its tool is run. */
+enum secrecy { SECRECY_NONE, SECRECY_POSSIBLE, SECRECY_CERTAIN };
+
+static enum secrecy secrecy_of(struct arena *arena, const char *kind, const struct toolconf *node,
+                               const char *text)
+{
+    if (text && secret_has_shape(text))
+        return SECRECY_CERTAIN;
+    if (!node->value || text_equal(kind, "open"))
+        return text ? SECRECY_NONE : SECRECY_POSSIBLE;
+    bool is_plain = text_equal(kind, "plain");
+    const char *key_end = node->key + LARGER(strlen(node->key), (size_t)128) - 128;
+    if (text_equal(kind, "secret") || (!is_plain && secret_has_name(key_end)))
+        return text && is_switch(node->value) ? SECRECY_NONE : SECRECY_CERTAIN;
+    const char *value = scrub_urls(arena, node->value);
+    bool is_doubtful = !text || !value || is_disguised(node) || scrub_may_have_login(value) ||
+                       secret_is_assigned(value) || (!is_plain && holds_random(value)) ||
+                       (text_equal(kind, "free") && !is_harmless(value));
+    return is_doubtful ? SECRECY_POSSIBLE : SECRECY_NONE;
 }
 
 /* NAME, if the value is only $NAME, ${NAME}, ${NAME?}, ${NAME:-} or ${env.NAME}. */
@@ -147,10 +182,10 @@ static const char *filter_node(void *context, const struct toolconf *node)
         (text_equal(kind, "proxy") && draft->settings->network.mode != NETWORK_FULL))
         return NULL;
     const char *text = scrub_urls(draft->arena, node->text);
-    if (!text || is_secret(kind, node, text)) {
-        filter->file->lost_free |= text_equal(kind, "free") && !secret_has_name(node->key);
+    enum secrecy secrecy = secrecy_of(draft->arena, kind, node, text);
+    filter->file->lost_setting |= secrecy == SECRECY_POSSIBLE || is_cut(text);
+    if (secrecy != SECRECY_NONE)
         return leave_out(filter, node);
-    }
     if (!text_equal(text, node->text))
         note_line(filter, node);
     else if (node->value && text_equal(kind, "certificates"))
@@ -176,4 +211,26 @@ void setup_filter_find_moved(struct draft *draft, const struct row *copy, const 
     struct toolconf *root = toolconf_read(draft->arena, copy->word[1], bytes, length, &ignored);
     if (root)
         toolconf_write(draft->arena, root, note_moved, &filter);
+}
+
+const char *user_setup_without_login(struct draft *draft, const char *name, const char *value)
+{
+    const struct row *tool = NULL;
+    if (!strchr(value, '@') && !strstr(value, "://"))
+        return value;
+    EACH (row, &draft->notes->setup->table) {
+        tool = user_setup_starts_tool(row) ? row : tool;
+        if (!user_setup_is(row, "variables") ||
+            !user_setup_fits(row, text_lower(draft->arena, name)))
+            continue;
+        const char *clean = scrub_urls(draft->arena, value);
+        clean = clean && !scrub_may_have_login(clean) ? clean : NULL;
+        struct filtered_file lost = {
+            .tool = tool, .path = tool->word[1], .lost_setting = !clean || is_cut(clean)};
+        strings_add(draft->arena, &lost.variables, name);
+        if (!text_equal(clean, value))
+            PUSH(draft->arena, &draft->notes->setup->filtered, lost);
+        return clean;
+    }
+    return value;
 }

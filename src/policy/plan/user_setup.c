@@ -11,8 +11,8 @@ enum { MAX_COMMAND = 4096 }; /* of a command line, no more is searched for tools
 
 struct table user_setup_rules(const struct row *row)
 {
-    static const char *const others[] = {"tool",   "shell", "copy",   "cache",
-                                         "renews", "lacks", "misses", "refused"};
+    static const char *const others[] = {"tool",   "shell", "copy",   "variables", "cache",
+                                         "renews", "lacks", "misses", "refused",   "logins"};
     struct table rules = {.items = (struct row *)row + 1};
     for (; rules.items[rules.count].word[0]; rules.count++)
         for (size_t i = 0; i < COUNT_OF(others); i++)

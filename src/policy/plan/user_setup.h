@@ -7,10 +7,10 @@
 /* A copy that lost credentials. */
 struct filtered_file {
     const struct row *tool;
-    const char *path;         /* of the original */
+    const char *path;         /* of the original; for a variable's value, the tool's name */
     struct strings lines;     /* their numbers, for those that it holds itself */
     struct strings variables; /* that the others refer to */
-    bool lost_free;           /* a setting that may have been no secret, and is missed in silence */
+    bool lost_setting;        /* one that may have been no secret, and is missed in silence */
 };
 
 struct host_cache {
@@ -64,6 +64,9 @@ const char *setup_filter(struct draft *draft, const struct row *copy, const char
 /* Follows the file's `moves` rows. */
 void setup_filter_find_moved(struct draft *draft, const struct row *copy, const char *bytes,
                              size_t length);
+/* The value of a variable that names a tool's registry, less its login; NULL if that cannot be told
+ * from the rest. Any other variable's is returned as it is. */
+const char *user_setup_without_login(struct draft *draft, const char *name, const char *value);
 
 void caches_add(struct draft *draft, const struct row *cache);
 /* Links the plan's caches into the private home, and takes any others out of it. */
