@@ -16,8 +16,8 @@ bool image_admit_build(struct arena *arena, const struct settings *settings, str
     if (!recipe_read(arena, settings->recipe, NULL, &recipe, error))
         return error_wrap(error, PROJECT_RECIPE);
     if (recipe.frontend)
-        strings_add(arena, &recipe.images, recipe.frontend);
-    EACH (image, &recipe.images) {
+        strings_add(arena, &recipe.all_images, recipe.frontend);
+    EACH (image, &recipe.all_images) {
         const char *name = text_equal(*image, recipe_default_tag(arena)) ? BOUNDS_DEFAULT_IMAGE
                            : strchr(*image, DOCKERFILE_UNKNOWN) ? "whose name is not known yet"
                                                                 : *image;

@@ -217,12 +217,13 @@ static const char *as_json(struct arena *arena, const struct strings *words)
     return text_trim(arena, buffer_text(&text));
 }
 
-/* To a builder, ".." at the top is the top. With --parents, "/./" marks where kept folders start. */
+/* To a builder, ".." at the top is the top. With --parents, "/./" marks where kept folders start.
+ */
 static const char *source_in_context(struct arena *arena, const struct dockerfile_step *step,
                                      const char *word)
 {
-    bool keeps_parents =
-        strings_contain(&step->flags, "--parents") || strings_contain(&step->flags, "--parents=true");
+    bool keeps_parents = strings_contain(&step->flags, "--parents") ||
+                         strings_contain(&step->flags, "--parents=true");
     return arena_format(arena, RECIPE_CONTEXT "%s/%s",
                         keeps_parents && !strstr(word, "/./") ? "/." : "",
                         strstr(word, "..") ? path_clean(arena, word) + 1 : word);
@@ -358,6 +359,12 @@ bool recipe_read(struct arena *arena, const char *text, const struct recipe_fact
     if (!reader.stage)
         return error_set(error, "line 1: there is no FROM line");
     need_stage(&reader, reader.stage);
+    struct recipe whole = {0};
+    reader.recipe = &whole;
+    strings_add_all(arena, &whole.images, &recipe->images);
+    EACH (stage, &reader.stages)
+        need_stage(&reader, *stage);
+    recipe->all_images = whole.images;
     if (file.syntax && is_standard_syntax(file.syntax) && !reader.has_new_flag)
         file.syntax = NULL;
     recipe->frontend = file.syntax;

@@ -26,8 +26,9 @@ struct recipe {
     const char *context; /* relative to the workspace */
     /* Of the stages that the last one needs. */
     VECTOR(struct recipe_source) sources;
-    struct strings images; /* may hold DOCKERFILE_UNKNOWN */
-    const char *frontend;  /* the image that reads it, where Docker's own reader may not; or NULL */
+    struct strings images;     /* may hold DOCKERFILE_UNKNOWN */
+    struct strings all_images; /* with those of the other stages, which some engines build too */
+    const char *frontend; /* the image that reads it, where Docker's own reader may not; or NULL */
     VECTOR(struct recipe_file) files; /* the here-documents, then RECIPE_FILE */
 };
 

@@ -287,8 +287,9 @@ static bool pass_confirmation(struct admission *gate, const char *why, struct er
     }
     enum run_answer answer = ask(gate, why);
     if (answer == RUN_NOBODY_TO_ASK)
-        return error_set(error, "refused: %s; %s; run it on a terminal to confirm, or add --yes",
-                         summary(gate), why);
+        return error_set(error, "refused: %s; %s; %s", summary(gate), why,
+                         gate->request->here ? "ask the user to run it on a terminal"
+                                             : "run it on a terminal to confirm, or add --yes");
     if (answer == RUN_NO)
         return error_set(error, "refused: the command was not confirmed");
     json_put_text(gate->arena, gate->facts, "confirmed", "terminal");

@@ -1,5 +1,6 @@
 """The managed policy: its files, its doors, and what the subcommands say of it."""
 
+import hashlib
 import json
 import os
 import re
@@ -11,6 +12,7 @@ from support.box import REPOSITORY
 from support.network import Site
 from support.policy import FILE, FOLDER, beyond
 from support.settings import Plan, inline, ours, project
+from support.waiting import wait_until
 
 NO_PUSH = {"match": "git push *", "action": "deny", "reason": "Open a pull request."}
 
@@ -141,8 +143,86 @@ def test_no_grant_gets_round_a_guard_that_is_required(box, policy):
     assert not (box.workspace / ".git/new").exists()
     policy.require(unhide=[".env"])
     assert "made-up" in box.run("cat", ".env", options=["--unhide", ".env"]).ok().out
-    policy.require(denyPaths=[".env"])
-    beyond(plan(box, "--env-file", ".env"), "denyPaths")
+
+
+def test_a_request_for_what_is_denied_is_refused_and_a_wider_one_trimmed(box, policy):
+    for path in (".env", "a/b/keys/x.env", box.home / "keys/x.env", box.home / "store/file"):
+        box.write(path, "A=1\n")
+    box.link(box.home / "linked", "store")
+    paths = [".env", "**/keys/*.env", "~/keys/*.env", "~/linked"]
+    policy.require(denyPaths=paths, denyDomains=["*.a.test", "repo.yarnpkg.com", "localhost:80"])
+    for options in (
+        ["--env-file", ".env"],
+        ["--env-file", ".env", "--deny-path", ".env"],
+        ["--env-file", "a/b/keys/x.env", "--deny-path", "a"],
+        ["--env-file", box.home / "keys/x.env"],
+        ["--read-path", box.home / "store/file"],
+        ["--unhide", ".env"],
+    ):
+        beyond(plan(box, *options), "denyPaths")
+    for options in (["--allow-domain", "b.a.test:1"], ["--allow-domain", "localhost:80"]):
+        beyond(plan(box, *options), "denyDomains")
+    plan(box, "--read-path", box.home / "keys", "--allow-domain", "*", "--preset", "npm").ok()
+    assert "proxied, not full" in plan(box, "--network", "full").ok().err
+
+
+def test_no_cache_and_no_folder_on_path_comes_in_past_the_paths(box, policy):
+    files = [".npm/_cacache/entry", "private/file", "tools/bin/tool"]
+    files = [str(box.write(box.home / name, "", 0o755)) for name in files]
+    box.env["PATH"] += f":{box.home}/private:{box.home}/tools/bin"
+    for paths, shown in ((["~/.npm", "~/private"], files), ([], files[2:])):
+        policy.require(paths=paths)
+        assert box.run("ls", *files, options=["--preset", "npm"]).lines == shown
+
+
+def test_of_the_presets_variables_only_ghs_login_is_a_secret(box, policy):
+    gh = box.write(box.home / "bin/gh", "#!/bin/sh\necho made-up\n", 0o755)
+    policy.require(secretVariables=False)
+    presets = [f"--preset={path.stem}" for path in (REPOSITORY / "config/presets").glob("*.json")]
+    plan(box, *presets).ok()
+    box.env["PATH"] = f"{gh.parent}:{box.env['PATH']}"
+    for box.verb in ("run", "exec"):
+        beyond(box.run("printenv", "GH_TOKEN", options=["--preset", "github"]), "secretVariables")
+    policy.require(secretVariables=["GH_TOKEN"])
+    assert box.run("printenv", "GH_TOKEN", options=["--preset", "github"]).lines == ["made-up"]
+
+
+def test_init_leaves_out_what_it_forbids(box, policy):
+    for name in ("package-lock.json", "uv.lock"):
+        box.write(name, "{}")
+    box.write(".devcontainer/Dockerfile", "FROM debian:12\n")
+    container = {"build": {"dockerfile": "Dockerfile"}, "containerEnv": {"A": "1"}}
+    box.write(".devcontainer/devcontainer.json", container)
+    assert re.search("presets +uv.*sandbox.Dockerfile", box.cli("init").ok().out, re.S)
+    policy.require(domains=["*.npmjs.org", "*.yarnpkg.com"])
+    told = box.cli("init", "--yes").ok().err
+    assert f"require.domains in {FILE} forbids uv" in told and "require.recipes" in told
+    assert "*.npmjs.org" in Plan(box)["allowDomains"]
+    assert not (box.workspace / ".qoder/sandbox.Dockerfile").exists()
+
+
+@on("native", "docker", users=["root"], verbs=("exec",))
+def test_a_warm_sandbox_ends_when_the_requirements_change(box, policy):
+    def start_job():
+        return box.sh("sleep 600 >/dev/null 2>&1 & echo $SANDBOX").ok().out.strip()
+
+    def is_warm(name):
+        return name in box.cli("ps").ok().out
+
+    first = start_job()
+    policy.require(rules=[NO_PUSH])
+    box.sh("sleep 1.2").ok()
+    assert is_warm(first)
+    policy.require(secretVariables=False)
+    wait_until(lambda: not is_warm(first))
+    told = box.run("true").ok().err
+    assert "the managed policy has changed" in told and "sleep" in told
+    second = start_job()
+    policy.require(secretVariables=False, passFds=False)
+    third = start_job()  # at once, and with the same plan
+    assert third != second and not is_warm(second)
+    policy.write("{")
+    wait_until(lambda: not any(path.is_socket() for path in box.runtime.rglob("*")))
 
 
 def test_the_users_toolchains_can_be_kept_out(box, policy):
@@ -206,7 +286,7 @@ def test_images_and_the_bases_of_recipes(box, policy):
     for image in ("evil.test/a.example.org/team/x", "debian:13", "host"):
         beyond(plan(box, "--image", image), "images")
     beyond(plan(box, env={"QODER_SANDBOX_IMAGE_DEFAULT": "debian:13"}), "images")
-    for arguments in (["run", "true"], ["image", "build"]):
+    for arguments in (["run", "true"], ["image", "build"], ["image", "import", "--image=debian:12", "x"]):
         beyond(box.cli(*arguments), "images")
 
     def with_recipe(text):
@@ -216,10 +296,26 @@ def test_images_and_the_bases_of_recipes(box, policy):
 
     for text in ("FROM qodersbx", "FROM debian:12\nCOPY --from=alpine /a /a", "ARG A=x\nFROM $A"):
         beyond(with_recipe(text), "images")
+    for text in ("FROM alpine\nFROM debian:12", "FROM debian:12\nRUN --mount=from=x,dst=/x true"):
+        beyond(with_recipe(text), "images")
     with_recipe("FROM debian:12 AS one\nFROM one\n").ok()
-    policy.require(recipes=False)
-    beyond(plan(box), "recipes")
+    for required in ({"recipes": False}, {"network": "proxied"}, {"domains": []}):
+        policy.require(**required)
+        beyond(plan(box), "recipes")
     beyond(box.cli("image", "build"), "recipes")
+    policy.require(domains=[], recipes=True)
+    plan(box).ok()
+    box.cli("trust", "--revoke").ok()
+    policy.require(images=["qodersbx"])
+    digest = hashlib.sha256((REPOSITORY / "images/default/Dockerfile").read_bytes()).hexdigest()
+    box.write(box.state / f"images-1/docker-lacks-qodersbx-default:{digest[:24]}")
+    beyond(box.cli("run", "true"), "images").refused("in place of the default image")
+
+
+def test_the_container_of_lxd_must_be_listed(box, policy):
+    box.use_lxd()
+    policy.require(images=["other"])
+    beyond(box.run("true"), "images").refused(engines.LXD_CONTAINER)
 
 
 def test_plan_why_doctor_and_policy_show_what_it_decides(box, policy):
@@ -271,8 +367,10 @@ BROKEN = {
     '{"require": {"rules": [{"match": "ls"}]}}': 'needs an "action"',
     '{"require": {"mcpTier": "project"}}': "require.mcpTier: qodersbx",
     '{"require": {"checks": []}}': "require.checks: qodersbx",
-    '{"require": {"audit": {"syslog": true}}}': "require.audit.syslog: qodersbx",
-    '{"require": {"audit": {"keep": "1y"}}}': "require.audit.keep: qodersbx",
+    '{"require": {"audit": {"syslog": true}}}': "require.audit: qodersbx",
+    '{"defaults": {"qodersbx": {"mcp": {"tier": "read-only"}}}}': "qodersbx.mcp: qodersbx",
+    '{"defaults": {"qodersbx": {"checks": ["make"]}}}': "qodersbx.checks: qodersbx",
+    '{"defaults": {"qodersbx": {"audit": {"keep": "1y"}}}}': "qodersbx.audit: qodersbx",
     '{"defaults": {"qodersbx": {"vcs": 1}}}': "qodersbx.vcs",
     " " * 2**20 + "{}": "1 MiB",
 }
@@ -290,8 +388,23 @@ def test_a_broken_policy_stops_every_run_and_fails_its_check(box, policy):
     hook = box.cli("hook", "claude", input=request)
     assert hook.status == 2 and str(FILE) in hook.err and not hook.out
     assert not (box.workspace / "ran").exists()
-    box.write("draft.json", {"defaults": ours(presets=["pip"]), "require": {"network": "off"}})
-    box.cli("policy", "draft.json").refused("defaults do not meet", "require.network")
+
+
+def test_the_check_finds_what_would_fail_only_for_users(box):
+    def check(**content):
+        box.write("draft.json", content)
+        return box.cli("policy", "draft.json")
+
+    def rules(**given):
+        return {"rules": [{"match": "npm install *", "with": given}]}
+
+    off = {"network": "off"}
+    check(defaults=ours(presets=["pip"]), require=off).refused("do not meet", "require.network")
+    check(require=off | rules(presets=["npm"])).refused("npm install", "require.network")
+    check(require=rules(presets=["npmm"])).refused("npm install", "npmm")
+    check(defaults=off).refused("unknown key", "qodersbx.network")
+    check(defaults=ours(netwrk={})).refused("unknown key", "qodersbx.network")
+    check(require={"paths": ["~/a"], "workspaces": ["/srv"]} | rules(allowedPaths=["~/a"])).ok()
 
 
 def test_only_root_may_be_able_to_change_it(box, policy):
@@ -330,6 +443,8 @@ def test_the_manuals_example_is_valid_by_the_check_and_the_schema(box):
 
     example = box.write("team.json", examples("qodersbx-policy.7")[0])
     assert "The file is valid" in box.cli("policy", "team.json").ok().out
+    schema = json.loads((REPOSITORY / "config/policy.schema.json").read_text())
+    assert schema == box.cli("policy", "--schema").ok().json()
     bad = [text for text in BROKEN if re.search("requires|netwrk|disk|some|70000|mcpTier", text)]
     for text in [example.read_text(), *bad]:
         argv = ["/usr/bin/python3", "-m", "jsonschema", REPOSITORY / "config/policy.schema.json"]

@@ -8,7 +8,7 @@ import struct
 import subprocess
 import sys
 
-CLONE_NEWNS, MS_REC, MS_SLAVE, MNT_DETACH = 0x20000, 0x4000, 0x80000, 2
+CLONE_FS, CLONE_NEWNS, MS_REC, MS_SLAVE, MNT_DETACH = 0x200, 0x20000, 0x4000, 0x80000, 2
 LOOKUP, FORGET, GETATTR, INIT, OPENDIR, READDIR = 1, 2, 3, 26, 27, 28
 INTERRUPT, BATCH_FORGET = 36, 42
 BROKEN = ("disconnected", "silent")
@@ -30,6 +30,7 @@ def own_namespace():
             _call("mount", None, b"/", None, ctypes.c_ulong(MS_REC | MS_SLAVE), None)
             yield
         finally:
+            _call("unshare", CLONE_FS)  # setns refuses while a server's thread shares the root
             _call("setns", first.fileno(), CLONE_NEWNS)
             os.chdir(folder)
 

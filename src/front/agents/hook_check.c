@@ -144,8 +144,18 @@ bool hook_check_is_ours(struct hook_check *check, const struct json *handler)
 
 const struct hook_entry *hook_check_find_ours(struct hook_check *check)
 {
-    EACH (entry, &check->entries)
-        if (hook_check_is_ours(check, entry->handler))
+    const struct hook_entry *first = NULL;
+    EACH (entry, &check->entries) {
+        if (!hook_check_is_ours(check, entry->handler))
+            continue;
+        if (hook_check_is_managed(entry))
             return entry;
-    return NULL;
+        first = first ?: entry;
+    }
+    return first;
+}
+
+bool hook_check_is_managed(const struct hook_entry *entry)
+{
+    return path_within(entry->path, "/etc");
 }

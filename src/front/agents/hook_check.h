@@ -58,5 +58,7 @@ void hook_check_add_hooks(struct hook_check *check, const struct agent_file *fil
 void hook_check_add_plugins(struct hook_check *check, const struct agent_files *files,
                             const char *list);
 bool hook_check_is_ours(struct hook_check *check, const struct json *handler);
-/* The first entry that is ours, or NULL. */
+/* Whether it is in the administrator's settings. */
+bool hook_check_is_managed(const struct hook_entry *entry);
+/* The entry that is ours, or NULL: a managed one, or else the first. */
 const struct hook_entry *hook_check_find_ours(struct hook_check *check);

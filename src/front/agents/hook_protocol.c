@@ -63,6 +63,7 @@ const struct hook_protocol hook_protocol_list[] = {
      .timeout_per_second = 1000,
      .folder_variable = "GEMINI_CLI_HOME",
      .moves_home = true,
+     .wants_root_as_owner = true,
      .folder = ".gemini",
      .file = "settings.json",
      .takes_comments = true},

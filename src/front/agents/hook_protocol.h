@@ -31,8 +31,9 @@ struct hook_protocol {
     const char *file;
     const char *file_switch; /* a variable that, when on, makes it read `switched_file` */
     const char *switched_file;
-    bool takes_comments; /* in its settings */
-    const char *advice;  /* what is left to do after --install, or NULL */
+    bool takes_comments;      /* in its settings */
+    bool wants_root_as_owner; /* of its managed settings */
+    const char *advice;       /* what is left to do after --install, or NULL */
 };
 
 /* Ends with a NULL name. */

@@ -70,6 +70,10 @@ static void check_ours(struct hook_check *check, const struct hook_entry *ours)
     const char *wrong = find_wrong_program(check, ours);
     if (wrong)
         hook_check_fail(check, "the hook in %s %s; %s", ours->path, wrong, remedy);
+    else if (hook_check_is_managed(ours))
+        STRINGS_ADD(arena, &check->status.managed, ours->path,
+                    find_program(
+                        check, *split_words(arena, json_get_text(ours->handler, "command")).items));
     /* Codex lists an entry in a form of its own, with no group. */
     const char *flaw =
         ours->group == ours->handler
@@ -172,7 +176,6 @@ struct hook_status hook_status_find(struct arena *arena, const struct hook_proto
     protocol->check_hooks(&check);
 
     const struct hook_entry *ours = hook_check_find_ours(&check);
-    check.status.is_managed = ours && path_within(ours->path, "/etc");
     if (ours)
         check_ours(&check, ours);
     else if (!check.user.root && error.code != ENOENT)

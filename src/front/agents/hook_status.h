@@ -6,7 +6,7 @@
 struct hook_status {
     struct strings reasons; /* why not, each with its remedy; none if the hook is in force */
     struct strings notes;   /* what could not be found out */
-    bool is_managed;        /* it is in the administrator's settings */
+    struct strings managed; /* if it is the administrator's: its file, and its program */
 };
 
 /* May start the agent, outside the project, to ask it. */

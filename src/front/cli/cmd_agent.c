@@ -1,13 +1,13 @@
 #include "base/path.h"
 #include "base/process.h"
-#include "front/agents/hook_status.h"
+#include "front/agents/hook_protocol.h"
+#include "front/agents/required_hook.h"
 #include "front/agents/shells.h"
 #include "front/cli/cmd_plan.h"
 #include "front/cli/launch.h"
 #include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 #include "policy/managed/bounds.h"
-#include "policy/managed/managed.h"
 #include "policy/settings/preset.h"
 #include "run/run.h"
 #include "run/sandbox/host.h"
@@ -99,32 +99,6 @@ static bool uses_host_programs(struct agent *agent)
     return first && runtime_foresee(agent->arena, first, settings).root == ROOT_HOST;
 }
 
-/* Inside, an agent's commands meet the gate only through a hook in its managed settings, since
- * its user's settings are not there, and it can rewrite the ones that are. */
-static bool check_required_rules(struct agent *agent, bool is_hosts, struct error *error)
-{
-    const struct settings *settings = &agent->invocation.settings;
-    const char *file = managed_requires_rules(&settings->managed);
-    if (!file)
-        return true;
-    bool is_inside = !run_why_no_sandbox(agent->arena, settings);
-    const struct hook_protocol *protocol =
-        hook_protocol_find(agent->arena, agent->preset.name, error);
-    const char *cause = protocol ? "a container shows no hook" : "it has no hook";
-    if (protocol && is_hosts) {
-        struct hook_status status = hook_status_find(agent->arena, protocol, settings);
-        cause = status.is_managed || !is_inside
-                    ? status.reasons.count ? status.reasons.items[0] : NULL
-                    : "its managed settings have no hook, and your own are not seen in the sandbox";
-    }
-    return !cause ||
-           error_set(error,
-                     "refused: require.rules in %s would not hold for the commands of %s: %s; "
-                     "qodersbx-policy(7) shows how an administrator requires the hook, or set "
-                     "security.toolSandboxing to confine each command",
-                     file, agent->name, cause);
-}
-
 static int confine_whole(struct agent *agent)
 {
     struct settings *settings = &agent->invocation.settings;
@@ -134,13 +108,13 @@ static int confine_whole(struct agent *agent)
         agent->path = process_find(agent->arena, agent->name, &(struct strings){0});
     if (is_hosts && !agent->path)
         return refuse_missing(agent);
-    struct error error;
-    if (!check_required_rules(agent, is_hosts, &error))
-        return say_error(&error);
     settings->asked = NULL; /* a rule's "with" is for one command, and an agent runs many */
     if (is_hosts)
         show_installation(agent);
     settings->needs_host_programs = is_hosts && !settings->image.value;
+    struct error error;
+    if (!required_hook_check(agent->arena, settings, &agent->preset, agent->name, is_hosts, &error))
+        return say_error(&error);
     if (!agent->preset.name && network_mode_is_off(settings->network.mode))
         event_notice(
             "%s has no preset, so it gets no network and no key; add --allow-domain and -e",
@@ -239,7 +213,8 @@ static int run(struct arena *arena, char **arguments)
         return settings->tool_sandboxing ? confine_tools(&agent) : confine_whole(&agent);
     if (!agent.path)
         return refuse_missing(&agent);
-    if (!bounds_admit(arena, settings, NULL, &error) || !check_required_rules(&agent, true, &error))
+    if (!bounds_admit(arena, settings, NULL, &error) ||
+        !required_hook_check(arena, settings, &agent.preset, agent.name, true, &error))
         return say_error(&error);
     set_command(&agent, agent.path, &(struct strings){0});
     return launch_command(arena, &agent.invocation, LAUNCH_FRESH, "agent");

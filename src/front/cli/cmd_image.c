@@ -4,6 +4,7 @@
 #include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 #include "front/disk/holdings.h"
+#include "policy/managed/bounds.h"
 #include "runtimes/image/image.h"
 #include "runtimes/image/recipe.h"
 #include "runtimes/image/tar.h"
@@ -99,6 +100,10 @@ static bool import(struct image_job *job, struct error *error)
 {
     const char *path = job->invocation.words.items[1];
     const char *tag = import_tag(job);
+    /* It could take any listed name, so only "*" allows it. */
+    if (!bounds_admit_image(job->arena, &job->invocation.settings,
+                            (struct setting){"in an archive", path}, error))
+        return false;
     bool is_input = text_equal(path, "-");
     AUTO_CLOSE int input = is_input ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     if (input < 0)

@@ -5,9 +5,12 @@
 #include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 #include "front/proposal/proposal.h"
+#include "policy/managed/bounds.h"
+#include "policy/settings/load.h"
 #include "policy/settings/reader.h"
 #include "policy/settings/trust.h"
 #include "policy/settings/workspace.h"
+#include "runtimes/image/image.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -76,6 +79,36 @@ static void keep_own_image(struct init_job *job)
     proposal->recipe = NULL;
 }
 
+/* Once written, what the managed policy forbids would stop every run here. */
+static bool keep_within_policy(struct init_job *job, struct error *error)
+{
+    struct arena *arena = job->arena;
+    struct proposal *proposal = &job->proposal;
+    struct load_request request = {.workspace = proposal->workspace, .policy_only = true};
+    struct settings settings;
+    if (!load_settings(arena, &request, &settings, error))
+        return false;
+    size_t kept = 0;
+    EACH (item, &proposal->items) {
+        struct layer *layer = layer_new(arena, RANK_PROJECT, item->origin);
+        layer_put(arena, layer, item->key, item->value, item->origin, error);
+        const char *breach = bounds_try(arena, &settings, layer);
+        if (breach)
+            proposal_note(proposal, "%s: not taken: %s forbids %.*s", item->origin, breach,
+                          (int)strcspn(item->value, "="), item->value);
+        else
+            proposal->items.items[kept++] = *item;
+    }
+    proposal->items.count = kept;
+    settings.recipe = proposal->recipe;
+    if (settings.recipe && !image_admit_build(arena, &settings, error) &&
+        error->code == BOUNDS_REFUSAL) {
+        proposal_note(proposal, "the dev container's recipe is not taken: %s", error->text);
+        proposal->recipe = NULL;
+    }
+    return true;
+}
+
 static void note_replaced_lists(struct init_job *job)
 {
     struct arena *arena = job->arena;
@@ -100,6 +133,8 @@ static bool propose(struct init_job *job, struct error *error)
     if (!lock_files_propose(&job->proposal, error))
         return false;
     keep_own_image(job);
+    if (!keep_within_policy(job, error))
+        return false;
     job->new_text = proposal_merge(&job->proposal, job->path, job->old_text, error);
     note_replaced_lists(job);
     return job->new_text != NULL;

@@ -4,6 +4,7 @@
 #include "front/cli/options.h"
 #include "front/cli/say.h"
 #include "front/cli/subcommand.h"
+#include "policy/gate/rule_match.h"
 #include "policy/managed/bounds.h"
 #include "policy/managed/managed.h"
 #include "policy/settings/command_rule.h"
@@ -32,7 +33,7 @@ static void print_value(struct arena *arena, const char *kind, const struct key 
         EACH (item, &value->items)
             strings_add(arena, &lines, show_item(arena, key->type, item));
     if (!lines.count)
-        strings_add(arena, &lines, value->text ? value->text : "(none)");
+        strings_add(arena, &lines, value->text ?: "(none)");
     const char *name = arena_format(arena, "%s.%s", kind, key->name);
     EACH (line, &lines)
         printf("  %-26s %s\n", line == lines.items ? name : "", line_printable(arena, *line));
@@ -54,7 +55,7 @@ void cmd_policy_print(struct arena *arena, const struct settings *settings, bool
         {
             struct requirement requirement = requirements_get(id);
             struct value value = required(file, id);
-            if (value.is_set)
+            if (value.is_set || value.number)
                 print_value(arena, "require", &requirement.key, &value, in_full);
         }
         EACH_KEY (id)
@@ -87,12 +88,12 @@ static struct json *required_json(struct arena *arena, const struct managed_file
         struct requirement requirement = requirements_get(id);
         struct value value = required(file, id);
         const char *limit = text_after(requirement.key.name, "limits.");
-        if (!value.is_set)
+        if (!value.is_set && !value.number)
             continue;
         json_put(limit ? json_get(all, "limits") ?: json_put_object(arena, all, "limits") : all,
                  limit ? limit : requirement.key.name,
                  requirement.takes_switch && !value.items.count
-                     ? json_new_bool(arena, false)
+                     ? json_new_bool(arena, value.number)
                      : value_json(arena, &requirement.key, &value));
     }
     return all;
@@ -114,22 +115,43 @@ struct json *cmd_policy_json(struct arena *arena, const struct settings *setting
     return files;
 }
 
+/* With no command, a rule's mistakes would show only on a user's machine. */
+static bool check_rules(struct arena *arena, const struct settings *settings, struct error *error)
+{
+    struct setting_list rules = rule_match_all_rules(arena, settings);
+    EACH (item, &rules) {
+        struct command_rule rule = command_rule_open(arena, item);
+        struct layer_list layers = {0};
+        struct settings wider;
+        if (rule.with && !(rule_match_add_with(arena, settings, &rule, &layers, error) &&
+                           load_widen(arena, settings, &layers, &wider, error) &&
+                           bounds_admit(arena, &wider, NULL, error)))
+            return error_wrap(error, "%s: the rule \"%.200s\" cannot work", rule.origin,
+                              rule.match);
+    }
+    return true;
+}
+
 /* Defaults that its own requirements refuse would stop everyone who has no settings. The folder in
  * which it is checked says nothing about the file. */
 static bool check_draft(struct arena *arena, const char *named, struct settings *settings,
                         struct error *error)
 {
     struct load_request request = {.draft_policy = path_join(arena, settings->folder, named),
+                                   .policy_only = true,
                                    .any_folder = true};
     if (!load_settings(arena, &request, settings, error))
         return false;
     struct managed_file file = *settings->managed.items;
     struct settings alone = *settings;
-    file.required[REQUIRE_WORKSPACES].is_set = false;
+    file.required[REQUIRE_WORKSPACES] = (struct value){.is_set = true};
+    PUSH(arena, &file.required[REQUIRE_WORKSPACES].items, (struct setting){"/", NULL});
     alone.managed.items = &file;
-    alone.home = "";
-    return bounds_admit(arena, &alone, NULL, error) ||
-           error_wrap(error, "%s: its defaults do not meet its requirements", file.path);
+    if (file.defaults && file.defaults->has_unknown_key)
+        return error_set(error, "%s: its defaults have an unknown key; mend that", file.path);
+    if (!bounds_admit(arena, &alone, NULL, error))
+        return error_wrap(error, "%s: its defaults do not meet its requirements", file.path);
+    return check_rules(arena, &alone, error);
 }
 
 static int run(struct arena *arena, char **arguments)

@@ -135,9 +135,9 @@ static void yield_to_options(const struct layer *asked, struct layer *with)
     }
 }
 
-static bool add_with(struct arena *arena, const struct settings *settings,
-                     const struct command_rule *rule, struct layer_list *layers,
-                     struct error *error)
+bool rule_match_add_with(struct arena *arena, const struct settings *settings,
+                         const struct command_rule *rule, struct layer_list *layers,
+                         struct error *error)
 {
     const char *origin =
         arena_format(arena, "the rule \"%.200s\" in %s", rule->match, rule->origin);
@@ -159,7 +159,8 @@ bool rule_match_widen(struct arena *arena, const struct settings **settings, con
     struct rule_matches matches = rule_match_find(arena, *settings, &(struct verdict){0}, &sole);
     struct layer_list layers = {0};
     EACH (match, &matches)
-        if (match->rule.with && !add_with(arena, *settings, &match->rule, &layers, error))
+        if (match->rule.with &&
+            !rule_match_add_with(arena, *settings, &match->rule, &layers, error))
             return false;
     if (!layers.count)
         return true;

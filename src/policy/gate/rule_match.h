@@ -3,6 +3,7 @@
 
 #include "policy/checker/judge.h"
 #include "policy/settings/command_rule.h"
+#include "policy/settings/layer.h"
 
 struct rule_match {
     const struct setting *item;
@@ -24,6 +25,10 @@ struct rule_matches rule_match_find(struct arena *arena, const struct settings *
                                     const struct verdict *verdict, const struct strings *sole);
 /* 'git push origin matches the rule "git push *" in FILE: REASON'. Not redacted. */
 const char *rule_match_tell(struct arena *arena, const struct rule_match *match);
+/* Adds the layer of a rule that has a "with", for load_widen(). */
+bool rule_match_add_with(struct arena *arena, const struct settings *settings,
+                         const struct command_rule *rule, struct layer_list *layers,
+                         struct error *error);
 /* Puts settings with each "with" that applies to the command in the place of `*settings`.
  * Leaves them as they are if none does. */
 bool rule_match_widen(struct arena *arena, const struct settings **settings, const char *script,

@@ -18,6 +18,11 @@ struct bound {
 bool bound_refuse(const struct bound *bound, const char *origin, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
+static inline bool bound_is_by_name(const char *origin)
+{
+    return !origin || !text_starts_with(origin, "preset ");
+}
+
 /* As bounds_admit(). NULL if all is well; else "require.KEY in FILE". */
 const char *bound_find_breach(struct arena *arena, const struct settings *settings,
                               const struct plan *plan, struct error *error);
@@ -28,7 +33,7 @@ bool bound_lists_path(struct arena *arena, const struct value *paths, const char
 bool bound_workspaces(const struct bound *bound);
 bool bound_paths(const struct bound *bound);
 bool bound_unhide(const struct bound *bound);
-bool bound_reads_no_denied_file(const struct bound *bound);
+bool bound_deny_paths(const struct bound *bound);
 bool bound_devices(const struct bound *bound);
 bool bound_gpus(const struct bound *bound);
 bool bound_vcs(const struct bound *bound);
@@ -36,7 +41,6 @@ bool bound_vcs(const struct bound *bound);
 /* bounds_network.c */
 bool bound_network(const struct bound *bound);
 bool bound_domains(const struct bound *bound);
+bool bound_deny_domains(const struct bound *bound);
 bool bound_host_ports(const struct bound *bound);
 bool bound_publish(const struct bound *bound);
-/* Refuses what gets past our proxy. */
-bool bound_stays_behind_proxy(const struct bound *bound);

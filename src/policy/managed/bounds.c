@@ -15,7 +15,7 @@ static const char *what_it_allows(const struct bound *bound)
     if (requirements_get(bound->id).key.type == TYPE_SWITCH || bound->id == REQUIRE_DENY_PATHS ||
         bound->id == REQUIRE_DENY_DOMAINS)
         return "";
-    if (bound->value->text)
+    if (requirements_get(bound->id).key.shape == SHAPE_SINGLE)
         return arena_format(bound->arena, ", which allows at most %s", bound->value->text);
     const char *text = items->count ? ", which allows only" : ", which allows none";
     for (size_t i = 0; i < SMALLER(items->count, (size_t)MOST_NAMED); i++)
@@ -94,11 +94,6 @@ static bool bound_images(const struct bound *bound)
            text_equal(backend, "bwrap") || admit_image(bound, settings->image);
 }
 
-static bool bound_deny_domains(const struct bound *bound)
-{
-    return !bound->value->items.count || bound_stays_behind_proxy(bound);
-}
-
 static bool check_variable(const struct bound *bound, const char *name, const char *value,
                            const char *origin)
 {
@@ -152,7 +147,7 @@ static bool admit_by_file(struct bound *bound)
         [REQUIRE_IMAGES] = bound_images,
         [REQUIRE_WORKSPACES] = bound_workspaces,
         [REQUIRE_PATHS] = bound_paths,
-        [REQUIRE_DENY_PATHS] = bound_reads_no_denied_file,
+        [REQUIRE_DENY_PATHS] = bound_deny_paths,
         [REQUIRE_UNHIDE] = bound_unhide,
         [REQUIRE_VCS] = bound_vcs,
         [REQUIRE_DEVICES] = bound_devices,
@@ -246,28 +241,34 @@ bool bounds_admit_image(struct arena *arena, const struct settings *settings, st
     return true;
 }
 
-static bool admit_switch(struct arena *arena, const struct settings *settings,
-                         enum requirement_id id, const char *what, struct error *error)
+/* The engine builds a recipe with a network of its own, which would get round these. */
+static bool restricts_network(const struct managed_file *file)
 {
-    EACH (file, &settings->managed) {
-        struct bound bound = bound_of(arena, settings, file, id, error);
-        if (bound.value->is_set && !bound.value->number)
-            return bound_refuse(&bound, NULL, "%s", what);
-    }
-    return true;
+    const struct value *required = file->required;
+    return (required[REQUIRE_NETWORK].is_set && required[REQUIRE_NETWORK].number != NETWORK_FULL) ||
+           required[REQUIRE_DOMAINS].is_set || required[REQUIRE_DENY_DOMAINS].items.count;
 }
 
 bool bounds_admit_recipe(struct arena *arena, const struct settings *settings, struct error *error)
 {
-    return admit_switch(arena, settings, REQUIRE_RECIPES, "the project's sandbox.Dockerfile",
-                        error);
+    EACH (file, &settings->managed) {
+        struct bound bound = bound_of(arena, settings, file, REQUIRE_RECIPES, error);
+        if (bound.value->is_set ? !bound.value->number : restricts_network(file))
+            return bound_refuse(&bound, NULL, "the project's sandbox.Dockerfile%s",
+                                bound.value->is_set ? "" : ", whose build gets the full network,");
+    }
+    return true;
 }
 
 bool bounds_admit_host_agent(struct arena *arena, const struct settings *settings,
                              struct error *error)
 {
-    return admit_switch(arena, settings, REQUIRE_TOOL_SANDBOXING,
-                        "an agent on the host (security.toolSandboxing)", error);
+    EACH (file, &settings->managed) {
+        struct bound bound = bound_of(arena, settings, file, REQUIRE_TOOL_SANDBOXING, error);
+        if (bound.value->is_set && !bound.value->number)
+            return bound_refuse(&bound, "security.toolSandboxing", "an agent on the host");
+    }
+    return true;
 }
 
 const char *bounds_lists_backends(const struct settings *settings)
@@ -284,6 +285,16 @@ bool bounds_lets_in(struct arena *arena, const struct settings *settings, const 
         const struct value *toolchains = &file->required[REQUIRE_TOOLCHAINS];
         if (toolchains->is_set && !toolchains->number &&
             !bound_lists_path(arena, &file->required[REQUIRE_PATHS], real))
+            return false;
+    }
+    return true;
+}
+
+bool bounds_may_grant(struct arena *arena, const struct settings *settings, const char *real)
+{
+    EACH (file, &settings->managed) {
+        const struct value *paths = &file->required[REQUIRE_PATHS];
+        if (paths->is_set && !bound_lists_path(arena, paths, real))
             return false;
     }
     return true;

@@ -25,6 +25,10 @@ bool bounds_admit_host_agent(struct arena *arena, const struct settings *setting
 const char *bounds_lists_backends(const struct settings *settings);
 /* Whether a real path of the user's programs, or of their settings, may come in with no grant. */
 bool bounds_lets_in(struct arena *arena, const struct settings *settings, const char *real);
+/* Whether require.paths has room for a real path that nobody has asked for by name. */
+bool bounds_may_grant(struct arena *arena, const struct settings *settings, const char *real);
+/* For settings before they are proposed. NULL if they may be added; else "require.KEY in FILE". */
+const char *bounds_try(struct arena *arena, const struct settings *settings, struct layer *layer);
 /* For a remedy such as "--unhide .env", before it is proposed. NULL if it may be taken; else
  * "require.unhide in FILE forbids --unhide .env". */
 const char *bounds_forbid(struct arena *arena, const struct settings *settings, const char *remedy);

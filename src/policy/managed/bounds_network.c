@@ -12,7 +12,7 @@ static bool refuse_mode(const struct bound *bound)
                         settings_network_name(network->mode));
 }
 
-bool bound_stays_behind_proxy(const struct bound *bound)
+static bool stays_behind_proxy(const struct bound *bound)
 {
     const struct network_settings *network = &bound->settings->network;
     if (network->proxy_command)
@@ -28,7 +28,7 @@ bool bound_network(const struct bound *bound)
     enum network_mode most = (enum network_mode)bound->value->number;
     if (most == NETWORK_FULL)
         return true;
-    if (!bound_stays_behind_proxy(bound))
+    if (!stays_behind_proxy(bound))
         return false;
     if (!network_mode_is_off(network->mode) && network->mode != most)
         return refuse_mode(bound);
@@ -86,7 +86,7 @@ static bool lists_domain(const struct value *value, const struct domain_pattern 
 
 bool bound_domains(const struct bound *bound)
 {
-    if (!bound_stays_behind_proxy(bound))
+    if (!stays_behind_proxy(bound))
         return false;
     EACH (domain, &bound->settings->network.allow_domains) {
         struct domain_pattern asked = pattern_of(domain->value);
@@ -94,6 +94,24 @@ bool bound_domains(const struct bound *bound)
             return bound_refuse(bound, domain->origin, "the domain %s", domain->value);
     }
     return true;
+}
+
+/* A denial only trims a preset, or a wider pattern. */
+bool bound_deny_domains(const struct bound *bound)
+{
+    const struct network_settings *network = &bound->settings->network;
+    EACH (domain, &network->allow_domains) {
+        struct domain_pattern asked = pattern_of(domain->value);
+        if (bound_is_by_name(domain->origin) && lists_domain(bound->value, &asked))
+            return bound_refuse(bound, domain->origin, "the domain %s", domain->value);
+    }
+    EACH (port, &network->host_ports) {
+        const char *name = arena_format(bound->arena, "localhost:%u", port->host);
+        struct domain_pattern asked = pattern_of(name);
+        if (lists_domain(bound->value, &asked))
+            return bound_refuse(bound, NULL, "the host's port %u", port->host);
+    }
+    return !bound->value->items.count || stays_behind_proxy(bound);
 }
 
 static bool lists_port(const struct value *value, uint16_t port)
@@ -120,7 +138,7 @@ static bool leads_to_loopback(const struct domain_pattern *pattern)
 bool bound_host_ports(const struct bound *bound)
 {
     const struct network_settings *network = &bound->settings->network;
-    if (!bound_stays_behind_proxy(bound))
+    if (!stays_behind_proxy(bound))
         return false;
     if (network->mode == NETWORK_LOCALHOST)
         return refuse_mode(bound);
@@ -142,5 +160,5 @@ bool bound_publish(const struct bound *bound)
     EACH (port, &bound->settings->network.published)
         if (!lists_port(bound->value, port->host))
             return bound_refuse(bound, NULL, "publishing on the port %u", port->host);
-    return bound_stays_behind_proxy(bound);
+    return stays_behind_proxy(bound);
 }

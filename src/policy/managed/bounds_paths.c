@@ -5,6 +5,8 @@
 #include "policy/plan/names.h"
 #include "policy/plan/place.h"
 
+#include <fnmatch.h>
+
 /* A path that the sandbox is to show. */
 struct asked_path {
     const char *named;
@@ -60,8 +62,7 @@ static struct asked_paths env_files(const struct bound *bound)
     return asked;
 }
 
-/* A link can turn at any time, so the plan's own findings are tested too. */
-static struct asked_paths grants(const struct bound *bound)
+static struct asked_paths named_grants(const struct bound *bound)
 {
     const struct settings *settings = bound->settings;
     struct asked_paths asked = env_files(bound);
@@ -71,6 +72,14 @@ static struct asked_paths grants(const struct bound *bound)
         ask(bound, &asked, *path, false);
     EACH (mount, &settings->extra_mounts)
         ask(bound, &asked, (struct setting){mount->source, mount->origin}, mount->writable);
+    return asked;
+}
+
+/* A link can turn at any time, so the plan's own findings are tested too. */
+static struct asked_paths grants(const struct bound *bound)
+{
+    const struct settings *settings = bound->settings;
+    struct asked_paths asked = named_grants(bound);
     if (!bound->plan)
         return asked;
     const struct plan_notes *notes = bound->plan->notes;
@@ -191,16 +200,39 @@ bool bound_unhide(const struct bound *bound)
     return true;
 }
 
-bool bound_reads_no_denied_file(const struct bound *bound)
+/* Both are the parts of a path, and end with NULL. */
+static bool lies_in_match(const char *const *pattern, const char *const *path)
 {
-    if (!bound->plan)
-        return true;
-    struct asked_paths asked = env_files(bound);
-    EACH (path, &asked)
-        EACH (denied, &bound->plan->notes->denied)
-            if (text_ends_with(denied->origin, bound->file->path) &&
-                path_within(path->real, denied->value))
+    if (text_equal(*pattern, "**"))
+        return lies_in_match(pattern + 1, path) || (*path && lies_in_match(pattern, path + 1));
+    return !*pattern ||
+           (*path && fnmatch(*pattern, *path, 0) == 0 && lies_in_match(pattern + 1, path + 1));
+}
+
+static bool is_denied(struct arena *arena, const char *pattern, const char *path)
+{
+    struct strings steps = text_split(arena, pattern, "/");
+    struct strings parts = text_split(arena, path, "/");
+    strings_add(arena, &steps, NULL);
+    strings_add(arena, &parts, NULL);
+    return lies_in_match(steps.items, parts.items);
+}
+
+/* The plan's findings would not do: it looks only where the sandbox can, and stops at the first
+ * denial, which may be the user's. A denial only trims a preset, or a grant of more. */
+bool bound_deny_paths(const struct bound *bound)
+{
+    struct asked_paths asked = named_grants(bound);
+    EACH (path, &bound->settings->unhide_paths)
+        ask(bound, &asked, *path, false);
+    for (size_t i = 0; asked.count && i < bound->value->items.count; i++) {
+        const char *pattern = bound->value->items.items[i].value;
+        const char *real = path_resolve(bound->arena, pattern);
+        EACH (path, &asked)
+            if (bound_is_by_name(path->origin) && (is_denied(bound->arena, pattern, path->named) ||
+                                                   is_denied(bound->arena, real, path->real)))
                 return refuse_path(bound, path);
+    }
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* Whether the managed policy would refuse the options that we are about to propose. */
+/* Whether the managed policy would refuse the options or settings that we are about to propose. */
 #include "base/event.h"
 #include "base/path.h"
 #include "policy/managed/bound.h"
@@ -33,13 +33,13 @@ static struct layer *read_options(struct arena *arena, const struct settings *se
     return layer;
 }
 
-const char *bounds_forbid(struct arena *arena, const struct settings *settings, const char *remedy)
+const char *bounds_try(struct arena *arena, const struct settings *settings, struct layer *layer)
 {
-    if (!settings->managed.count || !remedy || !settings->asked)
+    if (!settings->managed.count || !settings->asked)
         return NULL;
     struct layer_list layers = {0};
-    PUSH(arena, &layers, read_options(arena, settings, remedy));
-    const struct value *asked = layers.items[0]->values;
+    PUSH(arena, &layers, layer);
+    const struct value *asked = layer->values;
     struct settings widened;
     const struct settings *wider = &widened;
     struct error error;
@@ -50,6 +50,13 @@ const char *bounds_forbid(struct arena *arena, const struct settings *settings, 
     /* A mode is proposed in place of the allowed domains, which would otherwise win. */
     if (asked[KEY_NETWORK].is_set)
         widened.network.mode = (enum network_mode)asked[KEY_NETWORK].number;
-    const char *breach = is_loaded ? bound_find_breach(arena, wider, NULL, &error) : NULL;
+    return is_loaded ? bound_find_breach(arena, wider, NULL, &error) : NULL;
+}
+
+const char *bounds_forbid(struct arena *arena, const struct settings *settings, const char *remedy)
+{
+    const char *breach = settings->managed.count && remedy
+                             ? bounds_try(arena, settings, read_options(arena, settings, remedy))
+                             : NULL;
     return breach ? arena_format(arena, "%s forbids %s", breach, remedy) : NULL;
 }

@@ -1,6 +1,7 @@
 #include "policy/managed/managed.h"
 
 #include "base/dirents.h"
+#include "base/event.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "policy/plan/plan.h"
@@ -59,15 +60,6 @@ static struct sha256_hex stamp_of(const struct strings *entries)
         sha256_add(&hash, &status.st_ctim, sizeof status.st_ctim);
     }
     return entries->count ? sha256_finish_hex(&hash) : (struct sha256_hex){0};
-}
-
-struct sha256_hex managed_stamp(void)
-{
-    AUTO_ARENA struct arena arena = {0};
-    struct strings entries = {0};
-    struct error ignored;
-    list_entries(&arena, &entries, &ignored);
-    return stamp_of(&entries);
 }
 
 static bool check_owner(const char *path, const struct stat *status, bool is_on_way,
@@ -182,6 +174,23 @@ struct sha256_hex managed_digest(const struct managed *managed)
     return has_any ? sha256_finish_hex(&hash) : (struct sha256_hex){0};
 }
 
+bool managed_has_changed(const struct settings *settings, struct sha256_hex *stamp)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct strings entries = {0};
+    struct managed now = {0};
+    struct error ignored;
+    if (list_entries(&arena, &entries, &ignored) &&
+        text_equal(stamp_of(&entries).text, stamp->text))
+        return false;
+    event_mute(true);
+    bool is_usable = load_entries(&arena, settings, &now, &ignored);
+    event_mute(false);
+    *stamp = now.stamp;
+    return !is_usable ||
+           !text_equal(managed_digest(&now).text, managed_digest(&settings->managed).text);
+}
+
 struct layer *managed_ceilings(struct arena *arena, const struct managed *managed)
 {
     static const struct {
@@ -228,6 +237,8 @@ void managed_add_denials(struct arena *arena, struct settings *settings)
     }
     /* Only the proxy can refuse a domain. Where "full" is too much, it stays so, to be refused. */
     if (network->mode == NETWORK_FULL && network->deny_domains.count && may_be_full) {
+        event_notice("the network is proxied, not full, since require.denyDomains in %s needs that",
+                     network->deny_domains.items[0].origin);
         PUSH(arena, &network->allow_domains, (struct setting){"*", network->origin});
         network->mode = NETWORK_PROXIED;
     }

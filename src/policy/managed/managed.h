@@ -21,10 +21,11 @@ bool managed_load(struct arena *arena, struct settings *settings, struct error *
 /* The same for one file that is not installed, and may be anyone's. */
 bool managed_load_draft(struct arena *arena, const char *path, struct settings *settings,
                         struct error *error);
-/* Differs from the settings' stamp once a file has changed, come or gone. Reads none of them. */
-struct sha256_hex managed_stamp(void);
 /* Of all that is required of a sandbox, which is all but the rules. Empty if there is nothing. */
 struct sha256_hex managed_digest(const struct managed *managed);
+/* Whether the policy on the disk has another digest than the settings', or cannot be used. The
+ * files are read only if they differ from `stamp`, which starts as the settings' and is updated. */
+bool managed_has_changed(const struct settings *settings, struct sha256_hex *stamp);
 
 /* The ceilings that are stricter than our own defaults, which they replace. */
 struct layer *managed_ceilings(struct arena *arena, const struct managed *managed);

@@ -75,7 +75,8 @@ static bool read_requirement(struct policy_reader *reader, const struct json *js
     struct value *value = &reader->file->required[id];
     enum key_type type = requirement.key.type;
     if (requirement.takes_switch && json->type == JSON_BOOL) {
-        *value = (struct value){.is_set = !json->truth, .number = json->truth};
+        *value = (struct value){
+            .is_set = !json->truth, .number = json->truth, .text = json->truth ? "true" : "false"};
         return true;
     }
     if (requirement.takes_switch && json->type != JSON_ARRAY)
@@ -88,9 +89,8 @@ static bool read_requirement(struct policy_reader *reader, const struct json *js
 static bool refuse_unknown(struct policy_reader *reader, const struct json *json, const char *name)
 {
     const char *key = text_after(name, "require.");
-    if (requirements_is_reserved(key))
-        return fail_at(reader, json, name,
-                       "qodersbx " QODERSBX_VERSION " cannot enforce this; remove it");
+    if (keys_is_reserved("require.", key))
+        return fail_at(reader, json, name, KEYS_RESERVED);
     struct strings known = {0};
     EACH_REQUIREMENT(id)
     strings_add(reader->arena, &known, requirements_get(id).key.name);
@@ -112,10 +112,9 @@ static bool read_required(struct policy_reader *reader, const struct json *objec
             id++;
         if (!check_new(reader, member, name))
             return false;
-        bool is_read = text_equal(name, "require.limits") || text_equal(name, "require.audit")
-                           ? read_required(reader, member, name)
-                       : id == REQUIRE_COUNT ? refuse_unknown(reader, member, name)
-                                             : member->type == JSON_NULL ||
+        bool is_read = text_equal(name, "require.limits") ? read_required(reader, member, name)
+                       : id == REQUIRE_COUNT              ? refuse_unknown(reader, member, name)
+                                                          : member->type == JSON_NULL ||
                                                    read_requirement(reader, member, id, name);
         if (!is_read)
             return false;

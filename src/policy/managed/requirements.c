@@ -21,7 +21,7 @@ static const struct requirement requirements[REQUIRE_COUNT] = {
         .help = "The images and containers that may be used, with * for any text"}},
     [REQUIRE_RECIPES] = {{
         .name = "recipes", .type = TYPE_SWITCH,
-        .help = "Whether a project's own recipe may be built and used"}},
+        .help = "Whether a project's recipe may be used; if absent, not where the network is bounded"}},
 
     [REQUIRE_WORKSPACES] = {{
         .name = "workspaces", LIST(TYPE_PATH),
@@ -98,10 +98,4 @@ struct requirement requirements_get(enum requirement_id id)
                               : id == REQUIRE_NETWORK ? keys[KEY_NETWORK].choices
                                                       : NULL;
     return requirement;
-}
-
-bool requirements_is_reserved(const char *name)
-{
-    return text_equal(name, "mcpTier") || text_equal(name, "checks") ||
-           text_starts_with(name, "audit.");
 }

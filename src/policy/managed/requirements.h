@@ -42,5 +42,3 @@ struct requirement {
 };
 
 struct requirement requirements_get(enum requirement_id id);
-/* Whether the name is set aside for a restriction that this version cannot enforce. */
-bool requirements_is_reserved(const char *name);

@@ -12,6 +12,7 @@
 #include "base/event.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "policy/managed/bounds.h"
 #include "policy/plan/home.h"
 #include "policy/plan/mounts.h"
 #include "policy/plan/user_setup.h"
@@ -47,7 +48,8 @@ struct linking {
 static void show(struct draft *draft, const struct place *place, const char *preset)
 {
     if (!mounts_is_shown(draft, place->real) && !mounts_is_state(draft, place->real) &&
-        !mounts_is_reserved(place->real) && !path_within(draft->settings->home, place->real)) {
+        !mounts_is_reserved(place->real) && !path_within(draft->settings->home, place->real) &&
+        bounds_may_grant(draft->arena, draft->settings, place->real)) {
         struct mount mount = mounts_bind(draft, place, ACCESS_READ_ONLY, preset);
         mount.remedy = NULL;
         mounts_put(draft, mount);

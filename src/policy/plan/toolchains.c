@@ -230,6 +230,10 @@ void toolchains_add(struct draft *draft)
     add_known(&search);
     EACH (entry, &search.entries) {
         const struct mount *mount = mounts_holder(draft, entry->real);
+        /* Or PATH would grant any folder past the managed policy. */
+        if (!mounts_shows_host(mount) && !text_ends_with(entry->real, "bin") &&
+            !bounds_may_grant(draft->arena, draft->settings, entry->real))
+            continue;
         if (!mounts_shows_host(mount))
             show_installation(&search, entry->real);
         else if (mount->reason == reason && !text_equal(mount->path, entry->real))

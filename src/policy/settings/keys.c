@@ -226,6 +226,19 @@ const char *keys_foreign_platform(const char *backend)
     return each->platform;
 }
 
+bool keys_is_reserved(const char *prefix, const char *name)
+{
+    static const char *const reserved[] = {"qodersbx.audit", "qodersbx.checks",
+                                           "qodersbx.keys",  "qodersbx.kubernetes",
+                                           "qodersbx.mcp",   "qodersbx.network.allowRequests",
+                                           "qodersbx.serve", "require.audit",
+                                           "require.checks", "require.mcpTier"};
+    for (size_t i = 0; i < COUNT_OF(reserved); i++)
+        if (text_equal(text_after(reserved[i], prefix), name))
+            return true;
+    return false;
+}
+
 const char *settings_network_name(enum network_mode mode)
 {
     return network_modes[mode];

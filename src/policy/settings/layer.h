@@ -39,6 +39,7 @@ struct layer {
     struct value values[KEY_COUNT];
     const struct json *document;     /* of a file */
     const char *withheld[KEY_COUNT]; /* as spelled, each key whose variables wait for trust */
+    bool has_unknown_key;            /* that was meant for us, and got a warning */
 };
 
 struct layer_list {

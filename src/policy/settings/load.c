@@ -406,7 +406,7 @@ bool load_settings(struct arena *arena, const struct load_request *request,
                         .merged = merge_defaults(arena)};
     *settings = (struct settings){0};
     if (!workspace_find(arena, request->workspace, settings, error) || !add_managed(&load) ||
-        (!request->draft_policy && (!add_files(&load) || !add_flags_and_variables(&load))))
+        (!request->policy_only && (!add_files(&load) || !add_flags_and_variables(&load))))
         return false;
     decide_enabled(&load);
     bool needs_project = settings->enabled && !request->workspace && !request->any_folder;

@@ -220,10 +220,17 @@ static void warn_unknown(struct reader *reader, const struct json *json, const c
     bool is_ours =
         text_starts_with(prefix, "qodersbx.") || text_starts_with(prefix, READER_SANDBOX_KEY ".");
     const char *meant = misplaced_key(name, is_ours ? json->key : NULL);
+    /* In a policy's defaults, "network" is written as it is under "require". */
+    struct strings ours = reader->layer->rank == RANK_MANAGED && !*prefix
+                              ? names_under(reader->arena, "qodersbx.")
+                              : (struct strings){0};
+    if (strings_contain(&ours, json->key))
+        meant = arena_format(reader->arena, "qodersbx.%s", json->key);
     const char *near = (is_ours ? spelling_nearest : spelling_guess)(json->key, known);
     if (!meant && !near)
         return;
     reader->warnings++;
+    reader->layer->has_unknown_key = true;
     event_warning("%s: line %u: unknown key %s is ignored; the nearest known one is %s%s",
                   reader->layer->origin, json->line, name,
                   meant ? meant : arena_format(reader->arena, "%s%s", prefix, near),
@@ -267,14 +274,18 @@ static bool read_object(struct reader *reader, const struct json *object, const 
 {
     struct strings known = names_under(reader->arena, prefix);
     JSON_EACH (member, object) {
-        if (reader->is_fixed && !strings_contain(&known, member->key)) {
-            if (!read_other_in_with(reader, member, prefix, &known))
+        if (strings_contain(&known, member->key)) {
+            if (!read_member(reader, member,
+                             arena_format(reader->arena, "%s%s", prefix, member->key)))
                 return false;
-        } else if (!strings_contain(&known, member->key))
+        } else if (keys_is_reserved(prefix, member->key)) {
+            return error_set(reader->error, "line %u: %s%s: " KEYS_RESERVED, member->line, prefix,
+                             member->key);
+        } else if (!reader->is_fixed) {
             warn_unknown(reader, member, prefix, &known);
-        else if (!read_member(reader, member,
-                              arena_format(reader->arena, "%s%s", prefix, member->key)))
+        } else if (!read_other_in_with(reader, member, prefix, &known)) {
             return false;
+        }
     }
     return true;
 }

@@ -9,7 +9,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#define OTHER_SETTINGS "the settings, the image, PATH or qodersbx itself have changed"
+#define OTHER_SETTINGS "the settings, the policy, the image, PATH or qodersbx itself have changed"
 
 struct fit_need fit_need_of(const struct plan *plan)
 {

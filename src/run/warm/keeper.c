@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/process.h"
 #include "base/units.h"
+#include "policy/managed/managed.h"
 #include "protocol/spawn.h"
 #include "run/sandbox/network.h"
 #include "run/warm/event_message.h"
@@ -20,7 +21,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-enum { FIRST_CLIENT = 3 };
+enum { FIRST_CLIENT = 3, POLICY_LOOK_MS = 1000 };
 
 struct keeper {
     struct arena *arena;
@@ -32,6 +33,8 @@ struct keeper {
     struct watch listener;
     struct watch signals;
     struct timer idle;
+    struct timer policy_look;
+    struct sha256_hex policy_stamp;
     struct timer grace; /* runs while the sandbox's processes end */
     bool is_ending;
     bool is_idle; /* the time is up */
@@ -84,6 +87,15 @@ static void on_time_up(void *context)
 static void on_idle(void *context)
 {
     ((struct keeper *)context)->is_idle = true;
+}
+
+/* A call would notice by its key, but a background job makes none. */
+static void on_policy_look(void *context)
+{
+    struct keeper *keeper = context;
+    if (managed_has_changed(keeper->order->plan->settings, &keeper->policy_stamp))
+        calls_retire(&keeper->calls, "the managed policy has changed");
+    loop_start_timer(keeper->loop, &keeper->policy_look, POLICY_LOOK_MS);
 }
 
 static bool open_for_clients(struct keeper *keeper, struct error *error)
@@ -182,6 +194,9 @@ static void serve(struct keeper *keeper, struct channel *first_client)
     struct calls *calls = &keeper->calls;
     const struct peer *init = &keeper->sandbox.peer;
     keeper->idle = (struct timer){.expired = on_idle, .context = keeper};
+    keeper->policy_look = (struct timer){.expired = on_policy_look, .context = keeper};
+    keeper->policy_stamp = keeper->order->plan->settings->managed.stamp;
+    loop_start_timer(keeper->loop, &keeper->policy_look, POLICY_LOOK_MS);
     fcntl(FIRST_CLIENT, F_SETFL, O_NONBLOCK); /* ends die_with_first_client() */
     calls_add(calls, first_client, true);
     while (!keeper->is_ending && !init->lost && (!calls->is_stale || calls_are_served(calls))) {

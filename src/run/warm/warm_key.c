@@ -1,5 +1,7 @@
 #include "run/warm/warm_key.h"
 
+#include "policy/managed/managed.h"
+
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -71,6 +73,8 @@ struct sha256_hex warm_key(const struct plan *plan)
     struct sha256 hash;
     sha256_start(&hash);
     sha256_add_field(&hash, fingerprint.text);
+    /* Its background jobs may hold what is no longer allowed, though the plans are alike. */
+    sha256_add_field(&hash, managed_digest(&settings->managed).text);
     sha256_add(&hash, &settings->idle_timeout_ms, sizeof settings->idle_timeout_ms);
     add_file(&hash, "/proc/self/exe", true); /* an upgrade may speak another protocol */
     for (size_t i = 0; i < COUNT_OF(namespaces); i++)
