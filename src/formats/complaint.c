@@ -35,7 +35,13 @@ static const struct phrase phrases[] = {
     {"cannot run program", COMPLAINT_NO_PROGRAM, AFTER},
     {"could not execute process", COMPLAINT_NO_PROGRAM, AFTER},
     {": not found", COMPLAINT_NO_PROGRAM, FROM_SHELL},
+    {"cross-device link", COMPLAINT_CROSSES_MOUNTS, QUOTED},
+    {"preserving permissions for", COMPLAINT_LOST_ACL, QUOTED},
+    {"could not read username", COMPLAINT_NO_LOGIN, QUOTED},
+    {"gpg failed to sign", COMPLAINT_NO_SIGNER, QUOTED},
+    {"not a git repository", COMPLAINT_NO_REPOSITORY, QUOTED},
     {"read-only file system", COMPLAINT_READ_ONLY, AROUND},
+    {"device or resource busy", COMPLAINT_BUSY, AROUND},
     {"resource busy", COMPLAINT_BUSY, AROUND},
     {"permission denied", COMPLAINT_FORBIDDEN, AROUND},
     {"no such file", COMPLAINT_MISSING, AROUND},
@@ -74,6 +80,7 @@ static const char toolchains[] = "c++ cargo cc clang cmake dotnet g++ gcc git go
                                  "meson mvn ninja node npm pkg-config python3 ruby rustc rustup";
 
 static const char writing[] = "create creating mkdir output touch write writing copyfile";
+static const char removing[] = "remove rm rmdir";
 static const char moving[] = "move mv remove rename rm rmdir unlink";
 
 enum { SUBJECTS_MAX = 8, PHRASE_SIZE = 128 };
@@ -362,6 +369,7 @@ static void settle_kind(struct arena *arena, struct complaint *complaint, const 
     else if (complaint->kind == COMPLAINT_MISSING && is_name &&
              misses_program(arena, line, before, subject))
         complaint->kind = COMPLAINT_NO_PROGRAM;
+    complaint->removes = says_any(arena, line, removing);
     complaint->changes_folder = complaint->kind == COMPLAINT_BUSY || says_any(arena, line, moving);
     complaint->writes = complaint->changes_folder || complaint->kind == COMPLAINT_READ_ONLY ||
                         says_any(arena, line, writing);
@@ -399,7 +407,11 @@ struct complaint complaint_read(struct arena *arena, const char *line)
     struct phrase phrase;
     const char *start = find_phrase(line, &phrase);
     struct complaint complaint = {.kind = start ? phrase.kind : COMPLAINT_NONE};
-    if (complaint.kind == COMPLAINT_NO_CONNECTION)
+    if (complaint.kind == COMPLAINT_LOST_ACL && !strstr(line, "Invalid argument"))
+        complaint.kind = COMPLAINT_NONE;
+    else if (complaint.kind >= COMPLAINT_CROSSES_MOUNTS)
+        add_quoted(arena, &complaint.subjects, line);
+    else if (complaint.kind == COMPLAINT_NO_CONNECTION)
         add_endpoint(arena, &complaint.subjects, line);
     else if (complaint.kind == COMPLAINT_NO_VARIABLE)
         complaint.subjects = complaint_words(arena, line);

@@ -17,12 +17,19 @@ enum complaint_kind {
     COMPLAINT_NO_CONNECTION, /* the address and then the port, as far as the line has them */
     COMPLAINT_NO_VARIABLE,   /* each word that may be one */
     COMPLAINT_OF_TOOL,       /* one that config/user-setup.txt lists; it has no subjects */
+    /* From here on, the subjects are what stands in quotes. */
+    COMPLAINT_CROSSES_MOUNTS,
+    COMPLAINT_LOST_ACL,
+    COMPLAINT_NO_LOGIN, /* these three are git's */
+    COMPLAINT_NO_SIGNER,
+    COMPLAINT_NO_REPOSITORY,
 };
 
 struct complaint {
     enum complaint_kind kind;
     struct strings subjects;
     bool writes;
+    bool removes;
     bool changes_folder; /* as a removal or a rename does */
 };
 

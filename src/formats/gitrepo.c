@@ -78,6 +78,14 @@ static const char *named_top(struct arena *arena, const char *folder)
     return top ? top : config_value(arena, folder, "config", "core.worktree");
 }
 
+const char *gitrepo_main_top(struct arena *arena, const char *common)
+{
+    const char *top = named_top(arena, common);
+    if (top)
+        return path_clean(arena, path_join(arena, common, top));
+    return text_equal(path_name(common), ".git") ? path_parent(arena, common) : NULL;
+}
+
 struct recognition {
     int top;
     bool is_known;

@@ -17,6 +17,8 @@ bool gitrepo_open(struct arena *arena, const char *top, struct gitrepo *repo);
 bool gitrepo_find(struct arena *arena, const char *folder, struct gitrepo *repo);
 /* Whether the repository itself says that `top` is its checkout. */
 bool gitrepo_points_back(struct arena *arena, const struct gitrepo *repo);
+/* The checkout that is no linked worktree; NULL if the repository is bare, or does not say. */
+const char *gitrepo_main_top(struct arena *arena, const char *common);
 
 struct gitrepo_note {
     const char *path; /* in the state of the workspace at `top` */

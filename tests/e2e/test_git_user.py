@@ -1,11 +1,10 @@
 """The user's git settings come in without credentials, and real git-lfs works against a server."""
 
-import hashlib
-
 import pytest
 from support import engines, on
 from support.git_server import GitServer, StandInForGitHub
 from support.probing import SECRET, inside
+from support.waiting import wait_until
 
 WRITABLE = ["--vcs", "writable"]
 USER = "[user]\nname = A\nemail = a@example.org\n"
@@ -89,10 +88,48 @@ def test_the_github_preset_lets_git_push(box, servers, source):
         box.env[source] = TOKEN
     push = ["git", "push", "-u", "origin", "main"]
     refused = box.run(*push, options=[*WRITABLE, "--allow-domain", "github.com"])
-    assert "could not read Username" in refused.err
+    assert refused.status == 128 and "; --preset github hands over" in refused.err
     pushed = box.run(*push, options=[*WRITABLE, "--preset", "github"]).ok()
     assert box.git("log", "--format=%s", cwd=server.folder).lines == ["First commit"]
     assert box.git("config", "branch.main.remote").lines == ["origin"]
     assert TOKEN not in pushed.err + (box.state / "audit.jsonl").read_text()
     ask = "printf 'protocol=https\\nhost=outside.test\\n' | git credential fill"
     assert TOKEN not in box.sh(ask, options=["--preset", "github"]).out
+
+
+def test_the_recipe_for_another_server_lets_git_push(box, servers):
+    box.repository()
+    server = GitServer(box, servers, token=TOKEN)
+    box.git("remote", "add", "origin", server.url)
+    options = [*WRITABLE, *server.options]
+    assert "qodersbx-recipes(7)" in box.run("git", "push", "origin", "main", options=options).err
+    helper = "credential.helper=!f() { echo username=me; echo password=$GIT_TOKEN; }; f"
+    box.run(
+        "git", "-c", helper, "push", "origin", "main",
+        options=[*options, "-e", "GIT_TOKEN"], env={"GIT_TOKEN": TOKEN},
+    ).ok()
+    assert box.git("log", "--format=%s", cwd=server.folder).lines == ["First commit"]
+
+
+def test_commits_that_cannot_be_signed_are_made_and_named(box):
+    box.repository()
+    box.write(box.home / ".gitconfig", f"{USER}[commit]\ngpgSign = true\n")
+    assert box.run("git", "status", options=WRITABLE).ok().err == ""
+    said = box.run("git", "commit", "--allow-empty", "-m", "Inside", options=WRITABLE).ok().err
+    assert "not signed" in said and "--preset gpg" in said
+
+
+def test_commits_are_signed_through_the_ssh_agent(box):
+    box.repository()
+    key = box.mkdir(box.home / ".ssh") / "id_ed25519"
+    box.host("ssh-keygen", "-qt", "ed25519", "-N", "", "-f", key).ok()
+    box.env["SSH_AUTH_SOCK"] = socket = box.root / "agent"
+    box.spawn(["ssh-agent", "-Da", socket])
+    wait_until(socket.exists, "the agent")
+    box.host("ssh-add", key).ok()
+    signing = "signingKey = ~/.ssh/id_ed25519\n[gpg]\nformat = ssh\n[commit]\ngpgSign\n"
+    box.write(box.home / ".gitconfig", USER + signing)
+    commit = "git commit --allow-empty -m Inside && ! grep -r PRIVATE ~/"
+    assert "--preset git-ssh" in box.sh(commit, options=WRITABLE).ok().err
+    assert "not signed" not in box.sh(commit, options=[*WRITABLE, "--preset", "git-ssh"]).ok().err
+    assert "SSH SIGNATURE" in box.git("cat-file", "-p", "HEAD").out

@@ -192,11 +192,34 @@ static bool seal_all_but(struct new_root *root, const char *path, struct error *
     return true;
 }
 
+const char *new_root_pin_path(struct arena *arena, dev_t device, ino_t inode)
+{
+    return arena_format(arena, PLAN_PINS "/%llx-%llx", (unsigned long long)device,
+                        (unsigned long long)inode);
+}
+
+/* A folder cannot be moved while it is a mount point anywhere in the namespace. Mounted on itself
+ * in place, it would also fail ln and rename across its edge. So that is done under PLAN_PINS,
+ * which takes a capability to enter. */
+static bool pin_aside(struct new_root *root, int tree, const struct mount *mount,
+                      struct error *error)
+{
+    const char *path = new_root_pin_path(root->arena, mount->device, mount->inode);
+    AUTO_CLOSE int pins = open_point(root, PLAN_PINS, S_IFDIR);
+    if (pins < 0 || !is_own(root, pins) || fchmodat(pins, ".", 0, 0) < 0)
+        return error_errno(error, "cannot create " PLAN_PINS);
+    return attach(root, tree, path, NULL, error) &&
+           new_root_attach(root, new_root_copy_path(tree, "", INERT | MOUNT_ATTR_RDONLY, error),
+                           path, error);
+}
+
 bool new_root_apply(struct new_root *root, const struct mount *mount, int tree, struct error *error)
 {
     AUTO_CLOSE int owned = tree;
     if (!seal_all_but(root, mount->path, error))
         return false;
+    if (mount->is_pin && mount->inode)
+        return pin_aside(root, owned, mount, error);
     if (mount->kind == MOUNT_LINK)
         return new_root_link(root, mount->path, mount->source, error);
     if (mount->kind != MOUNT_BIND)

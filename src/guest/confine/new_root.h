@@ -56,3 +56,5 @@ extern const struct proc_cover {
 /* A fresh /proc, a minimal /dev and the processors' part of /sys. Call it in the new PID namespace.
  */
 bool new_root_add_kernel_folders(struct new_root *root, struct error *error);
+/* Where new_root_apply() mounts the pin of that folder. */
+const char *new_root_pin_path(struct arena *arena, dev_t device, ino_t inode);

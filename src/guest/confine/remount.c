@@ -54,6 +54,9 @@ static int make_guard(const struct namespaces *namespaces, const struct guarded_
         return copy_link(namespaces, mount->link, error);
     if (mount->access == ACCESS_HIDDEN && S_ISDIR(mode))
         return new_root_create("tmpfs", (const char *[]){"mode", "755", NULL}, flags, error);
+    /* A folder that was rebuilt for a mount point's sake is now shown as it is. */
+    if (mount->kind == MOUNT_COVER && mount->access == ACCESS_READ_ONLY && S_ISDIR(mode))
+        return new_root_copy_path(point, "", flags, error);
     if (mount->kind != MOUNT_BIND || (file->shows_itself && S_ISLNK(mode))) {
         error_set(error, "%s is another kind of file now", mount->path);
         return -1;
@@ -73,7 +76,10 @@ static bool ensure_guard(const struct namespaces *namespaces, const struct guard
         statx(point, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &status) < 0)
         return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ||
                error_errno(error, "cannot open %s", path);
-    bool has_guard = status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+    struct stat pin;
+    bool has_guard = status.stx_attributes & STATX_ATTR_MOUNT_ROOT ||
+                     (file->mount->is_pin &&
+                      stat(new_root_pin_path(&scratch, file->device, file->inode), &pin) == 0);
     bool lacks_link = file->mount->link && S_ISREG(status.stx_mode);
     /* If it has been replaced once more, here or below, the next look finds that. */
     if (has_guard ? !lacks_link && !file->is_due : status.stx_ino != file->inode)

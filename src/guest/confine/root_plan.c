@@ -26,6 +26,7 @@ void root_plan_write(const struct root_plan *root_plan, struct buffer *bytes)
         wire_put_text(bytes, each->mount.path);
         wire_put_text(bytes, each->mount.source);
         wire_put_u32(bytes, each->mount.is_folder);
+        wire_put_u32(bytes, each->mount.is_pin);
         wire_put_u32(bytes, each->mount.is_device);
         wire_put_u32(bytes, each->mount.content != NULL);
         wire_put_u64(bytes, each->mount.device);
@@ -52,6 +53,7 @@ bool root_plan_read(struct arena *arena, struct wire *bytes, struct root_plan *r
         each.mount.path = wire_get_text(bytes, arena);
         each.mount.source = wire_get_text(bytes, arena);
         each.mount.is_folder = wire_get_u32(bytes);
+        each.mount.is_pin = wire_get_u32(bytes);
         each.mount.is_device = wire_get_u32(bytes);
         each.mount.content = wire_get_u32(bytes) ? "" : NULL; /* it is in the source by now */
         each.mount.device = wire_get_u64(bytes);

@@ -22,7 +22,7 @@ static void note_gap(struct assessment *assessment, const char *gap)
 /* Whether what a command writes there lasts, and matters: the private home holds only caches. */
 static bool writes_to_host(const struct mount *mount)
 {
-    return mount->kind == MOUNT_BIND && mount->access == ACCESS_READ_WRITE &&
+    return mount->kind == MOUNT_BIND && mount->access == ACCESS_READ_WRITE && !mount->is_private &&
            !path_within(mount->path, PLAN_OWN_FOLDER);
 }
 

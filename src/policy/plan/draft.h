@@ -1,6 +1,7 @@
 /* A plan while it is being built, and the steps that build it. Private to this layer. */
 #pragma once
 
+#include "base/map.h"
 #include "formats/table.h"
 #include "policy/plan/plan.h"
 #include "policy/settings/workspace_paths.h"
@@ -40,6 +41,19 @@ struct startup_watch {
     struct sha256_hex target; /* of where it leads */
 };
 
+struct hook_file {
+    const char *name;
+    mode_t mode;
+    const char *content; /* or a link's target */
+    size_t length;
+};
+
+/* A private folder of hooks, and what plan_prepare() first puts in it. */
+struct hook_copy {
+    const char *path;
+    VECTOR(struct hook_file) files;
+};
+
 struct plan_notes {
     const char *state;           /* state_folder() */
     const char *workspace_state; /* state_workspace_folder() */
@@ -51,6 +65,7 @@ struct plan_notes {
     struct setting_list denied;  /* real, but under the identity; each with its reason */
     VECTOR(struct home_entry) home_entries;
     VECTOR(struct record) records;
+    VECTOR(struct hook_copy) hook_copies;
     VECTOR(struct withheld_variable) withheld;
     struct strings step_files; /* the variables that name a stand-in */
     struct user_setup *setup;
@@ -59,10 +74,12 @@ struct plan_notes {
     struct scan *scan;
     VECTOR(struct git_redirect) redirects;
     VECTOR(struct startup_watch) startup;
-    struct strings git_folders; /* writable ones */
-    struct strings worktrees;   /* those that they had */
-    const char *signing_remedy; /* if the user signs commits, and git inside cannot */
-    struct strings git_copies;  /* their configuration files that have a private copy */
+    struct strings git_folders;   /* writable ones */
+    struct strings worktrees;     /* those that they had */
+    const char *checkout_outside; /* the top of a repository of which only the workspace is shown */
+    const char *signing_remedy;   /* if the user signs commits, and git inside cannot */
+    struct map git_links;         /* "PATH -> TARGET" for each link that they had */
+    struct strings git_copies;    /* their configuration files that have a private copy */
 };
 
 struct draft {
@@ -81,6 +98,7 @@ struct draft {
     struct strings unreachable;         /* paths to guard that lie behind a closed folder */
     struct strings uneditable;          /* what a rule of the user's makes read-only */
     struct git_user *git_user;          /* the user's git settings */
+    struct strings template_copies;     /* named as secrets, and left visible */
     bool overflows;                     /* there are too many guards, and no more are added */
 };
 
@@ -96,6 +114,7 @@ static inline const char *draft_origin(const char *origin)
 void user_setup_start(struct draft *draft);
 bool grants_add(struct draft *draft);
 void system_add(struct draft *draft);
+void aliases_add(struct draft *draft);
 void toolchains_add(struct draft *draft);
 bool grants_add_moved(struct draft *draft);
 bool devices_add(struct draft *draft);
@@ -108,6 +127,7 @@ bool workspace_guard(struct draft *draft);
 void private_guard(struct draft *draft);
 void startup_guard(struct draft *draft); /* a part of private_guard() */
 bool deny_guard(struct draft *draft);
+void workspace_guard_copies(struct draft *draft); /* those of templates that are denied */
 void ssh_add(struct draft *draft);
 void git_user_add(struct draft *draft);
 void zone_add(struct draft *draft);

@@ -31,30 +31,31 @@ static const char hook_names[] =
     "pre-auto-gc post-rewrite sendemail-validate post-index-change";
 
 /* A grant of .git, .husky or the like lifts the rules for all that is in it. */
-static bool is_lifted(const struct draft *draft, const char *path)
+static bool is_lifted(const struct plan *plan, const char *path)
 {
-    EACH (granted, &draft->notes->writable) {
+    EACH (granted, &plan->notes->writable) {
         if (!path_within(path, *granted))
             continue;
         enum name_kind kind = names_find("", path_name(*granted)).kind;
         if (text_equal(path, *granted) || kind == NAME_VCS ||
-            (kind == NAME_PROTECTED && !text_equal(*granted, draft->workspace->files)))
+            (kind == NAME_PROTECTED && !text_equal(*granted, plan->settings->workspace.files)))
             return true;
     }
     return false;
 }
 
-bool gitguard_applies(const struct draft *draft, const char *path)
+bool gitguard_applies(struct arena *arena, const struct plan *plan, const char *path)
 {
-    return mounts_can_write(draft->arena, draft->plan, path) && !is_lifted(draft, path);
+    return mounts_can_write(arena, plan, path) && !is_lifted(plan, path);
 }
 
 /* What a read-only .git holds goes wherever that is moved, so nothing on the way need be pinned. */
 static bool needs_guard(const struct draft *draft, const char *path)
 {
     const struct mount *mount = mounts_holder(draft, path);
-    return !is_lifted(draft, path) && !(mount && mount->access != ACCESS_READ_WRITE &&
-                                        names_find("", path_name(mount->path)).kind == NAME_VCS);
+    return !is_lifted(draft->plan, path) &&
+           !(mount && mount->access != ACCESS_READ_WRITE &&
+             names_find("", path_name(mount->path)).kind == NAME_VCS);
 }
 
 /* `folder` is the last one on the way that exists. */
@@ -62,7 +63,7 @@ static void watch(struct draft *draft, const char *folder, const char *path, con
 {
     if (needs_guard(draft, path))
         guard_pin(draft, folder);
-    if (gitguard_applies(draft, path))
+    if (gitguard_applies(draft->arena, draft->plan, path))
         PUSH(draft->arena, &draft->notes->redirects, (struct git_redirect){path, link});
 }
 
@@ -180,7 +181,7 @@ void gitguard_hooks(struct draft *draft, const char *folder)
         return;
     /* Such a folder stays writable, so each hook is protected by its name. */
     bool holds_workspace = workspace_lies_in(draft->workspace, place.real);
-    if (!holds_workspace && is_lifted(draft, place.real))
+    if (!holds_workspace && is_lifted(draft->plan, place.real))
         return;
     struct strings hooks = holds_workspace ? text_split(arena, hook_names, " ")
                                            : dirents_paths(arena, place.real, DT_LNK);

@@ -6,7 +6,7 @@
 #include "policy/plan/draft.h"
 
 /* Whether a command can write there, without the user having granted just that. */
-bool gitguard_applies(const struct draft *draft, const char *path);
+bool gitguard_applies(struct arena *arena, const struct plan *plan, const char *path);
 /* Makes it read-only. If it is missing, and for each link on the way, set_aside_review() takes
  * over. */
 void gitguard_protect(struct draft *draft, const char *path);

@@ -139,6 +139,8 @@ static bool tell_outside(const struct failure *failure, const char *path)
                     "");
     if (path_within(path, plan->notes->state) || path_within(path, plan->notes->sockets))
         return tell(failure, path, "is the state of qodersbx", NULL, "");
+    if (plan->notes->checkout_outside && path_within(path, plan->notes->checkout_outside))
+        return obstacle_to_checkout(arena, plan);
     if (failure->complaint->writes || is_asked_for(plan->settings, path)) {
         const char *folder = path_parent(arena, path);
         return tell(failure, path, state,
@@ -264,6 +266,32 @@ static bool explain_busy(const struct failure *failure)
         "lifts that");
 }
 
+/* The guards of a repository stand together, so one line names what lifts them all. */
+static bool explain_repository(const struct failure *failure)
+{
+    const struct plan *plan = failure->plan;
+    const struct complaint *complaint = failure->complaint;
+    const char *slashed = arena_format(failure->arena, "%s/", failure->path);
+    const char *name = strstr(slashed, "/.git/");
+    if (!name || !failure->mount->is_guard || !complaint->writes)
+        return false;
+    const char *folder = arena_copy_bytes(failure->arena, slashed, (size_t)(name - slashed) + 5);
+    const char *below = path_below(folder, plan->settings->workspace.inside);
+    if (complaint->removes && below && strchr(below, '/'))
+        return tell(failure, folder, "is a repository, and is guarded",
+                    with_path(failure, "--allow-path", folder), "lets it be removed");
+    if (failure->mount->link)
+        return tell(failure, failure->path, "can be changed only by `git config`",
+                    with_path(failure, "--allow-path", failure->path), "lets anything write it");
+    if (plan->settings->vcs != VCS_WRITABLE || plan->target.mounts_from_outside ||
+        !text_equal(path_name(failure->path), "config"))
+        return false;
+    return tell(failure, failure->path,
+                arena_format(failure->arena, "is read-only on %s, so git has not saved its setting",
+                             plan->target.backend),
+                "--backend native", "lets it, or run that git command on the host");
+}
+
 static bool explain(struct failure failure, const char *path, bool follows_script);
 
 /* A script that is there, and yet not found, lacks its interpreter. */
@@ -302,6 +330,8 @@ static bool explain(struct failure failure, const char *path, bool follows_scrip
     if (kind == COMPLAINT_MISSING)
         return (follows_script && explain_script(failure)) ||
                (text_equal(mount->path, PLAN_HOME) && explain_home(&failure));
+    if (explain_repository(&failure))
+        return true;
     /* A copy of ours belongs to nobody inside, so a write to it may be refused either way. */
     if (kind == COMPLAINT_FORBIDDEN && !(mount->content && failure.complaint->writes))
         return false;

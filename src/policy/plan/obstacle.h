@@ -20,3 +20,8 @@ void obstacle_to_variable(struct arena *arena, const struct plan *plan, const ch
 void obstacle_in_setup(struct arena *arena, const struct plan *plan, const char *line);
 /* Before a command: what the tools that it names will do without, and not complain of. */
 void obstacle_to_tools(const struct plan *plan, const char *command_line);
+/* If the workspace is a part of a repository whose rest is outside. */
+bool obstacle_to_checkout(struct arena *arena, const struct plan *plan);
+/* For COMPLAINT_CROSSES_MOUNTS and the kinds after it. */
+void obstacle_to_work(struct arena *arena, const struct plan *plan,
+                      const struct complaint *complaint);

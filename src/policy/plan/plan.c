@@ -4,6 +4,7 @@
 #include "base/state.h"
 #include "base/whereabouts.h"
 #include "policy/plan/git_copy.h"
+#include "policy/plan/git_hooks.h"
 #include "policy/plan/guard.h"
 #include "policy/settings/workspace.h"
 
@@ -59,6 +60,7 @@ bool plan_build_from(struct arena *arena, const struct settings *settings,
     if (!grants_add(&draft))
         return false;
     system_add(&draft);
+    aliases_add(&draft);
     if (target->root == ROOT_HOST)
         toolchains_add(&draft);
     if (!grants_add_moved(&draft) || !devices_add(&draft))
@@ -73,7 +75,9 @@ bool plan_build_from(struct arena *arena, const struct settings *settings,
     private_guard(&draft);
     if (!deny_guard(&draft))
         return false;
+    workspace_guard_copies(&draft);
     git_copy_add(&draft);
+    git_hooks_add(&draft);
     if (target->moves_lose_guards)
         pin_every_guard(&draft);
     if (!guard_finish(&draft))
@@ -124,7 +128,7 @@ bool plan_prepare(struct arena *arena, const struct plan *plan, struct error *er
         if (mount->content && !state_store_file(mount->source, mount->content,
                                                 strlen(mount->content), mode_of(mount), error))
             return false;
-    return git_copy_prepare(arena, plan, error);
+    return git_copy_prepare(arena, plan, error) && git_hooks_prepare(arena, plan, error);
 }
 
 static void add_number(struct sha256 *hash, uint64_t number)

@@ -12,6 +12,7 @@
 #define PLAN_HOME PLAN_OWN_FOLDER "/home"
 #define PLAN_INIT PLAN_OWN_FOLDER "/init"
 #define PLAN_STATX PLAN_OWN_FOLDER "/statx.so" /* under gVisor; see guest/statx */
+#define PLAN_PINS PLAN_OWN_FOLDER "/pins"
 #define PLAN_POLICY PLAN_OWN_FOLDER "/policy"
 
 /* /etc/resolv.conf, unless the network is full. No domain is searched, so each name is asked once.
@@ -55,6 +56,7 @@ struct mount {
     const char *reason;
     const char *remedy; /* the flag that gives more access, or NULL */
     bool is_guard;      /* it holds back or pins a part of what another mount shows */
+    bool is_private;    /* its source is a folder of ours, which stands in for one of the host */
     bool is_pin;        /* it only keeps a folder from being moved */
 };
 

@@ -1,6 +1,25 @@
 #include "policy/plan/review.h"
 
 #include "base/event.h"
+#include "policy/plan/git_hooks.h"
+#include "policy/plan/git_review.h"
+#include "policy/plan/made_inside.h"
+#include "policy/plan/secret_files.h"
+
+bool review_has_changed(const struct review *review, const char *path)
+{
+    struct stat status;
+    if (lstat(path, &status) < 0)
+        return errno != ENOENT && errno != ENOTDIR;
+    return status.st_ctim.tv_sec != review->since.tv_sec
+               ? status.st_ctim.tv_sec > review->since.tv_sec
+               : status.st_ctim.tv_nsec >= review->since.tv_nsec;
+}
+
+const char *review_name(const struct review *review, const char *path)
+{
+    return workspace_short_name(&review->plan->settings->workspace, path);
+}
 
 void review_compare(struct review *review, const struct scan_marks *before,
                     const struct scan_marks *now)
@@ -9,13 +28,19 @@ void review_compare(struct review *review, const struct scan_marks *before,
     const struct plan *plan = review->plan;
     struct strings appeared = {0};
     struct strings closed = {0};
-    EACH (path, &now->runs_code)
-        if (!text_equal(map_get(&before->by_path, *path), map_get(&now->by_path, *path)) &&
-            !strings_contain(&plan->notes->writable, *path))
-            strings_add(arena, &appeared, workspace_short_name(&plan->settings->workspace, *path));
+    review->since = before->taken;
+    git_hooks_review(review);
+    git_review(review, &now->runs_code);
+    secret_files_review(review, before, now);
+    EACH (path, &now->runs_code) {
+        bool is_new = !text_equal(map_get(&before->by_path, *path), map_get(&now->by_path, *path));
+        if (is_new && !strings_contain(&plan->notes->writable, *path))
+            strings_add(arena, &appeared, review_name(review, *path));
+        made_inside_review(review, *path, is_new);
+    }
     EACH (path, &now->closed)
         if (!strings_search(&before->closed, *path))
-            strings_add(arena, &closed, workspace_short_name(&plan->settings->workspace, *path));
+            strings_add(arena, &closed, review_name(review, *path));
     if (appeared.count)
         REVIEW_ADD(review,
                    "%s appeared during the run and can make the host run code; look before you "

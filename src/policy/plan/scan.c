@@ -19,11 +19,13 @@ static unsigned look(UNUSED const void *context, UNUSED int fd, const char *fold
     case NAME_PROTECTED:
         return WALK_REPORT | WALK_ENTER;
     case NAME_SECRET:
+    case NAME_TEMPLATE:
         return entry->d_type == DT_DIR ? WALK_ENTER : WALK_REPORT;
     case NAME_DEPENDENCY:
         return 0;
     default:
-        return WALK_ENTER;
+        return entry->d_type != DT_DIR && text_equal(entry->d_name, "HEAD") ? WALK_REPORT
+                                                                            : WALK_ENTER;
     }
 }
 
@@ -32,11 +34,25 @@ struct walk_rules scan_rules(const struct workspace *workspace)
     return (struct walk_rules){workspace->files, path_name(workspace->identity), look, NULL};
 }
 
-/* What the path leads to; NULL if it runs no code, or is gone. */
-static char *mark_of(struct arena *arena, const char *path)
+/* Git obeys the configuration of a bare repository for whoever enters its folder. */
+static char *mark_of_bare(struct arena *arena, const char *head)
 {
-    enum name_kind kind = names_find_path(arena, path).kind;
+    const char *folder = path_parent(arena, head);
+    struct stat status = {0};
+    if (!path_has_entry(arena, folder, "commondir") &&
+        !(path_has_entry(arena, folder, "objects") && path_has_entry(arena, folder, "refs")))
+        return NULL;
+    (void)!lstat(path_join(arena, folder, "config"), &status);
+    return arena_format(arena, "%lld.%09ld", (long long)status.st_ctim.tv_sec,
+                        status.st_ctim.tv_nsec);
+}
+
+/* What the path leads to; NULL if it runs no code, or is gone. */
+static char *mark_of(struct arena *arena, const char *path, enum name_kind kind)
+{
     struct stat status;
+    if (text_equal(path_name(path), "HEAD"))
+        return mark_of_bare(arena, path);
     if ((kind != NAME_VCS && kind != NAME_PROTECTED) || lstat(path, &status) < 0)
         return NULL;
     /* No mount holds a link, and a new one may get the inode of the old. */
@@ -53,8 +69,13 @@ static char *mark_of(struct arena *arena, const char *path)
 struct scan_marks scan_mark(struct arena *arena, const struct walk_result *walked)
 {
     struct scan_marks marks = {0};
+    clock_gettime(CLOCK_REALTIME_COARSE, &marks.taken);
     EACH (path, &walked->found) {
-        char *mark = mark_of(arena, *path);
+        enum name_kind kind = names_find_path(arena, *path).kind;
+        if (kind == NAME_SECRET || kind == NAME_TEMPLATE)
+            strings_add(arena, kind == NAME_SECRET ? &marks.secrets : &marks.templates,
+                        arena_copy(arena, *path));
+        char *mark = mark_of(arena, *path, kind);
         if (!mark)
             continue;
         const char *kept = arena_copy(arena, *path);
@@ -64,6 +85,7 @@ struct scan_marks scan_mark(struct arena *arena, const struct walk_result *walke
     EACH (path, &walked->closed)
         strings_add(arena, &marks.closed, arena_copy(arena, *path));
     strings_sort(&marks.runs_code);
+    strings_sort(&marks.secrets);
     strings_sort(&marks.closed);
     return marks;
 }

@@ -5,8 +5,13 @@
 #include "base/map.h"
 #include "policy/plan/walk.h"
 
-/* What a review compares, before and after a command. Both lists are sorted. */
+#include <time.h>
+
+/* What a review compares, before and after a command. All but the templates are sorted. */
 struct scan_marks {
+    struct timespec taken;  /* by the clock that files get their times from */
+    struct strings secrets; /* by their names */
+    struct strings templates;
     struct strings runs_code;
     struct map by_path; /* for each of those, a text that changes when it is replaced */
     struct strings closed;

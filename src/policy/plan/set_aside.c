@@ -11,39 +11,38 @@
 #include <string.h>
 #include <sys/random.h>
 
-/* A command may have taken away our right to search or change the folder. */
-static void unlock(struct arena *arena, int folder)
+void set_aside_unlock(struct arena *arena, int folder)
 {
     struct stat status;
     if (fstat(folder, &status) == 0 && (status.st_mode & S_IRWXU) != S_IRWXU)
         chmod(arena_format(arena, "/proc/self/fd/%d", folder), (status.st_mode & 07777) | S_IRWXU);
 }
 
-static void rename_aside(struct review *review, int folder, const char *path)
+static void rename_aside(struct review *review, int folder, const char *path, const char *danger)
 {
     struct arena *arena = review->arena;
     const char *name = path_name(path);
     const char *shown = workspace_short_name(&review->plan->settings->workspace, path);
-    unlock(arena, folder);
+    set_aside_unlock(arena, folder);
     uint32_t tag = 0;
     (void)!getrandom(&tag, sizeof tag, 0);
     const char *aside = arena_format(arena, "%s.set-aside-%08x", name, tag);
     if (renameat(folder, name, folder, aside) == 0)
         REVIEW_ADD(review,
-                   "%s would redirect the repository's hooks or configuration, and was set "
+                   "%s would %s, and was set "
                    "aside as %s; if you trust it, rename it back, and from then on "
                    "--allow-path %s lets commands change it",
-                   shown, aside, text_quote(arena, shown));
+                   shown, danger, aside, text_quote(arena, shown));
     else if (errno != ENOENT)
         REVIEW_ADD(review,
-                   "%s would redirect the repository's hooks or configuration, and cannot be "
+                   "%s would %s, and cannot be "
                    "set aside: %s; remove it before you use version control here",
-                   shown, strerror(errno));
+                   shown, danger, strerror(errno));
 }
 
 /* The watched path led through no link at the start, so one on the way is set aside in its place.
  */
-static void set_aside(struct review *review, const struct git_redirect *watch)
+static void set_aside(struct review *review, const struct git_redirect *watch, const char *danger)
 {
     struct arena *arena = review->arena;
     const struct plan *plan = review->plan;
@@ -61,7 +60,7 @@ static void set_aside(struct review *review, const struct git_redirect *watch)
         path = path_join(arena, path, *step);
         at = openat(folder, *step, O_PATH | O_NOFOLLOW | O_CLOEXEC);
         if (at < 0 && errno == EACCES && may_change) {
-            unlock(arena, folder);
+            set_aside_unlock(arena, folder);
             at = openat(folder, *step, O_PATH | O_NOFOLLOW | O_CLOEXEC);
         }
         if (at < 0 && errno != ENOENT && errno != ENOTDIR)
@@ -73,10 +72,15 @@ static void set_aside(struct review *review, const struct git_redirect *watch)
         const char *link = path_read_link(arena, at, "");
         bool is_last = text_equal(path, watch->path);
         if (is_last ? !link || !text_equal(link, watch->link) : link && may_change) {
-            rename_aside(review, folder, path);
+            rename_aside(review, folder, path, danger);
             return;
         }
     }
+}
+
+void set_aside_file(struct review *review, const char *path, const char *danger)
+{
+    set_aside(review, &(struct git_redirect){path, NULL}, danger);
 }
 
 static void review_new_worktrees(struct review *review, const char *common)
@@ -88,16 +92,15 @@ static void review_new_worktrees(struct review *review, const char *common)
             continue;
         const char *pointer = path_join(arena, *folder, "commondir");
         if (!text_equal(file_read_no_links(arena, pointer, PATH_MAX, NULL), "../..\n"))
-            set_aside(review, &(struct git_redirect){pointer, NULL});
-        set_aside(review,
-                  &(struct git_redirect){path_join(arena, *folder, "config.worktree"), NULL});
+            set_aside_file(review, pointer, SET_ASIDE_REDIRECTS);
+        set_aside_file(review, path_join(arena, *folder, "config.worktree"), SET_ASIDE_REDIRECTS);
     }
 }
 
 void set_aside_review(struct review *review)
 {
     EACH (watch, &review->plan->notes->redirects)
-        set_aside(review, watch);
+        set_aside(review, watch, SET_ASIDE_REDIRECTS);
     EACH (folder, &review->plan->notes->git_folders)
         review_new_worktrees(review, *folder);
     struct error error;

@@ -2,9 +2,11 @@
 
 #include "base/dirents.h"
 #include "base/path.h"
+#include "policy/plan/git_links.h"
 #include "policy/plan/gitguard.h"
 #include "policy/plan/guard.h"
 #include "policy/plan/names.h"
+#include "policy/settings/workspace.h"
 
 #include <string.h>
 
@@ -57,12 +59,13 @@ static void guard_git_folder(struct draft *draft, const char *folder, struct git
         return;
     strings_add(arena, &draft->notes->repositories, folder);
     gitguard_hooks(draft, path_join(arena, folder, "hooks"));
-    if (gitguard_applies(draft, folder)) {
+    if (gitguard_applies(arena, draft->plan, folder)) {
         /* Only a worktree's folder has one, so even one that a killed run left is set aside. */
         PUSH(arena, &draft->notes->redirects,
              (struct git_redirect){path_join(arena, folder, "commondir"), NULL});
         strings_add(arena, &draft->notes->git_folders, folder);
         guard_pin(draft, folder);
+        git_links_note(draft, folder);
     }
     struct strings worktrees = open_subfolders(draft, path_join(arena, folder, "worktrees"));
     EACH (worktree, &worktrees)
@@ -135,7 +138,7 @@ static void guard_folder(struct draft *draft, const struct place *place)
         guard_hide(draft, place, &hidden);
     else if (draft->settings->vcs == VCS_READ_ONLY)
         guard_protect(draft, place, &read_only);
-    else
+    else if (!strings_contain(&draft->notes->writable, place->real))
         guard_pin(draft, place->real);
 }
 
@@ -210,6 +213,27 @@ static void guard_checkout(struct draft *draft, const struct gitrepo *repo,
     add_checkout(draft, repo, &config, checkouts);
 }
 
+/* A package with settings of its own is taken for the workspace, which may surprise, once. */
+static void note_checkout_outside(struct draft *draft, const char *top)
+{
+    struct arena *arena = draft->arena;
+    const struct settings *settings = draft->settings;
+    if (path_within(settings->home, top) || guard_is_visible(draft, top))
+        return;
+    draft->notes->checkout_outside = top;
+    const char *told = path_join(arena, draft->notes->workspace_state, "told-of-checkout");
+    if (settings->workspace_named ||
+        !path_has_entry(arena, draft->workspace->files, workspace_project_name()) ||
+        access(told, F_OK) == 0)
+        return;
+    DRAFT_WARN(draft,
+               "the workspace is only %s, which has a %s of its own; --workspace %s takes in the "
+               "rest of the repository, and .git",
+               path_below(draft->workspace->files, top), workspace_project_name(),
+               text_quote(arena, top));
+    PUSH(arena, &draft->notes->records, (struct record){told, "", 0, true});
+}
+
 void vcs_start(struct draft *draft, struct checkouts *checkouts)
 {
     struct arena *arena = draft->arena;
@@ -227,6 +251,7 @@ void vcs_start(struct draft *draft, struct checkouts *checkouts)
         gitguard_hooks(draft, path_join(arena, repo.common, "hooks"));
     }
     add_checkout(draft, &repo, &config, checkouts);
+    note_checkout_outside(draft, repo.top);
 }
 
 void vcs_guard(struct draft *draft, const char *path, struct checkouts *checkouts)
@@ -258,6 +283,12 @@ void vcs_guard(struct draft *draft, const char *path, struct checkouts *checkout
     else if (config)
         gitguard_config(draft, path_join(arena, place.real, config), place.real,
                         &(struct gitconfig){0});
+}
+
+void vcs_add_unguarded(struct draft *draft, const char *path, struct checkouts *checkouts)
+{
+    struct gitrepo repo = {path_parent(draft->arena, path), path, path};
+    add_checkout(draft, &repo, &(struct gitconfig){0}, checkouts);
 }
 
 static struct checkout *find_checkout(const struct checkouts *checkouts, const char *path)

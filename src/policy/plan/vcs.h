@@ -19,6 +19,8 @@ struct checkouts {
 void vcs_start(struct draft *draft, struct checkouts *checkouts);
 /* Guards a .git, .hg or the like, and adds a git checkout to the list. */
 void vcs_guard(struct draft *draft, const char *path, struct checkouts *checkouts);
+/* Only adds the checkout of this .git folder to the list. */
+void vcs_add_unguarded(struct draft *draft, const char *path, struct checkouts *checkouts);
 /* For each of these real paths, whether git tracks the file. */
 bool *vcs_find_tracked(struct draft *draft, struct checkouts *checkouts,
                        const struct strings *paths);

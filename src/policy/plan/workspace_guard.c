@@ -1,16 +1,19 @@
 /* What is held back in the workspace: version control, files that run code, and secrets. */
-#include "base/file.h"
 #include "base/path.h"
 #include "policy/plan/guard.h"
 #include "policy/plan/held_back.h"
+#include "policy/plan/made_inside.h"
 #include "policy/plan/names.h"
 #include "policy/plan/scan.h"
+#include "policy/plan/secret_files.h"
 #include "policy/plan/vcs.h"
 
-#include <fcntl.h>
 #include <string.h>
 
-enum { MAX_SNIFFED = 32 * 1024 };
+static const struct guard secret = {
+    .reason = "a secret file",
+    .remedy = "--unhide",
+    .stand_in = "# Hidden by qodersbx as a secret. To show it, name it with --unhide.\n"};
 
 struct workspace_guards {
     struct draft *draft;
@@ -20,24 +23,6 @@ struct workspace_guards {
     VECTOR(struct place) candidates; /* secrets, unless git tracks them */
     struct strings held;             /* what later runs must hold back too */
 };
-
-static bool holds_one_of(struct arena *arena, const char *path, const char *texts)
-{
-    AUTO_CLOSE int fd = file_open_no_links(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-    char start[MAX_SNIFFED];
-    ssize_t length = fd < 0 ? -1 : read(fd, start, sizeof start - 1);
-    if (length < 0)
-        return true;
-    start[length] = '\0';
-    struct strings wanted = text_split(arena, texts, "|");
-    char *rest = start;
-    /* A value that comes from a variable is no secret itself. */
-    for (const char *line; (line = strsep(&rest, "\n"));)
-        EACH (text, &wanted)
-            if (strstr(line, *text) && !strstr(line, "${"))
-                return true;
-    return false;
-}
 
 /* A rule may ask for the folder's name, which for the workspace is that of its identity. */
 static struct name_rule rule_of(struct draft *draft, const char *real)
@@ -53,12 +38,8 @@ static bool is_unhidden(const struct workspace_guards *guards, const struct plac
 
 static void hide_secret(struct workspace_guards *guards, const struct place *place)
 {
-    static const struct guard guard = {
-        .reason = "a secret file",
-        .remedy = "--unhide",
-        .stand_in = "# Hidden by qodersbx as a secret. To show it, name it with --unhide.\n"};
     if (!is_unhidden(guards, place))
-        guard_hide(guards->draft, place, &guard);
+        guard_hide(guards->draft, place, &secret);
 }
 
 /* A link with a secret's name stands for its target, where the user shares that. */
@@ -80,7 +61,7 @@ static void examine_secret(struct workspace_guards *guards, const char *path, co
         (place.links.count && !stands_for_secret(draft, &place)))
         return;
     if (is_unhidden(guards, &place) || strings_search(&guards->hidden_before, place.real) ||
-        (texts && !holds_one_of(draft->arena, place.real, texts)))
+        (texts && !secret_files_hold(draft->arena, place.real, texts)))
         return;
     if (workspace_relative(draft->workspace, place.real))
         PUSH(draft->arena, &guards->candidates, place);
@@ -96,7 +77,13 @@ static void hide_untracked(struct workspace_guards *guards)
     EACH (place, &guards->candidates)
         strings_add(draft->arena, &paths, place->real);
     const bool *tracked = vcs_find_tracked(draft, &guards->checkouts, &paths);
+    struct templates templates = {.paths = &draft->notes->scan->marks.templates};
     for (size_t i = 0; i < paths.count; i++) {
+        if (!tracked[i] &&
+            secret_files_is_copy(draft->arena, draft->plan, &templates, paths.items[i])) {
+            strings_add(draft->arena, &draft->template_copies, paths.items[i]);
+            continue;
+        }
         if (!tracked[i] || draft->settings->vcs == VCS_HIDDEN)
             hide_secret(guards, &guards->candidates.items[i]);
         if (!tracked[i])
@@ -116,6 +103,10 @@ static void protect(struct draft *draft, const char *path)
 static void guard_vcs(struct workspace_guards *guards, const char *path)
 {
     struct draft *draft = guards->draft;
+    if (made_inside_is(draft, path)) {
+        vcs_add_unguarded(draft, path, &guards->checkouts);
+        return;
+    }
     vcs_guard(draft, path, &guards->checkouts);
     if (!text_equal(path_parent(draft->arena, path), draft->workspace->files))
         strings_add(draft->arena, &guards->held, path);
@@ -207,4 +198,15 @@ bool workspace_guard(struct draft *draft)
     hide_untracked(&guards);
     held_back_store(draft, &list, &guards.held);
     return true;
+}
+
+void workspace_guard_copies(struct draft *draft)
+{
+    struct templates templates = {.paths = &draft->notes->scan->marks.templates};
+    struct place place;
+    EACH (path, &draft->template_copies)
+        if (draft->notes->denied.count &&
+            !secret_files_is_copy(draft->arena, draft->plan, &templates, *path) &&
+            place_find(draft, *path, &place))
+            guard_hide(draft, &place, &secret);
 }

@@ -126,9 +126,10 @@ struct settings {
     const char *home;   /* a real path, as are the next three */
     const char *folder; /* the current one */
     struct workspace workspace;
-    const char *config_folder; /* holds the user's settings.json */
-    bool trusted;              /* the project's settings and its sandbox.Dockerfile */
-    const char *recipe;        /* that file's content as it was trusted; else NULL */
+    const char *workspace_named; /* --workspace before its links were followed, or NULL */
+    const char *config_folder;   /* holds the user's settings.json */
+    bool trusted;                /* the project's settings and its sandbox.Dockerfile */
+    const char *recipe;          /* that file's content as it was trusted; else NULL */
 
     bool enabled;
     const char *enabled_origin;

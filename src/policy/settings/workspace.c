@@ -40,6 +40,7 @@ static bool take_named(struct arena *arena, const char *named, struct settings *
     if (!path)
         return error_wrap(error, "--workspace %s", named);
     struct stat status;
+    settings->workspace_named = path;
     settings->workspace = workspace_at(path_real(arena, path));
     if (!settings->workspace.identity || stat(settings->workspace.identity, &status) < 0)
         return error_errno(error, "--workspace %s", named);

@@ -58,7 +58,9 @@ static void explain_paths(struct withheld *withheld, struct arena *arena,
 {
     bool is_absolute = false;
     EACH (path, &complaint->subjects) {
-        if (explain_path(withheld, arena, *path, *complaint))
+        if (explain_path(withheld, arena, *path, *complaint) ||
+            (complaint->kind == COMPLAINT_MISSING && text_starts_with(*path, "../") &&
+             obstacle_to_checkout(arena, withheld->plan)))
             return;
         is_absolute |= **path == '/';
     }
@@ -81,6 +83,8 @@ static void on_error_line(void *context, const char *line)
             obstacle_to_variable(&arena, withheld->plan, *name);
     else if (complaint.kind == COMPLAINT_OF_TOOL)
         obstacle_in_setup(&arena, withheld->plan, line);
+    else if (complaint.kind >= COMPLAINT_CROSSES_MOUNTS)
+        obstacle_to_work(&arena, withheld->plan, &complaint);
     else if (complaint.kind != COMPLAINT_NONE)
         explain_paths(withheld, &arena, &complaint);
 }
