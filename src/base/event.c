@@ -47,6 +47,12 @@ void event_withheld(const char *kind, const char *target, const char *remedy, co
     va_end(arguments);
 }
 
+void event_cursor(enum event_cursor cursor)
+{
+    event_emit(
+        &(struct event){.type = EVENT_CURSOR, .audience = AUDIENCE_PROGRAMS, .cursor = cursor});
+}
+
 void event_progress(const char *label, uint64_t done, uint64_t total)
 {
     event_emit(

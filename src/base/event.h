@@ -9,6 +9,7 @@ enum event_type {
     EVENT_PROGRESS,   /* of a long step; with no text, its end */
     EVENT_WITHHELD,   /* the command asked for something, and the sandbox refused */
     EVENT_CHECKPOINT, /* the workspace was saved */
+    EVENT_CURSOR,     /* the command has written where our lines go */
     EVENT_START,      /* the command is about to run */
     EVENT_END,        /* a run's last event, also if its command never started */
 };
@@ -20,6 +21,14 @@ enum event_audience {
     AUDIENCE_NO_TERMINAL, /* a terminal shows it as progress */
 };
 
+/* Where the command's output has left standard error. */
+enum event_cursor {
+    CURSOR_LINE_START,
+    CURSOR_IN_LINE,    /* more of that line may follow */
+    CURSOR_AFTER_TEXT, /* none will, since the command has ended */
+    CURSOR_BUSY,       /* a full-screen program has it, or it is not known yet */
+};
+
 /* What it points to lasts only until the listener returns. */
 struct event {
     enum event_type type;
@@ -29,10 +38,12 @@ struct event {
     /* EVENT_PROGRESS. The total is 0 if it is not known. */
     uint64_t done;
     uint64_t total;
+    enum event_cursor cursor; /* EVENT_CURSOR */
     /* EVENT_WITHHELD, as for event_withheld(). */
     const char *kind;
     const char *target;
     const char *remedy;
+    bool is_earlier; /* a warm sandbox's job met it before this command began */
     /* EVENT_CHECKPOINT: its id, and why it was taken. */
     const char *checkpoint;
     const char *reason;
@@ -63,5 +74,6 @@ void event_say(enum event_type type, const char *format, ...) PRINTF_LIKE(2, 3);
  * both. Repeat it freely: a run tells of each target once. Only on the thread of the run's loop. */
 void event_withheld(const char *kind, const char *target, const char *remedy, const char *format,
                     ...) PRINTF_LIKE(4, 5);
+void event_cursor(enum event_cursor cursor);
 void event_progress(const char *label, uint64_t done, uint64_t total);
 void event_progress_end(void);

@@ -39,12 +39,10 @@ static enum step write_held(struct pump *pump)
         pump->write_error = errno;
         return STEP_OVER;
     }
+    if (written > 0 && pump->observe)
+        pump->observe(pump->observer, is_observed(pump, pump->end) ? bytes : NULL, (size_t)written);
     pump->start += written > 0 ? (size_t)written : 0;
-    if (pump->start < pump->end)
-        return STEP_FULL;
-    if (is_observed(pump, pump->end))
-        pump->observe(pump->observer, pump->bytes, pump->end);
-    return STEP_MOVED;
+    return pump->start < pump->end ? STEP_FULL : STEP_MOVED;
 }
 
 static enum step copy_some(struct pump *pump)
@@ -96,6 +94,8 @@ static enum step splice_some(struct pump *pump)
         pump->splices = false; /* copying works, or finds the side at fault */
         return copy_some(pump);
     }
+    if (pump->observe && !observes)
+        pump->observe(pump->observer, NULL, (size_t)moved);
     pump->taken += (uint64_t)moved;
     return STEP_MOVED;
 }

@@ -4,14 +4,16 @@
 
 #include "base/loop.h"
 
+typedef void pump_observer(void *observer, const char *bytes, size_t length);
+
 struct pump {
     /* Set before pump_start(). The callbacks may be NULL. */
     void *context;
     void (*ended)(void *context);   /* the source ended, or a side failed; may free the pump */
     void (*reached)(void *context); /* see pump_mark(); must not free the pump */
     size_t (*filter)(void *context, char *bytes, size_t length); /* returns the new length */
-    /* Sees what has been passed on, but for the bulk of a long and fast stream. */
-    void (*observe)(void *observer, const char *bytes, size_t length);
+    /* Sees what has been passed on. For the bulk of a long and fast stream, `bytes` is NULL. */
+    pump_observer *observe;
     void *observer;
     bool (*may_read)(void *context); /* false stops the pump, and leaves the bytes unread */
 

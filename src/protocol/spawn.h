@@ -21,6 +21,7 @@ enum { SPAWN_MAX_PASSED = MESSAGE_MAX_DESCRIPTORS - 4 };
 /* The numbers at which the command gets the message's last descriptors. */
 struct spawn_passed {
     uint32_t numbers[SPAWN_MAX_PASSED];
+    uint32_t copies[SPAWN_MAX_PASSED]; /* 1 or 2: it is that stream instead, as after 3>&1 */
     uint32_t count;
 };
 

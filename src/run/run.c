@@ -37,7 +37,10 @@ struct run {
     struct spawn_passed passed;
     struct command_end end;
     struct withheld withheld;
+    bool tells_of_earlier; /* the event that is being completed */
 };
+
+static const char since_last[] = "since the last command: ";
 
 enum attempt { ATTEMPT_STARTED, ATTEMPT_FAILED, ATTEMPT_TRY_ANOTHER };
 
@@ -197,13 +200,13 @@ static bool send_command(struct run *run, struct peer *peer, struct error *error
     spawn.words = run->request.words;
     spawn.passed = run->passed;
     spawn.is_last = !run->request.is_warm;
-    plan_tell_kept_lines(&run->plan, "since the last command: ");
+    plan_tell_kept_lines(&run->plan, since_last);
     event_emit(&(struct event){.type = EVENT_START, .facts = admission_facts(&run->admission)});
     plan_make_step_files(run->arena, &run->plan);
     const char *line = spawn.script ? spawn.script : strings_join(run->arena, &spawn.words, " ");
     if (run->request.is_warm)
         plan_refresh_home(run->arena, &run->plan, line);
-    withheld_begin(&run->withheld, &run->plan, line);
+    withheld_begin(&run->withheld, &run->plan, line, &run->admission.verdict);
     /* A warm sandbox has its keeper for that. */
     hidden_reads_watch(&run->sandbox.hidden_reads, run->loop);
     bool ran = command_run(peer, run->request.streams, &spawn, &run->withheld, &run->end, error);
@@ -368,7 +371,9 @@ static void pass_event_on(void *context, const struct event *emitted)
     const struct run_request *request = &run->request;
     struct event event = *emitted;
     if (event.type == EVENT_WITHHELD && !event.text) {
+        run->tells_of_earlier = event.is_earlier;
         withheld_complete(&run->withheld, &event);
+        run->tells_of_earlier = false;
         return;
     }
     if (event.type == EVENT_WITHHELD) {
@@ -376,6 +381,8 @@ static void pass_event_on(void *context, const struct event *emitted)
             return;
         check_remedy(run, &event, event.text + strlen(emitted->text));
         event.text = describe_redact(run->arena, run->settings, event.text);
+        if (event.is_earlier || run->tells_of_earlier)
+            event.text = arena_format(run->arena, "%s%s", since_last, event.text);
     }
     event.call = request->id;
     audit_event(&event);

@@ -32,6 +32,13 @@ def test_passed_descriptors_give_their_streams_and_no_more(box):
     assert log.read_text() == "before\nafter\n"
 
 
+@on("native", "docker", users=["ordinary"], verbs=VERBS)
+def test_a_copy_of_standard_output_keeps_its_order(box):
+    script = "for n in $(seq 200); do echo $n; echo $n >&3; done"
+    result = in_bash(box, '"$@" 3>&1', "sh", "-c", script, options=["--pass-fd", 3]).ok()
+    assert result.lines == [str(n // 2) for n in range(2, 402)]
+
+
 @on("native", "docker", "runsc", users=["root"], verbs=VERBS)
 def test_a_passed_socket_works_both_ways_and_stays_the_callers(box):
     ours, theirs = socket.socketpair()

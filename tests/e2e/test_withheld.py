@@ -9,6 +9,7 @@ from support import VERBS, engines, on
 from support.network import ALLOW_SITE, CLIENTS, SITE
 from support.probing import finish, read_line
 from support.servers import GREETING
+from support.waiting import wait_until
 
 
 class Told:
@@ -273,3 +274,49 @@ def test_past_a_hundred_hidden_files_a_read_is_still_told(box):
         box.write(f"{number:03}/.env", "A=1\n")
     told = Told(box, "cat 099/.env 105/.env")
     assert told.remedies == {"099/.env": "--unhide 099/.env", "a hidden file": None}
+
+
+def test_a_line_waits_for_the_end_of_the_commands_own(box):
+    box.write(".env", "A=1\n")
+    script = "printf abc >&2; sleep 0.3; cat .env >/dev/null; sleep 0.3; echo def >&2"
+    assert box.sh(script).ok().err.startswith("abcdef\nqodersbx: .env is hidden")
+    unended = box.sh("printf abc >&2; sleep 0.3; cat .env >/dev/null").ok()
+    assert unended.err.startswith("abc\nqodersbx: .env is hidden")
+
+
+def test_a_command_that_only_reads_may_quote_any_error(box):
+    box.write("old.log", "make: /srv/none: No such file or directory\n")
+    assert not Told(box, "cat old.log 2>&1").lines
+    assert list(Told(box, "cat old.log /srv/other 2>&1").remedies) == ["/srv/other"]
+
+
+@pytest.mark.parametrize(
+    "script, is_read",
+    [
+        ('echo "${MY_TOKEN:-none}"', True),
+        ("printenv MY_TOKEN", True),
+        ("echo '$MY_TOKEN'", False),
+        ("MY_TOKEN=a; echo $MY_TOKEN", False),
+    ],
+)
+def test_a_variable_is_named_only_if_it_is_read(box, script, is_read):
+    assert list(Told(box, script, env={"MY_TOKEN": "x"}).remedies) == ["MY_TOKEN"] * is_read
+
+
+def test_a_missing_manifest_stands_for_its_package(box):
+    manifest = box.write(box.root / "library/Cargo.toml")
+    assert Told(box, 'cat "$1"', manifest).options == ["--read-path", str(manifest.parent)]
+
+
+@on("native", "docker", users=["ordinary"], verbs=["exec"])
+def test_what_a_job_met_between_two_calls_is_told_once(box, isolated):
+    job = """for turn in 1 2; do
+        for wait in $(seq 600); do [ -e go$turn ] && break; sleep 0.1; done
+        busybox nc far.test 80; touch done$turn; done"""
+    box.sh(f"({job}) </dev/null >/dev/null 2>&1 &").ok()
+    for turn, expected in ((1, ["far.test"]), (2, [])):
+        box.write(f"go{turn}")
+        wait_until((box.workspace / f"done{turn}").exists)
+        told = Told(box, "true")
+        assert list(told.remedies) == expected
+        assert all("since the last command" in line for line in told.lines)

@@ -4,12 +4,16 @@
 #include "base/file.h"
 
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/ioctl.h>
 
 enum { BAR_WIDTH = 24, PROGRESS_EVERY_MS = 80 };
 
 static bool is_quiet;
 static atomic_bool progress_shown;
+/* Only while a command runs can a line have to wait, and then only its loop's thread emits. */
+static _Atomic enum event_cursor cursor;
+static struct buffer waiting; /* lines, each with a NUL after it */
 
 static void add_bar(struct buffer *line, uint64_t done, uint64_t total)
 {
@@ -52,8 +56,37 @@ static bool is_shown(const struct event *event)
             (event->audience == AUDIENCE_NO_TERMINAL && !isatty(STDERR_FILENO)));
 }
 
+static void write_line(bool is_warning, const char *text)
+{
+    if (cursor == CURSOR_IN_LINE || cursor == CURSOR_AFTER_TEXT) {
+        const char *line_end = isatty(STDERR_FILENO) ? "\r\n" : "\n";
+        file_write_all(STDERR_FILENO, line_end, strlen(line_end));
+        cursor = CURSOR_LINE_START;
+    }
+    line_write(STDERR_FILENO, is_warning, text);
+}
+
+/* A line of ours must not cut one of the command's in two. On a terminal that may be a prompt,
+ * which ends only when the user has typed on. */
+static bool must_wait(void)
+{
+    return cursor == CURSOR_BUSY || (cursor == CURSOR_IN_LINE && !isatty(STDERR_FILENO));
+}
+
+static void move_cursor(enum event_cursor to)
+{
+    cursor = to;
+    if (!waiting.length || must_wait())
+        return;
+    for (size_t at = 0; at < waiting.length; at += strlen(waiting.bytes + at) + 1)
+        write_line(false, waiting.bytes + at);
+    buffer_free(&waiting);
+}
+
 void say_event(UNUSED void *context, const struct event *event)
 {
+    if (event->type == EVENT_CURSOR)
+        move_cursor(event->cursor);
     if (!is_shown(event))
         return;
     if (event->type == EVENT_PROGRESS && event->text) {
@@ -62,8 +95,10 @@ void say_event(UNUSED void *context, const struct event *event)
     }
     if (atomic_exchange(&progress_shown, false))
         file_write_all(STDERR_FILENO, "\r\033[K", 4);
-    if (event->text)
-        line_write(STDERR_FILENO, event->type == EVENT_WARNING, event->text);
+    if (event->text && event->type != EVENT_WARNING && must_wait())
+        buffer_add(&waiting, event->text, strlen(event->text) + 1);
+    else if (event->text)
+        write_line(event->type == EVENT_WARNING, event->text);
 }
 
 int say_error(const struct error *error)

@@ -78,8 +78,11 @@ static void place_passed(const struct spawn_passed *passed)
     int above = CHILD_EXEC_PASSED + SPAWN_MAX_PASSED;
     for (size_t i = 0; i < passed->count; i++)
         above = LARGER(above, (int)passed->numbers[i] + 1);
-    for (size_t i = 0; i < passed->count; i++)
-        lifted[i] = fcntl(CHILD_EXEC_PASSED + (int)i, F_DUPFD_CLOEXEC, above);
+    for (size_t i = 0; i < passed->count; i++) {
+        bool is_copy = passed->copies[i] == STDOUT_FILENO || passed->copies[i] == STDERR_FILENO;
+        int from = is_copy ? (int)passed->copies[i] : CHILD_EXEC_PASSED + (int)i;
+        lifted[i] = fcntl(from, F_DUPFD_CLOEXEC, above);
+    }
     for (int fd = 3; passed->count && fd < CHILD_EXEC_PASSED + (int)passed->count; fd++)
         close(fd);
     for (size_t i = 0; i < passed->count; i++)

@@ -20,6 +20,7 @@ static struct {
     const struct setup *setup;
     struct watch children;
     struct job *first;
+    uint64_t started;
     bool is_terminating;
 } jobs;
 
@@ -48,7 +49,7 @@ uint32_t jobs_id_of(pid_t session)
 
 bool jobs_are_several(void)
 {
-    return jobs.first && jobs.first->next;
+    return jobs.started > 1;
 }
 
 static void reap(UNUSED void *context, UNUSED unsigned events)
@@ -85,6 +86,7 @@ static bool try_start(struct arena *scratch, const struct spawn *spawn, struct m
                         .id = message->id};
     if (job_start(job, scratch, spawn, message)) {
         jobs.first = job;
+        jobs.started++;
         return true;
     }
     int cause = errno;

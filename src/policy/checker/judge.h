@@ -2,6 +2,7 @@
  * would do to the resolved targets. */
 #pragma once
 
+#include "base/map.h"
 #include "base/text.h"
 
 enum shell_kind { SHELL_BASH, SHELL_ZSH, SHELL_POWERSHELL, SHELL_CMD };
@@ -36,6 +37,7 @@ struct verdict {
     struct strings bare_lines;
     /* The words of each, as values, if the context asks for them. The first is the base name. */
     VECTOR(struct strings) calls;
+    struct map missed;               /* the variables that it reads, and that nothing has set */
     bool is_cut_short;               /* so more may run than is listed */
     VECTOR(struct finding) findings; /* the dangerous ones first */
 };

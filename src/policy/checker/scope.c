@@ -73,7 +73,11 @@ static const struct binding *if_visible(struct judge *judge, const char *name,
 
 const struct binding *scope_read(struct judge *judge, const char *name)
 {
-    return if_visible(judge, name, choose(judge, slot_of(judge, name)));
+    const struct symbol *slot = slot_of(judge, name);
+    const struct binding *binding = choose(judge, slot);
+    if (binding == &unset)
+        map_add(judge->arena, &judge->verdict->missed, slot->key);
+    return if_visible(judge, name, binding);
 }
 
 const char *scope_get(struct judge *judge, const char *name)

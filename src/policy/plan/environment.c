@@ -295,6 +295,8 @@ static void add_for_tools(struct variable_filter *filter)
         const char *kind = row->word[0];
         if (text_equal(kind, "sets"))
             offer(filter, row->word[1], path_join(draft->arena, PLAN_HOME, row->word[2]));
+        if (text_equal(kind, "default") && !getenv(row->word[1]))
+            offer(filter, row->word[1], row->word[2]);
         if (text_equal(kind, "java") && draft->settings->network.mode == NETWORK_PROXIED)
             add_java_proxy(filter, row);
         if (bundle && text_equal(kind, "certificates") && !row->word[2] && !getenv(row->word[1]))

@@ -105,17 +105,22 @@ static bool tell_not_in_image(const struct plan *plan, const char *program)
     return true;
 }
 
-/* A program in TOP/bin mostly needs TOP/lib too. */
+/* A program in TOP/bin mostly needs TOP/lib too, and a package more than its manifest. */
 static const char *what_to_read(const struct failure *failure, const char *path)
 {
+    static const char manifests[] = " Cargo.toml go.mod package.json pom.xml pyproject.toml ";
     struct arena *arena = failure->arena;
     const struct settings *settings = failure->plan->settings;
-    const char *top = path_parent(arena, path_parent(arena, path));
+    const char *top = path_parent(arena, path);
+    if (failure->is_program && is_in_program_folder(arena, path))
+        top = path_parent(arena, top);
+    else if (!strstr(manifests, arena_format(arena, " %s ", path_name(path))))
+        return path;
     const struct mount *holder = plan_mount_of(failure->plan, top);
     bool is_too_wide =
         path_within(failure->plan->notes->state, top) || path_within(settings->home, top) ||
         workspace_lies_in(&settings->workspace, top) || (holder && text_equal(holder->path, top));
-    return failure->is_program && is_in_program_folder(arena, path) && !is_too_wide ? top : path;
+    return is_too_wide ? path : top;
 }
 
 /* A path that is granted to be read, and yet missing, can only have been one to create. */

@@ -149,14 +149,15 @@ const struct network_settings *network_open_ports(const struct network *network)
     return network ? &network->ports.now : &none;
 }
 
-void network_begin_call(struct network *network, uint32_t id, struct event_sink events)
+void network_begin_call(struct network *network, uint32_t id, bool has_jobs,
+                        struct event_sink events)
 {
     if (!network)
         return;
     network->is_warm = true;
     network->said_crowded = false;
     if (network->reports)
-        network_report_add_call(network->reports, id, events);
+        network_report_add_call(network->reports, id, has_jobs, events);
     if (network->ports.mirror)
         network_mirror_refresh(network->ports.mirror);
 }

@@ -18,8 +18,9 @@ struct network_ports *network_get_ports(struct sandbox *sandbox, struct error *e
 /* Only its two lists of ports count. */
 const struct network_settings *network_open_ports(const struct network *network);
 /* Around each command in a warm sandbox. `id` is the command's, towards init. Meanwhile `events`
- * hears of its connections, and of those that cannot be traced to a running command. */
-void network_begin_call(struct network *network, uint32_t id, struct event_sink events);
+ * hears of its connections. `has_jobs`: earlier commands have left processes. */
+void network_begin_call(struct network *network, uint32_t id, bool has_jobs,
+                        struct event_sink events);
 void network_end_call(struct network *network, uint32_t id);
 /* Frees the published ports for another sandbox. Open connections go on. */
 void network_unpublish(struct network *network);

@@ -31,7 +31,8 @@ struct network_report {
     struct watch posts;
     int posts_input;
     struct posted_report *in_trace;
-    struct recipient *recipients;
+    struct recipient *recipients; /* the last one has the id 0 */
+    bool has_jobs;
     struct refusals refusals;
     struct timer flush;
 };
@@ -76,14 +77,14 @@ static void give(struct recipient *recipient, struct trouble report)
         event_emit(&event);
 }
 
-/* A `call` of 0 stands for all. */
 static void deliver(const struct network_report *reports, struct posted_report *posted,
                     uint32_t call)
 {
-    const struct trouble *report = &posted->report;
-    for (struct recipient *each = reports->recipients; each; each = each->next)
-        if ((!call || each->id == call) && is_news(each, report))
-            give(each, *report);
+    struct recipient *recipient = reports->recipients;
+    while (recipient && recipient->id && recipient->id != call)
+        recipient = recipient->next;
+    if (recipient && is_news(recipient, &posted->report))
+        give(recipient, posted->report);
     fd_close(&posted->worker);
     free(posted);
 }
@@ -92,11 +93,11 @@ static void deliver(const struct network_report *reports, struct posted_report *
 static bool needs_trace(const struct network_report *reports, const struct trouble *report)
 {
     const struct recipient *each = reports->recipients;
-    if (!each || !each->next)
+    if (!each->id || (!each->next->id && !reports->has_jobs))
         return false;
-    while (each && !is_news(each, report))
+    while (each->id && !is_news(each, report))
         each = each->next;
-    return each;
+    return each->id;
 }
 
 static void on_flush(void *context)
@@ -127,7 +128,7 @@ static void on_post(void *context, UNUSED unsigned events)
     if (!reports->flush.running)
         loop_start_timer(reports->peer->loop, &reports->flush, REFUSALS_FLUSH_MS);
     if (!needs_trace(reports, &posted->report)) {
-        deliver(reports, posted, 0);
+        deliver(reports, posted, reports->recipients->id);
         return;
     }
     reports->in_trace = posted;
@@ -161,9 +162,10 @@ static bool remove_recipient(struct network_report *reports, uint32_t id)
     return true;
 }
 
-void network_report_add_call(struct network_report *reports, uint32_t id, struct event_sink events)
+void network_report_add_call(struct network_report *reports, uint32_t id, bool has_jobs,
+                             struct event_sink events)
 {
-    remove_recipient(reports, 0);
+    reports->has_jobs = has_jobs;
     struct recipient *recipient = memory_new(sizeof *recipient);
     *recipient = (struct recipient){.next = reports->recipients, .id = id, .events = events};
     reports->recipients = recipient;
@@ -187,7 +189,7 @@ struct network_report *network_report_new(struct peer *peer, const char *workspa
                                 .posts_input = ends[1],
                                 .refusals.workspace = workspace,
                                 .flush = {.expired = on_flush, .context = reports}};
-    network_report_add_call(reports, 0, (struct event_sink){0});
+    network_report_add_call(reports, 0, false, (struct event_sink){0});
     loop_watch(peer->loop, &reports->posts, LOOP_READ);
     channel_on(peer->channel, MESSAGE_TRACE, on_traced, reports);
     return reports;

@@ -83,13 +83,23 @@ static bool relay_socket(struct streams *streams, int fd, struct error *error)
     return true;
 }
 
-static bool relay_passed(struct streams *streams, const struct spawn_passed *passed,
-                         struct error *error)
+static bool are_one(int first, int second)
+{
+    struct stat one;
+    struct stat other;
+    return fstat(first, &one) == 0 && fstat(second, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
+static bool relay_passed(struct streams *streams, struct spawn_passed *passed, struct error *error)
 {
     bool relayed = true;
     for (size_t i = 0; relayed && i < passed->count; i++) {
         int fd = (int)passed->numbers[i];
         enum descriptor_use use = passed_fds_use(fd);
+        for (uint32_t stream = STDOUT_FILENO; use == USE_WRITE && stream <= STDERR_FILENO; stream++)
+            if (are_one(fd, streams->callers[stream]))
+                passed->copies[i] = stream;
         relayed = use == USE_READ    ? relay_input(streams, &streams->inputs[1 + i], NULL, error)
                   : use == USE_WRITE ? relay(streams, fd, true, error)
                                      : relay_socket(streams, fd, error);
@@ -97,24 +107,16 @@ static bool relay_passed(struct streams *streams, const struct spawn_passed *pas
     return relayed;
 }
 
-static bool outputs_are_one(const int *callers)
-{
-    struct stat out;
-    struct stat err;
-    return fstat(callers[STDOUT_FILENO], &out) == 0 && fstat(callers[STDERR_FILENO], &err) == 0 &&
-           out.st_dev == err.st_dev && out.st_ino == err.st_ino;
-}
-
 static void on_next_look(void *streams)
 {
     streams_resume(streams);
 }
 
-static void observe(struct streams *streams, uint32_t route, struct output *output)
+static void observe(struct streams *streams, uint32_t route, pump_observer *observer)
 {
     struct pump *pump = &streams->items[route == SPAWN_ROUTE_TERMINAL ? SPAWN_SCREEN : route].pump;
-    pump->observe = output_add;
-    pump->observer = output;
+    pump->observe = observer;
+    pump->observer = streams->withheld;
 }
 
 bool streams_open(struct streams *streams, struct spawn *spawn, struct error *error)
@@ -133,14 +135,15 @@ bool streams_open(struct streams *streams, struct spawn *spawn, struct error *er
         spawn->routes[fd] = (uint32_t)streams->count;
         if (terminals >> fd & 1)
             spawn->routes[fd] = SPAWN_ROUTE_TERMINAL;
-        else if (fd == STDERR_FILENO && outputs_are_one(streams->callers))
+        else if (fd == STDERR_FILENO &&
+                 are_one(streams->callers[STDOUT_FILENO], streams->callers[fd]))
             spawn->routes[fd] = spawn->routes[STDOUT_FILENO]; /* one pipe keeps their order */
         else if (fd == STDIN_FILENO ? !relay_input(streams, &streams->inputs[0], spawn, error)
                                     : !relay(streams, streams->callers[fd], true, error))
             return false;
     }
-    observe(streams, spawn->routes[STDOUT_FILENO], &streams->withheld->output);
-    observe(streams, spawn->routes[STDERR_FILENO], &streams->withheld->errors);
+    observe(streams, spawn->routes[STDOUT_FILENO], withheld_read_output);
+    observe(streams, spawn->routes[STDERR_FILENO], withheld_read_errors);
     return relay_passed(streams, &spawn->passed, error);
 }
 

@@ -28,20 +28,31 @@ static void tell_call(void *context, const struct event *event)
         event_message_send(call->channel, event);
 }
 
-/* What is no one command's doing concerns them all, such as the end of the proxy command. */
-static void tell_all(void *calls, const struct event *event)
-{
-    for (struct warm_call *call = ((struct calls *)calls)->first; call; call = call->next)
-        if (call->is_welcome)
-            tell_call(call, event);
-}
-
 static bool any_is_running(const struct calls *calls)
 {
     const struct warm_call *call = calls->first;
     while (call && !call->is_running)
         call = call->next;
     return call;
+}
+
+/* What is no one command's doing concerns them all, such as the end of the proxy command. A hidden
+ * file is noticed once for each call anyway, and an unknown port is judged by the command line. */
+static void tell_all(void *context, const struct event *event)
+{
+    struct calls *calls = context;
+    bool is_withheld = event->type == EVENT_WITHHELD;
+    if (is_withheld && !any_is_running(calls)) {
+        if (!text_equal(event->target, "unknown") && strays_is_new(&calls->strays, event))
+            strays_keep(&calls->strays, event);
+        return;
+    }
+    if (is_withheld && calls->has_jobs && !text_equal(event->kind, "file") &&
+        !text_equal(event->target, "unknown") && !strays_is_new(&calls->strays, event))
+        return;
+    for (struct warm_call *call = calls->first; call; call = call->next)
+        if (call->is_welcome)
+            tell_call(call, event);
 }
 
 bool calls_are_served(const struct calls *calls)
@@ -110,6 +121,7 @@ static bool on_init_exit(void *context, struct message *message)
     live_scan_review(calls->scanner);
     if (call && call->is_running)
         forward_exit(calls, call, &outcome);
+    calls->has_jobs = outcome.leaves_processes;
     calls->may_have_written = outcome.leaves_processes || any_is_running(calls);
     return true;
 }
@@ -139,8 +151,9 @@ static bool on_client_message(void *context, struct message *message)
     struct warm_call *call = context;
     if (message->type == MESSAGE_SPAWN) {
         call->is_running = call->owner->may_have_written = true;
-        network_begin_call(call->owner->sandbox->network, call->id,
-                           (struct event_sink){tell_call, call});
+        struct event_sink events = {tell_call, call};
+        strays_tell(&call->owner->strays, events);
+        network_begin_call(call->owner->sandbox->network, call->id, call->owner->has_jobs, events);
         hidden_reads_watch(&call->owner->sandbox->hidden_reads, call->owner->sandbox->peer.loop);
         channel_on(call->channel, MESSAGE_SPAWN, NULL, NULL);
     }

@@ -4,6 +4,7 @@
 
 #include "run/warm/fit.h"
 #include "run/warm/loans.h"
+#include "run/warm/strays.h"
 
 /* One of our own that the sandbox shows, such as the private home. The plan cannot tell that it was
  * removed and made again. */
@@ -39,6 +40,8 @@ struct calls {
     struct loan *loans;
     VECTOR(struct held_folder) folders;
     struct live_scan *scanner;
+    struct strays strays;
+    bool has_jobs;         /* the last command left processes */
     bool may_have_written; /* a process has lived in the sandbox since the last review */
     bool is_stale;         /* no further client is let in */
     struct error why_stale;

@@ -7,6 +7,7 @@ void event_message_send(struct channel *channel, const struct event *event)
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         wire_put_text(&payload, texts[i]);
     wire_put_u32(&payload, event->audience);
+    wire_put_u32(&payload, event->is_earlier);
     wire_put_u64(&payload, event->done);
     wire_put_u64(&payload, event->total);
     channel_send(channel, MESSAGE_SAY, event->type, &payload);
@@ -22,6 +23,7 @@ bool event_message_receive(UNUSED void *context, struct message *message)
         *texts[i] = *text ? text : NULL;
     }
     event.audience = (enum event_audience)wire_get_u32(&message->payload);
+    event.is_earlier = wire_get_u32(&message->payload);
     event.done = wire_get_u64(&message->payload);
     event.total = wire_get_u64(&message->payload);
     if (message->id > EVENT_WITHHELD || !wire_is_whole(&message->payload))

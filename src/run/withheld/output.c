@@ -44,17 +44,22 @@ static void take_escaped(struct output *output, char byte)
     }
 }
 
-void output_add(void *context, const char *bytes, size_t length)
+void output_add(struct output *output, const char *bytes, size_t length)
 {
-    struct output *output = context;
-    for (const char *end = bytes + length; bytes < end; bytes++) {
-        if (*bytes == '\n' || *bytes == '\r')
+    output->is_in_line |= !bytes;
+    for (size_t i = 0; bytes && i < length; i++) {
+        char byte = bytes[i];
+        if (byte == '\n' || byte == '\r') {
+            output->is_in_line &= byte != '\n';
             output_end_line(output);
-        else if (output->state != OUTPUT_TEXT)
-            take_escaped(output, *bytes);
-        else if (*bytes == ESCAPE)
+        } else if (output->state != OUTPUT_TEXT) {
+            take_escaped(output, byte);
+        } else if (byte == ESCAPE) {
             output->state = OUTPUT_ESCAPE;
-        else if (*bytes)
-            keep(output, *bytes);
+        } else {
+            output->is_in_line = true;
+            if (byte)
+                keep(output, byte);
+        }
     }
 }

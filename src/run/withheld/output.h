@@ -12,9 +12,11 @@ struct output {
     size_t length;
     enum { OUTPUT_TEXT, OUTPUT_ESCAPE, OUTPUT_SEQUENCE, OUTPUT_STRING } state;
     size_t sequence_start;
+    bool is_in_line;     /* text has come since the last newline */
     bool is_full_screen; /* an editor or a pager shows text, and is not to be written over */
 };
 
-void output_add(void *context, const char *bytes, size_t length);
+/* `bytes` is NULL for those that went by unread. */
+void output_add(struct output *output, const char *bytes, size_t length);
 /* For a last line with no newline. */
 void output_end_line(struct output *output);

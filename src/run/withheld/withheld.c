@@ -67,6 +67,19 @@ static void explain_paths(struct withheld *withheld, struct arena *arena,
     withheld->has_unplaced_write |= complaint->kind == COMPLAINT_READ_ONLY && !is_absolute;
 }
 
+/* A command that only reads, such as cat, grep or git log, shows text that may quote any error. Its
+ * own errors begin with the name of a program or of a path that it was given. */
+static bool is_quotation(struct arena *arena, const struct withheld *withheld, const char *line)
+{
+    static const char speakers[] = " bash sh dash zsh qodersbx fatal error warning ";
+    const char *end = strstr(line, ": ");
+    const char *first = arena_copy_bytes(arena, line, end ? (size_t)(end - line) : 0);
+    return withheld->verdict->class == CLASS_SAFE &&
+           !strings_contain(&withheld->verdict->commands, path_name(first)) &&
+           !strstr(speakers, arena_format(arena, " %s ", path_name(first))) &&
+           !(*first == '/' && strstr(withheld->command_line, first));
+}
+
 static void on_error_line(void *context, const char *line)
 {
     struct withheld *withheld = context;
@@ -74,6 +87,8 @@ static void on_error_line(void *context, const char *line)
     if (tally_is_full(&withheld->tally))
         return;
     struct complaint complaint = complaint_read(&arena, line);
+    if (complaint.kind == COMPLAINT_NONE || is_quotation(&arena, withheld, line))
+        return;
     if (complaint.kind == COMPLAINT_NO_PROGRAM)
         obstacle_to_program(&arena, withheld->plan, complaint.subjects.items[0]);
     else if (complaint.kind == COMPLAINT_NO_CONNECTION)
@@ -85,7 +100,7 @@ static void on_error_line(void *context, const char *line)
         obstacle_in_setup(&arena, withheld->plan, line);
     else if (complaint.kind >= COMPLAINT_CROSSES_MOUNTS)
         obstacle_to_work(&arena, withheld->plan, &complaint);
-    else if (complaint.kind != COMPLAINT_NONE)
+    else
         explain_paths(withheld, &arena, &complaint);
 }
 
@@ -99,20 +114,25 @@ static void on_output_line(void *context, const char *line)
     *kept = memcpy(memory_resize(*kept, strlen(line) + 1), line, strlen(line) + 1);
 }
 
+/* The checker follows what a shell reads. These programs take the name in an argument. */
+static bool takes_names(const char *line)
+{
+    return text_starts_with(line, "printenv ") || text_starts_with(line, "node ") ||
+           text_starts_with(line, "python");
+}
+
 /* Those that the command line reads by name, and those that -e names in vain. */
 static void explain_variables(const struct withheld *withheld)
 {
-    static const char *const readers[] = {"$",    "${",         "printenv ",
-                                          "env.", "environ[\"", "environ['"};
     const struct plan *plan = withheld->plan;
-    const char *line = withheld->command_line;
     AUTO_ARENA struct arena arena = {0};
-    for (size_t i = 0; i < COUNT_OF(readers); i++)
-        for (const char *at = line; (at = strstr(at, readers[i]));) {
-            at += strlen(readers[i]);
-            obstacle_to_variable(&arena, plan,
-                                 arena_copy_bytes(&arena, at, text_name_length(at, "_")));
-        }
+    EACH (name, &plan->removed) {
+        bool is_read = map_get(&withheld->verdict->missed, *name);
+        EACH (line, &withheld->verdict->bare_lines)
+            is_read = is_read || (takes_names(*line) && strstr(*line, *name));
+        if (is_read)
+            obstacle_to_variable(&arena, plan, *name);
+    }
     EACH (name, &plan->settings->pass_env)
         if (text_equal(name->origin, "-e") && !strings_lookup(&plan->environment, name->value))
             event_withheld("variable", name->value, NULL,
@@ -121,16 +141,33 @@ static void explain_variables(const struct withheld *withheld)
                            name->value, name->value);
 }
 
-void withheld_begin(struct withheld *withheld, const struct plan *plan, const char *command_line)
+void withheld_begin(struct withheld *withheld, const struct plan *plan, const char *command_line,
+                    const struct verdict *verdict)
 {
     bool joins_streams = holds_any(command_line, (const char *[]){"2>&1", "|&", NULL});
     withheld->plan = withheld->connections.plan = plan;
     withheld->command_line = withheld->connections.command_line = command_line;
+    withheld->verdict = verdict;
     withheld->errors.on_line = on_error_line;
     withheld->output.on_line = joins_streams ? on_error_line : on_output_line;
     withheld->errors.context = withheld->output.context = withheld;
     explain_variables(withheld);
     obstacle_to_tools(plan, command_line);
+}
+
+void withheld_read_output(void *withheld, const char *bytes, size_t length)
+{
+    output_add(&((struct withheld *)withheld)->output, bytes, length);
+}
+
+void withheld_read_errors(void *withheld, const char *bytes, size_t length)
+{
+    struct output *errors = &((struct withheld *)withheld)->errors;
+    event_cursor(CURSOR_BUSY);
+    output_add(errors, bytes, length);
+    event_cursor(errors->is_full_screen ? CURSOR_BUSY
+                 : errors->is_in_line   ? CURSOR_IN_LINE
+                                        : CURSOR_LINE_START);
 }
 
 void withheld_complete(struct withheld *withheld, const struct event *event)
@@ -165,6 +202,7 @@ static void explain_silent_git(const struct withheld *withheld)
 
 void withheld_end(struct withheld *withheld, bool has_failed)
 {
+    event_cursor(withheld->errors.is_in_line ? CURSOR_AFTER_TEXT : CURSOR_LINE_START);
     output_end_line(&withheld->errors);
     output_end_line(&withheld->output);
     for (size_t i = 0; i < WITHHELD_LINES_KEPT; i++) {

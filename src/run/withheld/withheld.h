@@ -7,6 +7,7 @@
  * are read, and held against the plan. */
 #pragma once
 
+#include "policy/checker/judge.h"
 #include "run/withheld/connections.h"
 #include "run/withheld/output.h"
 #include "run/withheld/tally.h"
@@ -18,6 +19,7 @@ struct withheld {
     struct tally tally;
     const struct plan *plan; /* while the command runs */
     const char *command_line;
+    const struct verdict *verdict;
     struct output errors; /* and all that shares their stream */
     struct output output;
     /* Standard output may just quote an error, so its complaints count only after a failure. */
@@ -27,7 +29,11 @@ struct withheld {
     struct connections connections;
 };
 
-void withheld_begin(struct withheld *withheld, const struct plan *plan, const char *command_line);
+void withheld_begin(struct withheld *withheld, const struct plan *plan, const char *command_line,
+                    const struct verdict *verdict);
+/* Each takes what has just been passed on, as a pump's observer. */
+void withheld_read_output(void *withheld, const char *bytes, size_t length);
+void withheld_read_errors(void *withheld, const char *bytes, size_t length);
 /* Takes an event that has no text, and emits it with one if it is worth a line. */
 void withheld_complete(struct withheld *withheld, const struct event *event);
 void withheld_end(struct withheld *withheld, bool has_failed);
