@@ -64,7 +64,7 @@ static bool build_plan(struct arena *arena, const struct run_request *request,
     target.is_warm = request->is_warm;
     return plan_build_from(arena, request->settings, &target, findings, plan, error) &&
            runtime_admit_plan(arena, plan, error) &&
-           (request->escalate || image_settle(arena, plan, error)) &&
+           (request->escalate || request->ignores_image || image_settle(arena, plan, error)) &&
            (!request->here || check_folder(arena, plan, error));
 }
 

@@ -15,10 +15,11 @@ struct run_request {
     const struct settings *settings;
     struct strings words; /* none, and no script: a shell */
     const char *script;
-    bool is_warm;  /* in the workspace's shared sandbox, not in a fresh one */
-    bool yes;      /* the answer to every question */
-    bool escalate; /* on the host, once that is confirmed */
-    bool here;     /* in the current folder, or not at all */
+    bool is_warm;       /* in the workspace's shared sandbox, not in a fresh one */
+    bool yes;           /* the answer to every question */
+    bool escalate;      /* on the host, once that is confirmed */
+    bool here;          /* in the current folder, or not at all */
+    bool ignores_image; /* for run_plan(): a recipe that cannot be built is then no failure */
     /* Why `--checkpoint auto` takes one whatever the command is, such as "agent"; or NULL. */
     const char *checkpoint_reason;
     int streams[3]; /* the command's input, output and errors; they stay the caller's */

@@ -94,7 +94,9 @@ def test_tool_level_confines_the_shells_and_not_the_agent(box):
     result = box.cli("agent", "claude", outside, env={"ANTHROPIC_API_KEY": "key"})
     assert result.lines == ["host key", *["qodersbx none"] * 3, "two  words", str(sub)], result
     assert result.status == 9 and not (outside / "planted").exists()
-    assert result.err.count("\n") == 1 and "only its shell commands" in result.err
+    first, *others = result.err.splitlines()
+    assert "only its shell commands" in first
+    assert len(others) == 3 and all("-e ANTHROPIC_API_KEY" in line for line in others)
     assert box.cli("checkpoint", "--list", "--json").json()[-1]["reason"] == "agent"
 
 

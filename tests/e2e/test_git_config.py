@@ -114,14 +114,16 @@ def test_a_part_of_a_larger_checkout(box):
 
 def test_hooks_that_a_package_installs(box):
     configure(box, {OWN: hooks_at(".husky/_"), ".husky/pre-commit": ""})
-    plant(box, "! hook .husky/_/pre-commit").ok()
+    plant(box, "hook .husky/_/pre-commit").ok()  # in a private copy
+    assert not is_obeyed(box)
     assert plant(box, "hook .husky/_/pre-commit", options=["--allow-path", ".husky"]).ok().err == ""
     assert is_obeyed(box)
 
 
 def test_a_read_only_folder_cannot_be_moved_out_of_the_way(box):
     configure(box, {OWN: hooks_at("app/.husky/_"), "app/.husky/pre-commit": ""})
-    plant(box, "! mv app old && ! hook app/.husky/_/pre-commit").ok()
+    plant(box, "! mv app old && hook app/.husky/_/pre-commit").ok()
+    assert not is_obeyed(box)
 
 
 def test_what_only_the_host_can_have_made_stays(box):

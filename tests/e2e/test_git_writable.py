@@ -235,7 +235,8 @@ def test_the_users_own_submodules_are_left_alone(box, repository):
         box.git("-c", "protocol.file.allow=always", "submodule", "add", library, path)
         box.git("config", "alias.mine", "!true", cwd=path)
     assert git(box, "git commit -qm Libraries; git -C lib commit -qm A --allow-empty").err == ""
-    box.git("submodule", "foreach", "git mine")
+    for path in ("lib", "node_modules/lib"):
+        box.git("mine", cwd=path)
 
 
 @on("native", "docker", users=["ordinary"], verbs=VERBS)

@@ -119,7 +119,8 @@ def test_a_secret_that_the_host_saves_is_hidden_again(box):
     box.write("control", SECRET)
     assert shell.works(f"{READ} control && rm control")
     status, said = finish(shell.process)
-    assert status == 0 and said.count("qodersbx: ") == 1 and f"--unhide {path}" in said
+    read, moved = said.splitlines()
+    assert status == 0 and f"--unhide {path}" in read and "count as secrets" in moved
     assert (box.workspace / path).read_text() == SECRET
 
 

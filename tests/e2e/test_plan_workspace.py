@@ -20,7 +20,7 @@ def test_which_files_are_secrets(box):
                ".npmrc": "//r/:_authToken=abc", "deploy.pem": KEY, ".ssh/work": KEY,
                ".aws/credentials": "x", ".claude/.env": "A=1", "a/b/c/d/.env": "A=1"}
     others = {".env.example": "A=", "a/.npmrc": "//r/:_authToken=${T}",
-              "a/b/.npmrc": "fund=false", "id_rsa.pub": "x", "ca.pem": "CERTIFICATE",
+              "a/b/.npmrc": "fund=false", "id_rsa.pub": "public", "ca.pem": "CERTIFICATE",
               "node_modules/x/.env": "A=1", "vendor/x/.env": "A=1", "b/.env/pyvenv.cfg": ""}
     for path, content in {**secrets, **others}.items():
         box.write(path, content)

@@ -35,7 +35,9 @@ def errand(box, servers, policy, kind):
     given = {"match": "cat *", "with": {"readOnlyPaths": ["~/store"]}}
     policy.write({"defaults": ours(backend="native"), "require": {"rules": [*RULES, given]}})
     commands = ["touch pushed && git -C . push", "touch asked", f"cat {box.home}/store/file"]
-    return kind(box, servers, [*commands, f"head {box.home}/store/file; printenv SANDBOX"])
+    # Gemini itself refuses a `head` outside the project.
+    other = f"sh -c 'head {box.home}/store/file; printenv SANDBOX'"
+    return kind(box, servers, [*commands, other])
 
 
 def check_rules_held(box, agent, result, gives):

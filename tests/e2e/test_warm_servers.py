@@ -125,7 +125,7 @@ def test_git_config_on_the_host_and_a_new_repository_leave_the_server_alone(box)
 def test_secrets_that_appear_while_calls_start_are_hidden_in_one_sandbox(box):
     name = serve(box)
     loop = """for i in $(seq 15); do
-        echo made-up >.env.$0$i; FILE=.env.$0$i "$@" || exit
+        echo made-up >.env.$0$i; FILE=.env.$0$i "$@" 2>/dev/null || exit
     done"""
     argv = box.argv("sh", "-c", "grep made-up $FILE; echo $SANDBOX", options=["-q"])
     loops = [box.spawn(["sh", "-c", loop, letter, *argv]) for letter in "abc"]

@@ -1,10 +1,10 @@
 #include "base/path.h"
-#include "front/cli/cmd_plan.h"
 #include "front/cli/options.h"
 #include "front/cli/say.h"
 #include "front/cli/subcommand.h"
 #include "network/domain_rules.h"
 #include "policy/managed/bounds.h"
+#include "run/run.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -134,7 +134,8 @@ static bool find_answer(struct arena *arena, const struct settings *settings, co
             NULL};
         return true;
     }
-    if (!cmd_plan_build(arena, settings, &plan, error))
+    struct run_request request = {.settings = settings, .ignores_image = true};
+    if (!run_complete(arena, &request, error) || !run_plan(arena, &request, &plan, error))
         return false;
     EACH (warning, &plan.warnings)
         event_warning("%s", *warning);

@@ -154,10 +154,15 @@ static bool uses_lfs(struct arena *arena, const char *folder)
 }
 
 /* Without the hook that git-lfs installs at its first use, a push leaves the large files out. */
+bool git_hooks_need_copy(struct arena *arena, const char *folder)
+{
+    return !path_has_entry(arena, folder, "hooks/pre-push") && uses_lfs(arena, folder);
+}
+
 static void add_lfs(struct draft *draft, const char *folder)
 {
     const char *hooks = path_join(draft->arena, folder, "hooks");
-    if (path_has_entry(draft->arena, hooks, "pre-push") || !uses_lfs(draft->arena, folder))
+    if (!git_hooks_need_copy(draft->arena, folder))
         return;
     const char *source = plain_guard(draft, hooks) ? plan_copy(draft, hooks) : NULL;
     if (source)

@@ -5,6 +5,8 @@
 #include "policy/plan/review.h"
 
 /* After the last guard. */
+/* Whether a writable git folder gets a private copy of its hooks. */
+bool git_hooks_need_copy(struct arena *arena, const char *folder);
 void git_hooks_add(struct draft *draft);
 bool git_hooks_prepare(struct arena *arena, const struct plan *plan, struct error *error);
 /* Names the hooks that a command installed and the host lacks, or that git-lfs could not install.

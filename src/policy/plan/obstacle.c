@@ -1,6 +1,7 @@
 #include "policy/plan/obstacle.h"
 
 #include "base/event.h"
+#include "policy/plan/git_hooks.h"
 #include "policy/plan/inside_path.h"
 #include "policy/plan/mounts.h"
 #include "policy/plan/remedies.h"
@@ -248,7 +249,8 @@ static bool explain_read_only(const struct failure *failure)
     if (!mount->is_guard && text_equal(mount->remedy, "--allow-path"))
         return explain_shown(failure);
     /* That option would leave these as they are. */
-    if (text_equal(mount->remedy, "--vcs writable") && path_within(failure->path, hooks))
+    if (text_equal(mount->remedy, "--vcs writable") && path_within(failure->path, hooks) &&
+        !git_hooks_need_copy(failure->arena, mount->source))
         return tell(failure, hooks, "is read-only (the host runs what it holds)",
                     with_path(failure, "--allow-path", hooks), "lets it be written");
     return tell(failure, mount->path, because(failure, "is read-only"),

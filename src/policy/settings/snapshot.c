@@ -114,8 +114,6 @@ static void pass_places(struct snapshot_walk *walk, struct settings *settings)
     PASS_LIST(walk, &settings->writable, pass_text)
     PASS(walk, &settings->vcs);
     pass_text(walk, &settings->vcs_origin);
-    pass_settings(walk, &settings->devices);
-    pass_setting(walk, &settings->gpus);
 }
 
 static void pass_backend(struct snapshot_walk *walk, struct settings *settings)
@@ -209,6 +207,9 @@ static void pass_all(struct snapshot_walk *walk, struct settings *settings)
     pass_asked(walk, &settings->asked);
     pass_settings(walk, &settings->env_files);
     pass_settings(walk, &settings->pass_fds);
+    pass_settings(walk, &settings->devices);
+    pass_setting(walk, &settings->gpus);
+    pass_text(walk, &settings->workspace_named);
     pass_text(walk, &settings->workspace.files);
     pass_text(walk, &settings->workspace.inside);
     pass_text(walk, &settings->events.path);
