@@ -30,14 +30,13 @@ def require_hook(box, policy, name):
 
 
 def errand(box, servers, policy, kind):
+    box.write("where", "printenv SANDBOX\n")
     box.repository()
     box.write(box.home / "store/file", "stored words\n")
     given = {"match": "cat *", "with": {"readOnlyPaths": ["~/store"]}}
     policy.write({"defaults": ours(backend="native"), "require": {"rules": [*RULES, given]}})
     commands = ["touch pushed && git -C . push", "touch asked", f"cat {box.home}/store/file"]
-    # Gemini itself refuses a `head` outside the project.
-    other = f"sh -c 'head {box.home}/store/file; printenv SANDBOX'"
-    return kind(box, servers, [*commands, other])
+    return kind(box, servers, [*commands, f"head {box.home}/store/file; sh where"])
 
 
 def check_rules_held(box, agent, result, gives):
