@@ -65,4 +65,5 @@ def measure(rig: Rig) -> None:
         rig.run(["strace", "-o", str(trace), *call])
         count = trace.read_text().count(f'"{FOLDER}')
         each = min(timeit.repeat(lambda: os.access(str(FOLDER), os.F_OK), number=1000))
-        rig.at_most(f"exec, no policy: {count} look-up", count * each, "the call", without, MOST_SHARE)
+        name = f"exec, no policy: {count} look-up"
+        rig.at_most(name, count * each, "the call", without, MOST_SHARE)

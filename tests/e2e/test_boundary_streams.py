@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from support import VERBS, engines, on
+from support import VERBS, on
 from support.probing import finish, read_line
 
 everywhere = on(verbs=VERBS)

@@ -47,7 +47,8 @@ def go(box, registry):
 def maven(box, registry):
     mirror = f"<mirror><id>own</id><url>{registry.url}</url><mirrorOf>*</mirrorOf></mirror>"
     place = f"<localRepository>{box.home}/moved</localRepository>"
-    box.write(box.home / ".m2/settings.xml", f"<settings>{place}<mirrors>{mirror}</mirrors></settings>")
+    settings = f"<settings>{place}<mirrors>{mirror}</mirrors></settings>"
+    box.write(box.home / ".m2/settings.xml", settings)
     parent = f"<parent>{registry.add_maven('tiny')}</parent><artifactId>a</artifactId>"
     box.write("pom.xml", f"<project><modelVersion>4.0.0</modelVersion>{parent}</project>")
     box.env["MAVEN_OPTS"] = QUICK_JAVA
@@ -157,7 +158,7 @@ def test_playwright_gets_its_browsers_and_not_their_profiles(box):
 def test_aws_can_keep_the_credentials_that_it_renews(box):
     config = box.write(box.home / ".aws/config", "[default]\n")
     box.write(box.home / ".aws/sso/cache/token.json", "old")
-    script = "cd ~/.aws && echo new | tee cli/cache/role.json sso/cache/token.json && ! touch config"
+    script = "cd ~/.aws; echo new | tee cli/cache/role.json sso/cache/token.json && ! touch config"
     box.sh(script, options=["-y", "--preset", "aws"]).ok()
     assert [path.read_text() for path in config.parent.rglob("*.json")] == ["new\n"] * 2
     box.sh("! grep -R new ~/.aws").ok()

@@ -64,7 +64,7 @@ def test_a_secrets_name_that_a_checkout_brings_gets_no_line(box):
     box.write(".env", "PUBLIC=1\n")
     box.repository()
     (box.workspace / ".env").unlink()
-    assert "secret" not in box.run("git", "checkout", ".env", options=["--vcs", "writable"]).ok().err
+    assert "secret" not in box.sh("git checkout .env", options=["--vcs", "writable"]).ok().err
 
 
 @on("native", "lxc", verbs=VERBS)

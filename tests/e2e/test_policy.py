@@ -61,7 +61,8 @@ def test_defaults_lie_below_the_users_settings_and_every_file_holds(box, policy)
 def test_a_ceiling_replaces_only_what_nobody_asked_for(box, policy):
     box.repository()
     box.settings({})
-    policy.require(vcs="hidden", limits={"timeout": "200ms"}, backends=["runsc", "bwrap"], images=[])
+    limits = {"timeout": "200ms"}
+    policy.require(vcs="hidden", limits=limits, backends=["runsc", "bwrap"], images=[])
     made = Plan(box)
     assert (made["backend"], made.access(box.workspace / ".git")) == ("bwrap", "hidden")
     assert box.cli("run", "sleep", "60").status == 124
@@ -79,7 +80,7 @@ def test_no_way_leads_out_of_a_required_sandbox(box, policy):
     ]
 
     def results(*more):
-        return [box.cli("run", *more, *options, "touch", "../out", env=env) for options, env in ways]
+        return [box.cli("run", *more, *flags, "touch", "../out", env=env) for flags, env in ways]
 
     for required in ({"sandbox": True}, {"network": "off"}):
         policy.require(**required)
@@ -286,7 +287,8 @@ def test_images_and_the_bases_of_recipes(box, policy):
     for image in ("evil.test/a.example.org/team/x", "debian:13", "host"):
         beyond(plan(box, "--image", image), "images")
     beyond(plan(box, env={"QODER_SANDBOX_IMAGE_DEFAULT": "debian:13"}), "images")
-    for arguments in (["run", "true"], ["image", "build"], ["image", "import", "--image=debian:12", "x"]):
+    importing = ["image", "import", "--image=debian:12", "x"]
+    for arguments in (["run", "true"], ["image", "build"], importing):
         beyond(box.cli(*arguments), "images")
 
     def with_recipe(text):
@@ -432,7 +434,7 @@ def test_only_root_may_be_able_to_change_it(box, policy):
 
 
 def test_a_file_as_people_save_it_means_the_same(box, policy):
-    text = '// Ours.\r\n{"$schema": "x", "require": {/* all */ "network": "Off", "vcs": null,},}\r\n'
+    text = '// Us.\r\n{"$schema": "x", "require": {/* all */ "network": "Off", "vcs": null,},}\r\n'
     for encoding in ("utf-8-sig", "utf-16"):
         policy.write(text.encode(encoding))
         beyond(plan(box, "--network", "full"), "network")

@@ -30,13 +30,14 @@ def require_hook(box, policy, name):
 
 
 def errand(box, servers, policy, kind):
-    box.write("where", "printenv SANDBOX\n")
+    # In a script, since Gemini refuses a command with a path that it saw in some output.
+    box.write("other", f"head {box.home}/store/file; printenv SANDBOX\n")
     box.repository()
     box.write(box.home / "store/file", "stored words\n")
     given = {"match": "cat *", "with": {"readOnlyPaths": ["~/store"]}}
     policy.write({"defaults": ours(backend="native"), "require": {"rules": [*RULES, given]}})
     commands = ["touch pushed && git -C . push", "touch asked", f"cat {box.home}/store/file"]
-    return kind(box, servers, [*commands, f"head {box.home}/store/file; sh where"])
+    return kind(box, servers, [*commands, "sh other"])
 
 
 def check_rules_held(box, agent, result, gives):

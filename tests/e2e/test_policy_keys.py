@@ -111,7 +111,7 @@ def test_each_key_is_bounded_or_widens_nothing(box, policy):
     for key, value in HARMLESS.items():
         plan = Plan(box, *inline(nested(key, value))).fields
         plan["mounts"] = [
-            mount for mount in plan["mounts"] if mount["access"] != "hidden" or mount in plain["mounts"]
+            each for each in plan["mounts"] if each["access"] != "hidden" or each in plain["mounts"]
         ]
         assert {**plan, "denyDomains": []} == plain, key
 
@@ -171,7 +171,8 @@ class Mix:
                 ("qodersbx.unhidePaths", [".env"], ["--unhide", pick([".env", "."])], {}),
                 ("qodersbx.envFiles", [".env"], ["--env-file", ".env"], {}),
                 ("qodersbx.vcs", vcs, ["--vcs", vcs], {}),
-                ("qodersbx.passEnv", ["MY_TOKEN"], ["-e", "MY_TOKEN"], {"SANDBOX_ENV": "A_TOKEN=x"}),
+                ("qodersbx.passEnv", ["MY_TOKEN"], ["-e", "MY_TOKEN"],
+                 {"SANDBOX_ENV": "A_TOKEN=x"}),
                 ("qodersbx.presets", [preset], ["--preset", preset], {}),
                 ("qodersbx.network.mode", mode, ["--network", mode], {}),
                 ("tools.sandbox.networkAccess", True, [], {"QODER_SANDBOX_PROXY_COMMAND": "true"}),

@@ -51,7 +51,8 @@ SPELLINGS = {
     ".cargo/config.toml": ['http.proxy = "me:hush@HOST"', 'env . SERVICE = "hush"'],
     ".config/go/env": ["GOPROXY=https://hush@HOST", "GOPROXY=hush@HOST,direct"],
     ".m2/settings.xml": [
-        "<settings><mirrors><mirror><url>http://me:hush&#64;HOST/</url></mirror></mirrors></settings>",
+        "<settings><mirrors><mirror><url>http://me:hush&#64;HOST/</url>"
+        "</mirror></mirrors></settings>",
         "<other><servers><server><username>hush</username></server></servers></other>",
     ],
     ".gradle/gradle.properties": [
@@ -122,7 +123,10 @@ def test_variables_name_their_registries_without_the_logins(box):
     values = {
         "PIP_INDEX_URL": ("https://me:hush@a.example/simple", "https://a.example/simple"),
         "GOPROXY": ("https://hush@a.example,direct", "https://a.example,direct"),
-        "npm_config_registry": ("https://npm.fury.io/hushhushhushhush/", "https://npm.fury.io/WITHHELD/"),
+        "npm_config_registry": (
+            "https://npm.fury.io/hushhushhushhush/",
+            "https://npm.fury.io/WITHHELD/",
+        ),
         "UV_INDEX": ("https://me:so/hush@a.example/", ""),
         "SOURCE_URL": ("https://hush@git.example/a", ""),
         "BUNDLE_GEMS__EXAMPLE__COM": ("me:hush", ""),
@@ -146,7 +150,8 @@ def test_a_line_leads_to_the_login_that_a_registry_asks_for(box, servers, place)
     registry.add_wheel("tiny", "")
     url = f"http://{'' if place == 'netrc' else 'me:hush@'}{registry.address}/simple"
     if place == "file":
-        remedy = ["--read-path", box.write(box.home / ".pip/pip.conf", f"[global]\nindex-url={url}")]
+        file = box.write(box.home / ".pip/pip.conf", f"[global]\nindex-url={url}")
+        remedy = ["--read-path", file]
     else:
         box.env["PIP_INDEX_URL"], remedy = url, ["-e", "PIP_INDEX_URL"]
     if place == "netrc":

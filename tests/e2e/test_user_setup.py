@@ -236,7 +236,8 @@ def test_variables_that_move_a_file_lead_to_its_copy(box):
     box.write(place / "config/pip/pip.conf", "[global]\ntimeout = 7\n")
     box.write(place / "config/tool/file", "granted\n")
     box.env.update(NPM_CONFIG_USERCONFIG=place / "npmrc", XDG_CONFIG_HOME=place / "config")
-    script = 'npm config get save-exact; pip config get global.timeout; cat "$XDG_CONFIG_HOME/tool/file"'
+    script = 'npm config get save-exact; pip config get global.timeout; '
+    script += 'cat "$XDG_CONFIG_HOME/tool/file"'
     result = box.sh(script, options=["--read-path", place / "config/tool"]).ok()
     assert result.lines == ["true", "7", "granted"]
 

@@ -108,7 +108,8 @@ class Registry:
         """Returns its coordinates, as XML."""
         names = f"<groupId>test</groupId><artifactId>{name}</artifactId><version>1</version>"
         model = f"<modelVersion>4.0.0</modelVersion>{names}<packaging>{packaging}</packaging>"
-        for ending, content in (("pom", f"<project>{model}</project>".encode()), ("jar", zip_of({}))):
+        pom = f"<project>{model}</project>".encode()
+        for ending, content in (("pom", pom), ("jar", zip_of({}))):
             path = f"/test/{name}/1/{name}-1.{ending}"
             self.files[path] = content
             self.files[f"{path}.sha1"] = hashlib.sha1(content).hexdigest().encode()

@@ -43,13 +43,19 @@ static const char *find_program(struct hook_check *check, const char *word)
     return strchr(word, '/') ? word : process_find(check->arena, word, &(struct strings){0});
 }
 
+static const char *first_word(struct arena *arena, const struct hook_entry *entry)
+{
+    struct strings words = split_words(arena, json_get_text(entry->handler, "command"));
+    return words.count ? words.items[0] : "";
+}
+
 /* An entry counts as ours by its last words, which anyone can write. NULL if it runs this program
  * and nothing else; otherwise what follows "the hook in FILE". */
 static const char *find_wrong_program(struct hook_check *check, const struct hook_entry *entry)
 {
     struct arena *arena = check->arena;
     struct strings words = split_words(arena, json_get_text(entry->handler, "command"));
-    const char *word = words.count ? words.items[0] : "";
+    const char *word = first_word(arena, entry);
     const char *program = find_program(check, word);
     if (!program || access(program, X_OK) < 0)
         return arena_format(arena, "runs %s, which is gone", word);
@@ -72,8 +78,7 @@ static void check_ours(struct hook_check *check, const struct hook_entry *ours)
         hook_check_fail(check, "the hook in %s %s; %s", ours->path, wrong, remedy);
     else if (hook_check_is_managed(ours))
         STRINGS_ADD(arena, &check->status.managed, ours->path,
-                    find_program(
-                        check, *split_words(arena, json_get_text(ours->handler, "command")).items));
+                    find_program(check, first_word(arena, ours)));
     /* Codex lists an entry in a form of its own, with no group. */
     const char *flaw =
         ours->group == ours->handler

@@ -156,7 +156,7 @@ static struct withheld_variable judge(const struct variable_filter *filter, cons
         verdict.reason = "it has a meaning only on the host";
     } else if (text_equal(kind, "socket") || names_socket(draft, value)) {
         if (!is_granted_socket(draft, value) &&
-            !(text_equal(kind, "socket") && is_any_granted(draft, row->word[2])))
+            !(row && text_equal(kind, "socket") && is_any_granted(draft, row->word[2])))
             verdict.reason = "it leads to a socket of the host";
     } else if ((text_equal(kind, "login") || secret_has_name(name)) &&
                !names_shared_file(draft, value)) {

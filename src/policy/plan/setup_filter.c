@@ -215,7 +215,7 @@ void setup_filter_find_moved(struct draft *draft, const struct row *copy, const 
 
 const char *user_setup_without_login(struct draft *draft, const char *name, const char *value)
 {
-    const struct row *tool = NULL;
+    const struct row *tool = draft->notes->setup->table.items;
     if (!strchr(value, '@') && !strstr(value, "://"))
         return value;
     EACH (row, &draft->notes->setup->table) {

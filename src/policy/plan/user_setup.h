@@ -68,6 +68,6 @@ void setup_filter_find_moved(struct draft *draft, const struct row *copy, const 
  * from the rest. Any other variable's is returned as it is. */
 const char *user_setup_without_login(struct draft *draft, const char *name, const char *value);
 
-void caches_add(struct draft *draft, const struct row *cache);
+void caches_add(struct draft *draft, const struct row *row);
 /* Links the plan's caches into the private home, and takes any others out of it. */
 void caches_prepare(struct arena *arena, const struct plan *plan, int home);
