@@ -62,7 +62,10 @@ static bool make_strict(char *text, struct error *error)
 bool json_lenient_parse(struct arena *arena, const char *bytes, size_t length,
                         struct json_document *document, struct error *error)
 {
-    *document = (struct json_document){.text = bytes, .length = length};
+    *document = (struct json_document){.text = bytes, .length = length, .strict = bytes};
+    /* Most files are strict, and the pass would double the time for a large one. */
+    if ((document->root = json_parse(arena, bytes, length, error)))
+        return true;
     if (unicode_is_utf16(bytes, length)) {
         AUTO_BUFFER struct buffer decoded = {0};
         bool whole = unicode_from_utf16(bytes, length, &decoded);
