@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 enum { INIT_WITHIN_MS = 20000, INIT_ENDS_MS = 1000, MESSAGE_LIMIT = 4096 };
@@ -105,6 +106,18 @@ bool child_await_init(struct instance *instance)
     return child->init != 0;
 }
 
+void child_is_init(struct instance *instance)
+{
+    struct child *child = instance->state;
+    struct stat ours;
+    struct stat its;
+    if (!runtime_limits_asked(&instance->plan->settings->limits) &&
+        stat("/proc/self/ns/mnt", &ours) == 0 &&
+        stat(arena_format(instance->arena, "/proc/%d/ns/mnt", child->process), &its) == 0 &&
+        its.st_ino != ours.st_ino)
+        child->init = child->process;
+}
+
 static void list_writable(struct instance *instance)
 {
     struct strings *writable = &instance->setup.writable;
@@ -130,7 +143,7 @@ bool child_finish(struct instance *instance, struct error *error)
         shutdown(instance->link.output, SHUT_WR);
         return true;
     }
-    /* Its mounts are built by now, and until the setup it lets us look. */
+    /* It has its namespace by now, and until the setup it lets us look. */
     instance->mounts_fd =
         open(arena_format(instance->arena, "/proc/%d/ns/mnt", child->init), O_RDONLY | O_CLOEXEC);
     if (!wanted)

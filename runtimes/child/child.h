@@ -16,6 +16,8 @@ bool child_start_program(struct instance *instance, const struct process_options
                          struct error *error);
 /* Waits for init's first word, and leaves it unread. False if the link closed first. */
 bool child_await_init(struct instance *instance);
+/* Spares child_finish() that wait, if the child is init and has its mount namespace already. */
+void child_is_init(struct instance *instance);
 /* The last step of a start: the limits, and Landlock's list. Cleans up if it fails. */
 bool child_finish(struct instance *instance, struct error *error);
 /* In place of that, where the child only passes the link's bytes on. Init is then out of reach:

@@ -100,6 +100,7 @@ static bool native_start(const struct probe *probe, struct instance *instance, s
     sched_setaffinity(start->init, sizeof start->processors, &start->processors);
     send_root_plan(instance);
     instance->setup.checks.count = 0; /* made on the descriptors, as each is mounted */
+    child_is_init(instance);
     return child_finish(instance, error);
 }
 
