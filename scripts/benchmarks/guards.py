@@ -17,7 +17,7 @@ done"""
 
 def time_one_save(rig: Rig, backend: str) -> float:
     """Milliseconds until the command sees the guard again, or qodersbx says that it stopped."""
-    command = rig.qodersbx("run", backend, "--timeout", "5s", "--", "sh", "-c", LIE_IN_WAIT)
+    command = rig.qodersbx("run", backend, "-q", "--timeout=5s", "--", "sh", "-c", LIE_IN_WAIT)
     with subprocess.Popen(
         command,
         env=rig.env,
