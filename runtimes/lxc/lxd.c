@@ -13,7 +13,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
 /* The devices all stand in one argument, of which the kernel takes 128 KiB. */
@@ -182,14 +181,7 @@ static bool make_folder(const struct stage *stage, struct root_plan *root_plan, 
 /* Changes that overlap would undo each other. */
 static int lock_stage(const struct stage *stage, struct error *error)
 {
-    const char *folder = path_parent(stage->arena, stage->folder);
-    if (!state_make_folder(folder, error))
-        return -1;
-    AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd >= 0 && TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) == 0)
-        return fd_take(&fd);
-    error_errno(error, "cannot lock %s", folder);
-    return -1;
+    return state_lock_folder(path_parent(stage->arena, stage->folder), error);
 }
 
 static bool unmount_sources(const struct stage *stage, struct error *error)

@@ -32,6 +32,7 @@ def measure_backend(rig: Rig, backend: str) -> None:
     command = rig.qodersbx("exec", backend, "--", "true")
     calls = 2000 if rig.quick else 10_000
     rig.medians([command], 50)
+    time.sleep(5)  # the monitor opens its inotify descriptor late
     keeper = json.loads(rig.run([rig.binary, "ps", "--json"]))[0]
     pids = {"keeper": int(keeper["pid"]), "init": find_init(rig, backend, keeper)}
     pids["monitor"] = find_child(rig, keeper, "qodersbx-monitor")

@@ -4,8 +4,10 @@
 #include "base/path.h"
 #include "base/sha256.h"
 
+#include <fcntl.h>
 #include <pwd.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 static const char *absolute_from_environment(const char *name)
@@ -89,4 +91,15 @@ bool state_store_file(const char *path, const void *bytes, size_t length, mode_t
     AUTO_ARENA struct arena arena = {0};
     return state_make_folder(path_parent(&arena, path), error) &&
            file_replace(path, bytes, length, mode, error);
+}
+
+int state_lock_folder(const char *folder, struct error *error)
+{
+    if (!state_make_folder(folder, error))
+        return -1;
+    AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0 && TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) == 0)
+        return fd_take(&fd);
+    error_errno(error, "cannot lock %s", folder);
+    return -1;
 }

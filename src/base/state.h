@@ -22,6 +22,8 @@ const char *state_workspace_id(struct arena *arena, const char *workspace);
 
 /* Creates the folder with mode 0700, and checks that it is the user's own and no link. */
 bool state_make_folder(const char *path, struct error *error);
+/* The same, then waits for its lock, which the descriptor holds. -1 on an error. */
+int state_lock_folder(const char *folder, struct error *error);
 
 /* Where state_store_file() puts this content. */
 const char *state_file_path(struct arena *arena, const void *bytes, size_t length);

@@ -9,7 +9,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/file.h>
 
 struct move {
     struct store *from;
@@ -159,14 +158,7 @@ static bool copy_checkpoints(struct arena *arena, struct move *move, const struc
 /* Two projects that changed places would each wait for the other's store. */
 static int lock_moves(struct arena *arena, struct error *error)
 {
-    const char *folder = index_folder(arena);
-    if (!state_make_folder(folder, error))
-        return -1;
-    AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd >= 0 && TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) == 0)
-        return fd_take(&fd);
-    error_errno(error, "cannot lock %s", folder);
-    return -1;
+    return state_lock_folder(index_folder(arena), error);
 }
 
 static bool follow(struct arena *arena, const char *workspace, const char *old, struct error *error)

@@ -148,22 +148,23 @@ uint64_t store_newest(const struct store *store)
     return store->checkpoints.count ? store->checkpoints.items[0] : 0;
 }
 
-uint64_t store_share(const struct store *store, uint64_t number)
+const uint64_t *store_shares(struct arena *arena, const struct store *store)
 {
-    static const char *const kinds[] = {"tar", "base"};
-    AUTO_ARENA struct arena arena = {0};
-    size_t older = store_index(&store->checkpoints, number) + 1;
-    uint64_t after = older < store->checkpoints.count ? store->checkpoints.items[older] : 0;
-    uint64_t size = store_size(store, number, "checkpoint");
+    static const char *const kinds[] = {"checkpoint", "tar", "base"};
+    const struct numbers *checkpoints = &store->checkpoints;
+    uint64_t *shares = arena_alloc(arena, (checkpoints->count + 1) * sizeof *shares);
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         struct numbers files;
         struct error ignored;
-        store_list(&arena, store, kinds[i], &files, &ignored);
-        EACH (file, &files)
-            if (*file > after && (*file <= number || number == store_newest(store)))
-                size += store_size(store, *file, kinds[i]);
+        size_t owner = 0; /* the oldest that is not older than the file */
+        store_list(arena, store, kinds[i], &files, &ignored);
+        EACH (file, &files) {
+            while (owner + 1 < checkpoints->count && checkpoints->items[owner + 1] >= *file)
+                owner++;
+            shares[owner] += store_size(store, *file, kinds[i]);
+        }
     }
-    return size;
+    return shares;
 }
 
 bool store_find(const struct store *store, const char *id, uint64_t *number, struct error *error)

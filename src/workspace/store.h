@@ -49,8 +49,8 @@ struct folder_id store_identify(const char *folder);
 
 /* 0 if there is none. */
 uint64_t store_newest(const struct store *store);
-/* The bytes that a checkpoint adds to those before it, so that all shares make up the whole. */
-uint64_t store_share(const struct store *store, uint64_t number);
+/* For each of `checkpoints`, the bytes that it adds to those before it. They make up the whole. */
+const uint64_t *store_shares(struct arena *arena, const struct store *store);
 /* The checkpoint that the user's `id` names. */
 bool store_find(const struct store *store, const char *id, uint64_t *number, struct error *error);
 /* All but the listings. */

@@ -41,14 +41,16 @@ static bool list(struct arena *arena, const char *workspace, bool json, struct e
     else if (!json)
         event_notice("%s has no checkpoint; `qodersbx checkpoint` takes one", workspace);
     struct json *all = json_new(arena, JSON_ARRAY);
+    const uint64_t *sizes = store_shares(arena, &store);
     EACH (number, &store.checkpoints) {
+        uint64_t size = sizes[number - store.checkpoints.items];
         struct manifest checkpoint;
         if (!store_describe(arena, &store, *number, &checkpoint, error))
             event_warning("%s", error->text);
         else if (json)
-            json_put(all, NULL, describe(arena, &checkpoint, store_share(&store, *number)));
+            json_put(all, NULL, describe(arena, &checkpoint, size));
         else
-            print_row(arena, &checkpoint, store_share(&store, *number));
+            print_row(arena, &checkpoint, size);
     }
     if (json)
         subcommand_print_json(all, JSON_INDENTED);

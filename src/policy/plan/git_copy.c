@@ -12,7 +12,6 @@
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
 #include <time.h>
 
 #define COPIES_INSIDE PLAN_OWN_FOLDER "/git"
@@ -269,9 +268,9 @@ bool plan_merge_git_copies(const struct plan *plan, bool tells, struct error *er
     if (!state_make_folder(copies.folder, error))
         return false;
     /* On the folder above, which no sandbox can lock. */
-    AUTO_CLOSE int lock = open(path_parent(&arena, copies.folder), O_RDONLY | O_CLOEXEC);
-    if (lock < 0 || flock(lock, LOCK_EX) < 0)
-        return error_errno(error, "cannot lock %s", copies.folder);
+    AUTO_CLOSE int lock = state_lock_folder(path_parent(&arena, copies.folder), error);
+    if (lock < 0)
+        return false;
     bool merged = true;
     EACH (config, &plan->notes->git_copies) {
         merged &= merge_one(&copies, *config, error);
