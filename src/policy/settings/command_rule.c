@@ -1,7 +1,9 @@
 #include "policy/settings/command_rule.h"
 
+#include "base/line.h"
 #include "base/path.h"
 
+#include <ctype.h>
 #include <string.h>
 
 /* The text is the match, the action, the reason and "with", each on a line. */
@@ -40,11 +42,27 @@ static const char *join(struct arena *arena, const char *const fields[FIELD_COUN
     return text;
 }
 
+/* Pasted from a page or a terminal, such a rule would look right and never match. */
+static bool has_unseen_character(struct arena *arena, const char *match)
+{
+    while (isprint((unsigned char)*match))
+        match++;
+    struct strings parts = text_split(arena, match, "\t\r\n");
+    EACH (part, &parts)
+        if (strstr(*part, "\u00a0") || !text_equal(line_printable(arena, *part), *part))
+            return true;
+    return false;
+}
+
 static bool check_match(struct arena *arena, const char *match, struct error *error)
 {
     struct strings words = {0};
     if (!match || !match[strspn(match, " \t\r\n")])
         return error_set(error, "a rule needs a \"match\", such as \"git push *\"");
+    if (has_unseen_character(arena, match))
+        return error_set(error,
+                         "\"%.80s\" holds a no-break space or an invisible character; type it anew",
+                         match);
     if (!strpbrk(match, "'\"\\" TEXT_SHELL_OPERATORS) && strlen(match) < COMMAND_RULE_MAX_WORDS)
         return true;
     if (!text_unquote(arena, match, *COMMAND_RULE_STAR, &words))
