@@ -70,6 +70,14 @@ static char *read_regular(struct arena *arena, int fd, size_t limit, size_t *len
         errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
         return NULL;
     }
+    /* Mostly the size is right, and the bytes need no copy. In /proc it is 0. */
+    size_t size = (size_t)status.st_size;
+    char *bytes = size && size <= limit ? arena_alloc(arena, size + 1) : NULL;
+    if (bytes && pread(fd, bytes, size + 1, 0) == status.st_size) {
+        if (length)
+            *length = size;
+        return bytes;
+    }
     AUTO_BUFFER struct buffer content = {0};
     if (!file_read_fd(fd, limit, &content))
         return NULL;

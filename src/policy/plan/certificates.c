@@ -1,6 +1,5 @@
 /* The authorities that the user trusts. Only certificates are copied, since a private key may lie
  * in the same file. */
-#include "base/buffer.h"
 #include "base/checksum.h"
 #include "base/path.h"
 #include "base/stalled.h"
@@ -19,18 +18,23 @@ static bool copy_file(struct draft *draft, const char *path, const char *name)
         if (text_equal(entry->name, name))
             return true;
     struct place place;
-    AUTO_BUFFER struct buffer kept = {0};
-    for (const char *next = home_read_file(draft, path, &place, NULL), *last;
+    /* In place, since each call of a warm sandbox does this, and a bundle has 200 kB. */
+    char *kept = home_read_file(draft, path, &place, NULL);
+    size_t length = 0;
+    for (const char *next = kept, *last;
          next && (next = strstr(next, begin)) && (last = strstr(next + strlen(begin), "-----"));
          next = last) {
-        if (text_starts_with(last, end)) {
-            buffer_add(&kept, next, (size_t)(last - next) + strlen(end));
-            buffer_add_char(&kept, '\n');
-        }
+        if (!text_starts_with(last, end))
+            continue;
+        last += strlen(end);
+        last += strspn(last, " \t\r\n");
+        memmove(kept + length, next, (size_t)(last - next));
+        length += (size_t)(last - next);
     }
-    if (kept.length)
-        home_put_file(draft, name, kept.bytes, kept.length);
-    return kept.length;
+    if (length)
+        PUSH(draft->arena, &draft->notes->home_entries,
+             (struct home_entry){.name = name, .content = kept, .length = length});
+    return length;
 }
 
 /* OpenSSL looks there for names such as 0a1b2c3d.0 alone. */

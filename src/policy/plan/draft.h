@@ -150,8 +150,7 @@ void home_put_file(struct draft *draft, const char *name, const char *bytes, siz
  * if a sandbox could have redirected it to one that it cannot read itself. `path` and `length` may
  * be NULL. */
 struct place;
-const char *home_read_file(struct draft *draft, const char *path, struct place *place,
-                           size_t *length);
+char *home_read_file(struct draft *draft, const char *path, struct place *place, size_t *length);
 bool home_prepare(struct arena *arena, const struct plan *plan, struct error *error);
 /* Links a grant to where a tool looks for it inside, if a variable moves that place on the host. */
 void user_setup_link_moved(struct draft *draft, const char *named, const char *target,

@@ -41,8 +41,7 @@ static bool is_denied(struct draft *draft, const struct place *place)
     return false;
 }
 
-const char *home_read_file(struct draft *draft, const char *path, struct place *place,
-                           size_t *length)
+char *home_read_file(struct draft *draft, const char *path, struct place *place, size_t *length)
 {
     if (path && !place_find(draft, path, place))
         return NULL;
