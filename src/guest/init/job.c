@@ -318,13 +318,13 @@ static _Noreturn void run_child(struct arena *scratch, const struct setup *setup
     child_exec_command(scratch, setup, spawn);
 }
 
-/* Lending our memory until the exec, and not copying it, saves a sixteenth of a native run. It is
- * safe while no other process could stop or trace the child, and the child keeps our ids. The child
- * allocates only in `scratch`, which we free, and changes no variable but `environ`. */
+/* Lending our memory until the exec, and not copying it, saves a sixteenth of a native run and a
+ * tenth of a warm call on gVisor. It is safe while no other process could stop or trace the child.
+ * The child allocates only in `scratch`, which we free, and changes no variable but `environ`. */
 static pid_t start_child(const struct job *job, struct arena *scratch, const struct spawn *spawn,
                          const int *fds)
 {
-    bool lends_memory = !job->has_console && !job->setup->switches_ids && !sessions_remain();
+    bool lends_memory = !job->has_console && !sessions_remain();
     char **own_environment = environ;
     /* NOLINTBEGIN(*.vfork,*.Vfork,bugprone-unsafe-functions) */
     pid_t child = lends_memory ? vfork() : fork();
