@@ -11,6 +11,7 @@ from support.git_server import GitServer
 from support.network import spare_port
 from support.packages import Registry
 from support.waiting import wait_until
+from test_manual import examples
 from test_withheld import Told
 
 pytestmark = pytest.mark.heavy
@@ -143,16 +144,11 @@ def test_a_python_project_with_postgresql_on_the_host(box, servers):
     developer.pushes("app.pyz")
 
 
-# As qodersbx-recipes(7) has it.
-WITHOUT_PROCESS_ID = r"""perl -pe 'BEGIN { $| = 1; $/ = "}" }
-    $done ||= s/("processId": *)(\d+)/$1 . 0 . " " x (length($2) - 1)/e'"""
-
-
 def test_a_language_server_outlives_its_check_on_the_editor(box):
     agents.put_on_path(box, "pyright")
-    server = box.argv("pyright-langserver", "--stdio")
-    plain = box.spawn(server)
-    filtered = box.spawn(["sh", "-c", f'{WITHOUT_PROCESS_ID} | "$@"', "sh", *server])
+    [recipe] = [text for text in examples("qodersbx-recipes.7") if "pyright" in text]
+    filtered = box.spawn(["sh", "-c", recipe.replace("qodersbx", str(box.binary))])
+    plain = box.start("pyright-langserver", "--stdio")
 
     def ask(process, number, method, params):
         body = json.dumps({"jsonrpc": "2.0", "id": number, "method": method, "params": params})
