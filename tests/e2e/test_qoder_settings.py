@@ -216,7 +216,7 @@ def test_each_form_of_the_sandbox_key(box, value, enabled, backend):
     assert plan["enabled"] == enabled and (not enabled or plan["backend"] == backend)
 
 
-def test_variables_expand_in_values_but_not_in_a_shells_text(box):
+def test_variables_expand_in_values_but_not_in_a_shells_text(box, isolated):
     first, second = box.mkdir(box.home / "first"), box.mkdir(box.home / "second")
     box.settings(
         {
