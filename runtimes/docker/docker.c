@@ -225,6 +225,9 @@ void docker_stop(struct instance *instance)
 {
     struct docker *docker = instance->state;
     lease_release(&docker->lease);
+    /* gVisor holds written files open to its end, and until then the host cannot run them. */
+    if (instance->setup.expects_gvisor)
+        lease_await_end(&docker->lease);
     api_close(&docker->images.api);
 }
 

@@ -7,7 +7,7 @@
 
 /* What the remover is told. Until then, the request to create may still be on its way. */
 enum { STATE_CREATED = 'c', STATE_GONE = 'g' };
-enum { GRACE_MS = 1000, PAUSE_MS = 200, KEEP_TRYING_MS = 30 * 1000 };
+enum { GRACE_MS = 1000, ENDS_MS = 5000, PAUSE_MS = 200, KEEP_TRYING_MS = 30 * 1000 };
 
 /* The reply's status. Its anonymous volumes go too. */
 static long remove_container(struct api *api, const char *name)
@@ -22,13 +22,13 @@ static bool is_gone(long status, bool was_created)
     return status / 100 == 2 || (status == API_NOT_FOUND && was_created);
 }
 
-static void await_removal(struct api *api, const char *name)
+static void await_state(struct api *api, const char *name, const char *state, unsigned most_ms)
 {
     AUTO_ARENA struct arena arena = {0};
     struct api_request request = {
         .method = "POST",
-        .path = arena_format(&arena, "/containers/%s/wait?condition=removed", name),
-        .timeout_ms = GRACE_MS};
+        .path = arena_format(&arena, "/containers/%s/wait?condition=%s", name, state),
+        .timeout_ms = most_ms};
     struct error error;
     api_call(api, &arena, &request, NULL, &error);
 }
@@ -36,7 +36,7 @@ static void await_removal(struct api *api, const char *name)
 static void ensure_removed(struct api *api, const char *name, char state)
 {
     if (state == STATE_CREATED)
-        await_removal(api, name);
+        await_state(api, name, "removed", GRACE_MS);
     uint64_t deadline = clock_ms() + KEEP_TRYING_MS;
     while (!is_gone(remove_container(api, name), state == STATE_CREATED) && clock_ms() < deadline &&
            access(api->socket, F_OK) == 0)
@@ -97,6 +97,11 @@ void lease_cancel(struct lease *lease)
     if (is_gone(remove_container(lease->api, lease->name), true))
         remover_tell(lease->remover, STATE_GONE);
     lease_release(lease);
+}
+
+void lease_await_end(const struct lease *lease)
+{
+    await_state(lease->api, lease->name, "not-running", ENDS_MS);
 }
 
 void lease_release(struct lease *lease)

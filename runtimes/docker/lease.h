@@ -15,5 +15,7 @@ bool lease_create(struct lease *lease, struct api *api, const char *name, const 
                   struct error *error);
 /* Removes the container now. */
 void lease_cancel(struct lease *lease);
+/* For a container that has been told to end. */
+void lease_await_end(const struct lease *lease);
 /* Leaves it to the remover, which lets the container end by itself first. */
 void lease_release(struct lease *lease);

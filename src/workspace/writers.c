@@ -6,7 +6,6 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/sysmacros.h>
@@ -14,8 +13,6 @@
 
 /* An idle PostgreSQL has none of its files open. It works in the folder that holds this one. */
 #define SERVER_LOCK "postmaster.pid"
-
-enum { MOST_LOOKS = 8, LOOK_PAUSE_MS = 250 };
 
 /* A file that may be open for writing, or a server's folder. */
 struct suspect {
@@ -142,8 +139,8 @@ const char *writers_describe(struct arena *arena, pid_t process)
                 : "a process";
 }
 
-static bool has_no_writer(struct safe_path *files, const struct listing *present,
-                          const struct changes *changes, bool has_unseen, struct error *error)
+bool writers_check(struct safe_path *files, const struct listing *present,
+                   const struct changes *changes, bool has_unseen, struct error *error)
 {
     AUTO_ARENA struct arena arena = {0};
     struct suspects suspects = {0};
@@ -168,16 +165,4 @@ static bool has_no_writer(struct safe_path *files, const struct listing *present
                          who, path);
     return error_set(error, "%s has %s open for writing%s", who, path,
                      count > 1 ? arena_format(&arena, ", and %zu more are in use", count - 1) : "");
-}
-
-/* A run returns before its container has gone, and gVisor holds written files until then. */
-bool writers_check(struct safe_path *files, const struct listing *present,
-                   const struct changes *changes, bool has_unseen, struct error *error)
-{
-    for (int looks = 1; !has_no_writer(files, present, changes, has_unseen, error); looks++) {
-        if (looks == MOST_LOOKS)
-            return false;
-        poll(NULL, 0, LOOK_PAUSE_MS);
-    }
-    return true;
 }

@@ -195,3 +195,9 @@ def test_commands_that_are_not_found_cost_init_no_memory(box):
 
     before = memory_after(5)
     assert memory_after(100) - before < 100
+
+
+@on(users=["ordinary"], verbs=VERBS)
+def test_the_host_can_run_what_was_written_as_soon_as_the_sandbox_has_ended(box):
+    make = box.argv("sh", "-c", "echo '#!/bin/sh' > made && chmod +x made")
+    box.host("sh", "-c", '"$@" && "$1" stop && ./made', "sh", *make).ok()
