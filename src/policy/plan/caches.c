@@ -12,6 +12,7 @@
 #include "base/event.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/state.h"
 #include "policy/managed/bounds.h"
 #include "policy/plan/home.h"
 #include "policy/plan/mounts.h"
@@ -256,15 +257,6 @@ static void exchange(struct arena *arena, int home, const char *name, int state,
         unlinkat(state, "in-use", 0);
 }
 
-/* One run at a time works on a cache. */
-static int lock_state(const char *path)
-{
-    int state = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (state >= 0)
-        flock(state, LOCK_EX);
-    return state;
-}
-
 /* Only a run that is alone removes links. Returns the record's descriptor. */
 static int prepare(struct arena *arena, const struct plan *plan, const struct host_cache *cache,
                    int home)
@@ -272,7 +264,7 @@ static int prepare(struct arena *arena, const struct plan *plan, const struct ho
     const char *path = arena_format(arena, "%s/" STATE_FOLDER "/%s", plan->notes->workspace_state,
                                     text_exchange(arena_copy(arena, cache->name), '/', '%'));
     struct error ignored;
-    AUTO_CLOSE int state = file_make_folders(path, 0700, &ignored) ? lock_state(path) : -1;
+    AUTO_CLOSE int state = state_lock_folder(path, &ignored); /* one run at a time */
     AUTO_CLOSE int fd = openat(state, "record", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     AUTO_CLOSE int from = file_open_no_links(AT_FDCWD, cache->source, O_RDONLY | O_DIRECTORY);
     if (fd < 0 || from < 0)
