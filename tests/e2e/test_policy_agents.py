@@ -30,7 +30,7 @@ def require_hook(box, policy, name):
 
 
 def errand(box, servers, policy, kind):
-    # In a script, since Gemini refuses a command with a path that it saw in some output.
+    # In a script, since Gemini's own policy refuses this as a command line.
     box.write("other", f"head {box.home}/store/file; printenv SANDBOX\n")
     box.repository()
     box.write(box.home / "store/file", "stored words\n")

@@ -320,7 +320,7 @@ static _Noreturn void run_child(struct arena *scratch, const struct setup *setup
 
 /* Lending our memory until the exec, and not copying it, saves a sixteenth of a native run and a
  * tenth of a warm call on gVisor. It is safe while no other process could stop or trace the child.
- * The child allocates only in `scratch`, which we free, and changes no variable but `environ`. */
+ * The child keeps no memory but `scratch`, which we free, and changes no variable but `environ`. */
 static pid_t start_child(const struct job *job, struct arena *scratch, const struct spawn *spawn,
                          const int *fds)
 {
