@@ -1,6 +1,7 @@
 #include "runtimes/bwrap/bwrap_sockets.h"
 
 #include "base/process.h"
+#include "guest/confine/interfaces.h"
 
 #include <fcntl.h>
 #include <linux/nsfs.h>
@@ -9,16 +10,19 @@
 #include <sys/wait.h>
 
 /* Shares our table of descriptors, and leaves the sockets under the numbers that it is given. */
-static bool open_inside(int network, int users, const struct descriptor *places)
+static bool open_inside(int network, int users, const struct instance *instance)
 {
     int sockets[ATTEMPTS_SOCKETS];
     /* EINVAL: it is ours already. */
     if ((setns(users, CLONE_NEWUSER) < 0 && errno != EINVAL) || setns(network, CLONE_NEWNET) < 0)
         return false;
+    if (instance->plan->settings->network.mode == NETWORK_PROXIED)
+        interfaces_open_low_ports();
+    interfaces_add_local(&instance->setup.addresses);
     attempts_open(sockets);
     bool are_placed = true;
     for (size_t i = 0; i < ATTEMPTS_SOCKETS; i++) {
-        are_placed &= dup3(sockets[i], places[i].fd, O_CLOEXEC) >= 0;
+        are_placed &= dup3(sockets[i], instance->sockets[i].fd, O_CLOEXEC) >= 0;
         fd_close(&sockets[i]);
     }
     return are_placed;
@@ -37,7 +41,7 @@ void bwrap_sockets_open(struct instance *instance, pid_t init)
     int status = -1;
     pid_t child = process_clone(CLONE_FILES);
     if (child == 0)
-        _exit(!open_inside(network, users, instance->sockets));
+        _exit(!open_inside(network, users, instance));
     if (child > 0)
         waitpid(child, &status, 0);
     instance->socket_count = status == 0 ? ATTEMPTS_SOCKETS : 0;

@@ -11,7 +11,7 @@ static const char default_path[] =
 struct strings container_capabilities(struct arena *arena, const struct setup *setup)
 {
     struct strings names = text_split(arena, "SETUID SETGID SETPCAP KILL CHOWN", " ");
-    if (setup->links_down)
+    if (setup->links_down || (setup->addresses.count && !setup->expects_gvisor))
         strings_add(arena, &names, "NET_ADMIN");
     if (setup->sees_attempts)
         STRINGS_ADD(arena, &names, "NET_BIND_SERVICE", "NET_RAW");

@@ -96,6 +96,11 @@ static void put_network(struct arena *arena, struct json *host, const struct ins
     /* Otherwise the daemon would forward look-ups from the host's side. */
     if (instance->plan->settings->network.mode != NETWORK_FULL)
         put_one(arena, host, "Dns", "127.0.0.1");
+    /* Init routes each allowed address to the loopback. */
+    EACH (address, &instance->setup.addresses)
+        if (strchr(*address, ':') && !instance->setup.expects_gvisor)
+            json_put_text(arena, json_put_object(arena, host, "Sysctls"),
+                          "net.ipv6.conf.lo.disable_ipv6", "0");
 }
 
 static void put_process(struct arena *arena, struct json *spec, const struct image *image)

@@ -30,10 +30,11 @@ static void on_connection(void *context, UNUSED unsigned events)
     }
 }
 
-bool listener_start(struct listener *listener, struct loop *loop)
+bool listener_start(struct listener *listener, struct loop *loop, const struct address *only)
 {
-    int fds[COUNT_OF(listener->sockets)];
-    if (!tcp_listen_on_loopback(listener->port, fds))
+    int fds[COUNT_OF(listener->sockets)] = {-1, -1};
+    if (only ? (fds[0] = tcp_listen(only, listener->port)) < 0
+             : !tcp_listen_on_loopback(listener->port, fds))
         return false;
     listener->loop = loop;
     listener->pause = (struct timer){.expired = resume, .context = listener};

@@ -1,6 +1,7 @@
 /* A port on the loopback, served from the loop. */
 #pragma once
 
+#include "base/address.h"
 #include "base/loop.h"
 
 struct listener {
@@ -16,6 +17,7 @@ struct listener {
     struct timer pause;
 };
 
-/* The cause of a failure is left in errno, and there is then nothing to stop. */
-bool listener_start(struct listener *listener, struct loop *loop);
+/* At both loopback addresses, or else at `only`. The cause of a failure is left in errno, and there
+ * is then nothing to stop. */
+bool listener_start(struct listener *listener, struct loop *loop, const struct address *only);
 void listener_stop(struct listener *listener);

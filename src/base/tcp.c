@@ -28,7 +28,7 @@ static void stop_pacing(int fd)
     setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, name, sizeof name - 1);
 }
 
-static int listen_on(const struct address *address, uint16_t port)
+int tcp_listen(const struct address *address, uint16_t port)
 {
     union address_socket where;
     socklen_t size = address_to_socket(address, port, &where);
@@ -36,14 +36,17 @@ static int listen_on(const struct address *address, uint16_t port)
     if (fd < 0)
         return -1;
     turn_on(fd, SOL_SOCKET, SO_REUSEADDR);
+    /* For an IPv6 address that is local by a route alone. */
+    if (!address_is_ipv4(address) && !address_is_within(address, &tcp_loopbacks[1], ADDRESS_BITS))
+        turn_on(fd, IPPROTO_IP, IP_FREEBIND);
     stop_pacing(fd);
     return bind(fd, &where.any, size) < 0 || listen(fd, SOMAXCONN) < 0 ? -1 : fd_take(&fd);
 }
 
 bool tcp_listen_on_loopback(uint16_t port, int fds[2])
 {
-    fds[0] = listen_on(&tcp_loopbacks[0], port);
-    fds[1] = fds[0] < 0 ? -1 : listen_on(&tcp_loopbacks[1], port);
+    fds[0] = tcp_listen(&tcp_loopbacks[0], port);
+    fds[1] = fds[0] < 0 ? -1 : tcp_listen(&tcp_loopbacks[1], port);
     if (fds[1] < 0 && errno == EADDRINUSE)
         fd_close(&fds[0]);
     return fds[0] >= 0;

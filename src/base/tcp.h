@@ -6,6 +6,7 @@
 /* 127.0.0.1, then ::1. */
 extern const struct address tcp_loopbacks[2];
 
+int tcp_listen(const struct address *address, uint16_t port);
 /* Listens on both loopback addresses; fds[1] is -1 where there is no IPv6. */
 bool tcp_listen_on_loopback(uint16_t port, int fds[2]);
 int tcp_accept(int listener);

@@ -113,6 +113,18 @@ bool domain_parse_loosely(const char *text, struct domain *domain)
     return domain_parse(authority, length, port, domain);
 }
 
+bool domain_is_localhost(const struct domain *domain)
+{
+    return text_equal(domain->name, "localhost") || text_equal(domain->name, "127.0.0.1") ||
+           text_equal(domain->name, "::1");
+}
+
+bool domain_is_same_host(const struct domain *one, const struct domain *other)
+{
+    return text_equal(one->name, other->name) ||
+           (domain_is_localhost(one) && domain_is_localhost(other));
+}
+
 struct domain_text domain_format(const struct domain *domain, uint16_t default_port)
 {
     struct domain_text out;
@@ -215,4 +227,14 @@ bool domain_matches(const struct domain_pattern *pattern, const struct domain *d
         break;
     }
     return true;
+}
+
+bool domain_matches_host(const struct domain_pattern *pattern, const struct domain *domain)
+{
+    struct domain alias = pattern->base;
+    alias.port = domain->port;
+    return domain_matches(pattern,
+                          domain_is_same_host(domain, &alias) && pattern->kind != DOMAIN_SUBDOMAINS
+                              ? &alias
+                              : domain);
 }

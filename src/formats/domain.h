@@ -25,6 +25,9 @@ bool domain_parse(const char *text, size_t length, uint16_t default_port, struct
 /* The same for what a person types, which may be a URL. The port is the scheme's, else 443. */
 bool domain_parse_loosely(const char *text, struct domain *domain);
 struct domain domain_from_address(const struct address *address, uint16_t port);
+bool domain_is_localhost(const struct domain *domain);
+/* Whatever their ports. localhost, 127.0.0.1 and ::1 are one host. */
+bool domain_is_same_host(const struct domain *one, const struct domain *other);
 /* As in a URL. The port is left out if it is `default_port`. */
 struct domain_text domain_format(const struct domain *domain, uint16_t default_port);
 
@@ -44,3 +47,5 @@ struct domain_pattern {
 /* The error quotes the pattern, and gives the right spelling where there is one. */
 bool domain_parse_pattern(const char *text, struct domain_pattern *pattern, struct error *error);
 bool domain_matches(const struct domain_pattern *pattern, const struct domain *domain);
+/* The same, where any name of localhost fits a pattern for another. */
+bool domain_matches_host(const struct domain_pattern *pattern, const struct domain *domain);

@@ -133,8 +133,8 @@ static const char *parse_url(struct arena *arena, const char *url, struct http_r
     return NULL;
 }
 
-const char *http_parse_request(struct arena *arena, const char *bytes, size_t length,
-                               struct http_request *request)
+static const char *parse_head(struct arena *arena, const char *bytes, size_t length,
+                              struct http_request *request)
 {
     *request = (struct http_request){0};
     char *rest = copy_text(arena, bytes, length);
@@ -142,20 +142,47 @@ const char *http_parse_request(struct arena *arena, const char *bytes, size_t le
         return "it holds a control character";
     char *line = take_line(&rest);
     request->method = strsep(&line, " ");
-    const char *target = strsep(&line, " ");
-    if (!is_token(request->method) || !parse_version(line, &request->head) || strchr(target, '\t'))
+    request->path = strsep(&line, " ");
+    if (!is_token(request->method) || !parse_version(line, &request->head) ||
+        strchr(request->path, '\t'))
         return "its first line is not METHOD TARGET HTTP/1.1";
     const char *fault = parse_fields(arena, rest, &request->head);
-    if (fault)
-        return fault;
-    if (request->head.is_chunked && request->head.content_length)
-        return "it has both Content-Length and Transfer-Encoding";
+    size_t lengths = request->head.is_chunked;
+    EACH (field, &request->head.fields)
+        lengths += !strcasecmp(field->name, "Content-Length");
     /* In any case: a next proxy might take "connect" for a tunnel. */
     request->is_tunnel = !strcasecmp(request->method, "CONNECT");
-    if (!request->is_tunnel)
-        return parse_url(arena, target, request);
-    if (!domain_parse(target, strlen(target), 0, &request->target) || !request->target.port)
+    return !fault && lengths > 1 ? "it gives its body's length twice" : fault;
+}
+
+const char *http_parse_request(struct arena *arena, const char *bytes, size_t length,
+                               struct http_request *request)
+{
+    const char *fault = parse_head(arena, bytes, length, request);
+    if (fault || !request->is_tunnel)
+        return fault ?: parse_url(arena, request->path, request);
+    if (!domain_parse(request->path, strlen(request->path), 0, &request->target) ||
+        !request->target.port)
         return "CONNECT needs HOST:PORT";
+    return NULL;
+}
+
+const char *http_parse_request_to(struct arena *arena, const char *bytes, size_t length,
+                                  const struct domain *server, struct http_request *request)
+{
+    const char *fault = parse_head(arena, bytes, length, request);
+    if (fault)
+        return fault;
+    if (request->is_tunnel || *request->path != '/')
+        return "its target is not a path";
+    request->target = *server;
+    EACH (field, &request->head.fields) {
+        struct domain named;
+        if (!strcasecmp(field->name, "Host") &&
+            !(domain_parse(field->value, strlen(field->value), 0, &named) &&
+              domain_is_same_host(&named, server)))
+            return "its Host is not the one that the connection was opened to";
+    }
     return NULL;
 }
 
@@ -182,6 +209,23 @@ const char *http_parse_response(struct arena *arena, const char *bytes, size_t l
         head->upgrade = NULL;
     head->keeps_alive &= head->body.state != HTTP_BODY_ENDLESS;
     return fault;
+}
+
+struct http_field *http_find_field(const struct http_head *head, const char *name)
+{
+    EACH (field, &head->fields)
+        if (!strcasecmp(field->name, name))
+            return field;
+    return NULL;
+}
+
+void http_remove_fields(struct http_head *head, const char *name)
+{
+    size_t kept = 0;
+    EACH (field, &head->fields)
+        if (strcasecmp(field->name, name) != 0)
+            head->fields.items[kept++] = *field;
+    head->fields.count = kept;
 }
 
 static bool is_passed_on(const struct http_head *head, const char *name)
@@ -211,7 +255,8 @@ static void write_fields(struct buffer *out, const struct http_head *head)
 void http_write_request(struct buffer *out, const struct http_request *request,
                         const char *proxy_fields)
 {
-    struct domain_text host = domain_format(&request->target, HTTP_PORT);
+    struct domain_text host =
+        domain_format(&request->target, request->wants_tls ? TLS_PORT : HTTP_PORT);
     buffer_format(out, "%s ", request->method);
     if (proxy_fields)
         buffer_format(out, "http://%s", host.text);

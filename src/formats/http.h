@@ -27,7 +27,7 @@ struct http_request {
     struct http_head head;
     const char *method;
     bool is_tunnel; /* CONNECT */
-    bool wants_tls; /* an https:// URL outside a tunnel */
+    bool wants_tls; /* an https:// URL, or a request that came over TLS */
     struct domain target;
     const char *path;
 };
@@ -43,8 +43,15 @@ size_t http_head_length(const char *bytes, size_t length);
 /* These return NULL, or what is wrong. `length` is from http_head_length(). */
 const char *http_parse_request(struct arena *arena, const char *bytes, size_t length,
                                struct http_request *request);
+/* For a request that is meant for the server itself. It must name that one, or none. */
+const char *http_parse_request_to(struct arena *arena, const char *bytes, size_t length,
+                                  const struct domain *server, struct http_request *request);
 const char *http_parse_response(struct arena *arena, const char *bytes, size_t length,
                                 const char *method, struct http_response *response);
+
+/* The first field of that name, or NULL. */
+struct http_field *http_find_field(const struct http_head *head, const char *name);
+void http_remove_fields(struct http_head *head, const char *name);
 
 /* For the target itself; or, where `proxy_fields` is not NULL, for a proxy, with those lines. */
 void http_write_request(struct buffer *out, const struct http_request *request,

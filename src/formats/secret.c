@@ -92,6 +92,16 @@ static bool is_token(const char *word)
     return is_jwt(word);
 }
 
+size_t secret_public_length(const char *value)
+{
+    pthread_once(&rules_once, read_rules);
+    size_t length = is_jwt(value) ? (size_t)(strrchr(value, '.') + 1 - value) : 0;
+    EACH (row, &rules.tokens)
+        if (text_starts_with(value, row->word[1]))
+            length = LARGER(length, strlen(row->word[1]));
+    return strlen(value + length) >= SHORTEST_SECRET ? length : 0;
+}
+
 bool secret_has_shape(const char *value)
 {
     size_t length = 0;

@@ -63,7 +63,7 @@ bool table_matches(const char *pattern, const char *text)
             return false;
         }
     }
-    return !pattern[*pattern == '*'];
+    return !pattern[strspn(pattern, "*")];
 }
 
 const char *table_path(struct arena *arena, const char *home, const char *written)

@@ -5,6 +5,8 @@
 #include "front/cli/help.h"
 #include "front/cli/say.h"
 #include "front/cli/subcommand.h"
+#include "network/keys/key_process.h"
+#include "network/keys/key_server.h"
 #include "policy/settings/schema.h"
 
 #include <stdio.h>
@@ -72,6 +74,8 @@ static int dispatch(struct arena *arena, char **arguments)
     }
     if (text_equal(*arguments, SHELLS_FLAG))
         return cmd_agent_as_shell(arena, arguments + 1);
+    if (text_equal(*arguments, KEY_PROCESS_FLAG) && arguments[1])
+        key_server_run(arguments + 1);
     if (text_equal(*arguments, "--schema")) {
         subcommand_print_json(schema_build(arena), JSON_INDENTED);
         return 0;

@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/reset.h"
 #include "formats/http.h"
+#include "network/live_connections.h"
+#include "network/tls.h"
 #include "network/worker.h"
 
 #include <sys/socket.h>
@@ -68,11 +70,19 @@ bool connection_is_quiet(const struct connection *connection)
     return connection->fd >= 0 && !connection->held.length && poll(&input, 1, 0) == 0;
 }
 
+static void send_end(struct connection *connection)
+{
+    if (connection->tls)
+        tls_send_end(connection->tls);
+    shutdown(connection->fd, SHUT_WR);
+    connection->is_shut = true;
+}
+
 void connection_linger(struct connection *connection)
 {
     if (connection->fd < 0)
         return;
-    shutdown(connection->fd, SHUT_WR);
+    send_end(connection);
     uint64_t deadline = clock_ms() + LINGER_MS;
     while (clock_ms() < deadline && connection_fill(connection, NULL, LINGER_MS) == CONNECTION_OK)
         buffer_truncate(&connection->held, 0);
@@ -80,6 +90,8 @@ void connection_linger(struct connection *connection)
 
 void connection_close(struct connection *connection)
 {
+    live_connections_leave(&connection->entry);
+    tls_free(&connection->tls);
     fd_close(&connection->fd);
     buffer_free(&connection->held);
     connection->was_reset = connection->is_shut = false;
@@ -97,10 +109,8 @@ void connection_reset(struct connection *connection)
 
 static void pass_end_on(struct transfer *transfer)
 {
-    if (transfer->state != TRANSFER_DONE || transfer->to->is_shut)
-        return;
-    shutdown(transfer->to->fd, SHUT_WR);
-    transfer->to->is_shut = true;
+    if (transfer->state == TRANSFER_DONE && !transfer->to->is_shut)
+        send_end(transfer->to);
 }
 
 /* Whether both directions came to their end. */

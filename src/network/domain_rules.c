@@ -15,8 +15,8 @@ static bool compile(struct arena *arena, const struct setting_list *patterns,
 bool domain_rules_build(struct arena *arena, const struct network_settings *settings,
                         struct domain_rules *rules, struct error *error)
 {
-    *rules = (struct domain_rules){.allows_all =
-                                       settings->proxy_command && !settings->allow_domains.count};
+    *rules = (struct domain_rules){.allows_all = settings->proxy_command && !settings->asks &&
+                                                 !settings->allow_domains.count};
     return compile(arena, &settings->allow_domains, &rules->allow, error) &&
            compile(arena, &settings->deny_domains, &rules->deny, error);
 }
@@ -31,6 +31,16 @@ static const struct setting *find(const struct rule_list *list, const struct dom
     return NULL;
 }
 
+static const struct domain_change *find_change(const struct domain_rules *rules,
+                                               const struct domain *target, bool addresses_only)
+{
+    const struct domain_change *change = rules->latest;
+    while (change && ((addresses_only && change->rule.pattern.kind != DOMAIN_ADDRESSES) ||
+                      !domain_matches(&change->rule.pattern, target)))
+        change = change->earlier;
+    return change;
+}
+
 struct ruling domain_rules_check_address(const struct domain_rules *rules,
                                          const struct address *address, uint16_t port, bool is_own)
 {
@@ -42,7 +52,10 @@ struct ruling domain_rules_check_address(const struct domain_rules *rules,
         return (struct ruling){.kind = RULING_DENIED, .rule = rule};
 
     const char *kind = address_local_kind(address);
-    rule = find(&rules->allow, &target, true);
+    const struct domain_change *change = find_change(rules, &target, true);
+    if (change && !change->allows)
+        return (struct ruling){.kind = RULING_REVOKED};
+    rule = change ? change->rule.setting : find(&rules->allow, &target, true);
     if (rule || rules->allows_all || (!kind && !is_own))
         return (struct ruling){.kind = RULING_ALLOWED, .rule = rule};
     return (struct ruling){.kind = RULING_LOCAL, .local_kind = kind ? kind : "this machine's own"};
@@ -53,7 +66,10 @@ struct ruling domain_rules_check(const struct domain_rules *rules, const struct 
     const struct setting *rule = find(&rules->deny, target, false);
     if (rule)
         return (struct ruling){.kind = RULING_DENIED, .rule = rule};
-    rule = find(&rules->allow, target, false);
+    const struct domain_change *change = find_change(rules, target, false);
+    if (change && !change->allows)
+        return (struct ruling){.kind = RULING_REVOKED};
+    rule = change ? change->rule.setting : find(&rules->allow, target, false);
     if (!rule && !rules->allows_all)
         return (struct ruling){.kind = RULING_UNLISTED};
     if (target->is_address) {
@@ -63,6 +79,17 @@ struct ruling domain_rules_check(const struct domain_rules *rules, const struct 
             return ruling;
     }
     return (struct ruling){.kind = RULING_ALLOWED, .rule = rule};
+}
+
+struct rule_list domain_rules_list_allowing(struct arena *arena, const struct domain_rules *rules)
+{
+    struct rule_list list = {0};
+    EACH (rule, &rules->allow)
+        PUSH(arena, &list, *rule);
+    for (const struct domain_change *each = rules->latest; each; each = each->earlier)
+        if (each->allows)
+            PUSH(arena, &list, each->rule);
+    return list;
 }
 
 const char *domain_rules_grant(struct arena *arena, const struct domain *target)

@@ -1,10 +1,13 @@
 #include "network/host_network.h"
 
+#include "base/text.h"
+
 #include <linux/inet_diag.h>
 #include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
 #include <netinet/tcp.h>
 #include <string.h>
+#include <sys/utsname.h>
 
 typedef void answer_reader(const void *payload, void *result);
 
@@ -91,4 +94,15 @@ bool host_network_list_listeners(struct ports *ports)
 {
     list_family(AF_INET6, ports); /* which a kernel may lack */
     return list_family(AF_INET, ports);
+}
+
+bool host_network_is_own_name(const char *name)
+{
+    struct utsname system;
+    size_t length = strcspn(name, ".");
+    return text_equal(name, "localhost") || text_ends_with(name, ".localhost") ||
+           text_starts_with(name, "qodersbx-") ||
+           (uname(&system) == 0 && strcspn(system.nodename, ".") == length &&
+            strncasecmp(name, system.nodename, length) == 0 &&
+            (!name[length] || strcasecmp(name, system.nodename) == 0));
 }

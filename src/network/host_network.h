@@ -23,3 +23,5 @@ static inline void ports_put(struct ports *ports, uint16_t port, bool present)
 bool host_network_owns_address(const struct address *address);
 /* Adds the ports on which 127.0.0.1 or ::1 takes connections. The cause is left in errno. */
 bool host_network_list_listeners(struct ports *ports);
+/* Programs look up their own machine's name in passing. */
+bool host_network_is_own_name(const char *name);

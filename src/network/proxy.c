@@ -1,5 +1,6 @@
 #include "network/proxy.h"
 
+#include "base/clock.h"
 #include "formats/socks.h"
 #include "network/exchange.h"
 
@@ -7,10 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    HEAD_TIMEOUT_MS = 10 * 1000,
-    PAUSE_FACTOR = 12, /* between requests, and within a body, a client may take longer */
-};
+enum { ASK_LOOK_MS = 25 };
 
 struct proxy {
     struct arena arena;
@@ -18,6 +16,7 @@ struct proxy {
     trouble_sink *report;
     void *report_context;
     int head_timeout_ms;
+    int ask_timeout_ms;
 };
 
 static struct setting_list copy_list(struct arena *arena, const struct setting_list *list)
@@ -35,10 +34,14 @@ struct proxy *proxy_new(const struct proxy_options *options, struct error *error
     struct proxy *proxy = memory_new(sizeof *proxy);
     struct arena *arena = &proxy->arena;
     struct routes *routes = &proxy->routes;
-    proxy->head_timeout_ms = options->head_timeout_ms ? options->head_timeout_ms : HEAD_TIMEOUT_MS;
+    proxy->head_timeout_ms = options->head_timeout_ms ?: EXCHANGE_HEAD_MS;
+    proxy->ask_timeout_ms = options->ask_timeout_ms;
     proxy->report = options->report;
     proxy->report_context = options->report_context;
-    *routes = (struct routes){.reach_command = options->reach_command, .context = options->context};
+    *routes = (struct routes){.reach_command = options->reach_command,
+                              .context = options->context,
+                              .keys = options->keys,
+                              .live.lock = PTHREAD_MUTEX_INITIALIZER};
     struct network_settings network = *options->network;
     network.allow_domains = copy_list(arena, &network.allow_domains);
     network.deny_domains = copy_list(arena, &network.deny_domains);
@@ -50,6 +53,11 @@ struct proxy *proxy_new(const struct proxy_options *options, struct error *error
     return NULL;
 }
 
+struct routes *proxy_routes(struct proxy *proxy)
+{
+    return &proxy->routes;
+}
+
 void proxy_free(struct proxy *proxy)
 {
     arena_free(&proxy->arena);
@@ -59,9 +67,45 @@ void proxy_free(struct proxy *proxy)
 static void report(const struct proxy *proxy, const struct exchange *exchange,
                    struct route_fault *fault)
 {
-    fault->trouble.client_port = exchange->client_port;
+    fault->trouble.source = exchange->source;
     if (fault->trouble.kind != TROUBLE_NONE && proxy->report)
         proxy->report(proxy->report_context, &fault->trouble);
+}
+
+static bool is_unlisted(const struct exchange *exchange, const struct domain *target)
+{
+    return domain_rules_check(&exchange->routes->rules, target).kind == RULING_UNLISTED;
+}
+
+/* As route_admits(), once the user has had the time to allow the target. */
+static bool admit(const struct proxy *proxy, struct exchange *exchange, const struct domain *target,
+                  struct route_fault *fault)
+{
+    if (proxy->ask_timeout_ms && is_unlisted(exchange, target)) {
+        AUTO_ARENA struct arena arena = {0};
+        struct domain_text host = domain_format(target, 0);
+        route_fail(fault, 403,
+                   "a connection to %s waits up to %d s; `qodersbx allow %s`, run outside the "
+                   "sandbox, lets it through",
+                   host.text, proxy->ask_timeout_ms / 1000, text_quote(&arena, host.text));
+        route_report(fault, TROUBLE_WAITS, target, "");
+        fault->trouble.unlisted = *target;
+        report(proxy, exchange, fault);
+        uint64_t deadline = clock_ms() + (uint64_t)proxy->ask_timeout_ms;
+        struct pollfd gone[2] = {{.fd = exchange->client.fd}};
+        while (is_unlisted(exchange, target) && clock_ms() < deadline && !worker_is_stopping() &&
+               !worker_poll(gone, 1, ASK_LOOK_MS))
+            continue;
+    }
+    return route_admits(exchange->routes, target, fault);
+}
+
+static bool open_tunnel(const struct proxy *proxy, struct exchange *exchange,
+                        const struct domain *target, struct route_fault *fault)
+{
+    connection_close(&exchange->server);
+    return admit(proxy, exchange, target, fault) &&
+           route_open(exchange->routes, target, true, exchange->source, &exchange->server, fault);
 }
 
 static enum socks_reply open_for_socks(const struct proxy *proxy, struct exchange *exchange,
@@ -70,9 +114,7 @@ static enum socks_reply open_for_socks(const struct proxy *proxy, struct exchang
     enum socks_reply reply = socks_parse_request(exchange->client.held.bytes, length, target);
     buffer_consume(&exchange->client.held, length);
     struct route_fault fault;
-    if (reply != SOCKS_GRANTED ||
-        (route_admits(exchange->routes, target, &fault) &&
-         route_open(exchange->routes, target, true, &exchange->server, &fault)))
+    if (reply != SOCKS_GRANTED || open_tunnel(proxy, exchange, target, &fault))
         return reply;
     report(proxy, exchange, &fault);
     return fault.status == 403 ? SOCKS_NOT_ALLOWED : SOCKS_UNREACHABLE;
@@ -97,40 +139,32 @@ static void serve_socks(const struct proxy *proxy, struct exchange *exchange)
     buffer_truncate(&answer, 0);
     socks_write_reply(&answer, reply);
     if (connection_send(client, &answer) && reply == SOCKS_GRANTED)
-        exchange_join(exchange, &target);
+        connection_join(client, &exchange->server);
 }
 
-static bool read_request(const struct proxy *proxy, struct connection *client, struct arena *arena,
+static bool read_request(const struct proxy *proxy, struct exchange *exchange, struct arena *arena,
                          struct http_request *request, struct route_fault *fault)
 {
-    if (!isalpha((unsigned char)client->held.bytes[0]))
+    struct buffer *held = &exchange->client.held;
+    if (!isalpha((unsigned char)held->bytes[0]))
         return route_fail(fault, 400, "this proxy speaks plain HTTP and SOCKS5");
     size_t length;
-    switch (connection_await(client, http_head_length, proxy->head_timeout_ms, &length)) {
-    case CONNECTION_TIMED_OUT:
-        return route_fail(fault, 408, "the request has stalled");
-    case CONNECTION_TOO_LONG:
-        return route_fail(fault, 431, "the request's head is over %d KiB", HTTP_HEAD_MAX / 1024);
-    case CONNECTION_ENDED:
-        return route_fail(fault, 400, "the request is cut short");
-    case CONNECTION_OK:
-        break;
-    }
-    const char *wrong = http_parse_request(arena, client->held.bytes, length, request);
-    buffer_consume(&client->held, length);
+    if (!exchange_await_head(exchange, proxy->head_timeout_ms, &length, fault))
+        return false;
+    const char *wrong = http_parse_request(arena, held->bytes, length, request);
+    buffer_consume(held, length);
     return !wrong || route_fail(fault, 400, "bad request: %s", wrong);
 }
 
-static enum exchange_end serve_tunnel(struct exchange *exchange, const struct domain *target,
-                                      struct route_fault *fault)
+static enum exchange_end serve_tunnel(const struct proxy *proxy, struct exchange *exchange,
+                                      const struct domain *target, struct route_fault *fault)
 {
-    connection_close(&exchange->server);
-    if (!route_open(exchange->routes, target, true, &exchange->server, fault))
+    if (!open_tunnel(proxy, exchange, target, fault))
         return EXCHANGE_FAILED;
     AUTO_BUFFER struct buffer answer = {0};
     buffer_add_text(&answer, "HTTP/1.1 200 Connection established\r\n\r\n");
     if (connection_send(&exchange->client, &answer))
-        exchange_join(exchange, target);
+        connection_join(&exchange->client, &exchange->server);
     return EXCHANGE_IS_LAST;
 }
 
@@ -139,27 +173,12 @@ static enum exchange_end serve_request(const struct proxy *proxy, struct exchang
 {
     AUTO_ARENA struct arena arena = {0};
     struct http_request request;
-    if (!read_request(proxy, &exchange->client, &arena, &request, fault) ||
-        !route_admits(exchange->routes, &request.target, fault))
+    if (!read_request(proxy, exchange, &arena, &request, fault))
         return EXCHANGE_FAILED;
-    return request.is_tunnel ? serve_tunnel(exchange, &request.target, fault)
-                             : exchange_run(exchange, &request, fault);
-}
-
-/* Some clients send an empty line after a body. */
-static size_t measure_first_byte(const char *bytes, size_t length)
-{
-    size_t blank = length ? strspn(bytes, "\r\n") : 0;
-    return blank < length ? blank + 1 : 0;
-}
-
-static bool await_first_byte(struct connection *client, int timeout_ms)
-{
-    size_t length;
-    if (connection_await(client, measure_first_byte, timeout_ms, &length) != CONNECTION_OK)
-        return false;
-    buffer_consume(&client->held, length - 1);
-    return true;
+    if (request.is_tunnel)
+        return serve_tunnel(proxy, exchange, &request.target, fault);
+    return admit(proxy, exchange, &request.target, fault) ? exchange_run(exchange, &request, fault)
+                                                          : EXCHANGE_FAILED;
 }
 
 static void serve_http(const struct proxy *proxy, struct exchange *exchange)
@@ -168,27 +187,48 @@ static void serve_http(const struct proxy *proxy, struct exchange *exchange)
     enum exchange_end end;
     do
         end = serve_request(proxy, exchange, &fault);
-    while (end == EXCHANGE_GOES_ON && await_first_byte(&exchange->client, exchange->stall_ms));
+    while (end == EXCHANGE_GOES_ON && exchange_await_client(exchange, exchange->stall_ms));
     if (end != EXCHANGE_FAILED)
         return;
     report(proxy, exchange, &fault);
-    AUTO_BUFFER struct buffer answer = {0};
-    http_write_error(&answer, fault.status, fault.trouble.line.text);
-    connection_send(&exchange->client, &answer);
+    exchange_send_fault(exchange, &fault);
+}
+
+static struct exchange begin_exchange(struct proxy *proxy, struct worker_task *task)
+{
+    return (struct exchange){.routes = &proxy->routes,
+                             .client.fd = fd_take(&task->inside),
+                             .source = task->source,
+                             .server.fd = -1,
+                             .stall_ms = proxy->head_timeout_ms * EXCHANGE_PAUSE_FACTOR};
 }
 
 void proxy_serve(struct worker_task *task)
 {
     struct proxy *proxy = task->context;
-    struct exchange exchange = {.routes = &proxy->routes,
-                                .client.fd = fd_take(&task->inside),
-                                .client_port = task->port,
-                                .server.fd = -1,
-                                .stall_ms = proxy->head_timeout_ms * PAUSE_FACTOR};
-    if (await_first_byte(&exchange.client, proxy->head_timeout_ms))
+    struct exchange exchange = begin_exchange(proxy, task);
+    if (exchange_await_client(&exchange, proxy->head_timeout_ms))
         (exchange.client.held.bytes[0] == SOCKS_VERSION ? serve_socks : serve_http)(proxy,
                                                                                     &exchange);
     connection_close(&exchange.server);
     connection_linger(&exchange.client);
+    connection_close(&exchange.client);
+}
+
+void proxy_serve_directly(struct worker_task *task)
+{
+    struct proxy *proxy = task->context;
+    struct exchange exchange = begin_exchange(proxy, task);
+    struct route_fault fault;
+    if (open_tunnel(proxy, &exchange, &task->target, &fault)) {
+        connection_join(&exchange.client, &exchange.server);
+    } else {
+        /* Such a client cannot be told the cause, so the user is. */
+        if (fault.trouble.kind == TROUBLE_NONE)
+            route_report(&fault, TROUBLE_FAILED, &task->target, "");
+        report(proxy, &exchange, &fault);
+        connection_reset(&exchange.client);
+    }
+    connection_close(&exchange.server);
     connection_close(&exchange.client);
 }

@@ -9,8 +9,8 @@
 
 enum { TUNNEL_TIMEOUT_MS = 60 * 1000 };
 
-static bool report(struct route_fault *fault, enum trouble_kind kind, const struct domain *target,
-                   const char *remedy)
+bool route_report(struct route_fault *fault, enum trouble_kind kind, const struct domain *target,
+                  const char *remedy)
 {
     fault->trouble.kind = kind;
     fault->trouble.target = *target;
@@ -27,6 +27,13 @@ static bool refuse(const struct domain *target, const struct ruling *ruling,
     if (ruling->kind == RULING_UNLISTED) {
         remedy = domain_rules_grant(&arena, target);
         route_fail(fault, 403, "refused a connection to %s; %s allows it", host.text, remedy);
+        fault->trouble.unlisted = *target;
+    } else if (ruling->kind == RULING_REVOKED) {
+        route_fail(fault, 403,
+                   "refused a connection to %s: it was revoked; `qodersbx allow %s`, run outside "
+                   "the sandbox, allows it again",
+                   host.text, text_quote(&arena, host.text));
+        fault->trouble.unlisted = *target;
     } else if (ruling->kind == RULING_DENIED) {
         route_fail(fault, 403, "refused a connection to %s: '%s' is denied by %s", host.text,
                    ruling->rule->value, ruling->rule->origin);
@@ -35,8 +42,9 @@ static bool refuse(const struct domain *target, const struct ruling *ruling,
         remedy = domain_rules_grant(&arena, &local);
         route_fail(fault, 403, "refused a connection to %s: its address is %s; %s allows that",
                    host.text, ruling->local_kind, remedy);
+        fault->trouble.unlisted = local;
     }
-    return report(fault, TROUBLE_REFUSED, target, remedy);
+    return route_report(fault, TROUBLE_REFUSED, target, remedy);
 }
 
 bool route_admits(struct routes *routes, const struct domain *target, struct route_fault *fault)
@@ -99,7 +107,7 @@ static bool connect_upstream(const struct upstream_proxy *proxy, const struct do
     cause = cause ? cause : strerror(errno);
     route_fail(fault, 502, "cannot reach the proxy that the host's %s names: %s", proxy->variable,
                cause);
-    return report(fault, TROUBLE_FAILED, target, "");
+    return route_report(fault, TROUBLE_FAILED, target, "");
 }
 
 const char *route_proxy_fields(const struct routes *routes, const struct domain *target,
@@ -114,13 +122,16 @@ const char *route_proxy_fields(const struct routes *routes, const struct domain 
 bool route_fail_upstream(struct routes *routes, const struct domain *target, bool is_tunnel,
                          unsigned status, struct route_fault *fault)
 {
-    const struct upstream_proxy *proxy = upstream_choose(&routes->upstream, target, is_tunnel);
+    const struct upstream_proxy *proxy =
+        routes ? upstream_choose(&routes->upstream, target, is_tunnel) : NULL;
     route_fail(fault, status == 403 ? 403 : 502, "%s%s turned down %s with status %u",
-               proxy ? "the proxy in the host's " : "the proxy command",
+               proxy    ? "the proxy in the host's "
+               : routes ? "the proxy command"
+                        : "the next proxy",
                proxy ? proxy->variable : "", domain_format(target, 0).text, status);
     if (proxy && status == 407)
         error_append(&fault->trouble.line, "check the USER:PASSWORD@ in that variable");
-    return report(fault, TROUBLE_FAILED, target, "");
+    return route_report(fault, TROUBLE_FAILED, target, "");
 }
 
 static bool open_tunnel(struct routes *routes, const struct domain *target,
@@ -150,11 +161,9 @@ static bool has_address_rules(const struct domain_rules *rules)
     return !rules->allows_all;
 }
 
-bool route_open(struct routes *routes, const struct domain *target, bool is_tunnel,
-                struct connection *server, struct route_fault *fault)
+static bool open_through_proxy(struct routes *routes, const struct domain *target, bool is_tunnel,
+                               struct connection *server, struct route_fault *fault)
 {
-    if (!route_proxy_fields(routes, target, is_tunnel))
-        return open_directly(routes, target, server, fault);
     /* Behind a proxy, public names often do not resolve here. Those that do are checked. */
     struct addresses addresses;
     if (has_address_rules(&routes->rules) && !dial_resolve(target, &addresses) &&
@@ -166,4 +175,21 @@ bool route_open(struct routes *routes, const struct domain *target, bool is_tunn
     if (!proxy && (server->fd = routes->reach_command(routes->context)) < 0)
         return route_fail(fault, 502, "the proxy command is not running");
     return !is_tunnel || open_tunnel(routes, target, server, fault);
+}
+
+bool route_open(struct routes *routes, const struct domain *target, bool is_tunnel,
+                struct trouble_source source, struct connection *server, struct route_fault *fault)
+{
+    const char *proxy_fields = route_proxy_fields(routes, target, is_tunnel);
+    if (proxy_fields ? !open_through_proxy(routes, target, is_tunnel, server, fault)
+                     : !open_directly(routes, target, server, fault))
+        return false;
+    struct key_order order = {.target = *target, .source = source, .is_tunnel = is_tunnel};
+    if (key_process_inspects(routes->keys, target) &&
+        !key_process_insert(routes->keys, order, is_tunnel ? NULL : proxy_fields, &server->fd)) {
+        route_fail(fault, 502, "cannot pass a connection to the key process: %s", strerror(errno));
+        return route_report(fault, TROUBLE_FAILED, target, "");
+    }
+    server->entry = live_connections_enter(&routes->live, target, server->fd);
+    return route_admits(routes, target, fault); /* it may have been revoked meanwhile */
 }

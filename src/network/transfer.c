@@ -1,6 +1,9 @@
 #include "network/transfer.h"
 
 #include "base/reset.h"
+#include "formats/screen.h"
+#include "network/live_connections.h"
+#include "network/tls.h"
 #include "network/worker.h"
 
 #include <fcntl.h>
@@ -21,14 +24,17 @@ static ssize_t note_reset(struct connection *connection, ssize_t result)
 {
     int cause = result < 0 ? errno : 0;
     if (result <= 0 && cause != EAGAIN)
-        connection->was_reset |= reset_was_met(connection->fd, cause);
+        connection->was_reset |= cause == EPROTO || reset_was_met(connection->fd, cause) ||
+                                 live_connections_was_cut(connection->entry);
     errno = cause;
     return result;
 }
 
 ssize_t transfer_receive(struct connection *connection)
 {
-    ssize_t got = recv(connection->fd, buffer_reserve(&connection->held, READ_SIZE), READ_SIZE, 0);
+    char *room = buffer_reserve(&connection->held, connection->tls ? TLS_RECORD_MAX : READ_SIZE);
+    ssize_t got = connection->tls ? tls_receive(connection->tls, room)
+                                  : recv(connection->fd, room, READ_SIZE, 0);
     buffer_commit(&connection->held, got > 0 ? (size_t)got : 0);
     return note_reset(connection, got);
 }
@@ -58,15 +64,21 @@ static bool has_output(const struct transfer *transfer)
     return transfer->head.length || transfer->sendable || transfer->piped;
 }
 
+static ssize_t send_some(const struct connection *to, const char *bytes, size_t length, int flags)
+{
+    return to->tls ? tls_send(to->tls, bytes, length)
+                   : send(to->fd, bytes, length, MSG_NOSIGNAL | flags);
+}
+
 static bool write_some(struct transfer *transfer)
 {
     ssize_t sent;
     if (transfer->head.length) {
-        sent = send(transfer->to->fd, transfer->head.bytes, transfer->head.length,
-                    MSG_NOSIGNAL | (transfer->sendable ? MSG_MORE : 0));
+        sent = send_some(transfer->to, transfer->head.bytes, transfer->head.length,
+                         transfer->sendable ? MSG_MORE : 0);
         buffer_consume(&transfer->head, (size_t)LARGER(sent, 0));
     } else if (transfer->sendable) {
-        sent = send(transfer->to->fd, transfer->from->held.bytes, transfer->sendable, MSG_NOSIGNAL);
+        sent = send_some(transfer->to, transfer->from->held.bytes, transfer->sendable, 0);
         buffer_consume(&transfer->from->held, (size_t)LARGER(sent, 0));
         transfer->sendable -= (size_t)LARGER(sent, 0);
     } else {
@@ -96,7 +108,8 @@ static bool read_some(struct transfer *transfer)
     }
     ssize_t got = transfer_receive(transfer->from);
     bool has_ended = got == 0 || (got < 0 && errno != EAGAIN);
-    if (got == READ_SIZE && !transfer->has_pipe)
+    bool passes_unread = !transfer->from->screen && !transfer->from->tls && !transfer->to->tls;
+    if (got == READ_SIZE && !transfer->has_pipe && passes_unread)
         take_pipe(transfer);
     if (has_ended && transfer->body.state == HTTP_BODY_ENDLESS && !transfer->from->was_reset)
         transfer->body.state = HTTP_BODY_DONE;
@@ -112,9 +125,35 @@ bool transfer_is_over(const struct transfer *transfer)
     return transfer->state != TRANSFER_READING && transfer->state != TRANSFER_WRITING;
 }
 
+/* Moves the body's content, less its framing, through the screen and on to the head. */
+static void screen_held(struct transfer *transfer)
+{
+    struct buffer *held = &transfer->from->held;
+    struct http_body *body = &transfer->body;
+    size_t used = 0;
+    for (size_t taken = 1; taken && used < held->length; used += taken) {
+        size_t content = (size_t)SMALLER(http_body_opaque(body), (uint64_t)(held->length - used));
+        screen_put(transfer->from->screen, held->bytes + used, content);
+        taken = http_body_scan(body, held->bytes + used, content ?: 1);
+    }
+    buffer_consume(held, used);
+    transfer->is_screened = body->state == HTTP_BODY_DONE;
+    size_t length;
+    const char *bytes = screen_take(transfer->from->screen, transfer->is_screened, &length);
+    if (length && transfer->is_chunked)
+        buffer_format(&transfer->head, "%zx\r\n", length);
+    buffer_add(&transfer->head, bytes, length);
+    if (length && transfer->is_chunked)
+        buffer_add_text(&transfer->head, "\r\n");
+    if (transfer->is_screened && transfer->is_chunked)
+        buffer_add_text(&transfer->head, "0\r\n\r\n");
+}
+
 static void find_state(struct transfer *transfer)
 {
-    if (!transfer->sendable)
+    if (transfer->from->screen && !transfer->is_screened)
+        screen_held(transfer);
+    else if (!transfer->sendable)
         transfer->sendable = http_body_scan(&transfer->body, transfer->from->held.bytes,
                                             transfer->from->held.length);
     if (has_output(transfer))

@@ -12,6 +12,10 @@ struct connection {
     struct buffer held; /* read, and not yet used */
     bool was_reset;     /* by the peer */
     bool is_shut;       /* the peer was sent our end */
+    /* Each may be NULL. */
+    struct live_entry *entry; /* by which `qodersbx revoke` can cut it */
+    struct ssl_st *tls;
+    struct screen *screen; /* all that is passed on from it goes through this */
 };
 
 enum transfer_state {
@@ -33,6 +37,8 @@ struct transfer {
     bool has_pipe;   /* bulk data goes through one, and is never copied */
     int pipe[2];
     size_t piped;
+    bool is_chunked;  /* what was screened is to be put in chunks again */
+    bool is_screened; /* to its end */
 };
 
 void transfer_free(struct transfer *transfer);

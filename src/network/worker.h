@@ -1,7 +1,7 @@
 /* One thread for each connection, since the resolver blocks. Their number is bounded. */
 #pragma once
 
-#include "base/base.h"
+#include "network/trouble.h"
 
 #include <poll.h>
 
@@ -15,7 +15,8 @@ struct worker_task {
     void *context;
     int inside;
     int outside;
-    uint16_t port;
+    struct trouble_source source;
+    struct domain target; /* unless the client is to name it */
 };
 
 /* NULL, with errno, on a failure. */

@@ -18,9 +18,9 @@ enum message_type {
     MESSAGE_STOPPED,    /* from init: job control stopped the command */
     MESSAGE_WANTS_KEYS, /* from init: the command changed its terminal's modes */
     MESSAGE_EXIT,       /* from init: a struct outcome */
-    MESSAGE_LISTEN,     /* to init: listen on the loopback port in `id` */
+    MESSAGE_LISTEN,     /* to init: listen on the port in the low half of `id`; see relay.h */
     MESSAGE_UNLISTEN,   /* to init: stop that; from init: it could not, with the errno */
-    MESSAGE_ACCEPTED,   /* from init: a connection to the port in `id` */
+    MESSAGE_ACCEPTED,   /* from init: a connection to the listener in `id` */
     MESSAGE_DIAL,       /* to init: connect to the loopback port in the payload */
     MESSAGE_DIALLED,    /* from init: the same `id`, with the socket if that worked */
     MESSAGE_TRACE,      /* to init: two ports in `id`; back: the command that connects them, or 0 */
@@ -31,8 +31,8 @@ enum message_type {
     MESSAGE_DISCARD,    /* to a keeper: pipes that a background job still writes to */
     MESSAGE_INTAKE,     /* to init, which answers with the command's struct intakes */
     MESSAGE_TERMINATE,  /* to init: SIGTERM for all; it answers once they have ended */
-    MESSAGE_LOOKED_UP,  /* from init: a name, with the command that asked or 0 as `id` */
-    MESSAGE_PORT_CLOSED, /* from init: a loopback port that refused a connection, or "unknown" */
+    MESSAGE_LOOKED_UP,  /* from init: a DNS query and its sender; back: the answer */
+    MESSAGE_PORT_CLOSED, /* from init: an address, and as `id` its port that refused, or 0 */
     MESSAGE_CENSUS,      /* to init or a keeper, which answers with the running processes */
     MESSAGE_PORTS,       /* to a keeper: a call's ports; it answers once they are open */
     MESSAGE_TYPE_COUNT,

@@ -20,6 +20,7 @@ void setup_write(const struct setup *setup, struct buffer *payload)
     wire_put_strings(payload, &setup->writable);
     wire_put_strings(payload, &setup->mount_points);
     wire_put_text(payload, setup->engine_settings);
+    wire_put_strings(payload, &setup->addresses);
     wire_put_strings(payload, &setup->devices);
     wire_put_u32(payload, setup->admits_nvidia);
     wire_put_u32(payload, (uint32_t)setup->checks.count);
@@ -53,6 +54,7 @@ bool setup_read(struct arena *arena, struct wire *payload, struct setup *setup, 
     setup->writable = wire_get_strings(payload, arena);
     setup->mount_points = wire_get_strings(payload, arena);
     setup->engine_settings = wire_get_text(payload, arena);
+    setup->addresses = wire_get_strings(payload, arena);
     setup->devices = wire_get_strings(payload, arena);
     setup->admits_nvidia = wire_get_u32(payload);
     for (uint32_t left = wire_get_u32(payload); left && !payload->broken; left--) {

@@ -8,7 +8,7 @@
 
 /* The setup greets init with this number, and MESSAGE_READY answers with it. Raise it with any
  * change to a frame or a message. */
-enum { SETUP_VERSION = 1 };
+enum { SETUP_VERSION = 2 };
 
 enum { ENFORCES_MEMORY = 1, ENFORCES_CPUS = 2, ENFORCES_PIDS = 4 };
 
@@ -35,6 +35,7 @@ struct setup {
     struct strings links;              /* to make in those: a path and its target, in turn */
     struct strings writable;           /* if any are named, Landlock allows writing only there */
     VECTOR(struct setup_check) checks; /* the mounts that init finds must be the ones planned */
+    struct strings addresses;          /* to be made local, for init to listen on; NET_ADMIN */
     struct strings devices;            /* a command must be able to open them */
     /* Where an engine builds the sandbox: all that it may mount, and where its own settings are. */
     struct strings mount_points;

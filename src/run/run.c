@@ -4,6 +4,7 @@
 #include "base/line.h"
 #include "base/path.h"
 #include "base/units.h"
+#include "network/keys/key_source.h"
 #include "policy/gate/describe.h"
 #include "policy/managed/bounds.h"
 #include "policy/plan/env_files.h"
@@ -11,7 +12,6 @@
 #include "policy/settings/workspace.h"
 #include "run/admission.h"
 #include "run/audit/audit.h"
-#include "run/github_login.h"
 #include "run/sandbox/command.h"
 #include "run/sandbox/host.h"
 #include "run/sandbox/nesting.h"
@@ -97,12 +97,14 @@ static enum attempt try_once(struct run *run, const struct runtime *runtime, str
                              struct error *error)
 {
     bool is_warm = run->request.is_warm;
-    if (runtime->begin && !is_warm)
+    /* A head start may copy this process, which has the keys until sandbox_start(). */
+    bool starts_early = !is_warm && !run->settings->network.keys.count;
+    if (runtime->begin && starts_early)
         runtime->begin(run->arena, run->settings, probe);
     struct plan_target target = runtime_target(run->arena, runtime, run->settings);
     if (!build_plan(run->arena, &run->request, target, NULL, &run->plan, error) ||
         !admission_pass(&run->admission, &run->plan, error)) {
-        if (runtime->abandon && !is_warm)
+        if (runtime->abandon && starts_early)
             runtime->abandon(probe);
         return ATTEMPT_FAILED;
     }
@@ -290,7 +292,10 @@ static bool run_where_due(struct run *run, struct error *error)
     run->settings = run->request.settings;
     const char *reason = run_why_no_sandbox(run->arena, run->settings);
     if (!reason && !run->request.escalate)
-        github_login_apply(run->arena, &run->settings);
+        key_source_expose(run->arena, &run->settings);
+    if (run->settings != run->request.settings &&
+        !bounds_admit(run->arena, run->settings, NULL, error))
+        return false;
     run->request.settings = run->settings;
     if (reason) {
         event_warning("%s", reason);

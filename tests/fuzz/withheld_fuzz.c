@@ -1,9 +1,8 @@
 /* A command's output gives the same lines however it is cut into reads, and each is read within
- * bounds. An answer to a DNS query is never longer than the query. */
+ * bounds. */
 #include "tests/fuzz/fuzz.h"
 
 #include "base/buffer.h"
-#include "protocol/dns.h"
 #include "run/withheld/output.h"
 
 #include <stdlib.h>
@@ -17,7 +16,6 @@ const struct fuzz_seed fuzz_seeds[] = {
     FUZZ_SEED("bash: ./a: /b/bin/c: bad interpreter: No such file\nsh: 1: can't cd to /x\n"),
     FUZZ_SEED("connect ECONNREFUSED ::1:5432\nport 1 at 127.0.0.1: [Errno 111] Connection refused"),
     FUZZ_SEED("KeyError: 'A'\nenv: \u2018node\u2019: No such file\n\"/x\" does not exist\n"),
-    FUZZ_SEED("\1\2\1\0\0\1\0\0\0\0\0\0\3www\4test\0\0\1\0\1"),
     {0},
 };
 
@@ -50,11 +48,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     read_lines(bytes, length, 1 + length % 7, &cut);
     if (!text_equal(buffer_text(&whole), buffer_text(&cut)))
         abort();
-    char name[DNS_NAME_SIZE];
-    uint8_t *packet = memcpy(memory_new(length + !length), bytes, length);
-    size_t answer = dns_refuse(packet, length, name);
-    if (answer > length || (answer && strnlen(name, sizeof name) == sizeof name))
-        abort();
-    free(packet);
     return 0;
 }

@@ -117,7 +117,9 @@ static const char *answer_to_stall(struct arena *arena, const char *sent)
     CHECK(proxy && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 && tcp_adopt(ends[1]));
     CHECK(file_write_all(ends[0], sent, strlen(sent)));
     struct workers *workers = workers_new();
-    CHECK(workers_start(workers, (struct worker_task){proxy_serve, proxy, ends[1], -1, 0}));
+    CHECK(workers_start(
+        workers, (struct worker_task){
+                     .run = proxy_serve, .context = proxy, .inside = ends[1], .outside = -1}));
     AUTO_BUFFER struct buffer answer = {0};
     CHECK(file_read_fd(ends[0], 4096, &answer));
     close(ends[0]);

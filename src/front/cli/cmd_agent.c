@@ -117,7 +117,7 @@ static int confine_whole(struct agent *agent)
         return say_error(&error);
     if (!agent->preset.name && network_mode_is_off(settings->network.mode))
         event_notice(
-            "%s has no preset, so it gets no network and no key; add --allow-domain and -e",
+            "%s has no preset, so it gets no network and no key; add --key or --allow-domain",
             agent->name);
     set_command(agent, is_hosts ? agent->path : agent->name, &agent->preset.arguments);
     int status = launch_command(agent->arena, &agent->invocation, LAUNCH_FRESH, "agent");

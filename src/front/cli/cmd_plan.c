@@ -9,6 +9,7 @@
 #include "front/cli/subcommand.h"
 #include "policy/gate/rule_match.h"
 #include "policy/managed/bounds.h"
+#include "policy/settings/key_grant.h"
 #include "run/run.h"
 #include "runtimes/image/image.h"
 
@@ -30,6 +31,7 @@ static struct strings passed_names(struct arena *arena, const struct plan *plan)
     struct strings names = {0};
     EACH (entry, &plan->environment)
         strings_add(arena, &names, arena_copy_bytes(arena, *entry, strcspn(*entry, "=")));
+    strings_add_all(arena, &names, &plan->keys);
     return names;
 }
 
@@ -57,11 +59,18 @@ static void print_list(struct arena *arena, const char *label, struct strings li
 
 static void print_network(struct arena *arena, const struct network_settings *network)
 {
-    print_line(arena, "network", settings_network_name(network->mode), network->origin);
+    print_line(arena, "network", settings_network_name(network), network->origin);
     if (network->mode == NETWORK_PROXIED) {
         print_list(arena, "allowed", values_of(arena, &network->allow_domains));
         print_list(arena, "denied", values_of(arena, &network->deny_domains));
     }
+    print_list(arena, "requests", values_of(arena, &network->requests));
+    struct key_grants grants = key_grant_list(arena, &network->keys);
+    EACH (grant, &grants)
+        print_line(
+            arena, "key",
+            arena_format(arena, "%s for %s", grant->name, strings_join(arena, &grant->hosts, ", ")),
+            grant->origin);
     struct strings ports = {0};
     EACH (port, &network->host_ports)
         strings_add(arena, &ports,
@@ -163,8 +172,8 @@ void cmd_plan_print(struct arena *arena, const struct plan *plan)
         print_line(arena, "watchers", "must poll", "an edit on the host raises no event inside");
     print_mounts(arena, plan);
     print_line(arena, "variables",
-               arena_format(arena, "%zu passed, %zu removed", plan->environment.count,
-                            plan->removed.count),
+               arena_format(arena, "%zu passed, %zu removed",
+                            plan->environment.count + plan->keys.count, plan->removed.count),
                NULL);
     print_list(arena, "removed", plan->removed);
     print_list(arena, "passed fds", values_of(arena, &settings->pass_fds));
@@ -190,9 +199,18 @@ static void put_network_and_limits(struct arena *arena, struct json *root,
 {
     struct strings allowed = values_of(arena, &settings->network.allow_domains);
     struct strings denied = values_of(arena, &settings->network.deny_domains);
-    json_put_text(arena, root, "network", settings_network_name(settings->network.mode));
+    json_put_text(arena, root, "network", settings_network_name(&settings->network));
     json_put(root, "allowDomains", json_new_strings(arena, &allowed));
     json_put(root, "denyDomains", json_new_strings(arena, &denied));
+    struct strings requests = values_of(arena, &settings->network.requests);
+    json_put(root, "allowRequests", json_new_strings(arena, &requests));
+    struct json *list = json_put_array(arena, root, "keys");
+    struct key_grants grants = key_grant_list(arena, &settings->network.keys);
+    EACH (grant, &grants) {
+        struct json *item = json_put_object(arena, list, NULL);
+        json_put_text(arena, item, "name", grant->name);
+        json_put(item, "hosts", json_new_strings(arena, &grant->hosts));
+    }
     json_put(root, "hostPorts", ports_json(arena, &settings->network.host_ports));
     json_put(root, "publish", ports_json(arena, &settings->network.published));
     struct json *limits = json_put_object(arena, root, "limits"); /* zero is none */

@@ -1,4 +1,5 @@
 #include "base/path.h"
+#include "formats/request_rule.h"
 #include "front/cli/options.h"
 #include "front/cli/say.h"
 #include "front/cli/subcommand.h"
@@ -53,7 +54,7 @@ static struct plan_answer why_loopback(struct arena *arena, const struct plan *p
                 arena_format(arena, "the host's port %u is listed, and is %u inside", listed->host,
                              listed->inside),
                 NULL};
-    const char *mode = with_origin(arena, settings_network_name(network->mode), network->origin);
+    const char *mode = with_origin(arena, settings_network_name(network), network->origin);
     if (network->mode == NETWORK_LOCALHOST ||
         (network->mode == NETWORK_FULL && plan_is_beside_host(plan)))
         return (struct plan_answer){true, "allowed", arena_format(arena, "the network is %s", mode),
@@ -86,12 +87,27 @@ static struct plan_answer why_ruled(struct arena *arena, struct ruling ruling, c
         remedy};
 }
 
+static void add_request_rules(struct arena *arena, const struct network_settings *network,
+                              const struct domain *domain, struct plan_answer *answer)
+{
+    struct strings rules = {0};
+    struct request_rule rule;
+    struct error ignored;
+    EACH (text, &network->requests)
+        if (request_rule_parse(arena, text->value, &rule, &ignored) &&
+            domain_matches_host(&rule.pattern, domain))
+            strings_add(arena, &rules, with_origin(arena, text->value, text->origin));
+    if (rules.count && answer->allowed)
+        answer->reason = arena_format(arena, "it takes only these requests: %s",
+                                      strings_join(arena, &rules, ", "));
+}
+
 static bool why_host(struct arena *arena, const struct plan *plan, const struct domain *domain,
                      struct plan_answer *answer, struct error *error)
 {
     const struct network_settings *network = &plan->settings->network;
     const char *remedy = domain_rules_grant(arena, domain);
-    const char *mode = with_origin(arena, settings_network_name(network->mode), network->origin);
+    const char *mode = with_origin(arena, settings_network_name(network), network->origin);
     bool is_open = network->mode == NETWORK_FULL;
     *answer = (struct plan_answer){is_open, is_open ? "allowed" : "not allowed",
                                    arena_format(arena, "the network is %s", mode),
@@ -111,6 +127,7 @@ static bool why_host(struct arena *arena, const struct plan *plan, const struct 
         if (network->mode == NETWORK_PROXIED || ruling.kind == RULING_DENIED)
             *answer = why_ruled(arena, ruling, remedy);
     }
+    add_request_rules(arena, network, domain, answer);
     return true;
 }
 

@@ -98,7 +98,8 @@ static enum presence find_presence(struct arena *arena, const char *path, const 
 
 static time_t find_last_use(struct arena *arena, const char *folder)
 {
-    static const char *const changing[] = {"activity", "checkpoints", "trust.json", "whereabouts"};
+    static const char *const changing[] = {"activity", "checkpoints", "domains.json", "trust.json",
+                                           "whereabouts"};
     time_t last = 0;
     struct stat status;
     for (size_t i = 0; i < COUNT_OF(changing); i++)

@@ -92,7 +92,7 @@ static bool confine(const struct native_init *known, struct error *error)
     static struct builder builder; /* its thread may outlast a failure here */
     const struct network_settings *network = known->network;
     bool is_offline = network->mode != NETWORK_FULL;
-    bool relays_ports = known->may_get_ports || network->mode == NETWORK_LOCALHOST ||
+    bool relays_ports = known->may_get_ports || !network_mode_is_off(network->mode) ||
                         network->host_ports.count || network->published.count;
     AUTO_ARENA struct arena arena = {0};
     pthread_t thread;

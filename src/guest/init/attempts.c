@@ -4,15 +4,15 @@
 #include "base/tcp.h"
 #include "guest/init/jobs.h"
 #include "guest/init/trace.h"
-#include "protocol/dns.h"
 
 #include <linux/filter.h>
+#include <netinet/ip.h>
 #include <netinet/tcp.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { BACKLOG_MAX = 64 * 1024, PORTS_AT_ONCE = 64, QUERY_MAX = 512, IP_HEADER_MAX = 60 };
+enum { DNS_PORT = 53 };
 enum { TABLE_MAX = 64 * 1024, FAILS_COLUMN = 7 }; /* AttemptFails, in /proc/net/snmp */
 
 static struct {
@@ -56,27 +56,41 @@ void attempts_open(int sockets[ATTEMPTS_SOCKETS])
     sockets[ATTEMPTS_PORTS] = open_for_ports();
 }
 
-static void tell(enum message_type type, uint32_t command, const char *target)
+static void tell(enum message_type type, uint32_t id, const struct buffer *payload)
 {
     if (channel_backlog(attempts.channel) < BACKLOG_MAX)
-        channel_send_text(attempts.channel, type, command, target);
+        channel_send(attempts.channel, type, id, payload);
 }
 
-/* The answer comes last, so that the one who asked is still there to be traced. */
 static void on_query(UNUSED void *context, UNUSED unsigned events)
 {
     uint8_t packet[QUERY_MAX];
-    char name[DNS_NAME_SIZE];
     union address_socket client = {0};
     socklen_t size = sizeof client;
     ssize_t got = recvfrom(attempts.names.fd, packet, sizeof packet, 0, &client.any, &size);
-    size_t length = got > 0 ? dns_refuse(packet, (size_t)got, name) : 0;
-    if (!length)
+    if (got <= 0)
         return;
-    if (*name)
-        tell(MESSAGE_LOOKED_UP,
-             jobs_are_several() ? trace_datagram(ntohs(client.ipv4.sin_port)) : 0, name);
-    sendto(attempts.names.fd, packet, length, 0, &client.any, size);
+    AUTO_BUFFER struct buffer query = {0};
+    wire_put_bytes(&query, &client.ipv4, sizeof client.ipv4);
+    wire_put_bytes(&query, packet, (size_t)got);
+    tell(MESSAGE_LOOKED_UP, jobs_are_several() ? trace_datagram(ntohs(client.ipv4.sin_port)) : 0,
+         &query);
+}
+
+static bool on_answer(UNUSED void *context, struct message *message)
+{
+    struct wire *answer = &message->payload;
+    union address_socket client;
+    wire_get_bytes(answer, &client.ipv4, sizeof client.ipv4);
+    sendto(attempts.names.fd, answer->next, answer->left, 0, &client.any, sizeof client.ipv4);
+    return true;
+}
+
+static void tell_of_refusal(const struct address *address, uint16_t port)
+{
+    AUTO_BUFFER struct buffer payload = {0};
+    wire_put_bytes(&payload, address, sizeof *address);
+    tell(MESSAGE_PORT_CLOSED, port, &payload);
 }
 
 static void on_refusals(UNUSED void *context, UNUSED unsigned events)
@@ -85,9 +99,8 @@ static void on_refusals(UNUSED void *context, UNUSED unsigned events)
     for (int i = 0; i < PORTS_AT_ONCE && recv(attempts.ports.fd, packet, sizeof packet, 0) > 0;
          i++) {
         const uint8_t *source_port = packet + (size_t)(packet[0] & 0xf) * 4;
-        char port[sizeof "65535"];
-        snprintf(port, sizeof port, "%u", (uint16_t)(source_port[0] << 8 | source_port[1]));
-        tell(MESSAGE_PORT_CLOSED, 0, port);
+        struct address source = address_from_ipv4(packet + offsetof(struct iphdr, saddr));
+        tell_of_refusal(&source, (uint16_t)(source_port[0] << 8 | source_port[1]));
     }
 }
 
@@ -102,7 +115,7 @@ static void count_refusals(void)
     uint64_t count =
         columns.count > FAILS_COLUMN ? strtoull(columns.items[FAILS_COLUMN], NULL, 10) : 0;
     if (count > attempts.refusal_count)
-        tell(MESSAGE_PORT_CLOSED, 0, "unknown");
+        tell_of_refusal(&tcp_loopbacks[0], 0);
     attempts.refusal_count = count;
 }
 
@@ -117,6 +130,7 @@ void attempts_catch_up(void)
 void attempts_start(struct loop *loop, struct channel *channel, const int sockets[ATTEMPTS_SOCKETS])
 {
     attempts.channel = channel;
+    channel_on(channel, MESSAGE_LOOKED_UP, on_answer, NULL);
     attempts.names = (struct watch){.fd = sockets[ATTEMPTS_NAMES], .ready = on_query};
     attempts.ports = (struct watch){.fd = sockets[ATTEMPTS_PORTS], .ready = on_refusals};
     loop_watch(loop, &attempts.names, attempts.names.fd >= 0 ? LOOP_READ : 0);

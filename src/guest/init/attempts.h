@@ -1,6 +1,6 @@
-/* In a sandbox with no route out: tells the host of each name that a command looks up, and of each
- * loopback port that refuses it. Nothing is let through, so a socket that is missing costs only a
- * message. */
+/* In a sandbox with no route out: passes each DNS query to the host, unread, and tells it of each
+ * local port that refuses a connection. A query's `id` is the command that asked, or 0. Nothing is
+ * let through, so a socket that is missing opens nothing. */
 #pragma once
 
 #include "protocol/channel.h"

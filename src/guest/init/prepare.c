@@ -172,6 +172,7 @@ bool prepare_make_pipe(int ends[2])
 bool prepare_init(const struct setup *setup, struct error *error)
 {
     command_uid = setup->uid;
+    interfaces_add_local(&setup->addresses);
     if (!check_kernel(setup, error) || !check_mounts(setup, error) ||
         !open_up_scratch(setup, error) || !make_links(&setup->links, error) ||
         (setup->links_down && !interfaces_lower_others(error)) || !harden_keyring(error) ||

@@ -6,8 +6,9 @@
 #include <stdlib.h>
 
 struct port {
-    struct listener listener;
+    struct listener listener; /* first, so that it leads to the rest */
     struct port *next;
+    uint32_t id;
 };
 
 struct relay_call {
@@ -33,14 +34,17 @@ static void on_accepted(struct listener *listener, int fd)
 {
     AUTO_BUFFER struct buffer client = {0};
     wire_put_u32(&client, tcp_peer_port(fd));
-    send_socket(MESSAGE_ACCEPTED, listener->port, &client, fd);
+    send_socket(MESSAGE_ACCEPTED, ((struct port *)listener)->id, &client, fd);
 }
 
 static bool on_listen(UNUSED void *context, struct message *message)
 {
     struct port *port = memory_new(sizeof *port);
     port->listener = (struct listener){.port = (uint16_t)message->id, .accepted = on_accepted};
-    if (listener_start(&port->listener, relay.loop)) {
+    port->id = message->id;
+    if (listener_start(&port->listener, relay.loop,
+                       port->id > UINT16_MAX ? wire_take(&message->payload, sizeof(struct address))
+                                             : NULL)) {
         port->next = relay.ports;
         relay.ports = port;
         return true;
@@ -55,7 +59,7 @@ static bool on_listen(UNUSED void *context, struct message *message)
 static bool on_unlisten(UNUSED void *context, struct message *message)
 {
     struct port **link = &relay.ports;
-    while (*link && (*link)->listener.port != message->id)
+    while (*link && (*link)->id != message->id)
         link = &(*link)->next;
     struct port *port = *link;
     if (port) {

@@ -36,7 +36,7 @@ static void put_sandbox(struct arena *arena, struct json *facts, const struct se
 {
     struct json *sandbox = json_put_object(arena, facts, "sandbox");
     put_list(arena, sandbox, "writable", settings->writable);
-    json_put_text(arena, sandbox, "network", settings_network_name(settings->network.mode));
+    json_put_text(arena, sandbox, "network", settings_network_name(&settings->network));
     json_put_text(arena, sandbox, "harm_not_covered", gap);
 }
 

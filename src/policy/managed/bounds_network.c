@@ -9,7 +9,7 @@ static bool refuse_mode(const struct bound *bound)
 {
     const struct network_settings *network = &bound->settings->network;
     return bound_refuse(bound, network->origin, "the network mode %s",
-                        settings_network_name(network->mode));
+                        settings_network_name(network));
 }
 
 static bool stays_behind_proxy(const struct bound *bound)
@@ -26,6 +26,8 @@ bool bound_network(const struct bound *bound)
 {
     const struct network_settings *network = &bound->settings->network;
     enum network_mode most = (enum network_mode)bound->value->number;
+    if (most == NETWORK_ASK) /* it opens no more than `qodersbx allow` does anyway */
+        most = NETWORK_PROXIED;
     if (most == NETWORK_FULL)
         return true;
     if (!stays_behind_proxy(bound))

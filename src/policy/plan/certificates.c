@@ -54,8 +54,10 @@ static bool copy_folder(struct draft *draft, const char *path, const char *name)
 const char *certificates_copy(struct draft *draft, const char *path)
 {
     struct place place;
-    if (!path || *path != '/' || !place_find(draft, path, &place) ||
-        (mounts_is_shown(draft, place.named) && mounts_is_shown(draft, place.real)))
+    if (!path || *path != '/' || !place_find(draft, path, &place))
+        return NULL;
+    strings_add_once(draft->arena, &draft->plan->certificates, place.real);
+    if (mounts_is_shown(draft, place.named) && mounts_is_shown(draft, place.real))
         return NULL;
     const char *name =
         arena_format(draft->arena, COPIES "/%016" PRIx64, checksum_add(0, path, strlen(path)));
@@ -74,7 +76,8 @@ static bool has_entries(struct draft *draft, const char *folder)
 
 const char *certificates_of_system(struct draft *draft)
 {
-    if (draft->plan->target.root == ROOT_HOST || !network_is_open(&draft->settings->network))
+    if (draft->plan->target.root == ROOT_HOST || !network_is_open(&draft->settings->network) ||
+        text_from_environment("SSL_CERT_FILE")) /* other variables would win over it */
         return NULL;
     EACH (row, &draft->host_variables)
         if (text_equal(row->word[0], "authorities") && has_entries(draft, row->word[1]))

@@ -122,6 +122,7 @@ void user_setup_show(struct draft *draft);
 void user_add(struct draft *draft);
 void git_user_show(struct draft *draft);
 void resolver_add(struct draft *draft);
+void key_plan_add(struct draft *draft);
 void system_guard(struct draft *draft);
 bool workspace_guard(struct draft *draft);
 void private_guard(struct draft *draft);

@@ -4,9 +4,11 @@
 #include "base/stalled.h"
 #include "formats/scrub.h"
 #include "formats/secret.h"
+#include "formats/stand_in.h"
 #include "formats/table.h"
 #include "policy/plan/guard.h"
 #include "policy/plan/user_setup.h"
+#include "policy/settings/key_grant.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -140,6 +142,16 @@ static const struct row *find_host_row(const struct variable_filter *filter, con
     return NULL;
 }
 
+static bool holds_key(const struct draft *draft, const char *value)
+{
+    EACH (name, &draft->plan->keys) {
+        const char *key = key_grant_value(draft->settings, *name);
+        if (key && strlen(key) >= STAND_IN_SHORTEST && strstr(value, key))
+            return true;
+    }
+    return false;
+}
+
 /* With no reason, the variable passes. */
 static struct withheld_variable judge(const struct variable_filter *filter, const struct row *row,
                                       const char *name, const char *value)
@@ -152,6 +164,8 @@ static struct withheld_variable judge(const struct variable_filter *filter, cons
     if (block) {
         verdict = (struct withheld_variable){
             name, arena_format(draft->arena, "%s blocks it", block->origin), true};
+    } else if (holds_key(draft, value)) {
+        verdict = (struct withheld_variable){name, "it holds the value of a key", true};
     } else if (text_equal(kind, "host")) {
         verdict.reason = "it has a meaning only on the host";
     } else if (text_equal(kind, "socket") || names_socket(draft, value)) {
@@ -256,17 +270,21 @@ static void add_asked(struct variable_filter *filter)
             offer_entry(filter, *entry);
 }
 
+/* The user's own value, where it would pass, for us to add to. */
+static const char *own_options(const struct variable_filter *filter, const char *name)
+{
+    const char *own = text_from_environment(name);
+    return own && !judge(filter, NULL, name, own).reason ? own : "";
+}
+
 /* Java ignores the usual variables. */
 static void add_java_proxy(struct variable_filter *filter, const struct row *row)
 {
-    const char *own = text_from_environment(row->word[1]);
-    if (own && judge(filter, NULL, row->word[1], own).reason)
-        own = NULL;
     offer(filter, row->word[1],
           arena_format(filter->draft->arena,
                        "%s -Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%d "
                        "-Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%d %s",
-                       own ? own : "", PLAN_PROXY_PORT, PLAN_PROXY_PORT,
+                       own_options(filter, row->word[1]), PLAN_PROXY_PORT, PLAN_PROXY_PORT,
                        row->word[2] ? row->word[2] : ""));
 }
 
@@ -287,10 +305,38 @@ static void add_programs(struct variable_filter *filter)
         offer(filter, "QODERSBX_PATH_END", strings_join(draft->arena, &added, ":"));
 }
 
+static void add_authority(struct variable_filter *filter)
+{
+    static const char java[] = "JAVA_TOOL_OPTIONS";
+    struct draft *draft = filter->draft;
+    EACH (row, &draft->host_variables)
+        if (text_equal(row->word[0], "certificates") && !row->word[2])
+            offer(filter, row->word[1], PLAN_AUTHORITY "/" PLAN_BUNDLE_NAME);
+    offer(filter, java,
+          text_trim(draft->arena, arena_format(draft->arena,
+                                               "-Djavax.net.ssl.trustStore=" PLAN_AUTHORITY
+                                               "/" PLAN_JAVA_STORE_NAME " %s",
+                                               own_options(filter, java))));
+}
+
+/* Init has the stand-ins, since only the key process knows what a command gives. */
+static void withhold_keys(struct variable_filter *filter)
+{
+    struct draft *draft = filter->draft;
+    struct key_grants grants = key_grant_list(draft->arena, &draft->settings->network.keys);
+    EACH (grant, &grants) {
+        map_add(draft->arena, &filter->decided, grant->name);
+        strings_add(draft->arena, &draft->plan->keys, grant->name);
+    }
+}
+
 static void add_for_tools(struct variable_filter *filter)
 {
     struct draft *draft = filter->draft;
-    const char *bundle = certificates_of_system(draft);
+    bool is_inspected = network_is_inspected(&draft->settings->network);
+    const char *bundle = is_inspected ? NULL : certificates_of_system(draft);
+    if (is_inspected)
+        add_authority(filter);
     EACH (row, &draft->host_variables) {
         const char *kind = row->word[0];
         if (text_equal(kind, "sets"))
@@ -340,6 +386,7 @@ void environment_add(struct draft *draft)
     struct variable_filter filter = {.draft = draft};
     EACH (name, &draft->settings->block_env)
         map_put(draft->arena, &filter.blocked, text_upper(draft->arena, name->value), name);
+    withhold_keys(&filter);
     add_asked(&filter);
     add_own(&filter);
     for (char **entry = environ; *entry; entry++)

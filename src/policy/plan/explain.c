@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "formats/secret.h"
 #include "policy/plan/mounts.h"
+#include "policy/settings/key_grant.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -57,13 +58,18 @@ static void add_network(struct arena *arena, struct buffer *text,
     static const char *const modes[] = {
         [NETWORK_OFF] = "There is no network. Servers that you start on localhost work.",
         [NETWORK_NONE] = "There is no network. Servers that you start on localhost work.",
-        [NETWORK_PROXIED] = "The network is reached only through the proxy in HTTPS_PROXY.",
+        [NETWORK_PROXIED] = "Of the network, only the allowed domains can be reached.",
         [NETWORK_LOCALHOST] = "Of the network, only the host's localhost services can be reached.",
         [NETWORK_FULL] = "The network is open."};
     buffer_format(text, "- %s\n", modes[network->mode]);
     if (network->mode == NETWORK_PROXIED) {
         add_list(arena, text, "Allowed domains", values_of(arena, &network->allow_domains));
         add_list(arena, text, "Denied domains", values_of(arena, &network->deny_domains));
+        add_list(arena, text, "These hosts take only these requests",
+                 values_of(arena, &network->requests));
+        if (network->asks)
+            buffer_add_text(text, "- A connection to another host waits for the user to run "
+                                  "`qodersbx allow HOST`.\n");
     }
     struct strings ports = {0};
     EACH (port, &network->host_ports)
@@ -96,6 +102,8 @@ const char *plan_prompt(struct arena *arena, const struct plan *plan)
     if (plan->target.watchers_must_poll)
         buffer_add_text(&text, "- File watchers must poll: edits made outside raise no event.\n");
     add_network(arena, &text, &settings->network);
+    add_list(arena, &text, "These variables hold stand-ins, which work as keys in HTTP headers",
+             plan->keys);
     buffer_add_text(
         &text, "- Variables that hold secrets are removed. There is no sudo.\n"
                "Do not try to get around these limits. If one is in the way, tell the user, who "
@@ -189,6 +197,14 @@ struct plan_answer plan_why_variable(struct arena *arena, const struct plan *pla
     EACH (variable, &plan->notes->withheld)
         if (text_equal(variable->name, name))
             return (struct plan_answer){false, "removed", variable->reason, remedy};
+    struct key_grants grants = key_grant_list(arena, &plan->settings->network.keys);
+    EACH (grant, &grants)
+        if (text_equal(grant->name, name))
+            return (struct plan_answer){
+                true, "a stand-in",
+                arena_format(arena, "it is a key for %s (%s), and its value stays outside",
+                             strings_join(arena, &grant->hosts, ", "), grant->origin),
+                remedy};
     const char *origin = asked_by(plan->settings, name);
     const char *value = strings_lookup(&plan->environment, name);
     if (origin)

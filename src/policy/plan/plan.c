@@ -1,3 +1,4 @@
+#include "base/checksum.h"
 #include "base/event.h"
 #include "base/file.h"
 #include "base/path.h"
@@ -6,6 +7,7 @@
 #include "policy/plan/git_copy.h"
 #include "policy/plan/git_hooks.h"
 #include "policy/plan/guard.h"
+#include "policy/settings/key_grant.h"
 #include "policy/settings/workspace.h"
 
 #include <string.h>
@@ -69,6 +71,7 @@ bool plan_build_from(struct arena *arena, const struct settings *settings,
     user_add(&draft);
     git_user_show(&draft);
     resolver_add(&draft);
+    key_plan_add(&draft);
     system_guard(&draft);
     if (!workspace_guard(&draft))
         return false;
@@ -143,10 +146,34 @@ static void add_list(struct sha256 *hash, const struct setting_list *list)
         sha256_add_field(hash, item->value);
 }
 
+uint64_t plan_fingerprint_domain(const char *pattern)
+{
+    return checksum_add(0, pattern, strlen(pattern));
+}
+
+uint64_t plan_fingerprint_domains(const struct plan *plan)
+{
+    uint64_t sum = 0;
+    EACH (domain, &plan->settings->network.allow_domains)
+        sum += plan_fingerprint_domain(domain->value);
+    return sum;
+}
+
+/* A sandbox keeps the keys and the roots that it started with. */
+static void add_keys(struct sha256 *hash, const struct plan *plan)
+{
+    const struct network_settings *network = &plan->settings->network;
+    add_list(hash, &network->keys);
+    add_list(hash, &network->requests);
+    EACH (name, &plan->keys)
+        sha256_add_field(hash, key_grant_value(plan->settings, *name));
+    if (network_is_inspected(network))
+        sha256_add_field(hash, text_from_environment("SSL_CERT_FILE"));
+}
+
 static void add_network(struct sha256 *hash, const struct network_settings *network)
 {
-    add_number(hash, network->mode);
-    add_list(hash, &network->allow_domains);
+    add_number(hash, network->asks ? NETWORK_ASK : network->mode);
     add_list(hash, &network->deny_domains);
     sha256_add_field(hash, network->proxy_command);
     /* The sandbox's proxy goes out through the host's. */
@@ -160,7 +187,8 @@ static void add_network(struct sha256 *hash, const struct network_settings *netw
 static void add_mounts(struct sha256 *hash, const struct plan *plan, bool guards)
 {
     EACH (mount, &plan->mounts) {
-        if (mount->is_guard != guards || text_equal(mount->path, PLAN_POLICY))
+        if (mount->is_guard != guards || mount->is_per_sandbox ||
+            text_equal(mount->path, PLAN_POLICY))
             continue;
         sha256_add_field(hash, mount->path);
         sha256_add_field(hash, text_equal(mount->source, mount->path) ? NULL : mount->source);
@@ -196,6 +224,7 @@ struct sha256_hex plan_fingerprint(const struct plan *plan)
     EACH (group, &plan->user.groups)
         add_number(&hash, *group);
     add_network(&hash, &settings->network);
+    add_keys(&hash, plan);
     add_number(&hash, settings->limits.memory_bytes);
     add_number(&hash, (uint64_t)settings->limits.milli_cpus << 32 | settings->limits.pids);
     add_mounts(&hash, plan, false);

@@ -14,10 +14,14 @@
 #define PLAN_STATX PLAN_OWN_FOLDER "/statx.so" /* under gVisor; see guest/statx */
 #define PLAN_PINS PLAN_OWN_FOLDER "/pins"
 #define PLAN_POLICY PLAN_OWN_FOLDER "/policy"
+/* Where requests are inspected: a folder with these two, which the key process writes. */
+#define PLAN_AUTHORITY PLAN_OWN_FOLDER "/authority"
+#define PLAN_BUNDLE_NAME "bundle.pem"
+#define PLAN_JAVA_STORE_NAME "cacerts"
 
 /* /etc/resolv.conf, unless the network is full. No domain is searched, so each name is asked once.
  */
-#define PLAN_RESOLVER "nameserver 127.0.0.1\nsearch .\noptions timeout:1 attempts:1\n"
+#define PLAN_RESOLVER "nameserver 127.0.0.1\nsearch .\noptions timeout:5 attempts:2\n"
 #define PLAN_ZONES "/usr/share/zoneinfo"
 
 /* Where init's relay listens inside, when the network is proxied. */
@@ -54,10 +58,11 @@ struct mount {
     const char *copy_of; /* the host's file that `content` is an edited copy of */
     const char *link;    /* a link of ours, for remount_guards() to mount on top of this guard */
     const char *reason;
-    const char *remedy; /* the flag that gives more access, or NULL */
-    bool is_guard;      /* it holds back or pins a part of what another mount shows */
-    bool is_private;    /* its source is a folder of ours, which stands in for one of the host */
-    bool is_pin;        /* it only keeps a folder from being moved */
+    const char *remedy;  /* the flag that gives more access, or NULL */
+    bool is_guard;       /* it holds back or pins a part of what another mount shows */
+    bool is_private;     /* its source is a folder of ours, which stands in for one of the host */
+    bool is_pin;         /* it only keeps a folder from being moved */
+    bool is_per_sandbox; /* its source is made for each sandbox, so plans differ in that alone */
 };
 
 static inline bool mount_passes_device(const struct mount *mount)
@@ -91,14 +96,16 @@ struct plan {
     struct plan_user user;
     /* Parents before children. /proc, /sys and /dev are the runtime's; /dev/shm is listed. */
     VECTOR(struct mount) mounts;
-    bool needs_nvidia_driver;   /* the engine is to add its libraries to the image */
-    const char *folder;         /* where the command starts */
-    struct strings environment; /* NAME=VALUE; the run adds SANDBOX, init the image's own */
-    const char *zone_rule;      /* stands for TZ where the container lacks that zone; or NULL */
-    struct strings removed;     /* names */
-    struct strings warnings;    /* plan_prepare() says them */
-    struct plan_notes *notes;   /* what only this layer reads */
-    struct mount_index *index;  /* of the mounts, by path; mount_index.c keeps it */
+    bool needs_nvidia_driver;    /* the engine is to add its libraries to the image */
+    const char *folder;          /* where the command starts */
+    struct strings environment;  /* NAME=VALUE; the run adds SANDBOX, init the image's own */
+    const char *zone_rule;       /* stands for TZ where the container lacks that zone; or NULL */
+    struct strings keys;         /* the names for which init has a stand-in */
+    struct strings certificates; /* host files that the user's tools are set to trust */
+    struct strings removed;      /* names */
+    struct strings warnings;     /* plan_prepare() says them */
+    struct plan_notes *notes;    /* what only this layer reads */
+    struct mount_index *index;   /* of the mounts, by path; mount_index.c keeps it */
 };
 
 /* Whether the network "full" is the host's own, loopback included, and not a container's. */
@@ -133,6 +140,13 @@ void plan_refresh_home(struct arena *arena, const struct plan *plan, const char 
  * since a running sandbox keeps its guards on whatever is there. */
 struct sha256_hex plan_fingerprint(const struct plan *plan);
 struct sha256_hex plan_fingerprint_guards(const struct plan *plan);
+
+/* The allowed domains are in neither, since `allow --save` changes them in a running sandbox too.
+ * Theirs is the sum of each one's. */
+uint64_t plan_fingerprint_domains(const struct plan *plan);
+uint64_t plan_fingerprint_domain(const char *pattern);
+/* On the host: the source of PLAN_AUTHORITY. */
+const char *plan_authority_folder(struct arena *arena, const struct plan *plan);
 
 /* The innermost mount that holds `path`, a clean path inside; NULL if there is none. */
 const struct mount *plan_mount_of(const struct plan *plan, const char *path);

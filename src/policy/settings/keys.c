@@ -4,7 +4,8 @@
 
 static const char *const backends[] = {"docker", "podman", "runsc", "lxc", "native", "bwrap", NULL};
 static const char *const vcs_modes[] = {"read-only", "hidden", "writable", NULL};
-static const char *const network_modes[] = {"off", "none", "proxied", "localhost", "full", NULL};
+static const char *const network_modes[] = {"off",  "none", "proxied", "localhost",
+                                            "full", "ask",  NULL};
 static const char *const checkpoint_modes[] = {"auto", "always", "never", NULL};
 static const char *const dangerous_actions[] = {"contain", "ask", "deny", NULL};
 
@@ -64,6 +65,10 @@ const struct key keys[KEY_COUNT] = {
         .name = "qodersbx.passEnv", .flag = "--env", .letter = 'e', .operand = "NAME[=VALUE]",
         .help = "Let a variable in, secret or not",
         .type = TYPE_VARIABLE, .shape = SHAPE_REPLACING_LIST, .in_presets = true},
+    [KEY_KEYS] = {
+        .name = "qodersbx.keys", .flag = "--key", .operand = "NAME[=HOST,...]",
+        .help = "Let a key work for these hosts, and keep its value outside",
+        .type = TYPE_KEY, .shape = SHAPE_ADDING_LIST, .is_literal = true, .in_presets = true},
     [KEY_SET_ENV] = {
         .name = "qodersbx.setEnv",
         .help = "Set variables inside",
@@ -90,6 +95,10 @@ const struct key keys[KEY_COUNT] = {
         .name = "qodersbx.network.denyDomains", .flag = "--deny-domain", .operand = "DOMAIN",
         .help = "Refuse a domain, whatever allows it",
         .type = TYPE_DOMAIN, .shape = SHAPE_ADDING_LIST, .leeway = LEEWAY_ANY, .in_presets = true},
+    [KEY_ALLOW_REQUESTS] = {
+        .name = "qodersbx.network.allowRequests", .flag = "--allow-request", .operand = "RULE",
+        .help = "Allow a host only such requests as 'GET example.org/v1/*'",
+        .type = TYPE_REQUEST, .shape = SHAPE_ADDING_LIST, .in_presets = true},
     [KEY_HOST_PORTS] = {
         .name = "qodersbx.network.hostPorts", .flag = "--host-port", .operand = "[HOST:]N",
         .help = "Make a port of the host's loopback reachable inside",
@@ -228,20 +237,18 @@ const char *keys_foreign_platform(const char *backend)
 
 bool keys_is_reserved(const char *prefix, const char *name)
 {
-    static const char *const reserved[] = {"qodersbx.audit", "qodersbx.checks",
-                                           "qodersbx.keys",  "qodersbx.kubernetes",
-                                           "qodersbx.mcp",   "qodersbx.network.allowRequests",
-                                           "qodersbx.serve", "require.audit",
-                                           "require.checks", "require.mcpTier"};
+    static const char *const reserved[] = {
+        "qodersbx.audit", "qodersbx.checks", "qodersbx.kubernetes", "qodersbx.mcp",
+        "qodersbx.serve", "require.audit",   "require.checks",      "require.mcpTier"};
     for (size_t i = 0; i < COUNT_OF(reserved); i++)
         if (text_equal(text_after(reserved[i], prefix), name))
             return true;
     return false;
 }
 
-const char *settings_network_name(enum network_mode mode)
+const char *settings_network_name(const struct network_settings *network)
 {
-    return network_modes[mode];
+    return network_modes[network->asks ? NETWORK_ASK : network->mode];
 }
 
 const char *settings_lxc_name(const struct settings *settings)

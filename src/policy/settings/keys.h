@@ -18,12 +18,14 @@ enum key_id {
     KEY_DEVICES,
     KEY_GPUS,
     KEY_PASS_ENV,
+    KEY_KEYS,
     KEY_SET_ENV,
     KEY_ENV_FILES,
     KEY_PASS_FDS,
     KEY_NETWORK,
     KEY_ALLOW_DOMAINS,
     KEY_DENY_DOMAINS,
+    KEY_ALLOW_REQUESTS,
     KEY_HOST_PORTS,
     KEY_PUBLISH,
     KEY_MEMORY,
@@ -68,7 +70,9 @@ enum key_type {
     TYPE_GLOB,
     TYPE_VARIABLE,
     TYPE_ASSIGNMENT, /* NAME=VALUE; in a file, the list is an object */
+    TYPE_KEY,        /* see key_grant.h; an object too */
     TYPE_DOMAIN,
+    TYPE_REQUEST,
     TYPE_RULE, /* see command_rule.h */
     TYPE_PORT,
     TYPE_PORT_PAIR,

@@ -1,7 +1,8 @@
 #include "policy/settings/layer.h"
 
 #include "base/units.h"
-#include "formats/domain.h"
+#include "formats/request_rule.h"
+#include "policy/settings/key_grant.h"
 
 #include <assert.h>
 #include <ctype.h>
@@ -165,6 +166,10 @@ static bool read_text(struct arena *arena, const struct key *key, const char *te
         return check_variable(text, key->type == TYPE_ASSIGNMENT, error);
     case TYPE_DOMAIN:
         return domain_parse_pattern(text, &(struct domain_pattern){0}, error);
+    case TYPE_KEY:
+        return key_grant_parse(arena, text, &(struct key_grant){0}, error);
+    case TYPE_REQUEST:
+        return request_rule_parse(arena, text, &(struct request_rule){0}, error);
     case TYPE_PORT:
         return read_port(text, &port.host) ||
                error_set(error, "\"%.80s\" is not a port from 1 to 65535", text);

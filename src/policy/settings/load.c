@@ -6,11 +6,13 @@
 #include "policy/managed/managed.h"
 #include "policy/settings/command_rule.h"
 #include "policy/settings/expand.h"
+#include "policy/settings/key_merge.h"
 #include "policy/settings/merge.h"
 #include "policy/settings/network_mode.h"
 #include "policy/settings/preset_merge.h"
 #include "policy/settings/reader.h"
 #include "policy/settings/restrictions.h"
+#include "policy/settings/saved_domains.h"
 #include "policy/settings/trust.h"
 #include "policy/settings/variables.h"
 #include "policy/settings/workspace.h"
@@ -199,6 +201,26 @@ static bool add_project(struct load *load, const char *folder)
     return true;
 }
 
+/* They join the list that is in force, and replace none. */
+static bool add_saved_domains(struct load *load)
+{
+    struct setting_list saved = {0};
+    if (!saved_domains_read(load->arena, load->settings->workspace.identity, &saved, load->error))
+        return false;
+    if (!saved.count)
+        return true;
+    struct layer *layer = layer_new(load->arena, RANK_LOCAL, saved.items->origin);
+    struct value *domains = &layer->values[KEY_ALLOW_DOMAINS];
+    const struct value *present = &load->merged->values[KEY_ALLOW_DOMAINS];
+    *domains = (struct value){.is_set = true, .origin = layer->origin};
+    for (size_t i = network_mode_count_overruled(load->merged, KEY_ALLOW_DOMAINS);
+         i < present->items.count; i++)
+        PUSH(load->arena, &domains->items, present->items.items[i]);
+    layer_add_items(load->arena, &domains->items, &saved);
+    add_layer(load, layer);
+    return true;
+}
+
 static bool add_files(struct load *load)
 {
     if (!add_user_file(load))
@@ -208,6 +230,8 @@ static bool add_files(struct load *load)
     EACH (folder, &projects)
         if (!add_project(load, *folder))
             return false;
+    if (!add_saved_domains(load))
+        return false;
     EACH (given, &load->request->given)
         if (!add_given(load, *given))
             return false;
@@ -287,8 +311,12 @@ static bool add_presets_and_network(struct load *load)
     load->settings->presets = bundle.names;
     EACH (file, &bundle.files)
         note_file(load, *file);
-    return network_mode_decide(load->arena, load->merged, &bundle.domains, &load->settings->network,
-                               load->error);
+    if (!key_merge_decide(&bundle, load->error) ||
+        !network_mode_decide(load->arena, load->merged, &bundle.domains, &load->settings->network,
+                             load->error))
+        return false;
+    key_merge_expose(&bundle);
+    return true;
 }
 
 static struct setting_list written_limits(struct arena *arena, const struct value *values)

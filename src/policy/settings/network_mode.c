@@ -20,14 +20,20 @@ bool network_mode_overrules_preset(const struct layer *merged, enum layer_rank r
            (mode->rank > rank || (mode->rank == rank && is_deliberate(mode)));
 }
 
-/* A list without what a higher "off" overruled. Nothing is above the flags that could. */
+/* Nothing is above the flags that could. */
+size_t network_mode_count_overruled(const struct layer *merged, enum key_id id)
+{
+    const struct value *value = &merged->values[id];
+    const struct value *mode = &merged->values[KEY_NETWORK];
+    return network_mode_is_off(mode->number) && mode->rank > value->file_rank ? value->file_count
+                                                                              : 0;
+}
+
 static struct setting_list standing(struct arena *arena, const struct layer *merged, enum key_id id)
 {
     const struct value *value = &merged->values[id];
     struct setting_list list = {0};
-    const struct value *mode = &merged->values[KEY_NETWORK];
-    bool overruled = network_mode_is_off(mode->number) && mode->rank > value->file_rank;
-    for (size_t i = overruled ? value->file_count : 0; i < value->items.count; i++)
+    for (size_t i = network_mode_count_overruled(merged, id); i < value->items.count; i++)
         PUSH(arena, &list, value->items.items[i]);
     return list;
 }
@@ -120,7 +126,7 @@ static bool decide_ports(struct arena *arena, const struct layer *merged,
 static void switch_to_proxied(const struct value *mode, const char *origin, enum layer_rank rank,
                               struct network_settings *network)
 {
-    if (mode->number == NETWORK_PROXIED)
+    if (network->mode == NETWORK_PROXIED)
         return;
     network->mode = NETWORK_PROXIED;
     network->origin = origin;
@@ -141,7 +147,8 @@ bool network_mode_decide(struct arena *arena, const struct layer *merged,
     const struct value *mode = &merged->values[KEY_NETWORK];
     const struct value *allowed = &merged->values[KEY_ALLOW_DOMAINS];
     const struct value *denied = &merged->values[KEY_DENY_DOMAINS];
-    network->mode = (enum network_mode)mode->number;
+    network->asks = mode->number == NETWORK_ASK;
+    network->mode = network->asks ? NETWORK_PROXIED : (enum network_mode)mode->number;
     network->origin = mode->origin;
     network->allow_domains = standing(arena, merged, KEY_ALLOW_DOMAINS);
     network->deny_domains = denied->items;
@@ -163,7 +170,7 @@ bool network_mode_decide(struct arena *arena, const struct layer *merged,
     }
     /* Behind a proxy command, no list allows all; a preset must not narrow that. */
     if (network->mode == NETWORK_PROXIED &&
-        (!network->proxy_command || network->allow_domains.count))
+        (!network->proxy_command || network->asks || network->allow_domains.count))
         layer_add_items(arena, &network->allow_domains, preset_domains);
     return decide_ports(arena, merged, network, error);
 }

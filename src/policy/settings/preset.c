@@ -85,7 +85,7 @@ static bool check_keys(const struct layer *layer, struct error *error)
         const struct value *value = &layer->values[id];
         if (value->is_set && !keys[id].in_presets)
             return error_set(error,
-                             "line %u: %s: a preset holds only paths, variables, domains and "
+                             "line %u: %s: a preset holds only paths, variables, keys, domains and "
                              "ports; move this key to your settings",
                              value->line, value->spelling);
     }

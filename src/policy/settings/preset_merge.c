@@ -36,7 +36,13 @@ static void add_item(struct preset_merge *to, enum key_id id, struct setting ite
 {
     struct value *values = to->merged->values;
     enum key_type type = keys[id].type;
-    bool opens_network = id == KEY_ALLOW_DOMAINS || id == KEY_HOST_PORTS || id == KEY_PUBLISH;
+    bool opens_network =
+        text_starts_with(keys[id].name, "qodersbx.network.") && id != KEY_DENY_DOMAINS;
+    if (id == KEY_KEYS) {
+        PUSH(to->arena, &to->keys,
+             (struct preset_key){item, network_mode_overrules_preset(to->merged, rank)});
+        return;
+    }
     if (type == TYPE_PATH || type == TYPE_GLOB)
         item.value = find_path(to, item.value, type);
     if (!item.value || (opens_network && network_mode_overrules_preset(to->merged, rank)))
@@ -47,7 +53,9 @@ static void add_item(struct preset_merge *to, enum key_id id, struct setting ite
         (names_variable(&values[KEY_SET_ENV].items, item.value) ||
          names_variable(&values[KEY_PASS_ENV].items, item.value)))
         return;
-    struct setting_list *list = id == KEY_ALLOW_DOMAINS ? &to->domains : &values[id].items;
+    struct setting_list *list = id == KEY_ALLOW_DOMAINS    ? &to->domains
+                                : id == KEY_ALLOW_REQUESTS ? &to->requests
+                                                           : &values[id].items;
     PUSH(to->arena, list, item);
 }
 

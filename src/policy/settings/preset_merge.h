@@ -3,6 +3,11 @@
 
 #include "policy/settings/layer.h"
 
+struct preset_key {
+    struct setting text;
+    bool is_overruled; /* its hosts are not to be allowed */
+};
+
 struct preset_merge {
     struct arena *arena;
     struct layer *merged;
@@ -12,6 +17,8 @@ struct preset_merge {
     struct strings names;
     struct strings files;        /* of the user's own presets */
     struct setting_list domains; /* the allowed ones, which weigh less than the user's own */
+    struct setting_list requests;
+    VECTOR(struct preset_key) keys;
 };
 
 /* The presets that `merged` names, and that of `agent`, which may be NULL or have none. */

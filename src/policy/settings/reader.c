@@ -4,6 +4,7 @@
 #include "base/spelling.h"
 #include "formats/json_lenient.h"
 #include "policy/settings/command_rule.h"
+#include "policy/settings/key_grant.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -100,6 +101,15 @@ static bool read_rule(struct reader *reader, const struct json *json, const stru
            put(reader, json, key, name, text);
 }
 
+static bool read_key(struct reader *reader, const struct json *json, const struct key *key,
+                     const char *name)
+{
+    if (json->type == JSON_NULL)
+        return true;
+    const char *text = key_grant_read(reader->arena, json, reader->error);
+    return text ? put(reader, json, key, name, text) : locate(reader, json, name);
+}
+
 static bool read_scalar(struct reader *reader, const struct json *json, const struct key *key,
                         const char *name)
 {
@@ -161,11 +171,13 @@ static bool read_value(struct reader *reader, const struct json *json, const str
         return read_scalar(reader, json, key, name);
     *value_of(reader, key) = (struct value){
         .is_set = true, .origin = reader->origin, .spelling = name, .line = json->line};
-    bool is_map = key->type == TYPE_ASSIGNMENT;
+    bool is_map = key->type == TYPE_ASSIGNMENT || key->type == TYPE_KEY;
     if (json->type != (is_map ? JSON_OBJECT : JSON_ARRAY))
         return wrong_type(reader, json, name, is_map ? "an object" : "a list");
     JSON_EACH (item, json)
-        if (!(key->type == TYPE_RULE ? read_rule : read_scalar)(reader, item, key, name))
+        if (!(key->type == TYPE_RULE  ? read_rule
+              : key->type == TYPE_KEY ? read_key
+                                      : read_scalar)(reader, item, key, name))
             return false;
     return !is_map || check_members_differ(reader, json, name);
 }

@@ -74,8 +74,22 @@ static struct json *rule(struct arena *arena)
     return schema;
 }
 
+static struct json *grant(struct arena *arena)
+{
+    struct json *schema = typed(arena, "object");
+    struct json *properties = closed_object(arena, schema);
+    json_put(properties, "hosts", typed(arena, "array"));
+    json_put(properties, "command", typed(arena, "array"));
+    JSON_EACH (list, properties)
+        json_put_text(arena, json_put_object(arena, list, "items"), "type", "string");
+    json_put(properties, "baseUrlEnv", typed(arena, "string"));
+    return schema;
+}
+
 static struct json *scalar(struct arena *arena, const struct key *key)
 {
+    if (key->type == TYPE_KEY)
+        return grant(arena);
     if (key->type == TYPE_RULE)
         return rule(arena);
     if (key->type == TYPE_ASSIGNMENT)
@@ -105,7 +119,7 @@ static struct json *describe(struct arena *arena, const struct key *key)
 {
     struct json *schema = scalar(arena, key);
     if (key->shape != SHAPE_SINGLE) {
-        bool is_map = key->type == TYPE_ASSIGNMENT;
+        bool is_map = key->type == TYPE_ASSIGNMENT || key->type == TYPE_KEY;
         struct json *item = schema;
         schema = typed(arena, is_map ? "object" : "array");
         json_put(schema, is_map ? "additionalProperties" : "items", item);

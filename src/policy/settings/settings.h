@@ -41,7 +41,15 @@ struct port_pairs {
 };
 
 enum vcs_mode { VCS_READ_ONLY, VCS_HIDDEN, VCS_WRITABLE };
-enum network_mode { NETWORK_OFF, NETWORK_NONE, NETWORK_PROXIED, NETWORK_LOCALHOST, NETWORK_FULL };
+/* NETWORK_ASK is only ever asked for. In the settings it is NETWORK_PROXIED, with `asks`. */
+enum network_mode {
+    NETWORK_OFF,
+    NETWORK_NONE,
+    NETWORK_PROXIED,
+    NETWORK_LOCALHOST,
+    NETWORK_FULL,
+    NETWORK_ASK
+};
 enum checkpoint_mode { CHECKPOINT_AUTO, CHECKPOINT_ALWAYS, CHECKPOINT_NEVER };
 enum dangerous_action { DANGEROUS_CONTAIN, DANGEROUS_ASK, DANGEROUS_DENY };
 
@@ -53,7 +61,16 @@ struct network_settings {
     struct port_pairs host_ports;
     struct port_pairs published;
     const char *proxy_command;
+    bool asks;                    /* a connection to an unlisted host waits for `qodersbx allow` */
+    struct setting_list keys;     /* see key_grant.h; each has its hosts */
+    struct setting_list requests; /* see formats/request_rule.h */
 };
+
+/* Whether requests to some hosts are read, by the key process. */
+static inline bool network_is_inspected(const struct network_settings *network)
+{
+    return network->mode != NETWORK_FULL && (network->keys.count || network->requests.count);
+}
 
 static inline bool network_mode_is_off(enum network_mode mode)
 {
@@ -180,7 +197,7 @@ struct settings {
     struct managed managed; /* in no snapshot: each process reads it anew */
 };
 
-/* "off", "none", "proxied", "localhost" or "full". */
-const char *settings_network_name(enum network_mode mode);
+/* As --network takes it. */
+const char *settings_network_name(const struct network_settings *network);
 /* The container that the lxc backend enters. */
 const char *settings_lxc_name(const struct settings *settings);

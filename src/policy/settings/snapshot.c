@@ -206,6 +206,9 @@ static void pass_all(struct snapshot_walk *walk, struct settings *settings)
     pass_settings(walk, &settings->commands.rules);
     pass_asked(walk, &settings->asked);
     pass_settings(walk, &settings->env_files);
+    PASS(walk, &settings->network.asks);
+    pass_settings(walk, &settings->network.keys);
+    pass_settings(walk, &settings->network.requests);
     pass_settings(walk, &settings->pass_fds);
     pass_settings(walk, &settings->devices);
     pass_setting(walk, &settings->gpus);

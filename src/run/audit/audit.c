@@ -128,6 +128,22 @@ void audit_refused_host(const char *workspace, const char *host, unsigned port, 
     audit_write(&arena, record);
 }
 
+void audit_grant(const char *workspace, const char *verb, const struct strings *hosts)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct strings command = {0};
+    STRINGS_ADD(&arena, &command, "qodersbx", verb);
+    strings_add_all(&arena, &command, hosts);
+    struct json *record = audit_record(&arena, verb, workspace);
+    json_put(record, "command", json_new_strings(&arena, &command));
+    json_put_text(&arena, record, "backend", NULL);
+    json_put_text(&arena, record, "class", NULL);
+    json_put_text(&arena, record, "decision", "host");
+    json_put_integer(&arena, record, "status", 0);
+    json_put(record, "hosts", json_new_strings(&arena, hosts));
+    audit_write(&arena, record);
+}
+
 static void read_line(struct arena *arena, const char *line, const char *end, struct audit_log *log)
 {
     /* A record that a full disk cut short has no newline, and the next one follows it at once. */

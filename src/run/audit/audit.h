@@ -21,6 +21,9 @@ void audit_event(const struct event *event);
  * a host only once, and a background job has no call. */
 void audit_refused_host(const char *workspace, const char *host, unsigned port, uint64_t count);
 
+/* `verb` is "allow" or "revoke". */
+void audit_grant(const char *workspace, const char *verb, const struct strings *hosts);
+
 struct audit_log {
     VECTOR(struct json *) records; /* oldest first */
     size_t unreadable;             /* lines that are damaged, or of a later version */

@@ -24,7 +24,9 @@ void network_begin_call(struct network *network, uint32_t id, bool has_jobs,
 void network_end_call(struct network *network, uint32_t id);
 /* Frees the published ports for another sandbox. Open connections go on. */
 void network_unpublish(struct network *network);
-/* Whether its proxy command has ended. */
+/* As plan_fingerprint_domains(), after what `allow --save` and `revoke` have changed since. */
+uint64_t network_domains(const struct network *network, uint64_t at_start);
+/* Whether its proxy command or its key process has ended. */
 bool network_has_failed(const struct network *network);
 /* Delivers what the sandbox has sent already, and so needs the channel. */
 void network_stop(struct network *network);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/event.h"
+#include "network/keys/key_source.h"
 #include "network/port_claim.h"
 #include "run/sandbox/command.h"
 
@@ -218,7 +219,11 @@ bool network_command_start(struct network_command *command, const struct sandbox
     command->check = (struct timer){.expired = on_check, .context = command};
     if (plan_is_beside_host(plan) && (command->claim = port_claim_take(PLAN_PROXY_PORT)) < 0)
         return port_is_taken("another sandbox (see `qodersbx ps`)", error);
-    if (!start_sandbox(command, served, probe, error))
+    struct key_stash stash;
+    bool has_started = key_source_hide(served->instance.arena, plan->settings, &stash, error) &&
+                       start_sandbox(command, served, probe, error);
+    key_source_restore(&stash);
+    if (!has_started)
         return false;
     if (!await_port(command, false, PORT_GRACE_MS) && !command->sandbox.peer.lost)
         return port_is_taken("another program", error);

@@ -79,7 +79,7 @@ static bool listen_on_host(struct network_ports *ports, struct port_pair port, s
                                         .next = ports->publications,
                                         .dial = ports->dial,
                                         .inside = port.inside};
-    if (claim >= 0 && listener_start(&publication->listener, ports->dial->peer->loop)) {
+    if (claim >= 0 && listener_start(&publication->listener, ports->dial->peer->loop, NULL)) {
         publication->claim = fd_take(&claim);
         ports->publications = publication;
         return true;

@@ -1,12 +1,11 @@
 #include "run/sandbox/network_report.h"
 
 #include "base/clock.h"
-#include "network/worker.h"
-#include "policy/plan/plan.h"
+#include "base/packet.h"
 #include "run/audit/refusals.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 
 /* For each call, so that a loop over made-up names does not fill the screen. */
 enum { LINES_MAX = 100 };
@@ -26,8 +25,10 @@ struct posted_report {
 
 struct network_report {
     struct peer *peer;
-    /* Workers write pointers to this pipe. It rests during a trace, so that init, for which each
-     * is a search, is never kept from its other work for long. */
+    trouble_sink *observer; /* NULL once stopped */
+    void *context;
+    /* Workers and the key process post to this. It rests during a trace, so that init, for which
+     * each is a search, is never kept from its other work for long. */
     struct watch posts;
     int posts_input;
     struct posted_report *in_trace;
@@ -36,22 +37,6 @@ struct network_report {
     struct refusals refusals;
     struct timer flush;
 };
-
-void network_report_post(void *context, const struct trouble *report)
-{
-    const struct network_report *reports = context;
-    int ends[2] = {-1, -1};
-    bool waits = pipe2(ends, O_CLOEXEC) == 0;
-    struct posted_report *posted = memory_new(sizeof *posted);
-    *posted = (struct posted_report){*report, ends[1]};
-    if (write(reports->posts_input, (void *[]){posted}, sizeof(void *)) < 0) {
-        fd_close(&posted->worker);
-        free(posted);
-    }
-    if (waits)
-        worker_poll((struct pollfd[2]){{.fd = ends[0]}}, 1, WORKER_NO_TIMEOUT);
-    fd_close(&ends[0]);
-}
 
 static bool is_news(const struct recipient *recipient, const struct trouble *report)
 {
@@ -64,7 +49,8 @@ static void give(struct recipient *recipient, struct trouble report)
     strings_add(&recipient->arena, &recipient->lines,
                 arena_copy(&recipient->arena, report.line.text));
     struct domain_text target = domain_format(&report.target, 0);
-    struct event event = {.type = EVENT_NOTICE, .text = report.line.text};
+    struct event event = {.type = report.kind == TROUBLE_WAITS ? EVENT_WARNING : EVENT_NOTICE,
+                          .text = report.line.text};
     if (report.kind == TROUBLE_REFUSED)
         event = (struct event){.type = EVENT_WITHHELD,
                                .text = report.line.text,
@@ -110,10 +96,15 @@ static void on_flush(void *context)
 /* The next report, which is logged; NULL if none waits. */
 static struct posted_report *take_post(struct network_report *reports)
 {
-    void *pointer;
-    if (read(reports->posts.fd, &pointer, sizeof pointer) != sizeof pointer)
+    struct trouble report;
+    int fds[PACKET_DESCRIPTORS];
+    if (packet_receive(reports->posts.fd, &report, sizeof report, fds, MSG_DONTWAIT) !=
+        sizeof report)
         return NULL;
-    struct posted_report *posted = pointer;
+    struct posted_report *posted = memory_new(sizeof *posted);
+    *posted = (struct posted_report){report, fds[0]};
+    if (reports->observer)
+        reports->observer(reports->context, &report);
     if (posted->report.kind == TROUBLE_REFUSED)
         refusals_add(&reports->refusals, &posted->report.target, clock_ms());
     return posted;
@@ -133,7 +124,8 @@ static void on_post(void *context, UNUSED unsigned events)
     }
     reports->in_trace = posted;
     loop_watch(reports->peer->loop, &reports->posts, 0);
-    uint32_t ports = (uint32_t)posted->report.client_port << 16 | PLAN_PROXY_PORT;
+    struct trouble_source source = posted->report.source;
+    uint32_t ports = (uint32_t)source.client_port << 16 | source.server_port;
     channel_send(reports->peer->channel, MESSAGE_TRACE, ports, NULL);
 }
 
@@ -177,18 +169,23 @@ void network_report_remove_call(struct network_report *reports, uint32_t id)
         refusals_flush(&reports->refusals, clock_ms());
 }
 
-struct network_report *network_report_new(struct peer *peer, const char *workspace)
+int *network_report_input(struct network_report *reports)
 {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
-        return NULL;
+    return &reports->posts_input;
+}
+
+struct network_report *network_report_new(struct peer *peer, const char *workspace, int ends[2],
+                                          trouble_sink *observer, void *context)
+{
     struct network_report *reports = memory_new(sizeof *reports);
-    *reports =
-        (struct network_report){.peer = peer,
-                                .posts = {.fd = ends[0], .ready = on_post, .context = reports},
-                                .posts_input = ends[1],
-                                .refusals.workspace = workspace,
-                                .flush = {.expired = on_flush, .context = reports}};
+    *reports = (struct network_report){
+        .peer = peer,
+        .observer = observer,
+        .context = context,
+        .posts = {.fd = fd_take(&ends[0]), .ready = on_post, .context = reports},
+        .posts_input = fd_take(&ends[1]),
+        .refusals.workspace = workspace,
+        .flush = {.expired = on_flush, .context = reports}};
     network_report_add_call(reports, 0, false, (struct event_sink){0});
     loop_watch(peer->loop, &reports->posts, LOOP_READ);
     channel_on(peer->channel, MESSAGE_TRACE, on_traced, reports);
@@ -206,6 +203,7 @@ static void deliver_the_rest(struct network_report *reports)
 void network_report_stop(struct network_report *reports)
 {
     loop_watch(reports->peer->loop, &reports->posts, 0);
+    reports->observer = NULL;
     loop_stop_timer(reports->peer->loop, &reports->flush);
     if (reports->in_trace)
         deliver(reports, reports->in_trace, 0);

@@ -7,11 +7,11 @@
 #include "network/trouble.h"
 #include "run/sandbox/peer.h"
 
-/* NULL, with errno, on a failure. */
-struct network_report *network_report_new(struct peer *peer, const char *workspace);
-/* The proxy's trouble_sink. It waits until the line is out, so that the client is still there to be
- * traced, and its command cannot end first. */
-void network_report_post(void *context, const struct trouble *report);
+/* Takes over the two ends of a packet socket. `observer` hears of each report first. */
+struct network_report *network_report_new(struct peer *peer, const char *workspace, int ends[2],
+                                          trouble_sink *observer, void *context);
+/* The context for trouble_post(). */
+int *network_report_input(struct network_report *reports);
 void network_report_add_call(struct network_report *reports, uint32_t id, bool has_jobs,
                              struct event_sink events);
 void network_report_remove_call(struct network_report *reports, uint32_t id);

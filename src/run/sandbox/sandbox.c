@@ -1,9 +1,11 @@
 #include "run/sandbox/sandbox.h"
 
 #include "base/clock.h"
+#include "base/packet.h"
 #include "base/process.h"
 #include "base/units.h"
-#include "protocol/dns.h"
+#include "network/keys/key_process.h"
+#include "network/keys/key_source.h"
 #include "run/sandbox/network.h"
 
 #include <inttypes.h>
@@ -35,6 +37,7 @@ static struct setup setup_of(struct arena *arena, const struct plan *plan)
     EACH (group, &plan->user.groups)
         PUSH(arena, &setup.groups, *group);
     setup.has_own_system = plan->target.root != ROOT_HOST;
+    setup.addresses = network_names_addresses(arena, &plan->settings->network);
     setup.admits_nvidia = plan->needs_nvidia_driver;
     EACH (mount, &plan->mounts)
         if (mount_passes_device(mount))
@@ -119,24 +122,20 @@ static bool on_sign_of_life(void *context, struct message *message)
     return message->type != MESSAGE_READY || message->id == SETUP_VERSION;
 }
 
-bool sandbox_pass_attempt(struct message *message, struct event_sink events)
+bool sandbox_answer_lookup(struct sandbox *sandbox, struct message *message,
+                           struct event_sink events)
 {
-    AUTO_ARENA struct arena scratch = {0};
-    struct event event = {.type = EVENT_WITHHELD,
-                          .kind = message->type == MESSAGE_LOOKED_UP ? "host" : "port",
-                          .target = wire_get_text(&message->payload, &scratch)};
-    if (!wire_is_whole(&message->payload) || strlen(event.target) >= DNS_NAME_SIZE)
-        return false;
-    if (events.listener)
-        events.listener(events.context, &event);
-    else
-        event_emit(&event);
-    return true;
+    return network_names_answer(&sandbox->names, message, events);
 }
 
-static bool on_attempt(UNUSED void *context, struct message *message)
+static bool on_lookup(void *sandbox, struct message *message)
 {
-    return sandbox_pass_attempt(message, (struct event_sink){0});
+    return sandbox_answer_lookup(sandbox, message, (struct event_sink){0});
+}
+
+static bool on_port_closed(void *names, struct message *message)
+{
+    return network_names_explain_port(names, message);
 }
 
 static void connect_to_init(struct sandbox *sandbox)
@@ -149,8 +148,8 @@ static void connect_to_init(struct sandbox *sandbox)
     channel_on(peer->channel, MESSAGE_READY, on_sign_of_life, sandbox);
     channel_on(peer->channel, MESSAGE_PING, on_sign_of_life, sandbox);
     channel_on(peer->channel, MESSAGE_FAILED, peer_on_failed, peer);
-    channel_on(peer->channel, MESSAGE_LOOKED_UP, on_attempt, NULL);
-    channel_on(peer->channel, MESSAGE_PORT_CLOSED, on_attempt, NULL);
+    channel_on(peer->channel, MESSAGE_LOOKED_UP, on_lookup, sandbox);
+    channel_on(peer->channel, MESSAGE_PORT_CLOSED, on_port_closed, &sandbox->names);
     channel_on_end(peer->channel, on_channel_end, sandbox);
     sandbox->errors =
         (struct watch){.fd = instance->errors_fd, .ready = on_errors, .context = sandbox};
@@ -170,6 +169,38 @@ bool sandbox_prepare(struct arena *arena, struct sandbox *sandbox, const struct 
            guarded_hold(hidden_reads_prepare(arena, &sandbox->hidden_reads, plan), guarded, error);
 }
 
+static bool start_keys(struct sandbox *sandbox, struct error *error)
+{
+    struct instance *instance = &sandbox->instance;
+    if (!network_is_inspected(&instance->plan->settings->network))
+        return true;
+    if (!packet_make_pair(sandbox->reports))
+        return error_errno(error, "cannot start the key process");
+    sandbox->keys = key_process_start(instance->arena, instance->plan, sandbox->reports[1],
+                                      &instance->setup.environment, error);
+    return sandbox->keys;
+}
+
+static void stop_keys(struct sandbox *sandbox)
+{
+    key_process_stop(sandbox->keys);
+    key_process_free(sandbox->keys);
+    sandbox->keys = NULL;
+    fd_close(&sandbox->reports[0]);
+    fd_close(&sandbox->reports[1]);
+}
+
+/* Native's init is a copy of this process. */
+static bool start_runtime(struct sandbox *sandbox, const struct probe *probe, struct error *error)
+{
+    struct instance *instance = &sandbox->instance;
+    struct key_stash stash;
+    bool has_started = key_source_hide(instance->arena, instance->plan->settings, &stash, error) &&
+                       sandbox->runtime->start(probe, instance, error);
+    key_source_restore(&stash);
+    return has_started;
+}
+
 bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime *runtime,
                    const struct probe *probe, const struct plan *plan, struct sandbox *sandbox,
                    struct error *error)
@@ -177,6 +208,8 @@ bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime 
     const char *name = new_name(arena);
     *sandbox = (struct sandbox){.peer = {.loop = loop, .name = name},
                                 .runtime = runtime,
+                                .names.peer = &sandbox->peer,
+                                .reports = {-1, -1},
                                 .instance = {.arena = arena,
                                              .plan = plan,
                                              .name = name,
@@ -184,13 +217,15 @@ bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime 
                                              .errors_fd = -1,
                                              .mounts_fd = -1}};
     process_raise_file_limit();
-    bool is_prepared = sandbox_prepare(arena, sandbox, plan, &sandbox->monitor.guarded, error);
+    bool is_prepared = start_keys(sandbox, error) &&
+                       sandbox_prepare(arena, sandbox, plan, &sandbox->monitor.guarded, error);
     if (is_prepared)
         sandbox->instance.plan = sandbox->monitor.guarded.plan;
     if (!is_prepared && runtime->abandon && probe->found)
         runtime->abandon(probe);
-    if (!is_prepared || !runtime->start(probe, &sandbox->instance, error)) {
+    if (!is_prepared || !start_runtime(sandbox, probe, error)) {
         sandbox->instance.failure_is_final |= !is_prepared;
+        stop_keys(sandbox);
         monitor_stop(&sandbox->monitor);
         hidden_reads_stop(&sandbox->hidden_reads);
         buffer_free(&sandbox->instance.errors);
@@ -216,6 +251,8 @@ void sandbox_stop(struct sandbox *sandbox)
     struct peer *peer = &sandbox->peer;
     network_stop(sandbox->network);
     sandbox->network = NULL;
+    stop_keys(sandbox);
+    arena_free(&sandbox->names.arena);
     if (sandbox->instance.is_empty)
         monitor_dismiss(&sandbox->monitor);
     loop_stop_timer(peer->loop, &sandbox->heartbeat);

@@ -4,6 +4,7 @@
 #include "base/event.h"
 #include "run/sandbox/hidden_reads.h"
 #include "run/sandbox/monitor.h"
+#include "run/sandbox/network_names.h"
 #include "runtimes/runtime.h"
 
 struct sandbox {
@@ -11,6 +12,10 @@ struct sandbox {
     const struct runtime *runtime;
     struct instance instance;
     struct network *network;
+    struct network_names names;
+    /* Where requests are inspected. The network takes them over. */
+    struct key_process *keys;
+    int reports[2];
     struct monitor monitor;
     struct hidden_reads hidden_reads;
     bool ready;
@@ -33,5 +38,6 @@ unsigned sandbox_limits_hit(struct sandbox *sandbox);
 /* Whether it is whole, with every guard in place, and a fresh sandbox would get the same image and
  * engine. */
 bool sandbox_is_current(struct sandbox *sandbox);
-/* Gives MESSAGE_LOOKED_UP or MESSAGE_PORT_CLOSED to the sink, as an EVENT_WITHHELD with no text. */
-bool sandbox_pass_attempt(struct message *message, struct event_sink events);
+/* For MESSAGE_LOOKED_UP. A name that is refused goes to the sink. */
+bool sandbox_answer_lookup(struct sandbox *sandbox, struct message *message,
+                           struct event_sink events);

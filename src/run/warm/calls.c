@@ -143,7 +143,8 @@ static bool on_init_message(void *context, struct message *message)
 static bool on_looked_up(void *calls, struct message *message)
 {
     struct warm_call *call = calls_find(calls, message->id);
-    return sandbox_pass_attempt(message, (struct event_sink){call ? tell_call : NULL, call});
+    return sandbox_answer_lookup(((struct calls *)calls)->sandbox, message,
+                                 (struct event_sink){call ? tell_call : NULL, call});
 }
 
 static bool on_client_message(void *context, struct message *message)
@@ -276,7 +277,8 @@ static void examine_sandbox(struct calls *calls, struct warm_call *call)
     if (!folders_are_in_place(calls))
         calls_retire(calls, "its home folder or a login was removed");
     else if (!sandbox_is_current(sandbox))
-        calls_retire(calls, "its image or engine has changed, or its proxy has ended");
+        calls_retire(calls,
+                     "its image or engine has changed, or its proxy or key process has ended");
 }
 
 static bool on_scan(void *context, UNUSED struct message *message)

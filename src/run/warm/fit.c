@@ -4,6 +4,7 @@
 #include "guest/confine/remount.h"
 #include "policy/plan/guard_changes.h"
 #include "policy/settings/workspace_paths.h"
+#include "run/sandbox/network.h"
 #include "run/warm/warm_key.h"
 
 #include <fcntl.h>
@@ -13,7 +14,9 @@
 
 struct fit_need fit_need_of(const struct plan *plan)
 {
-    struct fit_need need = {.key = warm_key(plan), .guards = plan_fingerprint_guards(plan)};
+    struct fit_need need = {.key = warm_key(plan),
+                            .guards = plan_fingerprint_guards(plan),
+                            .domains = plan_fingerprint_domains(plan)};
     if (!plan->target.image || text_equal(plan->target.backend, "podman"))
         process_read_limits(need.limits);
     return need;
@@ -23,6 +26,7 @@ void fit_write_need(const struct fit_need *need, struct buffer *payload)
 {
     wire_put_text(payload, need->key.text);
     wire_put_text(payload, need->guards.text);
+    wire_put_u64(payload, need->domains);
     wire_put_bytes(payload, need->limits, sizeof need->limits);
 }
 
@@ -32,6 +36,7 @@ struct fit_need fit_read_need(struct wire *payload)
     struct fit_need need = {0};
     snprintf(need.key.text, sizeof need.key.text, "%s", wire_get_text(payload, &scratch));
     snprintf(need.guards.text, sizeof need.guards.text, "%s", wire_get_text(payload, &scratch));
+    need.domains = wire_get_u64(payload);
     wire_get_bytes(payload, need.limits, sizeof need.limits);
     return need;
 }
@@ -63,10 +68,16 @@ char fit_lower_limit(const struct fit *fit, const struct fit_need *need)
     return 0;
 }
 
-bool fit_is_exact(const struct fit *fit, const struct fit_need *need)
+static bool has_same_settings(const struct fit *fit, const struct fit_need *need)
 {
     return text_equal(fit->has.key.text, need->key.text) &&
-           text_equal(fit->has.guards.text, need->guards.text) && !fit_lower_limit(fit, need);
+           need->domains == network_domains(fit->sandbox->network, fit->has.domains);
+}
+
+bool fit_is_exact(const struct fit *fit, const struct fit_need *need)
+{
+    return has_same_settings(fit, need) && text_equal(fit->has.guards.text, need->guards.text) &&
+           !fit_lower_limit(fit, need);
 }
 
 static struct strings copy_all(struct arena *arena, const struct strings *list)
@@ -150,7 +161,7 @@ static bool take_over_plan(struct fit *fit, const struct fit_need *need, struct 
 bool fit_adjust(struct fit *fit, const struct fit_need *need, struct live_scan *scanner,
                 bool is_in_use, struct error *error)
 {
-    if (!text_equal(fit->has.key.text, need->key.text))
+    if (!has_same_settings(fit, need))
         return error_set(error, OTHER_SETTINGS);
     if (!is_in_use && fit_lower_limit(fit, need))
         return error_set(error, "it started under lower ulimits");

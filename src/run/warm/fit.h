@@ -10,6 +10,7 @@
 struct fit_need {
     struct sha256_hex key; /* what a running sandbox cannot change */
     struct sha256_hex guards;
+    uint64_t domains;
     struct rlimit limits[RLIM_NLIMITS]; /* zeroes, where an engine's daemon sets the hard ones */
 };
 

@@ -1,6 +1,7 @@
 #include "run/warm/keeper.h"
 
 #include "base/clock.h"
+#include "base/packet.h"
 #include "base/process.h"
 #include "base/units.h"
 #include "policy/managed/managed.h"
@@ -15,10 +16,8 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 enum { FIRST_CLIENT = 3, POLICY_LOOK_MS = 1000 };
@@ -40,24 +39,6 @@ struct keeper {
     bool is_idle; /* the time is up */
 };
 
-static ino_t pid_namespace_of(pid_t process)
-{
-    char path[48];
-    struct stat status;
-    snprintf(path, sizeof path, "/proc/%d/ns/pid", process);
-    return stat(path, &status) == 0 ? status.st_ino : 0;
-}
-
-/* The folder is private and hidden. Should a sandbox get at it all the same, it has the owner's
- * id, but never the owner's PID namespace. */
-static bool is_owner(int fd)
-{
-    struct ucred peer;
-    socklen_t size = sizeof peer;
-    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid() &&
-           pid_namespace_of(peer.pid) == pid_namespace_of(getpid());
-}
-
 struct channel *keeper_channel(struct loop *loop, int socket)
 {
     return channel_new(
@@ -68,7 +49,7 @@ static void on_client(void *context, UNUSED unsigned events)
 {
     struct keeper *keeper = context;
     AUTO_CLOSE int fd = accept4(keeper->listener.fd, NULL, NULL, SOCK_CLOEXEC);
-    if (fd >= 0 && is_owner(fd))
+    if (fd >= 0 && packet_is_from_owner(fd))
         calls_add(&keeper->calls, keeper_channel(keeper->loop, fd_take(&fd)), false);
     else if (fd < 0 && errno == EMFILE)
         calls_retire(&keeper->calls, "its keeper can open no more files");

@@ -37,10 +37,10 @@ static void add_choice(struct sha256 *hash, const char *origin, int choice)
 const char *warm_key_slot(struct arena *arena, const struct settings *settings)
 {
     const struct network_settings *network = &settings->network;
-    const struct setting_list *lists[] = {&settings->allow_paths,   &settings->read_paths,
-                                          &settings->deny_paths,    &settings->unhide_paths,
-                                          &network->allow_domains,  &network->deny_domains,
-                                          &settings->written_limits};
+    const struct setting_list *lists[] = {
+        &settings->allow_paths,    &settings->read_paths,   &settings->deny_paths,
+        &settings->unhide_paths,   &network->allow_domains, &network->deny_domains,
+        &settings->written_limits, &network->keys,          &network->requests};
     struct sha256 hash;
     sha256_start(&hash);
     sha256_add_field(&hash, settings->workspace.identity);
@@ -50,7 +50,11 @@ const char *warm_key_slot(struct arena *arena, const struct settings *settings)
     add_asked(&hash, &settings->devices);
     add_choice(&hash, settings->gpus.origin, true);
     add_choice(&hash, settings->vcs_origin, (int)settings->vcs);
-    add_choice(&hash, network->origin, (int)network->mode);
+    /* Where domains chose the mode they tell the slot, and `allow --save` must not move it. */
+    bool follows_domains =
+        network->mode == NETWORK_PROXIED && !text_equal(network->origin, "--network");
+    add_choice(&hash, follows_domains ? NULL : network->origin,
+               network->asks ? NETWORK_ASK : (int)network->mode);
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         add_asked(&hash, lists[i]);
     struct sha256_hex hex = sha256_finish_hex(&hash);

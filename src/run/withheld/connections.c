@@ -9,20 +9,25 @@
 #include "policy/plan/remedies.h"
 
 #include <string.h>
-#include <sys/utsname.h>
 
 enum { LIST_LASTS_MS = 200, ANY_PORT = 443 };
 
-/* Programs look up their own machine's name in passing. */
-static bool is_own_name(const char *name)
+/* A name is always led to the proxy, and so is a single address where init can add a route. */
+static void explain_allowed(const struct plan *plan, const struct domain *host, const char *target,
+                            const char *remedy)
 {
-    struct utsname system;
-    size_t length = strcspn(name, ".");
-    return text_equal(name, "localhost") || text_ends_with(name, ".localhost") ||
-           text_starts_with(name, "qodersbx-") ||
-           (uname(&system) == 0 && strcspn(system.nodename, ".") == length &&
-            strncasecmp(name, system.nodename, length) == 0 &&
-            (!name[length] || strcasecmp(name, system.nodename) == 0));
+    if (!host->is_address)
+        return;
+    if (text_equal(plan->target.backend, "runsc"))
+        event_withheld("host", target, NULL,
+                       "%s is allowed, but under runsc a program that ignores the proxy cannot "
+                       "reach an address; use the host's name, or another backend",
+                       target);
+    else
+        event_withheld("host", target, remedy,
+                       "%s is allowed, but a program that ignores the proxy reaches an address "
+                       "only if it is listed alone, with its port; %s does that",
+                       target, remedy);
 }
 
 static void explain_host(const struct plan *plan, const struct domain *host, bool has_port)
@@ -33,7 +38,12 @@ static void explain_host(const struct plan *plan, const struct domain *host, boo
     struct error ignored;
     if (network->mode == NETWORK_FULL || !domain_rules_build(&arena, network, &rules, &ignored))
         return;
-    struct ruling ruling = domain_rules_check(&rules, host);
+    struct domain meant = *host;
+    EACH (rule, &rules.allow)
+        if (!has_port && host->is_address && rule->pattern.base.port &&
+            text_equal(rule->pattern.base.name, host->name))
+            meant.port = rule->pattern.base.port;
+    struct ruling ruling = domain_rules_check(&rules, &meant);
     const char *target = has_port ? arena_copy(&arena, domain_format(host, 0).text) : host->name;
     const char *remedy = arena_format(&arena, "--allow-domain %s", text_quote(&arena, target));
     const char *preset = remedies_for_host(&arena, plan->settings, host->name);
@@ -41,14 +51,11 @@ static void explain_host(const struct plan *plan, const struct domain *host, boo
         event_withheld("host", target, NULL, "%s is out of reach: '%s' is denied by %s", target,
                        ruling.rule->value, ruling.rule->origin);
     else if (ruling.kind == RULING_ALLOWED && network->mode == NETWORK_PROXIED)
-        event_withheld("host", target, "--network full",
-                       "%s is reached only through the proxy in HTTPS_PROXY, and a program went "
-                       "past it; --network full, with no --allow-domain, needs no proxy",
-                       target);
+        explain_allowed(plan, host, target, remedy);
     else
         event_withheld("host", target, remedy,
                        "%s is out of reach: the network is %s; %s allows it%s%s", target,
-                       settings_network_name(network->mode), remedy, preset ? ", as does " : "",
+                       settings_network_name(network), remedy, preset ? ", as does " : "",
                        preset ? preset : "");
 }
 
@@ -56,7 +63,7 @@ void connections_explain_name(const struct connections *connections, const char 
 {
     struct domain host;
     if (!strchr(name, ':') && domain_parse(name, strlen(name), ANY_PORT, &host) &&
-        !is_own_name(host.name))
+        !host_network_is_own_name(host.name))
         explain_host(connections->plan, &host, false);
 }
 
