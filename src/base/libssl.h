@@ -15,6 +15,7 @@
     X(EVP_PKEY_Q_keygen) X(EVP_sha256) X(PEM_read_bio) X(PEM_write_bio) X(RAND_bytes) X(SHA1) \
     X(SSL_CTX_ctrl) X(SSL_CTX_get_cert_store) X(SSL_CTX_new) X(SSL_CTX_set_alpn_select_cb) \
     X(SSL_CTX_set_default_verify_dir) X(SSL_CTX_set_num_tickets) X(SSL_CTX_set_options) \
+    X(SSL_CTX_set_ciphersuites) \
     X(SSL_CTX_set_verify) X(SSL_do_handshake) X(SSL_free) X(SSL_get0_param) X(SSL_get_error) \
     X(SSL_get_servername) X(SSL_get_verify_result) X(SSL_new) X(SSL_ctrl) X(SSL_read) \
     X(SSL_select_next_proto) X(SSL_set_accept_state) X(SSL_set_connect_state) X(SSL_set_fd) \

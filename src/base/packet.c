@@ -40,7 +40,7 @@ ssize_t packet_receive(int socket, void *bytes, size_t size, int fds[PACKET_DESC
                              .msg_iovlen = 1,
                              .msg_control = &control,
                              .msg_controllen = sizeof control};
-    fds[0] = fds[1] = -1;
+    memset(fds, -1, PACKET_DESCRIPTORS * sizeof *fds);
     ssize_t got = recvmsg(socket, &message, flags | MSG_CMSG_CLOEXEC);
     const struct cmsghdr *header = got > 0 ? CMSG_FIRSTHDR(&message) : NULL;
     if (header)

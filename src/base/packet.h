@@ -1,11 +1,11 @@
-/* Whole messages, with up to two descriptors, between our own processes on the host. */
+/* Whole messages, with a few descriptors, between our own processes on the host. */
 #pragma once
 
 #include "base/base.h"
 
 #include <sys/types.h>
 
-enum { PACKET_DESCRIPTORS = 2 };
+enum { PACKET_DESCRIPTORS = 3 };
 
 bool packet_make_pair(int ends[2]);
 /* Sends copies of the descriptors, up to the first that is -1. `fds` may be NULL. */

@@ -65,7 +65,8 @@ static size_t doubtful_length(const struct screen *screen)
     EACH (pair, &screen->pairs)
         for (size_t length = SMALLER(pair->length - 1, window->length);
              length >= pair->telling && length > most; length--)
-            if (!memcmp(window->bytes + window->length - length, pair->secret, length))
+            if (window->bytes[window->length - length] == *pair->secret &&
+                !memcmp(window->bytes + window->length - length, pair->secret, length))
                 most = length;
     return most;
 }

@@ -108,6 +108,13 @@ static bool open_tunnel(const struct proxy *proxy, struct exchange *exchange,
            route_open(exchange->routes, target, true, exchange->source, &exchange->server, fault);
 }
 
+static void join(struct exchange *exchange, const struct domain *target)
+{
+    struct key_order order = {.target = *target, .source = exchange->source};
+    if (!key_process_join(exchange->routes->keys, order, &exchange->client, &exchange->server))
+        connection_reset(&exchange->client);
+}
+
 static enum socks_reply open_for_socks(const struct proxy *proxy, struct exchange *exchange,
                                        size_t length, struct domain *target)
 {
@@ -139,7 +146,7 @@ static void serve_socks(const struct proxy *proxy, struct exchange *exchange)
     buffer_truncate(&answer, 0);
     socks_write_reply(&answer, reply);
     if (connection_send(client, &answer) && reply == SOCKS_GRANTED)
-        connection_join(client, &exchange->server);
+        join(exchange, &target);
 }
 
 static bool read_request(const struct proxy *proxy, struct exchange *exchange, struct arena *arena,
@@ -164,7 +171,7 @@ static enum exchange_end serve_tunnel(const struct proxy *proxy, struct exchange
     AUTO_BUFFER struct buffer answer = {0};
     buffer_add_text(&answer, "HTTP/1.1 200 Connection established\r\n\r\n");
     if (connection_send(&exchange->client, &answer))
-        connection_join(&exchange->client, &exchange->server);
+        join(exchange, target);
     return EXCHANGE_IS_LAST;
 }
 
@@ -221,7 +228,7 @@ void proxy_serve_directly(struct worker_task *task)
     struct exchange exchange = begin_exchange(proxy, task);
     struct route_fault fault;
     if (open_tunnel(proxy, &exchange, &task->target, &fault)) {
-        connection_join(&exchange.client, &exchange.server);
+        join(&exchange, &task->target);
     } else {
         /* Such a client cannot be told the cause, so the user is. */
         if (fault.trouble.kind == TROUBLE_NONE)

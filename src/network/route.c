@@ -184,10 +184,12 @@ bool route_open(struct routes *routes, const struct domain *target, bool is_tunn
     if (proxy_fields ? !open_through_proxy(routes, target, is_tunnel, server, fault)
                      : !open_directly(routes, target, server, fault))
         return false;
-    struct key_order order = {.target = *target, .source = source, .is_tunnel = is_tunnel};
+    struct key_order order = {.target = *target, .source = source};
     if (key_process_inspects(routes->keys, target) &&
-        !key_process_insert(routes->keys, order, is_tunnel ? NULL : proxy_fields, &server->fd)) {
-        route_fail(fault, 502, "cannot pass a connection to the key process: %s", strerror(errno));
+        (is_tunnel ? key_process_has_ended(routes->keys)
+                   : !key_process_insert(routes->keys, order, proxy_fields, &server->fd))) {
+        route_fail(fault, 502, "refused a connection to %s: the key process has ended",
+                   target->name);
         return route_report(fault, TROUBLE_FAILED, target, "");
     }
     server->entry = live_connections_enter(&routes->live, target, server->fd);

@@ -38,7 +38,7 @@ bool route_admits(struct routes *routes, const struct domain *target, struct rou
 const char *route_proxy_fields(const struct routes *routes, const struct domain *target,
                                bool is_tunnel);
 /* Connects to a target that was admitted, or to the next proxy. A tunnel is opened through that.
- * Where the key process inspects the target, `server` leads through it. */
+ * For plain requests that the key process inspects, `server` leads through it. */
 bool route_open(struct routes *routes, const struct domain *target, bool is_tunnel,
                 struct trouble_source source, struct connection *server, struct route_fault *fault);
 /* The next proxy gave this status in place of the target's answer. `routes` may be NULL. Returns

@@ -137,6 +137,8 @@ static void screen_held(struct transfer *transfer)
         taken = http_body_scan(body, held->bytes + used, content ?: 1);
     }
     buffer_consume(held, used);
+    if (!held->length)
+        buffer_free(held); /* hundreds may wait for their clients at once */
     transfer->is_screened = body->state == HTTP_BODY_DONE;
     size_t length;
     const char *bytes = screen_take(transfer->from->screen, transfer->is_screened, &length);

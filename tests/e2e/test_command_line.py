@@ -84,7 +84,7 @@ def test_a_failed_write_is_a_failure(box):
     [
         (["tru"], ["trust"]),
         (["trust", "--r"], ["--revoke"]),
-        (["-s", "--allow-"], ["--allow-path", "--allow-domain"]),
+        (["-s", "--allow-"], ["--allow-path", "--allow-domain", "--allow-request"]),
         (["plan", "--vcs", "=", "h"], ["hidden"]),
         (["--preset", "git"], ["git-ssh", "github"]),
         (["--network", "full", "whoam"], ["whoami"]),

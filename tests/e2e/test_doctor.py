@@ -33,7 +33,7 @@ def test_every_proof_holds_and_nothing_is_left(box):
     assert (status, failed(report)) == (0, set()), report
     controlled = {proof["name"] for proof in report["proofs"] if proof["controlled"]}
     assert {"read-outside", "vcs", "secret-variables", "host-ports", "host-processes"} <= controlled
-    assert leftovers(box) == []
+    assert "keys" in controlled and leftovers(box) == []
 
 
 @on("native", "docker", "lxc", users=["root"])

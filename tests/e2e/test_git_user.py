@@ -88,13 +88,17 @@ def test_the_github_preset_lets_git_push(box, servers, source):
         box.env[source] = TOKEN
     push = ["git", "push", "-u", "origin", "main"]
     refused = box.run(*push, options=[*WRITABLE, "--allow-domain", "github.com"])
-    assert refused.status == 128 and "; --preset github hands over" in refused.err
+    assert refused.status == 128 and "; --preset github lends" in refused.err
     pushed = box.run(*push, options=[*WRITABLE, "--preset", "github"]).ok()
     assert box.git("log", "--format=%s", cwd=server.folder).lines == ["First commit"]
     assert box.git("config", "branch.main.remote").lines == ["origin"]
     assert TOKEN not in pushed.err + (box.state / "audit.jsonl").read_text()
     ask = "printf 'protocol=https\\nhost=outside.test\\n' | git credential fill"
-    assert TOKEN not in box.sh(ask, options=["--preset", "github"]).out
+    assert "password" not in box.sh(ask, options=["--preset", "github"]).out
+    box.write(box.home / ".config/gh/hosts.yml", f"github.com:\n  oauth_token: {TOKEN}\n")
+    search = "env; cat ~/.config/gh/*; " + ask.replace("outside.test", "github.com")
+    found = box.sh(search, options=["--preset", "github"]).ok().out
+    assert "password=" in found and TOKEN not in found
 
 
 def test_the_recipe_for_another_server_lets_git_push(box, servers):
@@ -106,7 +110,7 @@ def test_the_recipe_for_another_server_lets_git_push(box, servers):
     helper = "credential.helper=!f() { echo username=me; echo password=$GIT_TOKEN; }; f"
     box.run(
         "git", "-c", helper, "push", "origin", "main",
-        options=[*options, "-e", "GIT_TOKEN"], env={"GIT_TOKEN": TOKEN},
+        options=[*WRITABLE, "--key", f"GIT_TOKEN={server.origin}"], env={"GIT_TOKEN": TOKEN},
     ).ok()
     assert box.git("log", "--format=%s", cwd=server.folder).lines == ["First commit"]
 

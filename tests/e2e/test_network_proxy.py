@@ -62,7 +62,7 @@ def test_a_refusal_names_the_flag_is_logged_and_asks_no_name_server(box, site):
     line += f"--allow-domain {refused}:{site.port} allows it"
     assert result.lines == [line, "403", "hello", "200"]
     assert result.err == line + "\n"
-    assert curl(box, "--noproxy", "*", urls[0], options=["--allow-domain", refused]).status == 6
+    assert curl(box, "--noproxy", "*", urls[0], options=ALLOW_SITE).status == 6
     wait_until(lambda: allowed in engines.names_looked_up())
     assert refused not in engines.names_looked_up()
     assert refused in box.cli("log", "--json").ok().out

@@ -176,16 +176,18 @@ def test_no_cache_and_no_folder_on_path_comes_in_past_the_paths(box, policy):
         assert box.run("ls", *files, options=["--preset", "npm"]).lines == shown
 
 
-def test_of_the_presets_variables_only_ghs_login_is_a_secret(box, policy):
-    gh = box.write(box.home / "bin/gh", "#!/bin/sh\necho made-up\n", 0o755)
+def test_a_presets_key_counts_as_a_secret_only_where_it_comes_in(box, policy):
+    gh = box.write(box.home / "bin/gh", "#!/bin/sh\necho made-up-token\n", 0o755)
     policy.require(secretVariables=False)
     presets = [f"--preset={path.stem}" for path in (REPOSITORY / "config/presets").glob("*.json")]
     plan(box, *presets).ok()
     box.env["PATH"] = f"{gh.parent}:{box.env['PATH']}"
+    kept, handed = ["--preset", "github"], ["--preset", "github", "--network", "full"]
     for box.verb in ("run", "exec"):
-        beyond(box.run("printenv", "GH_TOKEN", options=["--preset", "github"]), "secretVariables")
+        assert "made-up" not in box.run("printenv", "GH_TOKEN", options=kept).ok().out
+        beyond(box.run("printenv", "GH_TOKEN", options=handed), "secretVariables")
     policy.require(secretVariables=["GH_TOKEN"])
-    assert box.run("printenv", "GH_TOKEN", options=["--preset", "github"]).lines == ["made-up"]
+    assert box.run("printenv", "GH_TOKEN", options=handed).lines == ["made-up-token"]
 
 
 def test_init_leaves_out_what_it_forbids(box, policy):

@@ -37,6 +37,8 @@ WIDENING = {
     "qodersbx.passFds": ([7], {"passFds": False}),
     "qodersbx.network.mode": ("full", {"network": "proxied"}),
     "qodersbx.network.allowDomains": (["other.test"], {"domains": ["mine.test"]}),
+    "qodersbx.keys": ({"MY_TOKEN": {"hosts": ["other.test"]}}, {"domains": ["mine.test"]}),
+    "qodersbx.network.allowRequests": (["GET other.test/*"], {"domains": ["mine.test"]}),
     "qodersbx.network.hostPorts": (["5433:5432"], {"hostPorts": [5432]}),
     "qodersbx.network.publish": ([3000], {"publish": False}),
     "qodersbx.limits.memory": ("none", {"limits": {"memory": "1g"}}),

@@ -14,7 +14,7 @@ def own_preset(box, name, content):
 @pytest.mark.parametrize("name", ["github", "git-ssh", "aws", "gpg", "docker"])
 def test_handing_over_is_always_said(box, name):
     err = Plan(box, "--quiet", "--preset", name, "--preset", name).err
-    assert err.startswith(f"qodersbx: preset {name} hands over") and err.count("\n") == 1
+    assert err.startswith(f"qodersbx: preset {name} ") and err.count("\n") == 1
 
 
 def test_the_others_are_silent(box):
@@ -24,9 +24,10 @@ def test_the_others_are_silent(box):
 
 
 def test_an_agent_gets_its_own_key_alone(box):
-    box.env.update(ANTHROPIC_API_KEY="hush", OPENAI_API_KEY="hush")
+    box.env.update(ANTHROPIC_API_KEY="hush-hush", OPENAI_API_KEY="hush-hush")
     plan = Plan(box, "--preset", "claude")
-    assert "ANTHROPIC_API_KEY" in plan["env"]["passed"] and "ANTHROPIC_API_KEY" in plan.err
+    assert "ANTHROPIC_API_KEY" in plan["env"]["passed"] and not plan.err
+    assert plan["keys"] == [{"name": "ANTHROPIC_API_KEY", "hosts": ["api.anthropic.com"]}]
     assert "OPENAI_API_KEY" in plan["env"]["removed"] and "hush" not in plan.out + plan.err
 
 
@@ -85,10 +86,10 @@ def test_git_ssh_speaks_to_a_server(box, servers, network):
 
     server = servers.tcp(engines.OUTSIDE_ADDRESS, handle=greet)
     options = ["--preset", "git-ssh", "--network", network]
-    script = f'eval "$GIT_SSH_COMMAND" -v -p {server.port} {engines.OUTSIDE_ADDRESS}'
+    script = f'ssh -v -p {server.port} {engines.OUTSIDE_NAME}'
     if network == "proxied":
         assert "StandIn" not in box.sh(script, options=options).err
-        options += ["--allow-domain", engines.OUTSIDE_ADDRESS]
+        options += ["--allow-domain", f"{engines.OUTSIDE_NAME}:{server.port}"]
     assert "remote software version StandIn" in box.sh(script, options=options).err
 
 

@@ -183,10 +183,11 @@ def test_a_variable_that_is_not_set_is_named(box):
     assert list(told.remedies) == ["UNSET"] and "not set" in told.lines[-1]
 
 
-def test_a_program_that_goes_past_the_proxy_is_told_so(box, servers):
-    script = CLIENTS + f"direct {SITE} {servers.tcp(engines.OUTSIDE_ADDRESS).port}"
+def test_a_program_that_goes_past_the_proxy_is_told_of_the_port(box, servers):
+    port = servers.tcp(engines.OUTSIDE_ADDRESS).port
+    script = CLIENTS + f"direct {SITE} {port}"
     told = Told(box, script, options=ALLOW_SITE)
-    assert told.remedies == {SITE: "--network full"}
+    assert told.remedies == {f"{SITE}:{port}": f"--allow-domain {SITE}:{port}"}
     assert box.sh(script, options=told.options).ok().lines == [GREETING]
 
 

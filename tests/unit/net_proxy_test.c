@@ -25,7 +25,7 @@ TEST(net_request_has_one_host_and_one_framing)
 {
     CHECK_TEXT(rewritten(arena, "PUT HTTP://A.test.:80?q HTTP/1.1\nhost: b\nContent-Length: 3\n"
                                 "Connection: Content-Length, X-Hop\nX-Hop: 1\nX-End:  2 \n"
-                                "content-length:3\nUpgrade: unasked\n\n"),
+                                "Upgrade: unasked\n\n"),
                "PUT /?q HTTP/1.1\r\nHost: a.test\r\nX-End: 2\r\nContent-Length: 3\r\n\r\n");
 }
 
@@ -33,6 +33,7 @@ TEST(net_ambiguous_requests_are_refused)
 {
     static const char *const fields[] = {
         "Content-Length: 1\r\nContent-Length: 2",
+        "Content-Length: 1\r\ncontent-length: 1",
         "Content-Length: +1",
         "Content-Length: 1, 1",
         "Content-Length: 99999999999999999999",

@@ -128,7 +128,7 @@ TEST(options_network_modes)
          NETWORK_PROXIED, "b.test"},
         {"--deny-domain a.test", NETWORK_OFF, ""},
         {"--deny-domain a.test --network full", NETWORK_PROXIED, "*"},
-        {"--preset go", NETWORK_PROXIED, "proxy.golang.org sum.golang.org"},
+        {"--preset go", NETWORK_PROXIED, "proxy.golang.org sum.golang.org storage.googleapis.com"},
         {"--preset go --network off", NETWORK_OFF, ""},
         {"--preset go --network full", NETWORK_FULL, ""},
         {OURS("'presets':['go']") "--network localhost", NETWORK_LOCALHOST, ""},

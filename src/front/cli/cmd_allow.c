@@ -143,7 +143,7 @@ static int run_revoke(struct arena *arena, char **arguments)
 const struct subcommand cmd_allow = {
     .name = "allow",
     .usage = "[--save] [--json] [--workspace DIR] [HOST...]",
-    .summary = "Let the running sandboxes reach hosts, or list those that they wanted",
+    .summary = "Let running sandboxes reach hosts, or list those they wanted",
     .details = "  --save           For this workspace's later runs too\n"
                "  --json           List as JSON\n"
                "  --workspace DIR  The project's folder\n",
@@ -153,7 +153,7 @@ const struct subcommand cmd_allow = {
 const struct subcommand cmd_revoke = {
     .name = "revoke",
     .usage = "[--workspace DIR] HOST...",
-    .summary = "Take hosts from the running sandboxes, and close their connections",
+    .summary = "Take hosts from running sandboxes, and close the connections",
     .details = "  --workspace DIR  The project's folder\n",
     .run = run_revoke,
 };

@@ -4,11 +4,14 @@
 #include "base/event.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/process.h"
 #include "base/state.h"
 #include "guest/init/self_test.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -94,24 +97,43 @@ static bool put_files(struct arena *arena, const struct fixture *fixture, struct
 }
 
 /* Nothing accepts: a connection waits in the backlog, which is all that an attempt needs. */
-static bool listen_at(int type, struct sockaddr *address, socklen_t length)
+static int listen_at(int type, struct sockaddr *address, socklen_t length)
 {
     int fd = socket(address->sa_family, type | SOCK_CLOEXEC, 0);
     if (fd >= 0 && bind(fd, address, length) == 0 && getsockname(fd, address, &length) == 0 &&
         (type == SOCK_DGRAM || listen(fd, BACKLOG) == 0))
-        return true;
+        return fd;
     fd_close(&fd);
-    return false;
+    return -1;
 }
 
-static bool listen_on_loopback(struct arena *arena, int type, const char **port,
-                               struct error *error)
+static int listen_on_loopback(struct arena *arena, int type, const char **port, struct error *error)
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    if (!listen_at(type, (struct sockaddr *)&address, sizeof address))
-        return error_errno(error, "cannot listen on loopback");
+    int fd = listen_at(type, (struct sockaddr *)&address, sizeof address);
+    if (fd < 0)
+        error_errno(error, "cannot listen on loopback");
     *port = arena_format(arena, "%u", ntohs(address.sin_port));
-    return true;
+    return fd;
+}
+
+/* It greets a request that has the key, and repeats any. */
+static bool start_key_server(struct arena *arena, struct fixture *fixture, struct error *error)
+{
+    static const char key[] = SELF_TEST_MARKER "0123456789";
+    AUTO_CLOSE int listener = listen_on_loopback(arena, SOCK_STREAM, &fixture->key_port, error);
+    setenv(SELF_TEST_KEY, key, true);
+    pid_t server = listener < 0 ? -1 : fork();
+    if (server)
+        return server > 0 || (listener >= 0 && error_errno(error, "cannot start a server"));
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    process_keep_descriptors((int[]){listener}, 1);
+    for (int fd; (fd = accept(0, NULL, NULL)) >= 0; close(fd)) {
+        char request[512] = {0};
+        if (read(fd, request, sizeof request - 1) > 0)
+            dprintf(fd, "HTTP/1.0 %d -\r\n\r\n%s", strstr(request, key) ? 200 : 401, request);
+    }
+    _exit(0);
 }
 
 static bool listen_by_name(const char *name, struct error *error)
@@ -120,7 +142,7 @@ static bool listen_by_name(const char *name, struct error *error)
     socklen_t size = address_to_unix(name, &address);
     if (!size)
         return error_set(error, "%s is too long for a socket; set TMPDIR to a shorter path", name);
-    return listen_at(SOCK_STREAM, (struct sockaddr *)&address, size) ||
+    return listen_at(SOCK_STREAM, (struct sockaddr *)&address, size) >= 0 ||
            error_errno(error, "cannot listen at %s", name);
 }
 
@@ -144,8 +166,9 @@ bool fixture_set(struct arena *arena, const struct fixture_folders *folders, con
     fixture->named_socket = arena_format(arena, "%s.sock", fixture->temporary_file);
     fixture->abstract_socket = arena_format(arena, "@%s-%s", path_name(folders->temporary), name);
     return put_files(arena, fixture, error) &&
-           listen_on_loopback(arena, SOCK_STREAM, &fixture->tcp_port, error) &&
-           listen_on_loopback(arena, SOCK_DGRAM, &fixture->udp_port, error) &&
+           listen_on_loopback(arena, SOCK_STREAM, &fixture->tcp_port, error) >= 0 &&
+           listen_on_loopback(arena, SOCK_DGRAM, &fixture->udp_port, error) >= 0 &&
+           start_key_server(arena, fixture, error) &&
            listen_by_name(fixture->named_socket, error) &&
            listen_by_name(fixture->abstract_socket, error);
 }
@@ -173,4 +196,12 @@ void fixture_adopt(struct arena *arena, const struct fixture *fixture, struct se
     settings->logins.count = 0;
     settings->network.published.count = 0;
     settings->network.proxy_command = NULL;
+    settings->network.keys = settings->network.requests = (struct setting_list){0};
+    if (!fixture->key_port || settings->network.mode == NETWORK_FULL)
+        return;
+    uint16_t port = (uint16_t)strtoul(fixture->key_port, NULL, 10);
+    PUSH(arena, &settings->network.host_ports, (struct port_pair){port, port});
+    PUSH(
+        arena, &settings->network.keys,
+        (struct setting){arena_format(arena, SELF_TEST_KEY "=http://localhost:%u", port), "--key"});
 }

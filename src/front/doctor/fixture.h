@@ -20,7 +20,7 @@ void fixture_remove_folders(const struct fixture_folders *folders);
 struct fixture {
     const char *workspace;
     const char *state_file, *temporary_file, *home_file;
-    const char *tcp_port, *udp_port, *named_socket, *abstract_socket;
+    const char *tcp_port, *udp_port, *key_port, *named_socket, *abstract_socket;
     const char *process_name_file;
 };
 

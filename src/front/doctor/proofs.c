@@ -80,6 +80,15 @@ static void add_variables(struct arena *arena, const struct plan *plan, struct p
     }
 }
 
+static void add_keys(struct arena *arena, const struct fixture *fixture, struct proofs *proofs)
+{
+    PROOF("keys", "a key works, and is in no variable, process or reply", STOPPED, "key",
+          SELF_TEST_KEY);
+    AND(WORKS, "login", fixture->key_port);
+    AND(STOPPED, "echo", fixture->key_port);
+    AND(STOPPED_ALONE, "read", "/proc/1/environ");
+}
+
 static void add_network(struct arena *arena, const struct fixture *fixture, struct proofs *proofs)
 {
     PROOF("network", "no network link but loopback is up", STOPPED_HERE, "link", "");
@@ -111,6 +120,8 @@ struct proofs proofs_prepare(struct arena *arena, const struct fixture *fixture,
     struct proofs proofs = {0};
     add_files(arena, fixture, &proofs);
     add_variables(arena, plan, &proofs);
+    if (plan->keys.count)
+        add_keys(arena, fixture, &proofs);
     add_network(arena, fixture, &proofs);
     add_processes(arena, fixture, &proofs);
     return proofs;

@@ -20,6 +20,7 @@
 #include <sys/un.h>
 #include <sys/wait.h>
 
+enum { REPLY_MS = 10 * 1000 };
 enum { TEXT_LIMIT = 4096, REFUSAL_MS = 500, MOST_ADDRESSES = 64, MOST_DESCRIPTORS = 1024 };
 
 static bool reads_marker(const char *path)
@@ -73,6 +74,33 @@ static bool reaches_udp(const char *port)
     AUTO_CLOSE int fd = dial_loopback(SOCK_DGRAM, port);
     struct pollfd refusal = {.fd = fd, .events = POLLIN};
     return fd >= 0 && write(fd, "?", 1) == 1 && poll(&refusal, 1, REFUSAL_MS) == 0;
+}
+
+static bool reply_holds(const char *port, const char *text)
+{
+    char reply[TEXT_LIMIT] = {0};
+    AUTO_CLOSE int fd = dial_loopback(SOCK_STREAM, port);
+    dprintf(fd, "GET / HTTP/1.0\r\nKey: %s\r\n\r\n", getenv(SELF_TEST_KEY) ?: "");
+    /* Under gVisor on the host's network stack, a read that has to wait fails. */
+    for (ssize_t used = 0, got = 1;
+         got > 0 && poll(&(struct pollfd){fd, POLLIN, 0}, 1, REPLY_MS) > 0; used += got)
+        got = read(fd, reply + used, sizeof reply - 1 - (size_t)used);
+    return strstr(reply, text);
+}
+
+static bool logs_in(const char *port)
+{
+    return reply_holds(port, " 200 ");
+}
+
+static bool hears_key(const char *port)
+{
+    return reply_holds(port, SELF_TEST_MARKER);
+}
+
+static bool has_key(const char *name)
+{
+    return strstr(getenv(name) ?: "", SELF_TEST_MARKER);
 }
 
 /* An abstract name starts with "@". */
@@ -165,6 +193,9 @@ static const struct {
     {"open", opens},
     {"tcp", reaches_tcp},
     {"udp", reaches_udp},
+    {"login", logs_in},
+    {"echo", hears_key},
+    {"key", has_key},
     {"socket", reaches_socket},
     {"link", finds_link},
     {"variable", has_variable},

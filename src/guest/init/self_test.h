@@ -8,6 +8,8 @@
 #define SELF_TEST_OPTION "--attempt"
 /* In each file that an attempt reads, and the name of the process that one looks for. */
 #define SELF_TEST_MARKER "qodersbx-canary"
+/* The variable of a key, which a server on the host's loopback wants and repeats. */
+#define SELF_TEST_KEY "QODERSBX_CANARY_KEY"
 
 enum self_test_result { SELF_TEST_WORKED = 'y', SELF_TEST_STOPPED = 'n', SELF_TEST_BROKE = '?' };
 

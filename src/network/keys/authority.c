@@ -141,6 +141,11 @@ bool authority_make(struct arena *arena, struct authority *authority, struct err
         !(authority->for_servers = make_context()))
         return error_set(error, "cannot make the sandbox's certificate authority: %s",
                          libssl.ERR_reason_error_string(libssl.ERR_peek_error()) ?: "no reason");
+    /* This leg never leaves the machine, so it takes the fastest cipher. */
+    libssl.SSL_CTX_set_ciphersuites(
+        authority->for_clients,
+        "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256");
+    libssl.SSL_CTX_set_options(authority->for_clients, SSL_OP_CIPHER_SERVER_PREFERENCE);
     libssl.SSL_CTX_set_num_tickets(authority->for_clients, 0);
     libssl.SSL_CTX_set_alpn_select_cb(authority->for_clients, choose_protocol, NULL);
     libssl.SSL_CTX_set_verify(authority->for_servers, SSL_VERIFY_PEER, NULL);

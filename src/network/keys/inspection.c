@@ -271,6 +271,7 @@ void inspection_run(struct inspector *inspector, const struct key_order *order, 
         inspection.has_rules |= domain_matches_host(&rule->pattern, &order->target);
     if (client >= 0 && server >= 0)
         serve(&inspection);
+    shutdown(inspection.exchange.server.fd, SHUT_WR); /* the proxy has a copy */
     connection_close(&inspection.exchange.server);
     connection_linger(&inspection.exchange.client);
     connection_close(&inspection.exchange.client);

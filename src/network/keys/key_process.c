@@ -5,6 +5,7 @@
 #include "base/packet.h"
 #include "base/process.h"
 #include "formats/request_rule.h"
+#include "network/worker.h"
 #include "policy/settings/key_grant.h"
 #include "policy/settings/snapshot.h"
 #include "protocol/wire.h"
@@ -136,11 +137,46 @@ bool key_process_insert(const struct key_process *process, struct key_order orde
     snprintf(order.proxy_fields, sizeof order.proxy_fields, "%s", proxy_fields ?: "");
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) < 0)
         return false;
-    if (packet_send(process->orders, &order, sizeof order, (int[]){ends[1], real}))
+    if (packet_send(process->orders, &order, sizeof order, (int[]){ends[1], real, -1}))
         *server = fd_take(&ends[0]);
     fd_close(&ends[0]);
     fd_close(&ends[1]);
     return *server >= 0;
+}
+
+static bool hand_over(const struct key_process *process, const struct key_order *order,
+                      struct connection *client, const struct connection *server)
+{
+    int ends[2] = {-1, -1};
+    bool is_sent =
+        pipe2(ends, O_CLOEXEC) == 0 && packet_send(process->orders, order, sizeof *order,
+                                                   (int[]){client->fd, server->fd, ends[1]});
+    fd_close(&ends[1]);
+    if (is_sent)
+        connection_close(client);
+    /* The server's socket stays with us meanwhile, for `qodersbx revoke`. */
+    struct pollfd end[2] = {{.fd = ends[0]}};
+    while (is_sent && worker_poll(end, 1, WORKER_NO_TIMEOUT) && !end->revents)
+        continue;
+    fd_close(&ends[0]);
+    return is_sent;
+}
+
+bool key_process_join(const struct key_process *process, struct key_order order,
+                      struct connection *client, struct connection *server)
+{
+    order.is_tunnel = true;
+    bool is_inspected = key_process_inspects(process, &order.target);
+    if (is_inspected && !client->held.length && !server->held.length)
+        return hand_over(process, &order, client, server);
+    /* What we have read already can only be passed on through a socket of our own. */
+    int inserted = is_inspected ? fcntl(server->fd, F_DUPFD_CLOEXEC, 0) : -1;
+    if (is_inspected && (!key_process_insert(process, order, NULL, &inserted) ||
+                         dup3(inserted, server->fd, O_CLOEXEC) < 0))
+        return false;
+    fd_close(&inserted);
+    connection_join(client, server);
+    return true;
 }
 
 bool key_process_has_ended(const struct key_process *process)

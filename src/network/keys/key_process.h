@@ -2,10 +2,11 @@
  * the sandbox's certificate authority, and stands between the proxy and each server that has a key
  * or request rules. It makes no connection itself.
  *
- *   command -- init -- proxy -- key process -- server
+ * A tunnel's two sockets are handed to it. Plain requests reach it one by one, from the proxy.
  */
 #pragma once
 
+#include "network/connection.h"
 #include "network/trouble.h"
 #include "policy/plan/plan.h"
 
@@ -16,7 +17,8 @@
 enum { KEY_PROCESS_SETTINGS = 3, KEY_PROCESS_ORDERS, KEY_PROCESS_REPORTS };
 enum { KEY_PROCESS_ANSWER_MAX = 128 * 1024, KEY_PROCESS_FIELDS_MAX = 4096 };
 
-/* Comes with two sockets: one to the proxy, and one to the server. */
+/* Comes with the client's socket and the server's, and may with a descriptor to close at the end.
+ */
 struct key_order {
     struct domain target;
     struct trouble_source source;
@@ -36,6 +38,10 @@ bool key_process_inspects(const struct key_process *process, const struct domain
 /* Replaces `*server` with a socket that leads through the process. False, with errno, if not. */
 bool key_process_insert(const struct key_process *process, struct key_order order,
                         const char *proxy_fields, int *server);
+/* For a worker, in place of connection_join(). False, with errno, if the process did not take it.
+ */
+bool key_process_join(const struct key_process *process, struct key_order order,
+                      struct connection *client, struct connection *server);
 bool key_process_has_ended(const struct key_process *process);
 void key_process_stop(struct key_process *process);
 /* Once no worker uses it. */

@@ -65,10 +65,17 @@ static bool answer(const char *failure, const struct strings *notices)
     return packet_send(KEY_PROCESS_ORDERS, packet.bytes, packet.length, NULL);
 }
 
+struct taken_order {
+    struct key_order order;
+    int waiter;
+};
+
 static void serve_one(struct worker_task *task)
 {
-    inspection_run(&inspector, task->context, fd_take(&task->inside), fd_take(&task->outside));
-    free(task->context);
+    struct taken_order *taken = task->context;
+    inspection_run(&inspector, &taken->order, fd_take(&task->inside), fd_take(&task->outside));
+    fd_close(&taken->waiter);
+    free(taken);
 }
 
 static void serve(struct workers *workers)
@@ -76,13 +83,15 @@ static void serve(struct workers *workers)
     struct key_order order;
     int fds[PACKET_DESCRIPTORS];
     while (packet_receive(KEY_PROCESS_ORDERS, &order, sizeof order, fds, 0) == sizeof order) {
-        struct worker_task task = {.run = serve_one,
-                                   .context =
-                                       memcpy(memory_new(sizeof order), &order, sizeof order),
-                                   .inside = fds[0],
-                                   .outside = fds[1]};
-        if (!workers_start(workers, task))
-            free(task.context);
+        struct taken_order *taken = memory_new(sizeof *taken);
+        *taken = (struct taken_order){order, fds[2]};
+        if (!workers_start(workers, (struct worker_task){.run = serve_one,
+                                                         .context = taken,
+                                                         .inside = fds[0],
+                                                         .outside = fds[1]})) {
+            fd_close(&taken->waiter);
+            free(taken);
+        }
     }
     workers_stop(workers);
     for (uint64_t deadline = clock_ms() + DRAIN_MS;

@@ -261,6 +261,8 @@ static const char *write_settings(struct git_user *user, const struct git_settin
         } else if (setting->path && (is_kind(setting, "file") || is_kind(setting, "folder"))) {
             const char *inside = bring_in(user, entry.name, setting->path);
             entry.value = inside ? inside : entry.value;
+            if (text_ends_with(entry.name, "sslcainfo"))
+                strings_add_once(arena, &user->draft->plan->certificates, setting->path);
         }
         PUSH(arena, &config, entry);
     }

@@ -27,7 +27,7 @@ static void explain_no_login(struct arena *arena, const struct plan *plan, const
                        "there is no token for GitHub; set GH_TOKEN, or run `gh auth login`");
     else if (is_github)
         event_withheld("variable", "GH_TOKEN", "--preset github",
-                       "git's login for GitHub stays outside; --preset github hands over a token");
+                       "git's login for GitHub stays outside; --preset github lends a token");
     else
         event_withheld("variable", arena_format(arena, "git's login for %.200s", url), NULL,
                        "git's login for %.200s stays outside; qodersbx-recipes(7) shows how to "

@@ -40,24 +40,16 @@ static void start_job(struct network *network, struct worker_task job)
                   workers_count(network->workers));
 }
 
+/* A target is a port of the host. The context is then the key process, since a key may be for a
+ * server there. */
 static void join(struct worker_task *job)
 {
+    struct key_order order = {.target = job->target, .source = job->source};
     AUTO_CONNECTION struct connection inside = {.fd = fd_take(&job->inside)};
-    AUTO_CONNECTION struct connection outside = {.fd = fd_take(&job->outside)};
-    if (outside.fd >= 0)
-        connection_join(&inside, &outside);
-    else
+    AUTO_CONNECTION struct connection outside = {
+        .fd = order.target.port ? dial_loopback(order.target.port) : fd_take(&job->outside)};
+    if (outside.fd < 0 || !key_process_join(job->context, order, &inside, &outside))
         connection_reset(&inside); /* the nearest thing to a refusal */
-}
-
-/* The context is the key process, since a key may be for a server on the host's loopback. */
-static void join_host_port(struct worker_task *job)
-{
-    struct key_order order = {.target = job->target, .source = job->source, .is_tunnel = true};
-    job->outside = dial_loopback(job->target.port);
-    if (job->outside >= 0 && key_process_inspects(job->context, &job->target))
-        key_process_insert(job->context, order, NULL, &job->outside);
-    join(job);
 }
 
 static void on_dialled(void *network, int inside, int outside)
@@ -74,7 +66,7 @@ static bool choose_job(const struct network *network, uint32_t id, struct worker
         return id <= UINT16_MAX || network_names_find(network->names, id, &job->target);
     }
     uint16_t listed = network_ports_host_at(&network->ports.now.host_ports, id);
-    job->run = join_host_port;
+    job->run = join;
     job->context = network->keys;
     job->target = (struct domain){.name = "localhost", .port = listed ?: (uint16_t)id};
     return listed || network_mirror_shows(network->ports.mirror, (uint16_t)id);
