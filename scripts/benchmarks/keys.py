@@ -69,7 +69,7 @@ def compare(rig: Rig, port: int) -> None:
 
 
 def delay(rig: Rig, port: int) -> None:
-    commands = [inside(rig, "ticks", port, 0, 100), client("ticks", 0, port, 0, 100)]
+    commands: list[Command] = [inside(rig, "ticks", port, 0, 100), client("ticks", 0, port, 0, 100)]
     ours, direct = medians(rig, commands)
     figures = f"{ours - direct:.3f} ms more than direct, {direct:.3f} ms"
     rig.report("a streamed chunk with a key", figures, ours - direct < 2, "under 2 ms more")

@@ -16,7 +16,8 @@ from support.waiting import wait_until
 
 CURL = 'curl -sS -H "x-api-key: $API_KEY"'
 PYTHON = """import os, sys, urllib.request as u
-print(u.urlopen(u.Request(sys.argv[1], headers={"x-api-key": os.environ["API_KEY"]})).read().decode(), end="")
+request = u.Request(sys.argv[1], headers={"x-api-key": os.environ["API_KEY"]})
+print(u.urlopen(request).read().decode(), end="")
 """
 NODE = """require("https").get(process.argv[1], {headers: {"x-api-key": process.env.API_KEY}},
     reply => reply.pipe(process.stdout))"""
@@ -24,7 +25,8 @@ JAVA = """import java.net.*; import java.net.http.*;
 public class Ask { public static void main(String[] words) throws Exception {
     var request = HttpRequest.newBuilder(URI.create(words[0]))
         .header("Authorization", "Bearer " + System.getenv("API_KEY")).build();
-    System.out.print(HttpClient.newHttpClient().send(request, HttpResponse.BodyHandlers.ofString()).body());
+    var reply = HttpClient.newHttpClient().send(request, HttpResponse.BodyHandlers.ofString());
+    System.out.print(reply.body());
 }}"""
 SEARCH = f"""
 env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline
@@ -75,8 +77,10 @@ def test_every_client_uses_the_key(box, servers, api):
     box.env["GIT_SSL_CAINFO"] = str(git.certificate)
     box.write("Ask.java", JAVA)
     box.host("javac", "Ask.java").ok()
-    script = f"""set -e; {CURL} "$1"; python3 -c "$2" "$1"; node -e "$3" "$1"; java -Xshare:off Ask "$1"
-        git clone -q "https://me:$API_KEY@{git.host}/project.git" 2>/dev/null; ls project/.git/HEAD"""
+    script = f"""set -e; {CURL} "$1"; python3 -c "$2" "$1"; node -e "$3" "$1"
+        java -Xshare:off Ask "$1"
+        git clone -q "https://me:$API_KEY@{git.host}/project.git" 2>/dev/null
+        ls project/.git/HEAD"""
     result = box.sh(script, api.url, PYTHON, NODE, options=options, timeout=180).ok()
     assert result.lines == ["welcome"] * 4 + ["project/.git/HEAD"], result
     assert result.err.count("qodersbx:") == 1 and "project/.git appeared" in result.err
@@ -248,7 +252,8 @@ def test_another_protocol_to_a_keys_host_passes_unread(box, servers, api):
 @pytest.mark.parametrize("tls", [True, False])
 def test_a_company_proxy_upstream_still_works(box, servers, tls):
     api, port = Api(box, servers, tls=tls), spare_port()
-    settings = box.write(box.root / "tiny.conf", f"Port {port}\nListen 127.0.0.1\nBasicAuth me word\n")
+    text = f"Port {port}\nListen 127.0.0.1\nBasicAuth me word\n"
+    settings = box.write(box.root / "tiny.conf", text)
     box.spawn([TINYPROXY, "-d", "-c", settings])
     wait_until(lambda: is_listening(port))
     for password, answer in (("word", "welcome\nwelcome\n"), ("wrong", "")):

@@ -112,4 +112,5 @@ def test_ssh_logs_in(box, servers):
     outer = forward(servers, port)
     client = ["ssh", "-oStrictHostKeyChecking=no", "-i", "key", "-p", outer]
     options = ["--allow-domain", f"{SITE}:{outer}", "--unhide", "key"]
-    assert box.run(*client, f"{getpass.getuser()}@{SITE}", options=options).ok().lines == ["logged in"]
+    result = box.run(*client, f"{getpass.getuser()}@{SITE}", options=options).ok()
+    assert result.lines == ["logged in"]

@@ -44,7 +44,8 @@ class Shell:
 def test_a_connection_waits_until_it_is_allowed(box, site):
     shell, host = Shell(box, ASK), f"{SITE}:{site.port}"
     shell.send(f"proxied {site.url()}")
-    wait_until(lambda: box.cli("allow", "--json").ok().json() == [{"host": host, "state": "waiting"}])
+    listing = [{"host": host, "state": "waiting"}]
+    wait_until(lambda: box.cli("allow", "--json").ok().json() == listing)
     assert site.connections == 0
     assert "1 running sandbox" in box.cli("allow", host).ok().out
     assert shell.read() == "hello" and shell.ask(f"direct {SITE} {site.port} hello") == "hello"

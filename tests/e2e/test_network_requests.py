@@ -21,7 +21,8 @@ def send(box, api, rules, *lines, fields=""):
     text = "".join(f"{line} HTTP/1.1\r\nHost: {api.host}\r\n{fields}\r\n" for line in lines)
     options = [f"--allow-request={rule.replace('HOST', api.host)}" for rule in rules]
     text = text[:-2] + "Connection: close\r\n\r\n"
-    result = box.run("python3", "-c", SEND, api.host, "https" in api.url, text, options=options).ok()
+    command = ["python3", "-c", SEND, api.host, "https" in api.url, text]
+    result = box.run(*command, options=options).ok()
     return [int(status) for status in re.findall(r"HTTP/1\.1 (\d+) ", result.out)], result
 
 
@@ -29,7 +30,8 @@ def send(box, api, rules, *lines, fields=""):
 def test_every_request_of_a_connection_is_held_against_the_rules(box, servers, tls):
     api = Api(box, servers, tls=tls)
     rules = ["get HOST/repos/me/*", "* HOST/echo"]
-    lines = ["GET /repos/me/a?x=/../y", "DELETE /echo", "GET /repos/%6de/@s%2fb", "DELETE /repos/me/a"]
+    lines = ["GET /repos/me/a?x=/../y", "DELETE /echo", "GET /repos/%6de/@s%2fb"]
+    lines.append("DELETE /repos/me/a")
     statuses, result = send(box, api, rules, *lines, "GET /echo")
     assert statuses == [401, 200, 401, 403]
     assert [line for line, _ in api.requests] == [f"{line} HTTP/1.1" for line in lines[:3]]
@@ -59,13 +61,15 @@ def test_rules_hold_through_the_proxy_and_beside_a_wider_grant(box, servers):
     options = ["--allow-request", f"GET {HOST}/echo", "--allow-domain", "*"]
     script = f"""for via in "" -p "--socks5-hostname 127.0.0.1:8877"; do
             curl -s $via -o /dev/null -o /dev/null -w '%{{http_code}} ' "$1/echo" "$1/other"; done
-        printf 'SSH-2.0\\r\\n\\r\\n' | nc -X connect -x 127.0.0.1:8877 {HOST} {raw.port} >/dev/null"""
+        printf 'SSH-2.0\\r\\n\\r\\n' |
+            nc -X connect -x 127.0.0.1:8877 {HOST} {raw.port} >/dev/null"""
     assert box.sh(script, api.url, options=options).out == "200 403 " * 3
     assert len(api.requests) == 3 and not any(raw.received)
 
 
 def test_a_rule_that_can_never_match_is_refused(box):
-    for rule in ("example.org/x", "GET", "GET example.org/a?b=c", "GET example.org/a/../b", "GET /x"):
+    paths = ["GET example.org/a?b=c", "GET example.org/a/../b", "GET /x"]
+    for rule in ("example.org/x", "GET", *paths):
         box.run("true", options=["--allow-request", rule]).refused("--allow-request")
 
 

@@ -100,7 +100,7 @@ static void check_screen(struct arena *arena, const char *bytes, size_t length)
     const char *found = length ? memmem(bytes, length, KEY, strlen(KEY)) : NULL;
     if (found)
         require(!memmem(out.bytes, length, KEY, strlen(KEY)) &&
-                memcmp(out.bytes + (found - bytes) + 6, KEY + 6, 4) != 0);
+                memcmp(out.bytes + (found - bytes) + 6, &KEY[6], 4) != 0);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)

@@ -19,7 +19,8 @@ def make_authority(box, *names, folder="authority"):
     place = box.mkdir(box.root / folder)
     new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes".split()
     usage = ["-addext", "keyUsage=critical,keyCertSign"]
-    box.host(*new, "-subj", "/CN=test", *usage, "-keyout", "ca.key", "-out", "ca.crt", cwd=place).ok()
+    files = ["-keyout", "ca.key", "-out", "ca.crt"]
+    box.host(*new, "-subj", "/CN=test", *usage, *files, cwd=place).ok()
     listed = ",".join(f"IP:{name}" if name[0].isdigit() else f"DNS:{name}" for name in names)
     site = ["-subj", "/CN=site", "-addext", f"subjectAltName={listed}"]
     site += ["-addext", "basicConstraints=CA:FALSE", "-CA", "ca.crt", "-CAkey", "ca.key"]
@@ -79,7 +80,8 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         if name == "/echo":
             self._reply(echo + base64.b64encode(b"x" + echo), Echo=login)
         elif name == "/split":
-            self._chunks([echo[at:at + 7] for at in range(0, len(echo), 7)], lambda: time.sleep(0.01))
+            pieces = [echo[at:at + 7] for at in range(0, len(echo), 7)]
+            self._chunks(pieces, lambda: time.sleep(0.01))
         elif name == "/stream":
             self._chunks([b"first s\n", b"second\n"], lambda: self.server.go_on.wait(60))
         elif name == "/gzip" or (name == "/asked" and "gzip" in self.headers["Accept-Encoding"]):
