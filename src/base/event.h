@@ -8,6 +8,7 @@ enum event_type {
     EVENT_WARNING,    /* about lost protection or a failure */
     EVENT_PROGRESS,   /* of a long step; with no text, its end */
     EVENT_WITHHELD,   /* the command asked for something, and the sandbox refused */
+    EVENT_USED,       /* it reached a "host", or sent a "key"; has a kind and a target */
     EVENT_CHECKPOINT, /* the workspace was saved */
     EVENT_CURSOR,     /* the command has written where our lines go */
     EVENT_START,      /* the command is about to run */

@@ -18,7 +18,12 @@ struct decimal {
 static const struct {
     const char *name;
     uint64_t milliseconds;
-} time_units[] = {{"d", 86400000}, {"h", 3600000}, {"m", 60000}, {"s", 1000}, {"ms", 1}};
+} time_units[] = {{"y", 365 * 86400000ULL},
+                  {"d", 86400000},
+                  {"h", 3600000},
+                  {"m", 60000},
+                  {"s", 1000},
+                  {"ms", 1}};
 
 static bool take_digits(const char **text, uint64_t *number)
 {

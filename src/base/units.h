@@ -8,7 +8,7 @@ bool units_read_count(const char *text, uint64_t *count);
 bool units_read_thousandths(const char *text, uint64_t *thousandths);
 /* Bytes, or "512m", "1.5 GB", "4KiB": in any letter case, and all in powers of 1024. */
 bool units_read_size(const char *text, uint64_t *bytes);
-/* Seconds, or "500ms", "90s", "1.5h", "1h30m", "2d". */
+/* Seconds, or "500ms", "90s", "1.5h", "1h30m", "2d", "1y". */
 bool units_read_time(const char *text, uint64_t *milliseconds);
 
 /* "17 B", "512 MiB", "1.5 GiB"; rounded to one decimal. */

@@ -13,8 +13,6 @@ enum { ASK_LOOK_MS = 25 };
 struct proxy {
     struct arena arena;
     struct routes routes;
-    trouble_sink *report;
-    void *report_context;
     int head_timeout_ms;
     int ask_timeout_ms;
 };
@@ -36,10 +34,10 @@ struct proxy *proxy_new(const struct proxy_options *options, struct error *error
     struct routes *routes = &proxy->routes;
     proxy->head_timeout_ms = options->head_timeout_ms ?: EXCHANGE_HEAD_MS;
     proxy->ask_timeout_ms = options->ask_timeout_ms;
-    proxy->report = options->report;
-    proxy->report_context = options->report_context;
     *routes = (struct routes){.reach_command = options->reach_command,
                               .context = options->context,
+                              .report = options->report,
+                              .report_context = options->report_context,
                               .keys = options->keys,
                               .live.lock = PTHREAD_MUTEX_INITIALIZER};
     struct network_settings network = *options->network;
@@ -68,8 +66,8 @@ static void report(const struct proxy *proxy, const struct exchange *exchange,
                    struct route_fault *fault)
 {
     fault->trouble.source = exchange->source;
-    if (fault->trouble.kind != TROUBLE_NONE && proxy->report)
-        proxy->report(proxy->report_context, &fault->trouble);
+    if (fault->trouble.kind != TROUBLE_NONE && proxy->routes.report)
+        proxy->routes.report(proxy->routes.report_context, &fault->trouble);
 }
 
 static bool is_unlisted(const struct exchange *exchange, const struct domain *target)

@@ -193,5 +193,9 @@ bool route_open(struct routes *routes, const struct domain *target, bool is_tunn
         return route_report(fault, TROUBLE_FAILED, target, "");
     }
     server->entry = live_connections_enter(&routes->live, target, server->fd);
+    struct trouble reached = {.kind = TROUBLE_REACHED, .source = source};
+    error_write(&reached.line, 0, "%s", domain_format(target, 0).text);
+    if (routes->report)
+        routes->report(routes->report_context, &reached);
     return route_admits(routes, target, fault); /* it may have been revoked meanwhile */
 }

@@ -14,6 +14,8 @@ struct routes {
     struct live_connections live;
     const struct key_process *keys; /* or NULL */
     struct upstream upstream;
+    trouble_sink *report; /* or NULL */
+    void *report_context;
     /* With a proxy command: returns a new connection to it, or -1. */
     int (*reach_command)(void *context);
     void *context;

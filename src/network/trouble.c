@@ -8,7 +8,7 @@
 void trouble_post(void *context, const struct trouble *trouble)
 {
     int ends[2] = {-1, -1};
-    bool waits = pipe2(ends, O_CLOEXEC) == 0;
+    bool waits = trouble->kind < TROUBLE_REACHED && pipe2(ends, O_CLOEXEC) == 0;
     waits &= packet_send(*(const int *)context, trouble, sizeof *trouble, (int[]){ends[1], -1, -1});
     fd_close(&ends[1]);
     if (waits)

@@ -8,6 +8,10 @@ enum trouble_kind {
     TROUBLE_REFUSED, /* by our rules */
     TROUBLE_FAILED,  /* the next proxy or the server is out of reach, or cannot be trusted */
     TROUBLE_WAITS,   /* for `qodersbx allow` */
+    /* These are only for the record, so nobody waits for them. The line is a host, or a key's name.
+     */
+    TROUBLE_REACHED,
+    TROUBLE_KEY_SENT,
 };
 
 /* The two ports of the client's connection, inside the sandbox. */

@@ -6,6 +6,7 @@
 #include "policy/gate/describe.h"
 #include "policy/gate/gate.h"
 #include "policy/plan/inside_path.h"
+#include "run/audit/session_changes.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -413,9 +414,25 @@ struct json *admission_facts(struct admission *gate)
     return gate->facts ? gate->facts : json_new(gate->arena, JSON_OBJECT);
 }
 
-void admission_finish(struct admission *gate)
+void admission_finish(struct admission *gate, bool ends_session)
 {
+    struct arena *arena = gate->arena;
+    const char *id = gate->checkpoint.id;
+    struct checkpoint_changes changes;
+    struct error error;
     activity_end(&gate->activity);
-    if (gate->is_admitted && gate->checkpoint.id)
-        checkpoint_report_deleted(gate->arena, gate->saved, &gate->checkpoint);
+    if (!gate->is_admitted || !id)
+        return;
+    if (!checkpoint_find_changes(arena, gate->saved, id, &changes, &error)) {
+        event_notice("cannot tell whether files were deleted: %s", error.text);
+        return;
+    }
+    if (ends_session)
+        session_changes_put(arena, gate->facts, &changes.paths);
+    /* An agent's end gets a summary of its own. */
+    if (changes.deleted && !(ends_session && gate->settings->audit.agent))
+        event_notice("%zu file%s deleted; `qodersbx undo%s` brings %s back", changes.deleted,
+                     changes.deleted == 1 ? " was" : "s were",
+                     changes.is_default ? "" : arena_format(arena, " --to %s", id),
+                     changes.deleted == 1 ? "it" : "them");
 }

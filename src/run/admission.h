@@ -43,5 +43,5 @@ void admission_refuse(struct admission *gate, const struct error *error);
 bool admission_pass(struct admission *gate, const struct plan *plan, struct error *error);
 /* The command and what was decided, for an event. Empty before a judgement. */
 struct json *admission_facts(struct admission *gate);
-/* When the run is over, however far it came. */
-void admission_finish(struct admission *gate);
+/* When the run is over, however far it came. A whole session's facts get the files that changed. */
+void admission_finish(struct admission *gate, bool ends_session);

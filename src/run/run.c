@@ -12,13 +12,16 @@
 #include "policy/settings/workspace.h"
 #include "run/admission.h"
 #include "run/audit/audit.h"
+#include "run/audit/usage.h"
 #include "run/sandbox/command.h"
 #include "run/sandbox/host.h"
 #include "run/sandbox/nesting.h"
 #include "run/sandbox/passed_fds.h"
 #include "run/sandbox/sandbox.h"
 #include "run/warm/client.h"
+#include "run/warm/warm_list.h"
 #include "runtimes/image/image.h"
+#include "workspace/session.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -37,6 +40,11 @@ struct run {
     struct spawn_passed passed;
     struct command_end end;
     struct withheld withheld;
+    struct audit_settings audit; /* with this run's session */
+    bool is_session;             /* it is one by itself */
+    int listing;                 /* keeps an agent on the list of those that run */
+    struct usage usage;
+    uint64_t started_ms;
     bool tells_of_earlier; /* the event that is being completed */
 };
 
@@ -172,6 +180,44 @@ static const struct runtime *warm_runtime(const struct run *run)
     return *each;
 }
 
+/* A command that was given no session belongs to that of its warm sandbox. */
+static void join_warm_session(struct run *run)
+{
+    run->is_session = false;
+    run->audit.session = run->settings->audit.session ?: run->client.peer.name;
+    audit_configure(&run->audit);
+}
+
+/* The first command of a session takes its checkpoint. */
+static void resume_session(struct run *run)
+{
+    if (!session_resume(run->settings->workspace.identity, run->audit.session) &&
+        !run->request.checkpoint_reason)
+        run->request.checkpoint_reason = "new session";
+}
+
+static struct json *facts_of(struct run *run)
+{
+    struct json *facts = admission_facts(&run->admission);
+    json_put_text(run->arena, facts, "session", run->audit.session);
+    if (run->is_session)
+        json_put_text(run->arena, facts, "scope", "session");
+    return facts;
+}
+
+static void tell_of_start(struct run *run)
+{
+    struct json *facts = facts_of(run);
+    if (run->admission.checkpoint.id || run->request.checkpoint_reason)
+        session_begin(run->settings->workspace.identity, run->audit.session,
+                      run->admission.checkpoint.id);
+    if (run->is_session && run->audit.agent)
+        run->listing = warm_list_enter_agent(run->arena, run->audit.session, run->audit.agent,
+                                             json_get_text(facts, "backend"),
+                                             run->settings->workspace.identity);
+    event_emit(&(struct event){.type = EVENT_START, .facts = facts});
+}
+
 static bool reach_warm_sandbox(struct run *run, struct error *error)
 {
     struct client *client = &run->client;
@@ -185,14 +231,20 @@ static bool reach_warm_sandbox(struct run *run, struct error *error)
                       client->findings, &run->plan, error)) {
         client_greet(client, &run->plan);
         admission_judge(&run->admission, &run->plan);
-        if (client_await(client))
+        if (client_await(client)) {
+            join_warm_session(run);
+            resume_session(run);
             return admission_decide(&run->admission, error);
+        }
         if (!client->must_plan_again)
             break;
     }
     if (!run->request.checkpoint_reason)
         run->request.checkpoint_reason = "warm sandbox";
-    return start_on_first_that_works(run, error);
+    if (!start_on_first_that_works(run, error))
+        return false;
+    join_warm_session(run);
+    return true;
 }
 
 static bool send_command(struct run *run, struct peer *peer, struct error *error)
@@ -203,7 +255,7 @@ static bool send_command(struct run *run, struct peer *peer, struct error *error
     spawn.passed = run->passed;
     spawn.is_last = !run->request.is_warm;
     plan_tell_kept_lines(&run->plan, since_last);
-    event_emit(&(struct event){.type = EVENT_START, .facts = admission_facts(&run->admission)});
+    tell_of_start(run);
     plan_make_step_files(run->arena, &run->plan);
     const char *line = spawn.script ? spawn.script : strings_join(run->arena, &spawn.words, " ");
     if (run->request.is_warm)
@@ -273,7 +325,7 @@ static bool run_on_host(struct run *run, const struct plan *plan, struct error *
     struct spawn spawn = {.script = run->request.script,
                           .words = run->request.words,
                           .timeout_ms = limits->timeout_ms};
-    event_emit(&(struct event){.type = EVENT_START, .facts = admission_facts(&run->admission)});
+    tell_of_start(run);
     return host_run(run->arena, run->request.streams, &spawn, &run->end.outcome, error);
 }
 
@@ -297,6 +349,8 @@ static bool run_where_due(struct run *run, struct error *error)
         !bounds_admit(run->arena, run->settings, NULL, error))
         return false;
     run->request.settings = run->settings;
+    if (!run->is_session && !reason)
+        resume_session(run);
     if (reason) {
         event_warning("%s", reason);
         return run_on_host(run, NULL, error);
@@ -340,10 +394,12 @@ static struct run_result result_of_failure(const struct run *run, const struct e
 static void tell_of_end(struct run *run, const struct run_result *result)
 {
     struct arena *arena = run->arena;
-    struct json *facts = admission_facts(&run->admission);
+    struct json *facts = facts_of(run);
     json_put_integer(arena, facts, "status", result->status);
     if (result->signal)
         json_put_integer(arena, facts, "signal", result->signal);
+    json_put_integer(arena, facts, "durationMs", (int64_t)(clock_ms() - run->started_ms));
+    usage_move(&run->usage, arena, facts);
     json_put_bool(arena, facts, "timedOut", result->timed_out);
     struct json *limits = json_put_array(arena, facts, "limitsHit");
     if (result->limits_hit & ENFORCES_MEMORY)
@@ -386,10 +442,12 @@ static void pass_event_on(void *context, const struct event *emitted)
             return;
         check_remedy(run, &event, event.text + strlen(emitted->text));
         event.text = describe_redact(run->arena, run->settings, event.text);
+        event.target = describe_redact(run->arena, run->settings, event.target);
         if (event.is_earlier || run->tells_of_earlier)
             event.text = arena_format(run->arena, "%s%s", since_last, event.text);
     }
-    event.call = request->id;
+    event.call = event.call ?: request->id;
+    usage_note(&run->usage, &event);
     audit_event(&event);
     if (request->events.listener)
         request->events.listener(request->events.context, &event);
@@ -408,7 +466,13 @@ struct run_result run_command(struct arena *arena, const struct run_request *req
     struct run run = {.arena = arena,
                       .request = *request,
                       .settings = request->settings,
-                      .admission = {.arena = arena, .request = &run.request}};
+                      .admission = {.arena = arena, .request = &run.request},
+                      .audit = request->settings->audit,
+                      .is_session = !request->settings->audit.session,
+                      .listing = -1,
+                      .started_ms = clock_ms()};
+    run.audit.session = run.audit.session ?: session_new_id(arena);
+    audit_configure(&run.audit);
     struct event_sink outer = event_listen(pass_event_on, &run);
     char **environment = environ; /* a run on the host works on a copy */
     struct error error = {0};
@@ -416,8 +480,11 @@ struct run_result run_command(struct arena *arena, const struct run_request *req
         run_where_due(&run, &error) ? result_of_command(&run) : result_of_failure(&run, &error);
     if (result.has_failed && error.code == BOUNDS_REFUSAL)
         admission_refuse(&run.admission, &error);
-    admission_finish(&run.admission);
+    admission_finish(&run.admission, run.is_session);
     tell_of_end(&run, &result);
+    fd_close(&run.listing);
+    result.session = run.audit.session;
+    audit_configure(&request->settings->audit);
     environ = environment;
     event_listen(outer.listener, outer.context);
     return result;

@@ -36,6 +36,7 @@ struct run_result {
     unsigned limits_hit; /* ENFORCES_ bits */
     bool has_failed;     /* we failed or refused; the listener had the error as a warning */
     struct error error;
+    const char *session;
 };
 
 const char *run_new_id(struct arena *arena);

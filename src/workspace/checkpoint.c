@@ -3,6 +3,7 @@
 #include "base/event.h"
 #include "base/line.h"
 #include "base/path.h"
+#include "workspace/baseline.h"
 #include "workspace/moved.h"
 #include "workspace/save.h"
 
@@ -46,6 +47,7 @@ bool checkpoint_take_for(struct arena *arena, const struct plan *plan,
     const struct listing none = {0};
     struct save save = {.reason = arena_format(&scratch, "%.1000s", request->reason),
                         .by_hand = request->by_hand,
+                        .is_named = request->is_named,
                         .opens_session = request->opens_session};
     if (work) {
         work->targets = targets_from(&scratch, work->workspace.files, &request->targets);
@@ -96,31 +98,24 @@ const char *checkpoint_find_left_out(const struct plan *plan, const struct check
     return NULL;
 }
 
-void checkpoint_report_deleted(struct arena *arena, const struct plan *plan,
-                               const struct checkpoint_taken *taken)
+bool checkpoint_find_changes(struct arena *arena, const struct plan *plan, const char *id,
+                             struct checkpoint_changes *changes, struct error *error)
 {
-    if (!taken->id)
-        return;
-    struct error error;
-    AUTO_ARENA struct arena scratch = {0};
+    *changes = (struct checkpoint_changes){0};
     AUTO_CHECKPOINT_WORK struct checkpoint_work *work =
-        checkpoint_work_open(plan, STORE_READ, &error);
-    AUTO_INVENTORY struct inventory inventory = {0};
-    struct manifest saved;
-    uint64_t number;
-    if (!work || !store_find(&work->store, taken->id, &number, &error) ||
-        !checkpoint_work_load(&scratch, work, number, &saved, &error) ||
-        !inventory_workspace(work, &saved.listing, &inventory, &error)) {
-        event_notice("cannot tell whether files were deleted: %s", error.text);
-        return;
+        checkpoint_work_open(plan, STORE_READ, error);
+    AUTO_COMPARISON struct comparison comparison = {0};
+    if (!work || !baseline_choose(work, id, &comparison, error))
+        return false;
+    EACH (difference, &comparison.differences) {
+        const struct item *item = compare_item(difference);
+        if (compare_is_shown(&comparison.differences, difference) && !listing_in_vcs(item->path))
+            strings_add(arena, &changes->paths, arena_copy(arena, listing_name(item)));
     }
     const char *first;
-    size_t deleted = save_count_deleted(&saved.listing, &inventory.listing, &first);
-    bool is_default =
-        number == store_newest(&work->store) && !store_unfinished_undo(&work->store).target;
-    if (deleted)
-        event_notice("%zu file%s deleted; `qodersbx undo%s` brings %s back", deleted,
-                     deleted == 1 ? " was" : "s were",
-                     is_default ? "" : arena_format(arena, " --to %s", taken->id),
-                     deleted == 1 ? "it" : "them");
+    changes->deleted =
+        save_count_deleted(&comparison.checkpoint.listing, &comparison.inventory.listing, &first);
+    changes->is_default = comparison.checkpoint.number == store_newest(&work->store) &&
+                          !store_unfinished_undo(&work->store).target;
+    return true;
 }

@@ -6,6 +6,7 @@
 struct checkpoint_request {
     const char *reason;
     bool by_hand;           /* the user asked for it, and is told all that it leaves out */
+    bool is_named;          /* it is saved, with its reason, even if nothing has changed */
     bool opens_session;     /* an agent or a warm sandbox starts from it */
     struct strings targets; /* what the command is seen to destroy, as the checker names it */
     bool saves_large;       /* those are saved though they are over the limit for a file */
@@ -32,6 +33,13 @@ bool checkpoint_covers(const struct plan *plan, const struct checkpoint_taken *t
 /* The first path that it left out and that one of the checker's `targets` affects, or NULL. */
 const char *checkpoint_find_left_out(const struct plan *plan, const struct checkpoint_taken *taken,
                                      const struct strings *targets);
-/* If files of that checkpoint are gone, says how many and names "qodersbx undo". */
-void checkpoint_report_deleted(struct arena *arena, const struct plan *plan,
-                               const struct checkpoint_taken *taken);
+
+struct checkpoint_changes {
+    struct strings paths; /* below the workspace, and not in version control's folders */
+    size_t deleted;       /* files */
+    bool is_default;      /* a plain undo would go back to that checkpoint */
+};
+
+/* What has changed since the checkpoint. */
+bool checkpoint_find_changes(struct arena *arena, const struct plan *plan, const char *id,
+                             struct checkpoint_changes *changes, struct error *error);

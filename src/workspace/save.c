@@ -187,7 +187,7 @@ bool save_inventory(struct checkpoint_work *work, struct inventory *inventory,
     const struct manifest *newest = &work->newest;
     bool half_undone =
         store_unfinished_undo(&work->store).target && journal_exists(store_journal(&work->store));
-    save->is_new = likeness == UNLIKE || (newest->half_undone && !half_undone);
+    save->is_new = likeness == UNLIKE || save->is_named || (newest->half_undone && !half_undone);
     save->number = store_newest(&work->store) + save->is_new;
     if (!save->is_new) {
         refresh(work, inventory, likeness, save);

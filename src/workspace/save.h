@@ -8,6 +8,7 @@ enum likeness { LIKE_EXACTLY, LIKE_BUT_FOR_TIMES, UNLIKE };
 struct save {
     const char *reason;
     bool by_hand;       /* no command or undo follows, so it is not kept for being recent */
+    bool is_named;      /* as in struct checkpoint_request */
     bool opens_session; /* as in struct manifest */
     bool disk_is_full;  /* the disk is full: write nothing that can wait */
     uint64_t spared;    /* a checkpoint that must not be pruned, or 0 */

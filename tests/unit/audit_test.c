@@ -2,6 +2,7 @@
 #include "check.h"
 #include "formats/redact.h"
 #include "run/audit/audit.h"
+#include "run/audit/audit_reader.h"
 #include "run/audit/refusals.h"
 
 #include <fcntl.h>
@@ -9,6 +10,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <utime.h>
 
 #define TOKEN \
     "ghp_"    \
@@ -72,11 +74,29 @@ static const char *use_new_state(struct arena *arena)
     return folder;
 }
 
+struct audit_log {
+    struct arena *arena;
+    VECTOR(struct json *) records;
+    size_t unreadable;
+};
+
+static void keep_record(void *context, const struct json *record)
+{
+    struct audit_log *log = context;
+    AUTO_BUFFER struct buffer text = {0};
+    struct error error;
+    json_write(record, JSON_ONE_LINE, &text);
+    PUSH(log->arena, &log->records, json_parse(log->arena, text.bytes, text.length, &error));
+}
+
 static struct audit_log read_and_remove(struct arena *arena, const char *folder)
 {
-    struct audit_log log;
+    struct audit_log log = {.arena = arena};
     struct error error;
-    CHECK(audit_read(arena, &log, &error));
+    AUTO_AUDIT_READER struct audit_reader reader;
+    CHECK(audit_reader_open(&reader, 0, &error) &&
+          audit_reader_visit(&reader, 0, reader.old.count, keep_record, &log, &error));
+    log.unreadable = reader.unreadable;
     CHECK(file_remove_tree(AT_FDCWD, folder, &error));
     unsetenv("XDG_STATE_HOME");
     return log;
@@ -88,7 +108,7 @@ static void write_numbered(int writer, int count)
     memset(padding, 'x', sizeof padding - 1);
     for (int number = 0; number < count; number++) {
         AUTO_ARENA struct arena arena = {0};
-        struct json *record = audit_record(&arena, "run", padding);
+        struct json *record = audit_record(&arena, "run", padding, NULL);
         json_put_integer(&arena, record, "writer", writer);
         json_put_integer(&arena, record, "number", number);
         audit_write(&arena, record);
@@ -107,7 +127,7 @@ TEST(audit_is_whole_under_concurrent_writers_and_rotation)
     }
     for (int status; wait(&status) > 0;)
         CHECK(status == 0);
-    CHECK(access(arena_format(arena, "%s/qodersbx/audit.1.jsonl", folder), F_OK) == 0);
+    CHECK(audit_old_files(arena, arena_format(arena, "%s/qodersbx", folder)).count);
     struct audit_log log = read_and_remove(arena, folder);
     CHECK(log.unreadable == 0 && log.records.count == (size_t)WRITERS * RECORDS);
     int next[WRITERS] = {0};
@@ -117,16 +137,37 @@ TEST(audit_is_whole_under_concurrent_writers_and_rotation)
     }
 }
 
-TEST(audit_keeps_only_the_newest_files)
+TEST(audit_keeps_files_by_their_age)
 {
-    enum { RECORDS = 3000 };
+    enum { DAY = 24 * 3600 };
     const char *folder = use_new_state(arena);
-    write_numbered(0, RECORDS);
-    struct audit_log log = read_and_remove(arena, folder);
-    size_t files = log.records.count * 8100 / AUDIT_FILE_BYTES;
-    CHECK(files == AUDIT_OLD_FILES);
-    struct json *last = log.records.items[log.records.count - 1];
-    CHECK(json_number(json_get(last, "number"), 0) == RECORDS - 1);
+    const char *state = arena_format(arena, "%s/qodersbx", folder);
+    audit_configure(&(struct audit_settings){.keep_ms = 10ULL * DAY * 1000});
+    write_numbered(0, 3000);
+    struct strings old = audit_old_files(arena, state);
+    CHECK(old.count == 5);
+    CHECK(utime(old.items[0], &(struct utimbuf){.modtime = time(NULL) - 11L * DAY}) == 0);
+    CHECK(utime(old.items[1], &(struct utimbuf){.modtime = time(NULL) - 9L * DAY}) == 0);
+    write_numbered(1, 600);
+    CHECK_TEXT(audit_old_files(arena, state).items[0], old.items[1]);
+    audit_configure(&(struct audit_settings){0});
+    read_and_remove(arena, folder);
+}
+
+TEST(audit_is_followed_over_rotations)
+{
+    const char *folder = use_new_state(arena);
+    struct audit_log log = {.arena = arena};
+    struct error error;
+    AUTO_AUDIT_READER struct audit_reader reader;
+    CHECK(audit_reader_open(&reader, 0, &error));
+    size_t written = 0;
+    for (int count = 1; count < 2000; count *= 6) {
+        write_numbered(count, count);
+        audit_reader_catch_up(&reader, keep_record, &log);
+        CHECK(log.records.count == (written += (size_t)count));
+    }
+    read_and_remove(arena, folder);
 }
 
 TEST(audit_reads_past_a_torn_record)

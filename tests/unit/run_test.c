@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "front/cli/options.h"
-#include "run/audit/audit.h"
+#include "run/audit/audit_reader.h"
 #include "run/run.h"
 
 #include <dirent.h>
@@ -103,6 +103,11 @@ static struct test_home enter_home(struct arena *arena)
     return home;
 }
 
+static void count_record(void *count, UNUSED const struct json *record)
+{
+    ++*(size_t *)count;
+}
+
 /* Returns how many records the audit log has. */
 static size_t leave_home(struct arena *arena, struct test_home *home)
 {
@@ -112,9 +117,9 @@ static size_t leave_home(struct arena *arena, struct test_home *home)
         fd_close(&home->first_outputs[fd - 1]);
     }
     struct error error;
-    struct audit_log log;
+    size_t records = 0;
     const char *printed = file_read(arena, path_join(arena, home->path, "printed"), 4096, NULL);
-    CHECK(audit_read(arena, &log, &error) && fchdir(home->first_folder) == 0);
+    CHECK(audit_read(0, count_record, &records, &error) && fchdir(home->first_folder) == 0);
     CHECK(file_remove_tree(AT_FDCWD, home->path, &error));
     CHECK_TEXT(printed, "");
     CHECK(!getenv("ADDED"));
@@ -126,7 +131,7 @@ static size_t leave_home(struct arena *arena, struct test_home *home)
     CHECK(waitpid(-1, NULL, WNOHANG) == home->ended_child);
     CHECK(waitpid(-1, NULL, WNOHANG | __WALL) < 0 && errno == ECHILD);
     CHECK(!outer_events && event_listen(NULL, NULL).listener == count_outer_event);
-    return log.records.count;
+    return records;
 }
 
 static const char *read_all(struct arena *arena, int ends[2])

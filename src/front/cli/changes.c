@@ -4,6 +4,7 @@
 #include "base/line.h"
 #include "base/path.h"
 #include "workspace/baseline.h"
+#include "workspace/session.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -113,6 +114,29 @@ bool changes_find(struct arena *arena, struct checkpoint_work *work, const struc
         if (!check_path(comparison, *path, error))
             return false;
     return true;
+}
+
+bool changes_choose_session(struct arena *arena, const struct checkpoint_work *work,
+                            const struct session_choice *choice, const char **checkpoint,
+                            struct error *error)
+{
+    const char *workspace = work->workspace.identity;
+    if (!choice->is_given)
+        return true;
+    if (*checkpoint)
+        return error_set(error, "name a session or a checkpoint, and not both");
+    const char *id = choice->id ?: session_latest(arena, workspace);
+    if (!id)
+        return error_set(error, "no session has begun with a checkpoint in %s", workspace);
+    uint64_t number;
+    *checkpoint = session_checkpoint(arena, workspace, id, error);
+    return *checkpoint &&
+           ((store_find(&work->store, *checkpoint, &number, error) &&
+             !store_is_foreign(&work->store, number)) ||
+            error_set(error,
+                      "the checkpoint from which the session %s began is gone; `qodersbx "
+                      "checkpoint --list` shows the others",
+                      id));
 }
 
 const char *changes_age(struct arena *arena, uint64_t moment)

@@ -16,6 +16,22 @@ struct checkpoint_work *changes_open(struct arena *arena, const struct settings 
 /* Compares the workspace, or the paths that the user gave, with checkpoint `id` or the default. */
 bool changes_find(struct arena *arena, struct checkpoint_work *work, const struct strings *words,
                   const char *id, struct comparison *comparison, struct error *error);
+
+/* What --session[=ID] has said. */
+struct session_choice {
+    bool is_given;
+    const char *id;
+};
+
+#define SESSION_OPTION(choice)                                                      \
+    {                                                                               \
+        .name = "--session", .present = &(choice)->is_given, .value = &(choice)->id \
+    }
+
+/* Sets `*checkpoint`, which another option must not have set, to the session's first. */
+bool changes_choose_session(struct arena *arena, const struct checkpoint_work *work,
+                            const struct session_choice *choice, const char **checkpoint,
+                            struct error *error);
 /* "checkpoint 3 (manual, 5 minutes ago)" */
 const char *changes_title(struct arena *arena, const struct manifest *checkpoint);
 const char *changes_age(struct arena *arena, uint64_t moment);

@@ -6,13 +6,18 @@
 #include "front/cli/cmd_plan.h"
 #include "front/cli/launch.h"
 #include "front/cli/say.h"
+#include "front/cli/session_view.h"
 #include "front/cli/subcommand.h"
 #include "policy/managed/bounds.h"
 #include "policy/settings/preset.h"
+#include "run/audit/audit.h"
+#include "run/audit/session_changes.h"
 #include "run/run.h"
 #include "run/sandbox/host.h"
+#include "run/warm/warm_list.h"
 #include "runtimes/runtime.h"
 #include "workspace/checkpoint.h"
+#include "workspace/session.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,6 +47,7 @@ static bool identify(struct agent *agent, struct error *error)
     if (!preset_find_agent(arena, word, &agent->preset, error) && error->code != ENOENT)
         return false;
     agent->name = agent->preset.program && !strchr(word, '/') ? agent->preset.program : word;
+    agent->invocation.settings.audit.agent = agent->preset.name ?: path_name(word);
     if (!strchr(agent->name, '/'))
         agent->path = process_find(arena, agent->name, &invocation->settings.writable);
     else if (access(agent->name, F_OK) == 0)
@@ -131,19 +137,19 @@ static int confine_whole(struct agent *agent)
 /* Also finds out now, and not at the first command, that no backend is there. The agent starts
  * where its commands can run. */
 static bool prepare_workspace(struct arena *arena, const struct settings *settings,
-                              struct error *error)
+                              struct plan *plan, struct error *error)
 {
-    struct plan plan;
     struct checkpoint_taken taken = {0};
-    if (!cmd_plan_build(arena, settings, &plan, error))
+    if (!cmd_plan_build(arena, settings, plan, error))
         return false;
-    if (!text_equal(plan.folder, settings->folder) &&
-        (chdir(plan.folder) < 0 || setenv("PWD", plan.folder, 1) < 0))
-        return error_errno(error, "cannot enter %s", plan.folder);
+    if (!text_equal(plan->folder, settings->folder) &&
+        (chdir(plan->folder) < 0 || setenv("PWD", plan->folder, 1) < 0))
+        return error_errno(error, "cannot enter %s", plan->folder);
     if (settings->checkpoint.mode == CHECKPOINT_NEVER)
         return true;
-    if (!checkpoint_take(arena, &plan, "agent", &taken, error))
+    if (!checkpoint_take(arena, plan, "agent", &taken, error))
         return false;
+    session_begin(settings->workspace.identity, settings->audit.session, taken.id);
     event_emit(
         &(struct event){.type = EVENT_CHECKPOINT, .checkpoint = taken.id, .reason = "agent"});
     return true;
@@ -159,13 +165,23 @@ static bool run_with_shells(struct agent *agent, struct outcome *outcome, struct
         strings_add(arena, &script, agent->path);
     set_command(agent, interpreter ? interpreter : agent->path, &script);
     settings->enforced = true;
-    if (!launch_share_events(arena, settings, error) || !prepare_workspace(arena, settings, error))
+    settings->audit.session = session_new_id(arena);
+    struct plan plan;
+    time_t started = time(NULL);
+    if (!launch_share_events(arena, settings, error) ||
+        !prepare_workspace(arena, settings, &plan, error))
         return false;
+    const struct audit_settings *audit = &settings->audit;
+    AUTO_CLOSE int listing = warm_list_enter_agent(arena, audit->session, audit->agent, NULL,
+                                                   settings->workspace.identity);
     struct shells shells;
     bool ran = shells_make(arena, settings, &shells, error) &&
                host_run(arena, (int[]){STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO},
                         &(struct spawn){.words = agent->invocation.words}, outcome, error);
     shells_remove(&shells);
+    audit_configure(audit);
+    session_changes_log(&plan, audit->session);
+    session_view_tell(audit->session, started);
     return ran;
 }
 

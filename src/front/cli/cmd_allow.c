@@ -37,11 +37,13 @@ static bool check_pattern(struct grant_job *job, const char *text, bool allows, 
 static bool begin(struct grant_job *job, char **arguments, const struct own_option *own,
                   bool allows, struct error *error)
 {
-    unsigned traits =
-        OPTIONS_AMONG_WORDS | OPTIONS_ANY_FOLDER | (allows ? 0 : OPTIONS_FOLDERS_ONLY);
+    unsigned traits = OPTIONS_AMONG_WORDS | OPTIONS_ANY_FOLDER;
     if (getenv("QODERSBX_POLICY"))
         return error_set(error, "a sandbox cannot change what it may reach; run this outside");
-    if (!options_read_as(job->arena, arguments, own, traits, &job->invocation, error))
+    /* Broken settings must not keep anyone from revoking. */
+    if (!options_read_as(job->arena, arguments, own, traits, &job->invocation, error) &&
+        (allows || !options_read_as(job->arena, arguments, own, traits | OPTIONS_FOLDERS_ONLY,
+                                    &job->invocation, error)))
         return false;
     if (job->invocation.dry_run)
         return error_set(error, "there is no --dry-run here; `qodersbx why HOST` tells of a host");
@@ -62,6 +64,7 @@ static bool tell_sandboxes(struct grant_job *job, bool allows, struct error *err
                                                   allows ? GRANT_ALLOW_SAVED : GRANT_REVOKE_SAVED,
                                                   &job->saved, &again, error)))
         return false;
+    audit_configure(&job->invocation.settings.audit);
     if (job->patterns.count && (job->answers.sandboxes || job->saved.count))
         audit_grant(job->workspace, allows ? "allow" : "revoke", &job->patterns);
     return true;

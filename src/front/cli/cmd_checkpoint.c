@@ -57,11 +57,14 @@ static bool list(struct arena *arena, const char *workspace, bool json, struct e
     return true;
 }
 
-static bool take(struct arena *arena, const struct settings *settings, bool json,
+static bool take(struct arena *arena, const struct settings *settings, const char *name, bool json,
                  struct error *error)
 {
     struct plan plan;
-    const struct checkpoint_request request = {.reason = "manual", .by_hand = true};
+    const struct checkpoint_request request = {
+        .reason = name ? arena_format(arena, "manual: %s", name) : "manual",
+        .by_hand = true,
+        .is_named = name};
     struct checkpoint_taken taken;
     if (!changes_plan(arena, settings, &plan, error) ||
         !checkpoint_take_for(arena, &plan, &request, &taken, error))
@@ -97,7 +100,9 @@ static int run(struct arena *arena, char **arguments)
     bool lists = false;
     bool json = false;
     const char *from = NULL;
+    const char *name = NULL;
     const struct own_option own[] = {{.name = "--from", .value = &from},
+                                     {.name = "-m", .value = &name},
                                      {.name = "--list", .present = &lists},
                                      {.name = "--json", .present = &json},
                                      {0}};
@@ -114,15 +119,16 @@ static int run(struct arena *arena, char **arguments)
     else if (done && invocation.dry_run)
         done = error_set(&error, "checkpoint has no --dry-run; `qodersbx diff` shows what changed");
     else if (done)
-        done = take(arena, &invocation.settings, json, &error);
+        done = take(arena, &invocation.settings, name, json, &error);
     return done ? 0 : say_error(&error);
 }
 
 const struct subcommand cmd_checkpoint = {
     .name = "checkpoint",
-    .usage = "[OPTION...] [--list | --from DIR] [--json]",
+    .usage = "[OPTION...] [-m TEXT | --list | --from DIR] [--json]",
     .summary = "Save the workspace now, or list what is saved",
-    .details = "  --list      List the checkpoints, newest first\n"
+    .details = "  -m TEXT     Say what it is; the list shows that\n"
+               "  --list      List the checkpoints, newest first\n"
                "  --from DIR  Fetch those that were taken while the project was at that path\n"
                "  --json      Answer in JSON\n",
     .run = run,

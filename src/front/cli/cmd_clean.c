@@ -30,7 +30,7 @@ static bool clean(struct arena *arena, const struct invocation *invocation, bool
     size_t stopped;
     if (invocation->words.count)
         return error_set(error, "clean takes no operand; name a project with --workspace DIR");
-    if (!dry_run && !warm_list_stop(arena, workspace, &stopped, error))
+    if (!dry_run && !warm_list_stop(arena, LISTED_SANDBOXES, workspace, &stopped, error))
         return false;
     if (workspace && !dry_run)
         moved_forget(workspace);

@@ -1,6 +1,7 @@
 #include "front/cli/launch.h"
 #include "front/cli/say.h"
 #include "front/cli/subcommand.h"
+#include "workspace/session.h"
 
 /* A keeper blanks its command line, and the settings must not point into that. */
 static char **copy_arguments(struct arena *arena, char **arguments)
@@ -15,18 +16,32 @@ static int run(struct arena *arena, char **arguments)
 {
     struct invocation invocation;
     struct error error;
-    const struct own_option own[] = {{.name = "--here", .present = &invocation.here}, {0}};
+    const char *session = NULL;
+    const char *agent = NULL;
+    const struct own_option own[] = {{.name = "--here", .present = &invocation.here},
+                                     {.name = "--session", .value = &session},
+                                     {.name = "--agent", .value = &agent},
+                                     {0}};
     launch_keep_notices();
     if (!options_read_as(arena, copy_arguments(arena, arguments), own, OPTIONS_RUNS_TOOLS,
                          &invocation, &error))
         return say_error(&error);
+    if (agent && !session) {
+        error_set(&error, "--agent names the agent of a session; add --session ID");
+        return say_error(&error);
+    }
+    invocation.settings.audit.session = session ? session_id_of(arena, session) : NULL;
+    invocation.settings.audit.agent = agent;
     return launch_command(arena, &invocation, LAUNCH_WARM, NULL);
 }
 
 const struct subcommand cmd_exec = {
     .name = "exec",
-    .usage = "[OPTION...] [--here] [[--] COMMAND...]",
+    .usage = "[OPTION...] [--here] [--session ID [--agent NAME]]\n"
+             "                     [[--] COMMAND...]",
     .summary = "The same as run, in the workspace's warm sandbox",
-    .details = "  --here  Refuse to run if the sandbox does not show the current folder\n",
+    .details = "  --here        Refuse to run if the sandbox does not show the current folder\n"
+               "  --session ID  The session that it belongs to; by default the sandbox's\n"
+               "  --agent NAME  That session's agent, for the log\n",
     .run = run,
 };

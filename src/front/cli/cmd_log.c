@@ -1,141 +1,200 @@
-#include "base/path.h"
+#include "base/clock.h"
+#include "base/units.h"
+#include "front/cli/log_table.h"
+#include "front/cli/moment.h"
+#include "front/cli/options.h"
 #include "front/cli/say.h"
+#include "front/cli/session_view.h"
 #include "front/cli/subcommand.h"
-#include "run/audit/audit.h"
+#include "run/audit/audit_reader.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include <poll.h>
 
-enum { TIME, WORKSPACE, BACKEND, CLASS, DECISION, STATUS, COMMAND, COLUMNS };
+enum { FOLLOW_MS = 200 };
 
-struct log_row {
-    const char *cells[COLUMNS];
+struct log_job {
+    const char *workspace; /* NULL lets all through, as with the next two */
+    const char *agent;
+    const char *session;
+    time_t since; /* 0 too */
+    time_t until;
+    uint64_t last;
+    bool json;
+    bool follows;
+    bool reports;
+
+    struct audit_reader reader;
+    uint64_t found;
+    uint64_t skipped; /* of the first that are found */
+    struct log_table table;
+    struct report report;
 };
 
-static const char *field(const struct json *record, const char *key)
+static bool fits(const char *wanted, const struct json *record, const char *key)
 {
-    const struct json *value = json_get(record, key);
-    return value && value->text ? value->text : "-";
+    return !wanted || text_equal(wanted, json_get_text(record, key));
 }
 
-static const char *describe_refusal(struct arena *arena, const struct json *record)
+static bool is_in_time(const struct log_job *job, const struct json *record)
 {
-    const char *place =
-        text_equal(field(record, "host"), "*")
-            ? "further hosts"
-            : arena_format(arena, "%s:%s", field(record, "host"), field(record, "port"));
-    if (json_number(json_get(record, "count"), 1) > 1)
-        return arena_format(arena, "(%s connections to %s)", field(record, "count"), place);
-    return arena_format(arena, "(connection to %s)", place);
+    if (!job->since && !job->until)
+        return true;
+    time_t start = clock_read_rfc3339(json_get_text(record, "time"));
+    double end = (double)start + json_number(json_get(record, "durationMs"), 0) / 1000;
+    return end >= (double)job->since && (!job->until || start < job->until);
 }
 
-static const char *describe(struct arena *arena, const struct json *record)
+static bool is_wanted(const struct log_job *job, const struct json *record)
 {
-    if (json_get(record, "host"))
-        return describe_refusal(arena, record);
-    struct strings words = {0};
-    JSON_EACH (word, json_get(record, "command"))
-        if (json_text(word))
-            strings_add(arena, &words, json_text(word));
-    return words.count ? strings_quote(arena, &words) : "(a shell)";
+    /* A grant is of no one session. */
+    bool is_shared = job->reports && json_get(record, "hosts");
+    return fits(job->workspace, record, "workspace") && is_in_time(job, record) &&
+           (is_shared ||
+            (fits(job->agent, record, "agent") && fits(job->session, record, "session")));
 }
 
-static struct log_row make_row(struct arena *arena, const struct json *record)
+static void count_record(void *context, const struct json *record)
 {
-    bool escalated = json_is_true(json_get(record, "escalate"));
-    struct log_row row = {{
-        [TIME] = field(record, "time"),
-        [WORKSPACE] = path_name(field(record, "workspace")),
-        [BACKEND] = field(record, "backend"),
-        [CLASS] = field(record, "class"),
-        [DECISION] =
-            arena_format(arena, "%s%s", field(record, "decision"), escalated ? " (escalate)" : ""),
-        [STATUS] = field(record, "status"),
-        [COMMAND] = describe(arena, record),
-    }};
-    for (int column = 0; column < COLUMNS; column++)
-        row.cells[column] = line_printable(arena, row.cells[column]);
-    return row;
+    struct log_job *job = context;
+    job->found += is_wanted(job, record);
 }
 
-static int width_of(const char *text)
+static void show_record(void *context, const struct json *record)
 {
-    int width = 0;
-    for (; *text; text++)
-        width += ((unsigned char)*text & 0xc0) != 0x80;
-    return width;
+    struct log_job *job = context;
+    if (!is_wanted(job, record))
+        return;
+    if (job->reports)
+        report_add(&job->report, record);
+    else if (job->found++ < job->skipped)
+        return;
+    else if (job->json)
+        subcommand_print_json(record, JSON_ONE_LINE);
+    else
+        log_table_add(&job->table, record);
 }
 
-static void print_table(struct arena *arena, struct json *const *records, size_t count)
+static void show_session(void *context, struct session_report *session)
 {
-    VECTOR(struct log_row) rows = {0};
-    PUSH(arena, &rows,
-         (struct log_row){
-             {"TIME", "WORKSPACE", "BACKEND", "CLASS", "DECISION", "STATUS", "COMMAND"}});
-    for (size_t i = 0; i < count; i++)
-        PUSH(arena, &rows, make_row(arena, records[i]));
-    int widths[COLUMNS] = {0};
-    EACH (row, &rows)
-        for (int column = 0; column < COMMAND; column++)
-            widths[column] = LARGER(widths[column], width_of(row->cells[column]));
-    EACH (row, &rows) {
-        for (int column = 0; column < COMMAND; column++)
-            printf("%s%*s", row->cells[column], widths[column] - width_of(row->cells[column]) + 2,
-                   "");
-        puts(row->cells[COMMAND]);
+    struct log_job *job = context;
+    AUTO_ARENA struct arena arena = {0};
+    if (!job->until)
+        session_view_refresh(&arena, session);
+    if (job->json) {
+        putchar(job->found ? ',' : '[');
+        subcommand_print_json(session_view_json(&arena, session), JSON_ONE_LINE);
+    } else {
+        fputs(job->found ? "\n" : "", stdout);
+        session_view_print(&arena, session);
     }
+    job->found++;
 }
 
-static bool read_options(char **arguments, bool *json, size_t *last, struct error *error)
+/* For --last: counts back from the newest file until there are enough records. */
+static bool find_first_file(struct log_job *job, size_t *first, struct error *error)
 {
-    for (; *arguments; arguments++) {
-        const char *count = text_after(*arguments, "--last=");
-        if (text_equal(*arguments, "--last"))
-            count = arguments[1] ? *++arguments : "";
-        if (count && (!*count || count[strspn(count, "0123456789")]))
-            return error_set(error, "--last takes a number of records, such as --last 20");
-        if (count)
-            *last = strtoul(count, NULL, 10);
-        else if (text_equal(*arguments, "--json"))
-            *json = true;
-        else
-            return error_set(error, "log does not take %s; see qodersbx log --help", *arguments);
+    for (*first = job->reader.old.count;; --*first) {
+        if (!audit_reader_visit(&job->reader, *first, *first, count_record, job, error))
+            return false;
+        if (!*first || job->found >= job->last)
+            break;
     }
+    job->skipped = job->found - SMALLER(job->found, job->last);
+    job->found = job->reader.unreadable = 0;
     return true;
+}
+
+static void flush(struct log_job *job)
+{
+    log_table_flush(&job->table);
+    fflush(stdout);
+    if (job->reader.unreadable)
+        event_warning("left out %zu of the log's records: damaged, or written by a later qodersbx",
+                      job->reader.unreadable);
+    job->reader.unreadable = 0;
+}
+
+static bool show(struct log_job *job, struct error *error)
+{
+    struct audit_reader *reader = &job->reader;
+    size_t first = 0;
+    job->report = (struct report){.deliver = show_session, .context = job};
+    bool is_read = audit_reader_open(reader, job->since, error) &&
+                   (job->last == UINT64_MAX || find_first_file(job, &first, error)) &&
+                   audit_reader_visit(reader, first, reader->old.count, show_record, job, error);
+    report_finish(&job->report);
+    if (job->reports && job->json)
+        puts(job->found ? "]" : "[]");
+    flush(job);
+    if (is_read && !job->found && !job->json && !job->follows)
+        event_notice(reader->newest || reader->old.count ? "no record of the audit log fits"
+                                                         : "the audit log is empty");
+    /* Until whoever reads our output is gone. */
+    while (is_read && job->follows &&
+           poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, FOLLOW_MS) <= 0) {
+        audit_reader_catch_up(reader, show_record, job);
+        flush(job);
+    }
+    audit_reader_close(reader);
+    return is_read;
+}
+
+static bool read_options(struct arena *arena, char **arguments, struct log_job *job,
+                         struct error *error)
+{
+    const char *since = NULL, *until = NULL, *last = NULL;
+    bool is_here = false;
+    const struct own_option own[] = {{.name = "--since", .value = &since},
+                                     {.name = "--until", .value = &until},
+                                     {.name = "--here", .present = &is_here},
+                                     {.name = "--agent", .value = &job->agent},
+                                     {.name = "--session", .value = &job->session},
+                                     {.name = "--last", .value = &last},
+                                     {.name = "--follow", .present = &job->follows},
+                                     {.name = "--report", .present = &job->reports},
+                                     {.name = "--json", .present = &job->json},
+                                     {0}};
+    struct invocation invocation;
+    if (!options_read_as(arena, arguments, own,
+                         OPTIONS_ANY_FOLDER | OPTIONS_FOLDERS_ONLY | OPTIONS_MAY_BE_GONE,
+                         &invocation, error) &&
+        (is_here || invocation.settings.folder || error->code != ENOENT)) /* a deleted folder */
+        return false;
+    if (invocation.words.count)
+        return error_set(error, "log does not take %s; see qodersbx log --help",
+                         *invocation.words.items);
+    if (is_here || invocation.settings.workspace_named)
+        job->workspace = invocation.settings.workspace.identity;
+    if (last && !units_read_count(last, &job->last))
+        return error_set(error, "--last takes a number of records, such as --last 20");
+    if (job->reports && (last || job->follows))
+        return error_set(error,
+                         "--report takes neither --last nor --follow; narrow it with --since");
+    return (!since || moment_read(since, &job->since, error) || error_wrap(error, "--since")) &&
+           (!until || moment_read(until, &job->until, error) || error_wrap(error, "--until"));
 }
 
 static int run(struct arena *arena, char **arguments)
 {
-    bool json = false;
-    size_t last = SIZE_MAX;
-    struct audit_log log;
+    struct log_job job = {.last = UINT64_MAX};
     struct error error;
-    if (!read_options(arguments, &json, &last, &error) || !audit_read(arena, &log, &error))
-        return say_error(&error);
-    if (log.unreadable)
-        event_warning("left out %zu of the log's records: damaged, or written by a later qodersbx",
-                      log.unreadable);
-    if (!log.records.count) {
-        if (!json)
-            event_notice("the audit log is empty");
-        return 0;
-    }
-    size_t count = SMALLER(last, log.records.count);
-    struct json *const *records = log.records.items + log.records.count - count;
-    if (json)
-        for (size_t i = 0; i < count; i++)
-            subcommand_print_json(records[i], JSON_ONE_LINE);
-    else
-        print_table(arena, records, count);
-    return 0;
+    return read_options(arena, arguments, &job, &error) && show(&job, &error) ? 0
+                                                                              : say_error(&error);
 }
 
 const struct subcommand cmd_log = {
     .name = "log",
-    .usage = "[--json] [--last N]",
-    .summary = "Show the audit log: runs, refusals, escalations and refused hosts",
-    .details = "  --json    One object a line, with the findings and reasons\n"
-               "  --last N  Only the newest N records\n",
+    .usage = "[--since WHEN] [--until WHEN] [--here] [--agent NAME]\n"
+             "                    [--session ID] [--last N] [--follow | --report] [--json]",
+    .summary = "Show the audit log, or a report of each session",
+    .details = "  --since WHEN  A date, a time, today, yesterday, or an age such as 2h\n"
+               "  --until WHEN  The same; a day stands for its start\n"
+               "  --here        Only this workspace's records\n"
+               "  --agent NAME  Only that agent's\n"
+               "  --session ID  Only that session's\n"
+               "  --last N      Only the newest N\n"
+               "  --follow      Go on, as records are written\n"
+               "  --report      Sum up each session\n"
+               "  --json        As JSON: one record a line, or a list of sessions\n",
     .run = run,
 };

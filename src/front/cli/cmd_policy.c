@@ -87,11 +87,11 @@ static struct json *required_json(struct arena *arena, const struct managed_file
     {
         struct requirement requirement = requirements_get(id);
         struct value value = required(file, id);
-        const char *limit = text_after(requirement.key.name, "limits.");
+        const char *name;
+        const char *group = requirements_group(id, &name);
         if (!value.is_set && !value.number)
             continue;
-        json_put(limit ? json_get(all, "limits") ?: json_put_object(arena, all, "limits") : all,
-                 limit ? limit : requirement.key.name,
+        json_put(group ? json_get(all, group) ?: json_put_object(arena, all, group) : all, name,
                  requirement.takes_switch && !value.items.count
                      ? json_new_bool(arena, value.number)
                      : value_json(arena, &requirement.key, &value));

@@ -11,7 +11,9 @@ static void print_json(struct arena *arena, const struct warm_list *roster)
     struct json *list = json_new(arena, JSON_ARRAY);
     EACH (entry, roster) {
         struct json *item = json_put_object(arena, list, NULL);
-        json_put_text(arena, item, "name", entry->name);
+        json_put_text(arena, item, entry->agent ? "session" : "name", entry->name);
+        if (entry->agent)
+            json_put_text(arena, item, "agent", entry->agent);
         json_put_text(arena, item, "backend", entry->backend);
         json_put_text(arena, item, "workspace", entry->workspace);
         json_put_integer(arena, item, "pid", entry->pid);
@@ -32,26 +34,43 @@ static void print_table(struct arena *arena, const struct warm_list *roster)
                entry->started, line_printable(arena, entry->workspace));
 }
 
+static void print_agents(struct arena *arena, const struct warm_list *roster)
+{
+    if (!roster->count) {
+        puts("No agent is running.");
+        return;
+    }
+    printf("%-13s %-9s %-8s %-8s %-21s %s\n", "SESSION", "AGENT", "BACKEND", "PID", "STARTED",
+           "WORKSPACE");
+    EACH (entry, roster)
+        printf("%-13s %-9s %-8s %-8d %-21s %s\n", entry->name,
+               line_printable(arena, entry->agent ?: "-"), entry->backend, entry->pid,
+               entry->started, line_printable(arena, entry->workspace));
+}
+
 static int run(struct arena *arena, char **arguments)
 {
     bool as_json = false;
-    const struct own_option own[] = {{.name = "--json", .present = &as_json}, {0}};
+    bool agents = false;
+    const struct own_option own[] = {
+        {.name = "--json", .present = &as_json}, {.name = "--agents", .present = &agents}, {0}};
     struct invocation invocation;
     struct warm_list roster;
     struct error error;
     if (!options_read_as(arena, arguments, own, OPTIONS_ANY_FOLDER | OPTIONS_FOLDERS_ONLY,
                          &invocation, &error) ||
         (invocation.words.count && !error_set(&error, "ps takes no operand")) ||
-        !warm_list_read(arena, &roster, &error))
+        !warm_list_read(arena, agents ? LISTED_AGENTS : LISTED_SANDBOXES, &roster, &error))
         return say_error(&error);
-    (as_json ? print_json : print_table)(arena, &roster);
+    (as_json ? print_json : agents ? print_agents : print_table)(arena, &roster);
     return 0;
 }
 
 const struct subcommand cmd_ps = {
     .name = "ps",
-    .usage = "[--json]",
-    .summary = "List the warm sandboxes",
-    .details = "  --json  As JSON\n",
+    .usage = "[--agents] [--json]",
+    .summary = "List the warm sandboxes, or the running agents",
+    .details = "  --agents  Those that `qodersbx agent` started\n"
+               "  --json    As JSON\n",
     .run = run,
 };

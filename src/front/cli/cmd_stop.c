@@ -8,7 +8,9 @@
 static int run(struct arena *arena, char **arguments)
 {
     bool all = false;
-    const struct own_option own[] = {{.name = "--all", .present = &all}, {0}};
+    bool agents = false;
+    const struct own_option own[] = {
+        {.name = "--all", .present = &all}, {.name = "--agents", .present = &agents}, {0}};
     struct invocation invocation;
     struct error error;
     size_t count = 0;
@@ -19,18 +21,23 @@ static int run(struct arena *arena, char **arguments)
          !error_set(&error, "stop takes no operand; name a project with --workspace DIR")) ||
         (invocation.dry_run &&
          !error_set(&error, "stop has no --dry-run; qodersbx ps lists what runs")) ||
-        !warm_list_stop(arena, all ? NULL : invocation.settings.workspace.identity, &count, &error))
+        !warm_list_stop(arena, agents ? LISTED_AGENTS : LISTED_SANDBOXES,
+                        all ? NULL : invocation.settings.workspace.identity, &count, &error))
         return say_error(&error);
     if (!say_is_quiet())
-        printf("Stopped %zu warm sandbox%s.\n", count, count == 1 ? "" : "es");
+        printf("Stopped %zu %s%s.\n", count, agents ? "agent" : "warm sandbox",
+               count == 1 ? ""
+               : agents   ? "s"
+                          : "es");
     return 0;
 }
 
 const struct subcommand cmd_stop = {
     .name = "stop",
-    .usage = "[--all] [--workspace DIR]",
-    .summary = "End the workspace's warm sandboxes",
-    .details = "  --all            Those of every workspace\n"
+    .usage = "[--agents] [--all] [--workspace DIR]",
+    .summary = "End the workspace's warm sandboxes, or its agents",
+    .details = "  --agents         Those that `qodersbx agent` started\n"
+               "  --all            Those of every workspace\n"
                "  --workspace DIR  The project's folder\n",
     .run = run,
 };

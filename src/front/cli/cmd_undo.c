@@ -18,7 +18,7 @@ static bool has_gvisor_sandbox(struct arena *arena, const char *workspace)
 {
     struct warm_list sandboxes = {0};
     struct error ignored;
-    warm_list_read(arena, &sandboxes, &ignored);
+    warm_list_read(arena, LISTED_SANDBOXES, &sandboxes, &ignored);
     EACH (entry, &sandboxes)
         if (text_equal(entry->workspace, workspace) && text_equal(entry->backend, "runsc"))
             return true;
@@ -52,7 +52,7 @@ static bool wants_later_work_kept(struct arena *arena, const struct invocation *
                                   const struct comparison *comparison, const struct strings *paths)
 {
     if (!paths->count || invocation->yes || invocation->dry_run || invocation->words.count ||
-        text_equal(comparison->checkpoint.reason, "manual") || !isatty(STDIN_FILENO))
+        text_starts_with(comparison->checkpoint.reason, "manual") || !isatty(STDIN_FILENO))
         return false;
     const char *facts =
         arena_format(arena, "changed while no command was running, so perhaps your own work:%s",
@@ -98,7 +98,7 @@ static bool report(struct arena *arena, const struct comparison *comparison,
 }
 
 static bool undo_workspace(struct arena *arena, const struct invocation *invocation, const char *id,
-                           struct error *error)
+                           const struct session_choice *session, struct error *error)
 {
     const struct settings *settings = &invocation->settings;
     bool dry_run = invocation->dry_run;
@@ -107,6 +107,7 @@ static bool undo_workspace(struct arena *arena, const struct invocation *invocat
     AUTO_COMPARISON struct comparison comparison = {0};
     if (!work ||
         (!dry_run && store_unfinished_undo(&work->store).target && !restore_recover(work, error)) ||
+        !changes_choose_session(arena, work, session, &id, error) ||
         !changes_find(arena, work, &invocation->words, id, &comparison, error))
         return false;
     pid_t running;
@@ -123,7 +124,8 @@ static bool undo_workspace(struct arena *arena, const struct invocation *invocat
     fstat(STDERR_FILENO, &undo.outputs[1]);
     undo_protect(work, &comparison, &undo);
     struct strings later = find_later_work(arena, work, &comparison, &periods);
-    if (!id && wants_later_work_kept(arena, invocation, &comparison, &later)) {
+    if ((!id || session->is_given) &&
+        wants_later_work_kept(arena, invocation, &comparison, &later)) {
         undo.kept = later;
         compare_again(work, &comparison);
         undo_protect(work, &comparison, &undo);
@@ -148,22 +150,23 @@ static bool undo_workspace(struct arena *arena, const struct invocation *invocat
 static int run(struct arena *arena, char **arguments)
 {
     const char *id = NULL;
-    const struct own_option own[] = {{.name = "--to", .value = &id}, {0}};
+    struct session_choice session = {0};
+    const struct own_option own[] = {{.name = "--to", .value = &id}, SESSION_OPTION(&session), {0}};
     struct invocation invocation;
     struct error error;
     bool done = changes_read_options(arena, arguments, own, &invocation, &error) &&
-                undo_workspace(arena, &invocation, id, &error);
+                undo_workspace(arena, &invocation, id, &session, &error);
     return done ? 0 : say_error(&error);
 }
 
 const struct subcommand cmd_undo = {
     .name = "undo",
-    .usage = "[OPTION...] [--to ID] [--dry-run] [PATH...]",
+    .usage = "[OPTION...] [--to ID | --session[=ID]] [-n] [PATH...]",
     .summary = "Put the workspace, or these paths, back",
-    .details =
-        "  --to ID    The checkpoint; by default the newest that differs. The present state\n"
-        "             is saved first, so a second undo takes the first one back\n"
-        "  --dry-run  Only list what would be restored and removed\n"
-        "  --yes      Do not ask about files that changed while no command was running\n",
+    .details = "  --to ID         The checkpoint; by default the newest that differs\n"
+               "  --session[=ID]  The start of that session; by default the latest\n"
+               "  -n, --dry-run   Only list what would be restored and removed\n"
+               "  --yes           Do not ask about files changed while no command was running\n"
+               "The present state is saved first, so a second undo takes the first one back.\n",
     .run = run,
 };

@@ -42,7 +42,7 @@ static void offer_values(struct arena *arena, const struct key *flag, const char
 /* A subcommand's usage line is the one list of its own options and verbs. */
 static struct strings usage_words(struct arena *arena, const char *usage)
 {
-    return text_split(arena, usage, " []()|.");
+    return text_split(arena, usage, " \n[]()|.=");
 }
 
 static void offer_options(struct arena *arena, const char *usage, const char *typed)

@@ -137,7 +137,8 @@ static void lock_pipe(const struct event_file *file, short type)
 
 void event_file_write(struct event_file *file, const struct event *event)
 {
-    if (file->fd < 0 || event->type == EVENT_PROGRESS || event->type == EVENT_CURSOR)
+    if (file->fd < 0 || event->type == EVENT_PROGRESS || event->type == EVENT_CURSOR ||
+        event->type == EVENT_USED)
         return;
     AUTO_ARENA struct arena arena = {0};
     AUTO_BUFFER struct buffer line = {0};

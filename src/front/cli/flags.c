@@ -94,6 +94,8 @@ bool flags_take(struct arena *arena, struct flag_reader *reader, struct flag_fou
         reader->letters = rest;
     if (!takes_value)
         return !found->value || refuse_value(found, name, error);
+    if (found->own && found->own->present)
+        return true;
     if (!found->value && *reader->next && !text_equal(*reader->next, "--"))
         found->value = *reader->next++;
     return found->value || error_set(error, "%s needs a value; see qodersbx --help", name);

@@ -4,6 +4,7 @@
 #include "front/cli/event_file.h"
 #include "front/cli/question.h"
 #include "front/cli/say.h"
+#include "front/cli/session_view.h"
 #include "run/run.h"
 
 #include <fcntl.h>
@@ -122,7 +123,10 @@ int launch_command(struct arena *arena, const struct invocation *invocation, enu
     if (!begin_call(arena, request.settings, &error))
         return say_error(&error);
     request.id = call_id;
+    time_t started = time(NULL);
     struct run_result result = run_command(arena, &request);
+    if (request.settings->audit.agent && !request.settings->audit.session)
+        session_view_tell(result.session, started);
     fd_close(&file.fd);
     if (result.signal == SIGINT)
         repeat_interrupt(result.by_keyboard);

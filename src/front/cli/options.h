@@ -3,7 +3,8 @@
 
 #include "policy/settings/settings.h"
 
-/* An option of one subcommand alone. Set `present` for a switch, or `value` if it takes one. */
+/* An option of one subcommand alone. Set `present` for a switch, `value` if it takes one, or both
+ * if it may have one after "=". */
 struct own_option {
     const char *name; /* "--json" */
     bool *present;

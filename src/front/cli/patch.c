@@ -13,6 +13,11 @@ struct patch_printer {
     struct checkpoint_work *work;
     bool terminal; /* a file's control characters must not reach it */
     bool colour;
+    struct patch_totals *totals; /* if only numbers are printed */
+};
+
+struct patch_totals {
+    size_t files, added, removed;
 };
 
 /* One side of a file's patch. */
@@ -160,11 +165,38 @@ static void print_file(const struct patch_printer *printer, const char *path,
     print_hunks(printer, &old_lines, &new_lines);
 }
 
-static bool print_comment(const struct difference *difference, const char *why)
+static size_t count_changed(const struct text_lines *lines)
+{
+    size_t count = 0;
+    EACH (line, lines)
+        count += line->changed;
+    return count;
+}
+
+static void print_numbers(const struct patch_printer *printer, const struct difference *difference,
+                          const struct side *old, const struct side *new)
 {
     AUTO_ARENA struct arena arena = {0};
-    printf("# %s: %s (%s)\n", compare_word(difference),
-           quote(&arena, "", listing_name(compare_item(difference))), why);
+    struct text_lines before = line_diff_split(&arena, buffer_text(&old->text), old->text.length);
+    struct text_lines after = line_diff_split(&arena, buffer_text(&new->text), new->text.length);
+    line_diff_compare(&before, &after);
+    printer->totals->added += count_changed(&after);
+    printer->totals->removed += count_changed(&before);
+    printf("%-8s %7s %7s  %s\n", compare_word(difference),
+           arena_format(&arena, "+%zu", count_changed(&after)),
+           arena_format(&arena, "-%zu", count_changed(&before)),
+           line_printable(&arena, compare_item(difference)->path));
+}
+
+static bool print_comment(const struct patch_printer *printer, const struct difference *difference,
+                          const char *why)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *name = listing_name(compare_item(difference));
+    if (printer->totals)
+        printf("%-24s  %s (%s)\n", compare_word(difference), line_printable(&arena, name), why);
+    else
+        printf("# %s: %s (%s)\n", compare_word(difference), quote(&arena, "", name), why);
     return true;
 }
 
@@ -201,27 +233,31 @@ static bool print_difference(const struct patch_printer *printer,
     AUTO_SIDE struct side old = {.item = patchable(difference->saved)};
     AUTO_SIDE struct side new = {.item = patchable(difference->present)};
     if (difference->exception == EXCEPT_LOST)
-        return print_comment(difference, "not in the checkpoint");
+        return print_comment(printer, difference, "not in the checkpoint");
     if (item->secret)
-        return print_comment(difference, "hidden");
+        return print_comment(printer, difference, "hidden");
     if (listing_in_vcs(item->path))
-        return print_comment(difference, "version control");
+        return print_comment(printer, difference, "version control");
     if (!old.item && !new.item)
-        return print_comment(difference, S_ISDIR(item->mode) ? "folder" : "special file");
+        return print_comment(printer, difference, S_ISDIR(item->mode) ? "folder" : "special file");
     if ((old.item && old.item->size > MAX_TEXT) || (new.item &&new.item->size > MAX_TEXT))
-        return print_comment(difference, "too large to show");
+        return print_comment(printer, difference, "too large to show");
     if (!read_saved(printer->work, &old, error))
         return false;
     if (!read_present(printer->work, &new))
-        return print_comment(difference, "cannot be read");
+        return print_comment(printer, difference, "cannot be read");
 
     bool in_place = old.item && new.item &&S_ISREG(old.item->mode) && S_ISREG(new.item->mode);
     if (in_place && same_text(&old, &new)) {
         if (git_mode(old.item) == git_mode(new.item))
-            return print_comment(difference,
+            return print_comment(printer, difference,
                                  old.item->mode == new.item->mode ? "attributes" : "mode");
     } else if (is_binary(&old) || is_binary(&new)) {
-        return print_comment(difference, "binary");
+        return print_comment(printer, difference, "binary");
+    }
+    if (printer->totals) {
+        print_numbers(printer, difference, &old, &new);
+        return true;
     }
     const struct side none = {0};
     if (old.item)
@@ -235,12 +271,30 @@ bool patch_print(struct checkpoint_work *work, const struct differences *differe
                  struct error *error)
 {
     const struct patch_printer printer = {work, isatty(STDOUT_FILENO),
-                                          line_uses_colour(STDOUT_FILENO)};
+                                          line_uses_colour(STDOUT_FILENO), NULL};
     /* Deletions first: they may empty a folder whose place a file takes. */
     for (int deletions = 1; deletions >= 0; deletions--)
         EACH (each, differences)
             if ((each->present == NULL) == deletions && compare_is_shown(differences, each) &&
                 !print_difference(&printer, each, error))
                 return false;
+    return true;
+}
+
+bool patch_print_stat(struct checkpoint_work *work, const struct differences *differences,
+                      struct error *error)
+{
+    struct patch_totals totals = {0};
+    const struct patch_printer printer = {.work = work, .totals = &totals};
+    EACH (each, differences) {
+        if (!compare_is_shown(differences, each))
+            continue;
+        totals.files++;
+        if (!print_difference(&printer, each, error))
+            return false;
+    }
+    printf("%zu file%s changed, %zu line%s added, %zu removed\n", totals.files,
+           totals.files == 1 ? "" : "s", totals.added, totals.added == 1 ? "" : "s",
+           totals.removed);
     return true;
 }

@@ -7,3 +7,6 @@
  * secret file, an empty folder) gets a comment line. */
 bool patch_print(struct checkpoint_work *work, const struct differences *differences,
                  struct error *error);
+/* The same, with only the number of lines that each file gains and loses. */
+bool patch_print_stat(struct checkpoint_work *work, const struct differences *differences,
+                      struct error *error);

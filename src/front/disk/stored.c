@@ -7,7 +7,7 @@
 #include "base/stalled.h"
 #include "base/state.h"
 #include "base/whereabouts.h"
-#include "run/audit/audit.h"
+#include "run/audit/audit_reader.h"
 #include "run/warm/warm_list.h"
 #include "workspace/activity.h"
 #include "workspace/moved.h"
@@ -49,19 +49,31 @@ uint64_t stored_size(const char *path)
     return size;
 }
 
+struct recalled {
+    struct arena *arena;
+    struct strings paths;
+    struct map seen;
+};
+
+static void recall_path(void *context, const struct json *record)
+{
+    struct recalled *recalled = context;
+    const char *path = json_get_text(record, "workspace");
+    if (!path || map_get(&recalled->seen, path))
+        return;
+    path = arena_copy(recalled->arena, path);
+    map_add(recalled->arena, &recalled->seen, path);
+    strings_add(recalled->arena, &recalled->paths, path);
+}
+
 /* Older versions kept no whereabouts, but the log and the record of moves name most workspaces. */
 static struct map recall_paths(struct arena *arena)
 {
-    struct strings paths = moved_known_paths(arena);
-    struct audit_log log = {0};
+    struct recalled recalled = {.arena = arena, .paths = moved_known_paths(arena)};
     struct error ignored;
-    audit_read(arena, &log, &ignored);
-    EACH (record, &log.records)
-        if (json_get_text(*record, "workspace"))
-            strings_add(arena, &paths, json_get_text(*record, "workspace"));
-    strings_sort(&paths);
+    audit_read(0, recall_path, &recalled, &ignored);
     struct map by_id = {0};
-    EACH (path, &paths)
+    EACH (path, &recalled.paths)
         map_put(arena, &by_id, state_workspace_id(arena, *path), arena_copy(arena, *path));
     return by_id;
 }
@@ -113,7 +125,7 @@ bool stored_list(struct arena *arena, struct stored_workspaces *list, struct err
     struct strings folders =
         dirents_paths(arena, path_join(arena, state_folder(arena), "workspaces"), DT_DIR);
     struct warm_list warm = {0};
-    if (folders.count && !warm_list_read(arena, &warm, error))
+    if (folders.count && !warm_list_read(arena, LISTED_SANDBOXES, &warm, error))
         return false;
     strings_sort(&folders);
     struct map recalled = {0};

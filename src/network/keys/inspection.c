@@ -1,5 +1,6 @@
 #include "network/keys/inspection.h"
 
+#include "base/map.h"
 #include "formats/stand_in.h"
 #include "network/exchange.h"
 #include "network/tls.h"
@@ -18,6 +19,7 @@ struct inspection {
     struct exchange exchange;
     struct screen screen;
     struct strings screened; /* the values that it has */
+    struct map sent;         /* the names of keys */
     bool has_rules;
     struct route_fault fault;
 };
@@ -133,6 +135,15 @@ static void tell_of_unsent(struct inspection *inspection, const struct held_key 
     report(inspection);
 }
 
+static void tell_of_sent(struct inspection *inspection, const struct held_key *key)
+{
+    struct trouble sent = {.kind = TROUBLE_KEY_SENT, .source = inspection->order->source};
+    if (!map_add(&inspection->arena, &inspection->sent, key->grant.name))
+        return;
+    error_write(&sent.line, 0, "%s", key->grant.name);
+    trouble_post(&(int){KEY_PROCESS_REPORTS}, &sent);
+}
+
 static bool add_key(struct inspection *inspection, struct arena *arena, struct held_key *key,
                     struct http_request *request)
 {
@@ -147,6 +158,7 @@ static bool add_key(struct inspection *inspection, struct arena *arena, struct h
     if (is_named && keyring_is_for(key, inspection->target, !request->wants_tls)) {
         keyring_put_in(arena, key, value, &request->head);
         inspection->exchange.has_sent_key = true;
+        tell_of_sent(inspection, key);
     } else if (is_named) {
         tell_of_unsent(inspection, key,
                        "a key goes over plain HTTP only to a host named with http://");

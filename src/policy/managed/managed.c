@@ -234,6 +234,9 @@ void managed_add_denials(struct arena *arena, struct settings *settings)
         add_missing(arena, &network->deny_domains, &file->required[REQUIRE_DENY_DOMAINS].items);
         may_be_full = may_be_full && (!most->is_set || most->number == NETWORK_FULL);
         settings->enforced |= file->confines;
+        settings->audit.syslog |= file->required[REQUIRE_AUDIT_SYSLOG].number;
+        settings->audit.keep_ms =
+            LARGER(settings->audit.keep_ms, file->required[REQUIRE_AUDIT_KEEP].number);
     }
     /* Only the proxy can refuse a domain. Where "full" is too much, it stays so, to be refused. */
     if (network->mode == NETWORK_FULL && network->deny_domains.count && may_be_full) {

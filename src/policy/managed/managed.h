@@ -29,7 +29,8 @@ bool managed_has_changed(const struct settings *settings, struct sha256_hex *sta
 
 /* The ceilings that are stricter than our own defaults, which they replace. */
 struct layer *managed_ceilings(struct arena *arena, const struct managed *managed);
-/* Adds the lists of what is denied to finished settings. Doing it again changes nothing. */
+/* Adds the lists of what is denied, and what the log must do, to finished settings. Doing it again
+ * changes nothing. */
 void managed_add_denials(struct arena *arena, struct settings *settings);
 /* The first file that requires any command rule, or NULL. */
 const char *managed_requires_rules(const struct managed *managed);

@@ -112,9 +112,10 @@ static bool read_required(struct policy_reader *reader, const struct json *objec
             id++;
         if (!check_new(reader, member, name))
             return false;
-        bool is_read = text_equal(name, "require.limits") ? read_required(reader, member, name)
-                       : id == REQUIRE_COUNT              ? refuse_unknown(reader, member, name)
-                                                          : member->type == JSON_NULL ||
+        bool is_group = text_equal(name, "require.limits") || text_equal(name, "require.audit");
+        bool is_read = is_group              ? read_required(reader, member, name)
+                       : id == REQUIRE_COUNT ? refuse_unknown(reader, member, name)
+                                             : member->type == JSON_NULL ||
                                                    read_requirement(reader, member, id, name);
         if (!is_read)
             return false;
@@ -128,7 +129,7 @@ static bool confines(const struct value *required)
     if (required[REQUIRE_SANDBOX].is_set)
         return required[REQUIRE_SANDBOX].number;
     EACH_REQUIREMENT(id)
-    if (required[id].is_set && id != REQUIRE_RULES &&
+    if (required[id].is_set && id < REQUIRE_RULES &&
         (requirements_get(id).key.type != TYPE_SWITCH || !required[id].number))
         return true;
     return false;

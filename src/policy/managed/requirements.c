@@ -1,12 +1,14 @@
 #include "policy/managed/requirements.h"
 
+#include <string.h>
+
 #define LIST(of) .type = (of), .shape = SHAPE_ADDING_LIST
 
 /* clang-format off */
 static const struct requirement requirements[REQUIRE_COUNT] = {
     [REQUIRE_SANDBOX] = {.key = {
         .name = "sandbox", .type = TYPE_SWITCH,
-        .help = "Whether the sandbox must be on; any key but rules implies it"}},
+        .help = "Whether the sandbox must be on; any key but rules and audit implies it"}},
     [REQUIRE_ESCALATE] = {.key = {
         .name = "escalate", .type = TYPE_SWITCH,
         .help = "Whether --escalate may leave a sandbox that is required"}},
@@ -87,6 +89,12 @@ static const struct requirement requirements[REQUIRE_COUNT] = {
     [REQUIRE_RULES] = {.key = {
         .name = "rules", LIST(TYPE_RULE),
         .help = "Command rules that always apply"}},
+    [REQUIRE_AUDIT_KEEP] = {.key = {
+        .name = "audit.keep", .type = TYPE_TIME,
+        .help = "The least time for which the audit log is kept"}},
+    [REQUIRE_AUDIT_SYSLOG] = {.key = {
+        .name = "audit.syslog", .type = TYPE_SWITCH,
+        .help = "Whether the audit log must go to syslog too"}},
 };
 /* clang-format on */
 
@@ -99,4 +107,12 @@ struct requirement requirements_get(enum requirement_id id)
                               : id == REQUIRE_NETWORK ? keys[KEY_NETWORK].choices
                                                       : NULL;
     return requirement;
+}
+
+const char *requirements_group(enum requirement_id id, const char **name)
+{
+    const char *whole = requirements[id].key.name;
+    const char *dot = strchr(whole, '.');
+    *name = dot ? dot + 1 : whole;
+    return !dot ? NULL : id >= REQUIRE_AUDIT_KEEP ? "audit" : "limits";
 }

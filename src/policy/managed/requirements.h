@@ -30,7 +30,10 @@ enum requirement_id {
     REQUIRE_CPUS,
     REQUIRE_PIDS,
     REQUIRE_TIMEOUT,
+    /* From here on, they hold outside a sandbox too. */
     REQUIRE_RULES,
+    REQUIRE_AUDIT_KEEP,
+    REQUIRE_AUDIT_SYSLOG,
     REQUIRE_COUNT,
 };
 
@@ -42,3 +45,6 @@ struct requirement {
 };
 
 struct requirement requirements_get(enum requirement_id id);
+/* The object that holds it, such as "limits"; NULL if that is `require` itself. `*name` is its name
+ * there. */
+const char *requirements_group(enum requirement_id id, const char **name);

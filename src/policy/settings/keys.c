@@ -170,6 +170,14 @@ const struct key keys[KEY_COUNT] = {
         .name = "qodersbx.events", .flag = "--events", .operand = "FILE",
         .help = "Append what happens to a file, one JSON object a line",
         .type = TYPE_PATH},
+    [KEY_AUDIT_KEEP] = {
+        .name = "qodersbx.audit.keep",
+        .help = "The least time for which a record of the audit log is kept",
+        .type = TYPE_TIME, .fallback = "90d"},
+    [KEY_AUDIT_SYSLOG] = {
+        .name = "qodersbx.audit.syslog",
+        .help = "Send each record of the audit log to syslog too",
+        .type = TYPE_SWITCH, .fallback = "false"},
     [KEY_REVIEW_URL] = {
         .name = "qodersbx.review.url",
         .help = "The base of a chat-completions API that reviews flagged commands",
@@ -237,9 +245,9 @@ const char *keys_foreign_platform(const char *backend)
 
 bool keys_is_reserved(const char *prefix, const char *name)
 {
-    static const char *const reserved[] = {
-        "qodersbx.audit", "qodersbx.checks", "qodersbx.kubernetes", "qodersbx.mcp",
-        "qodersbx.serve", "require.audit",   "require.checks",      "require.mcpTier"};
+    static const char *const reserved[] = {"qodersbx.checks", "qodersbx.kubernetes",
+                                           "qodersbx.mcp",    "qodersbx.serve",
+                                           "require.checks",  "require.mcpTier"};
     for (size_t i = 0; i < COUNT_OF(reserved); i++)
         if (text_equal(text_after(reserved[i], prefix), name))
             return true;

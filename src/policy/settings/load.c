@@ -161,6 +161,17 @@ static void report_left_out(struct load *load, const struct project *project,
         event_warning("%s", line);
 }
 
+/* One log serves every project, so none may decide when the others' records go. */
+static void drop_log_age(struct project *project)
+{
+    EACH (layer, &project->layers) {
+        if ((*layer)->values[KEY_AUDIT_KEEP].is_set)
+            event_notice("%s: left out %s, which only your own settings can set", (*layer)->origin,
+                         keys[KEY_AUDIT_KEEP].name);
+        (*layer)->values[KEY_AUDIT_KEEP] = (struct value){0};
+    }
+}
+
 static bool add_project(struct load *load, const char *folder)
 {
     struct settings *settings = load->settings;
@@ -182,6 +193,7 @@ static bool add_project(struct load *load, const char *folder)
         strings_add_once(load->arena, &load->files, *file);
     if (is_enclosing)
         keep_denials(load->arena, &project);
+    drop_log_age(&project);
     if (state != TRUST_HOLDS) {
         struct strings left_out = {0};
         if (!add_untrusted(load, &project, &untrusted, &left_out))
@@ -375,6 +387,8 @@ static void copy_values(struct arena *arena, const struct value *values, struct 
         .api_key_variable = values[KEY_REVIEW_KEY].text,
     };
     settings->events.path = values[KEY_EVENTS].text;
+    settings->audit.keep_ms = values[KEY_AUDIT_KEEP].number;
+    settings->audit.syslog = values[KEY_AUDIT_SYSLOG].number;
     settings->tool_sandboxing = values[KEY_TOOL_SANDBOXING].number;
     settings->unattended = values[KEY_UNATTENDED].number;
 }

@@ -182,16 +182,18 @@ struct json *schema_build_policy(struct arena *arena)
     json_put(properties, "$schema", typed(arena, "string"));
     struct json *required =
         closed_object(arena, json_put(properties, "require", typed(arena, "object")));
-    struct json *limits =
-        closed_object(arena, json_put(required, "limits", typed(arena, "object")));
     EACH_REQUIREMENT(id)
     {
         struct requirement requirement = requirements_get(id);
         struct json *schema = describe(arena, &requirement.key);
-        const char *limit = text_after(requirement.key.name, "limits.");
+        const char *name;
+        const char *group = requirements_group(id, &name);
+        if (group && !json_get(required, group))
+            closed_object(arena, json_put(required, group, typed(arena, "object")));
         if (requirement.takes_switch)
             json_put_text(arena, json_get(schema, "type"), NULL, "boolean");
-        json_put(limit ? limits : required, limit ? limit : requirement.key.name, schema);
+        json_put(group ? json_get(json_get(required, group), "properties") : required, name,
+                 schema);
     }
     struct json *defaults = json_put(properties, "defaults", schema_build(arena));
     json_remove(defaults, json_get(defaults, "$schema"));

@@ -123,6 +123,13 @@ struct event_settings {
     uint64_t shared_inode; /* where the path is another process's descriptor, its file's; else 0 */
 };
 
+struct audit_settings {
+    uint64_t keep_ms;
+    bool syslog;
+    const char *session; /* NULL: each run is one, or the life of its warm sandbox */
+    const char *agent;   /* or NULL */
+};
+
 /* Three real paths, which are one and the same when the work is done in the user's own folder. */
 struct workspace {
     const char *identity; /* the project as the user knows it: its state and records go by this */
@@ -189,6 +196,7 @@ struct settings {
     struct command_settings commands;
     struct review_settings review;
     struct event_settings events;
+    struct audit_settings audit;
     bool tool_sandboxing;
     bool unattended;
 

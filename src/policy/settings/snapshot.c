@@ -217,6 +217,10 @@ static void pass_all(struct snapshot_walk *walk, struct settings *settings)
     pass_text(walk, &settings->workspace.inside);
     pass_text(walk, &settings->events.path);
     PASS(walk, &settings->events.shared_inode);
+    PASS(walk, &settings->audit.keep_ms);
+    PASS(walk, &settings->audit.syslog);
+    pass_text(walk, &settings->audit.session);
+    pass_text(walk, &settings->audit.agent);
 }
 
 void snapshot_write(const struct settings *settings, struct buffer *out)

@@ -15,7 +15,7 @@ struct recipient {
     uint32_t id; /* 0 for this process's own listener */
     struct event_sink events;
     struct arena arena;
-    struct strings lines; /* that it has had */
+    struct strings lines[2]; /* that it has had: of trouble, and for the record */
 };
 
 struct posted_report {
@@ -40,13 +40,13 @@ struct network_report {
 
 static bool is_news(const struct recipient *recipient, const struct trouble *report)
 {
-    return recipient->lines.count < LINES_MAX &&
-           !strings_contain(&recipient->lines, report->line.text);
+    const struct strings *lines = &recipient->lines[report->kind >= TROUBLE_REACHED];
+    return lines->count < LINES_MAX && !strings_contain(lines, report->line.text);
 }
 
 static void give(struct recipient *recipient, struct trouble report)
 {
-    strings_add(&recipient->arena, &recipient->lines,
+    strings_add(&recipient->arena, &recipient->lines[report.kind >= TROUBLE_REACHED],
                 arena_copy(&recipient->arena, report.line.text));
     struct domain_text target = domain_format(&report.target, 0);
     struct event event = {.type = report.kind == TROUBLE_WAITS ? EVENT_WARNING : EVENT_NOTICE,
@@ -57,6 +57,10 @@ static void give(struct recipient *recipient, struct trouble report)
                                .kind = "host",
                                .target = target.text,
                                .remedy = *report.remedy ? report.remedy : NULL};
+    if (report.kind >= TROUBLE_REACHED)
+        event = (struct event){.type = EVENT_USED,
+                               .kind = report.kind == TROUBLE_REACHED ? "host" : "key",
+                               .target = report.line.text};
     if (recipient->id)
         recipient->events.listener(recipient->events.context, &event);
     else

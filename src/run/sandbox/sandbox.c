@@ -7,11 +7,10 @@
 #include "network/keys/key_process.h"
 #include "network/keys/key_source.h"
 #include "run/sandbox/network.h"
+#include "workspace/session.h"
 
-#include <inttypes.h>
 #include <poll.h>
 #include <string.h>
-#include <sys/random.h>
 
 enum {
     BEAT_MS = 2000,
@@ -21,13 +20,6 @@ enum {
     ERRORS_KEPT = 1024,
     LAST_WORDS_MS = 1000,
 };
-
-static const char *new_name(struct arena *arena)
-{
-    uint64_t number = clock_ms() << 22 ^ (uint64_t)getpid();
-    (void)!getrandom(&number, sizeof number, GRND_NONBLOCK);
-    return arena_format(arena, "qodersbx-%012" PRIx64, number & 0xffffffffffff);
-}
 
 static struct setup setup_of(struct arena *arena, const struct plan *plan)
 {
@@ -205,7 +197,7 @@ bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime 
                    const struct probe *probe, const struct plan *plan, struct sandbox *sandbox,
                    struct error *error)
 {
-    const char *name = new_name(arena);
+    const char *name = arena_format(arena, "qodersbx-%s", session_new_id(arena));
     *sandbox = (struct sandbox){.peer = {.loop = loop, .name = name},
                                 .runtime = runtime,
                                 .names.peer = &sandbox->peer,

@@ -154,7 +154,7 @@ static void tell_of_neighbours(const struct client *client, const char *workspac
 {
     struct warm_list list;
     struct error ignored;
-    if (!warm_list_read(client->slot.arena, &list, &ignored))
+    if (!warm_list_read(client->slot.arena, LISTED_SANDBOXES, &list, &ignored))
         return;
     if (strings_contain(&list.killed, workspace))
         event_notice(

@@ -26,7 +26,7 @@ bool event_message_receive(UNUSED void *context, struct message *message)
     event.is_earlier = wire_get_u32(&message->payload);
     event.done = wire_get_u64(&message->payload);
     event.total = wire_get_u64(&message->payload);
-    if (message->id > EVENT_WITHHELD || !wire_is_whole(&message->payload))
+    if (message->id > EVENT_USED || !wire_is_whole(&message->payload))
         return false;
     event_emit(&event);
     return true;

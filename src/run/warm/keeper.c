@@ -6,6 +6,8 @@
 #include "base/units.h"
 #include "policy/managed/managed.h"
 #include "protocol/spawn.h"
+#include "run/audit/audit.h"
+#include "run/audit/session_changes.h"
 #include "run/sandbox/network.h"
 #include "run/warm/event_message.h"
 #include "run/warm/residents.h"
@@ -178,6 +180,8 @@ static void serve(struct keeper *keeper, struct channel *first_client)
     keeper->policy_look = (struct timer){.expired = on_policy_look, .context = keeper};
     keeper->policy_stamp = keeper->order->plan->settings->managed.stamp;
     loop_start_timer(keeper->loop, &keeper->policy_look, POLICY_LOOK_MS);
+    struct audit_settings audit = keeper->order->plan->settings->audit;
+    audit_configure(&(struct audit_settings){audit.keep_ms, audit.syslog, init->name, NULL});
     fcntl(FIRST_CLIENT, F_SETFL, O_NONBLOCK); /* ends die_with_first_client() */
     calls_add(calls, first_client, true);
     while (!keeper->is_ending && !init->lost && (!calls->is_stale || calls_are_served(calls))) {
@@ -205,6 +209,7 @@ static void serve(struct keeper *keeper, struct channel *first_client)
     sandbox_stop(&keeper->sandbox);
     calls_review_last(calls);
     slot_clear(&keeper->slot);
+    session_changes_log(keeper->order->plan, init->name);
     warm_list_leave(keeper->arena, keeper->slot.folder, init->name);
 }
 
