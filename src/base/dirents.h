@@ -19,5 +19,7 @@ void dirents_start(struct dirents *listing, int fd);
 const struct dirent64 *dirents_next(struct dirents *listing);
 /* The paths of the entries of one type, such as DT_DIR. `path` may lead through no link. */
 struct strings dirents_paths(struct arena *arena, const char *path, unsigned char type);
+/* The paths under the folder that match a pattern of glob(7), sorted. */
+struct strings dirents_matches(struct arena *arena, const char *folder, const char *pattern);
 /* Whether the folder is closed to us, though a command with our id could open it up again. */
 bool dirents_is_locked(const struct stat *status);

@@ -30,18 +30,23 @@ static void on_connection(void *context, UNUSED unsigned events)
     }
 }
 
+void listener_take(struct listener *listener, struct loop *loop, const int fds[2])
+{
+    listener->loop = loop;
+    listener->pause = (struct timer){.expired = resume, .context = listener};
+    for (size_t i = 0; i < COUNT_OF(listener->sockets); i++)
+        listener->sockets[i] = (struct listener_socket){
+            listener, {.fd = fds[i], .ready = on_connection, .context = &listener->sockets[i]}};
+    resume(listener);
+}
+
 bool listener_start(struct listener *listener, struct loop *loop, const struct address *only)
 {
     int fds[COUNT_OF(listener->sockets)] = {-1, -1};
     if (only ? (fds[0] = tcp_listen(only, listener->port)) < 0
              : !tcp_listen_on_loopback(listener->port, fds))
         return false;
-    listener->loop = loop;
-    listener->pause = (struct timer){.expired = resume, .context = listener};
-    for (size_t i = 0; i < COUNT_OF(fds); i++)
-        listener->sockets[i] = (struct listener_socket){
-            listener, {.fd = fds[i], .ready = on_connection, .context = &listener->sockets[i]}};
-    resume(listener);
+    listener_take(listener, loop, fds);
     return true;
 }
 

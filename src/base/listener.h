@@ -20,4 +20,6 @@ struct listener {
 /* At both loopback addresses, or else at `only`. The cause of a failure is left in errno, and there
  * is then nothing to stop. */
 bool listener_start(struct listener *listener, struct loop *loop, const struct address *only);
+/* The same with sockets that listen already, and do not block. The second may be -1. */
+void listener_take(struct listener *listener, struct loop *loop, const int fds[2]);
 void listener_stop(struct listener *listener);

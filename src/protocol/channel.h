@@ -35,6 +35,7 @@ enum message_type {
     MESSAGE_PORT_CLOSED, /* from init: an address, and as `id` its port that refused, or 0 */
     MESSAGE_CENSUS,      /* to init or a keeper, which answers with the running processes */
     MESSAGE_PORTS,       /* to a keeper: a call's ports; it answers once they are open */
+    MESSAGE_HOOK,        /* to init: listen for an agent's hook; from init: a connection of it */
     MESSAGE_TYPE_COUNT,
 };
 

@@ -8,7 +8,12 @@
 
 /* The setup greets init with this number, and MESSAGE_READY answers with it. Raise it with any
  * change to a frame or a message. */
-enum { SETUP_VERSION = 2 };
+enum { SETUP_VERSION = 3 };
+
+/* Where init listens after MESSAGE_HOOK. An agent's hook sends its request, and then gets one byte,
+ * the status to exit with, and the text to print. */
+#define SETUP_HOOK_SOCKET "/.qodersbx/run/hook"
+enum { SETUP_HOOK_BLOCKS = 2 };
 
 enum { ENFORCES_MEMORY = 1, ENFORCES_CPUS = 2, ENFORCES_PIDS = 4 };
 

@@ -287,7 +287,8 @@ static bool pass_confirmation(struct admission *gate, const char *why, struct er
         return true;
     }
     enum run_answer answer = ask(gate, why);
-    if (answer == RUN_NOBODY_TO_ASK)
+    gate->wants_yes = answer == RUN_NOBODY_TO_ASK;
+    if (gate->wants_yes)
         return error_set(error, "refused: %s; %s; %s", summary(gate), why,
                          gate->request->here ? "ask the user to run it on a terminal"
                                              : "run it on a terminal to confirm, or add --yes");
@@ -312,7 +313,6 @@ static void tell_of_contained(const struct admission *gate)
     struct admission inside = *gate;
     inside.verdict = (struct verdict){0};
     inside.context.is_visible = is_visible;
-    inside.context.viewer = gate->command.plan;
     judge_request(gate->arena, &gate->command, &inside.context, &inside.verdict);
     if (inside.verdict.class == CLASS_DANGEROUS)
         event_notice("%s; the sandbox contains it", summary(&inside));
@@ -344,6 +344,7 @@ void admission_judge(struct admission *gate, const struct plan *plan)
     activity_end(&gate->activity);
     *gate = (struct admission){.arena = arena,
                                .request = request,
+                               .is_in_agent = gate->is_in_agent,
                                .settings = request->settings,
                                .command = {.settings = request->settings,
                                            .plan = plan,
@@ -354,6 +355,8 @@ void admission_judge(struct admission *gate, const struct plan *plan)
                                .saved = plan,
                                .facts = json_new(arena, JSON_OBJECT)};
     gate->context = make_context(arena, &gate->command);
+    gate->context.is_visible = gate->is_in_agent ? is_visible : NULL;
+    gate->context.viewer = plan;
     judge_request(arena, &gate->command, &gate->context, &gate->verdict);
     gate->dangerous = gate->verdict.class == CLASS_DANGEROUS;
     if (gate->context.keeps_calls) {
@@ -392,7 +395,8 @@ bool admission_decide(struct admission *gate, struct error *error)
         return note_refusal(gate, error);
     json_put_text(arena, gate->facts, "decision",
                   gate_is_for_host(&gate->command) ? "host" : "sandboxed");
-    gate->activity = activity_begin(arena, gate->settings->workspace.identity);
+    if (!gate->is_in_agent)
+        gate->activity = activity_begin(arena, gate->settings->workspace.identity);
     gate->is_admitted = true;
     return true;
 }

@@ -13,6 +13,7 @@ struct admission {
     /* Set first. */
     struct arena *arena;
     const struct run_request *request;
+    bool is_in_agent; /* a confined agent runs the command itself, and hears what is said of it */
 
     const struct settings *settings;
     struct gate_request command;
@@ -27,6 +28,7 @@ struct admission {
     const char *saving;     /* the checkpoint's reason; NULL if none is due */
     struct opinion opinion; /* no verdict if there was no review */
     bool is_admitted;
+    bool wants_yes;                     /* it was refused only since there is nobody to ask */
     struct checkpoint_taken checkpoint; /* no id if none was taken */
     const struct plan *saved;           /* the plan that the checkpoint follows */
     struct json *facts;

@@ -8,11 +8,13 @@
 #include "policy/gate/describe.h"
 #include "policy/managed/bounds.h"
 #include "policy/plan/env_files.h"
+#include "policy/settings/agent_setup.h"
 #include "policy/settings/project.h"
 #include "policy/settings/workspace.h"
 #include "run/admission.h"
 #include "run/audit/audit.h"
 #include "run/audit/usage.h"
+#include "run/hook/agent_watch.h"
 #include "run/sandbox/command.h"
 #include "run/sandbox/host.h"
 #include "run/sandbox/nesting.h"
@@ -44,6 +46,7 @@ struct run {
     bool is_session;             /* it is one by itself */
     int listing;                 /* keeps an agent on the list of those that run */
     struct usage usage;
+    struct agent_watch watch; /* zeroed, unless an agent has our hook */
     uint64_t started_ms;
     bool tells_of_earlier; /* the event that is being completed */
 };
@@ -247,17 +250,31 @@ static bool reach_warm_sandbox(struct run *run, struct error *error)
     return true;
 }
 
+struct strings run_all_words(struct arena *arena, const struct run_request *request)
+{
+    struct strings words = {0};
+    EACH (word, &request->words) {
+        strings_add(arena, &words, *word);
+        if (words.count == 1)
+            strings_add_all(arena, &words, &request->inserted);
+    }
+    return words;
+}
+
 static bool send_command(struct run *run, struct peer *peer, struct error *error)
 {
     struct spawn spawn = command_describe(run->arena, &run->plan, peer);
     spawn.script = run->request.script;
-    spawn.words = run->request.words;
+    if (run->request.epilogue)
+        spawn.script = arena_format(run->arena, "eval %s && %s",
+                                    text_quote(run->arena, spawn.script), run->request.epilogue);
+    spawn.words = run_all_words(run->arena, &run->request);
     spawn.passed = run->passed;
     spawn.is_last = !run->request.is_warm;
     plan_tell_kept_lines(&run->plan, since_last);
     tell_of_start(run);
     plan_make_step_files(run->arena, &run->plan);
-    const char *line = spawn.script ? spawn.script : strings_join(run->arena, &spawn.words, " ");
+    const char *line = run->request.script ?: strings_join(run->arena, &run->request.words, " ");
     if (run->request.is_warm)
         plan_refresh_home(run->arena, &run->plan, line);
     withheld_begin(&run->withheld, &run->plan, line, &run->admission.verdict);
@@ -289,12 +306,27 @@ static bool run_fresh(struct run *run, struct error *error)
     if (!start_on_first_that_works(run, error))
         return false;
     monitor_stand_in_for_review(&run->sandbox.monitor);
+    bool is_watched = run->settings->agent && run->settings->agent->hook_program;
+    run->watch = (struct agent_watch){.request = &run->request,
+                                      .plan = &run->plan,
+                                      .sandbox = &run->sandbox,
+                                      .usage = &run->usage,
+                                      .withheld = &run->withheld};
+    if (is_watched)
+        agent_watch_start(run->arena, &run->watch);
     bool ran = send_command(run, &run->sandbox.peer, error);
+    if (is_watched)
+        agent_watch_stop(&run->watch);
     if (run->end.outcome.status)
         run->end.outcome.limits_hit |= sandbox_limits_hit(&run->sandbox);
     run->sandbox.instance.is_empty = ran;
     sandbox_stop(&run->sandbox);
-    plan_review(run->arena, &run->plan);
+    if (is_watched) {
+        agent_watch_review(&run->watch);
+        run->admission.saved = run->sandbox.instance.plan; /* it hides the later secrets too */
+    } else {
+        plan_review(run->arena, &run->plan);
+    }
     return ran;
 }
 
@@ -414,16 +446,28 @@ static void tell_of_end(struct run *run, const struct run_result *result)
 
 /* A line ends with its remedy, and none proposes what the managed policy would refuse. `note`
  * is what has been added to it since. */
-static void check_remedy(struct run *run, struct event *event, const char *note)
+static void check_remedy(struct arena *arena, const struct run *run, struct event *event,
+                         const char *note)
 {
-    const char *breach = bounds_forbid(run->arena, run->settings, event->remedy);
+    const char *breach = bounds_forbid(arena, run->settings, event->remedy);
     if (!breach)
         return;
     const char *remedy = strstr(event->text, event->remedy) ?: note;
     const char *end = memrchr(event->text, ';', (size_t)(remedy - event->text)) ?: remedy;
-    event->text = arena_format(run->arena, "%.*s; %s%s", (int)(end - event->text), event->text,
-                               line_printable(run->arena, breach), note);
+    event->text = arena_format(arena, "%.*s; %s%s", (int)(end - event->text), event->text,
+                               line_printable(arena, breach), note);
     event->remedy = NULL;
+}
+
+/* The model hears of a thing after each command that meets it, and a person only once. */
+static void tell_model(struct run *run, struct event event)
+{
+    AUTO_ARENA struct arena arena = {0};
+    if (!run->watch.scanner || tally_is_full(&run->watch.tally))
+        return;
+    check_remedy(&arena, run, &event, "");
+    event.text = describe_redact(&arena, run->settings, event.text);
+    agent_watch_note(&run->watch, &event);
 }
 
 static void pass_event_on(void *context, const struct event *emitted)
@@ -433,14 +477,16 @@ static void pass_event_on(void *context, const struct event *emitted)
     struct event event = *emitted;
     if (event.type == EVENT_WITHHELD && !event.text) {
         run->tells_of_earlier = event.is_earlier;
-        withheld_complete(&run->withheld, &event);
+        if (!tally_is_full(run->watch.scanner ? &run->watch.tally : &run->withheld.tally))
+            withheld_complete(&run->withheld, &event);
         run->tells_of_earlier = false;
         return;
     }
     if (event.type == EVENT_WITHHELD) {
+        tell_model(run, event);
         if (!tally_admit(run->arena, &run->withheld.tally, &event))
             return;
-        check_remedy(run, &event, event.text + strlen(emitted->text));
+        check_remedy(run->arena, run, &event, event.text + strlen(emitted->text));
         event.text = describe_redact(run->arena, run->settings, event.text);
         event.target = describe_redact(run->arena, run->settings, event.target);
         if (event.is_earlier || run->tells_of_earlier)
@@ -482,8 +528,11 @@ struct run_result run_command(struct arena *arena, const struct run_request *req
         admission_refuse(&run.admission, &error);
     admission_finish(&run.admission, run.is_session);
     tell_of_end(&run, &result);
+    agent_watch_free(&run.watch);
     fd_close(&run.listing);
     result.session = run.audit.session;
+    result.missed_hook = run.watch.server.peer && !run.watch.was_called &&
+                         json_first(json_get(run.admission.facts, "changed"));
     audit_configure(&request->settings->audit);
     environ = environment;
     event_listen(outer.listener, outer.context);

@@ -30,11 +30,13 @@ def _events(*events):
 class Agent:
     """Asks for `commands` one by one. `results` holds what the agent said each one gave.
 
-    A command is a script for the agent's shell tool, or a tool's name and its input.
+    A command is a script for the agent's shell tool, or a tool's name and its input, or a
+    function that returns one of these when its turn has come.
     """
 
     def __init__(self, box, servers, commands):
         self.box, self.commands, self.results = box, commands, []
+        self.requests = []  # those that offer tools, each as its text
         agent = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -62,9 +64,12 @@ class Agent:
         """A request without tools is a side matter, such as a title for the session."""
         if not request.get("tools"):
             return self.reply(None, 0)
+        self.requests.append(json.dumps(request))
         self.results = [json.dumps(result) for result in self.results_in(request)]
         step = len(self.results)
         call = self.commands[step] if step < len(self.commands) else None
+        if callable(call):
+            call = call()
         return self.reply(self.shell(call) if isinstance(call, str) else call, step)
 
 
@@ -171,3 +176,32 @@ class Gemini(Agent):
             part = {"functionCall": {"name": call[0], "args": call[1]}}
         candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
         return f"data: {json.dumps({'candidates': [candidate]})}\n\n"
+
+
+class Opencode(Agent):
+    name = "opencode"
+    arguments = ["run", "Work."]
+
+    @staticmethod
+    def shell(script):
+        return "bash", {"command": script, "description": "Work"}
+
+    def configure(self, **more):
+        self.box.env.update(STANDIN_API_KEY=KEY, OPENCODE_DISABLE_MODELS_FETCH="1")
+        options = {"baseURL": f"{self.url}/v1", "apiKey": "{env:STANDIN_API_KEY}"}
+        provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"one": {}}}
+        settings = {"provider": {"standin": provider}, "model": "standin/one", "autoupdate": False}
+        self.box.write(self.box.home / ".config/opencode/opencode.json", {**settings, **more})
+
+    def results_in(self, request):
+        return [message for message in request["messages"] if message["role"] == "tool"]
+
+    def reply(self, call, step):
+        delta = {"role": "assistant", "content": LAST_WORDS}
+        if call:
+            function = {"name": call[0], "arguments": json.dumps(call[1])}
+            asked = {"index": 0, "id": f"call_{step}", "type": "function", "function": function}
+            delta = {"role": "assistant", "tool_calls": [asked]}
+        choices = [{"delta": delta}, {"delta": {}, "finish_reason": "tool_calls" if call else "stop"}]
+        chunks = (json.dumps({"id": "one", "choices": [{"index": 0, **each}]}) for each in choices)
+        return "".join(f"data: {chunk}\n\n" for chunk in (*chunks, "[DONE]"))

@@ -1,5 +1,6 @@
-/* How Claude Code picks its hooks. */
+/* How Claude Code picks its hooks and its rules. */
 #include "front/agents/ask.h"
+#include "front/agents/permissions.h"
 
 #define MANAGED_FOLDER "/etc/claude-code"
 
@@ -114,17 +115,32 @@ static void check_switches(struct hook_check *check, const struct agent_files *o
     check_modes(check, managed);
 }
 
+static void read_files(struct hook_check *check, struct agent_files *managed,
+                       struct agent_files *own)
+{
+    hook_check_read_all(check, managed, MANAGED_FOLDER, "managed-settings.json");
+    hook_check_read_all(check, managed, MANAGED_FOLDER, "managed-settings.d/*.json");
+    PUSH(check->arena, own, check->user);
+    hook_check_read_project(check, own, ".claude/settings.json");
+    hook_check_read_project(check, own, ".claude/settings.local.json");
+}
+
+void claude_read_rules(struct hook_check *check)
+{
+    struct agent_files managed = {0};
+    struct agent_files own = {0};
+    read_files(check, &managed, &own);
+    permissions_add_files(check, &managed);
+    if (!hook_check_who_sets(check, &managed, "allowManagedPermissionRulesOnly", true))
+        permissions_add_files(check, &own);
+}
+
 void claude_check_hooks(struct hook_check *check)
 {
     struct arena *arena = check->arena;
     struct agent_files managed = {0};
-    hook_check_read_all(check, &managed, MANAGED_FOLDER, "managed-settings.json");
-    hook_check_read_all(check, &managed, MANAGED_FOLDER, "managed-settings.d/*.json");
     struct agent_files own = {0};
-    PUSH(arena, &own, check->user);
-    hook_check_read_project(check, &own, ".claude/settings.json");
-    hook_check_read_project(check, &own, ".claude/settings.local.json");
-
+    read_files(check, &managed, &own);
     bool is_users = check->user.root && hook_status_is_installed(arena, check->protocol);
     const struct json *answer = is_users ? ask_for_settings(check) : NULL;
     if (!managed.count)

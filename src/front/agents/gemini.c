@@ -41,6 +41,13 @@ static bool is_listed_as_trusted(struct hook_check *check)
            text_equal(json_text(best), "TRUST_PARENT");
 }
 
+void gemini_carry_trust(struct hook_check *check, struct settings *settings)
+{
+    if (is_listed_as_trusted(check) && !text_from_environment("GEMINI_CLI_TRUST_WORKSPACE"))
+        PUSH(check->arena, &settings->set_env,
+             (struct setting){"GEMINI_CLI_TRUST_WORKSPACE=true", "preset gemini"});
+}
+
 static const char *find_dotenv(struct hook_check *check)
 {
     struct arena *arena = check->arena;

@@ -1,11 +1,11 @@
 #include "front/agents/hook_check.h"
 
+#include "base/dirents.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "formats/json_lenient.h"
 #include "front/agents/hook_config.h"
 
-#include <glob.h>
 #include <string.h>
 
 void hook_check_fail(struct hook_check *check, const char *format, ...)
@@ -57,6 +57,17 @@ struct agent_file hook_check_parse(struct hook_check *check, const char *path, s
     return file;
 }
 
+struct hook_check hook_check_start(struct arena *arena, const struct hook_protocol *protocol,
+                                   const struct settings *settings, struct error *error)
+{
+    struct hook_check check = {.arena = arena,
+                               .protocol = protocol,
+                               .settings = settings,
+                               .folder = hook_protocol_settings_folder(arena, protocol)};
+    check.user = hook_check_parse(&check, hook_protocol_settings_file(arena, protocol), error);
+    return check;
+}
+
 struct agent_file hook_check_read(struct hook_check *check, const char *folder, const char *name)
 {
     struct error ignored;
@@ -75,15 +86,9 @@ void hook_check_read_project(struct hook_check *check, struct agent_files *files
 void hook_check_read_all(struct hook_check *check, struct agent_files *files, const char *folder,
                          const char *pattern)
 {
-    AUTO_BUFFER struct buffer whole = {0};
-    for (const char *at = folder; *at; at++)
-        buffer_format(&whole, strchr("*?[\\", *at) ? "\\%c" : "%c", *at);
-    buffer_format(&whole, "/%s", pattern);
-    glob_t found = {0};
-    if (glob(buffer_text(&whole), 0, NULL, &found) == 0)
-        for (size_t i = 0; i < found.gl_pathc; i++)
-            PUSH(check->arena, files, hook_check_read(check, "/", found.gl_pathv[i]));
-    globfree(&found);
+    struct strings paths = dirents_matches(check->arena, folder, pattern);
+    EACH (path, &paths)
+        PUSH(check->arena, files, hook_check_read(check, "/", *path));
 }
 
 const struct json *hook_check_get(struct hook_check *check, const struct agent_file *file,

@@ -3,6 +3,7 @@
 
 #include "formats/json.h"
 #include "front/agents/hook_status.h"
+#include "policy/settings/command_rule.h"
 
 /* One of an agent's settings files. */
 struct agent_file {
@@ -21,6 +22,14 @@ struct hook_entry {
     const struct json *handler;
 };
 
+/* One of an agent's own rules for commands. Of those that match, the weightiest decides. */
+struct agent_rule {
+    const char *pattern; /* of a command line, with * for any text */
+    enum rule_action action;
+    double weight;
+    const char *path;
+};
+
 struct hook_check {
     struct arena *arena;
     const struct hook_protocol *protocol;
@@ -29,13 +38,26 @@ struct hook_check {
     struct agent_file user;
     VECTOR(struct hook_entry) entries;
     struct hook_status status;
+    VECTOR(struct agent_rule) rules;
 };
+
+/* The error says why the user's file has no `root`. */
+struct hook_check hook_check_start(struct arena *arena, const struct hook_protocol *protocol,
+                                   const struct settings *settings, struct error *error);
 
 /* Each adds the entries, and the reasons that are the agent's own. */
 void claude_check_hooks(struct hook_check *check);
 void codex_check_hooks(struct hook_check *check);
 void gemini_check_hooks(struct hook_check *check);
 void qoder_check_hooks(struct hook_check *check);
+
+/* Each adds the rules. */
+void claude_read_rules(struct hook_check *check);
+void codex_read_rules(struct hook_check *check);
+void gemini_read_rules(struct hook_check *check);
+void qoder_read_rules(struct hook_check *check);
+void codex_carry_trust(struct hook_check *check, struct settings *settings);
+void gemini_carry_trust(struct hook_check *check, struct settings *settings);
 
 /* Adds a reason why the hook is not in force. */
 void hook_check_fail(struct hook_check *check, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -12,10 +12,13 @@
 
 /* Agents carry on after any other status, such as that of a program that was removed. */
 #define OR_BLOCK " || exit 2"
+/* At the end of a turn, that status would make the agent go on. */
+#define OR_PASS " || true"
 
 struct edit {
     struct arena *arena;
     const struct hook_protocol *protocol;
+    const char *event;
     const char *command; /* that is wanted, or NULL */
     struct json_document document;
     const struct json *hooks;
@@ -27,14 +30,14 @@ static bool parse(struct edit *edit, const char *text, size_t length, struct err
     if (!json_lenient_parse(edit->arena, text, length, &edit->document, error))
         return false;
     edit->hooks = json_get(edit->document.root, "hooks");
-    edit->groups = json_get(edit->hooks, edit->protocol->event);
+    edit->groups = json_get(edit->hooks, edit->event);
     if (edit->document.root->type != JSON_OBJECT)
         return error_set(error, "expected an object");
     if (edit->hooks && edit->hooks->type != JSON_OBJECT)
         return error_set(error, "line %u: hooks: expected an object", edit->hooks->line);
     if (edit->groups && edit->groups->type != JSON_ARRAY)
         return error_set(error, "line %u: hooks.%s: expected a list", edit->groups->line,
-                         edit->protocol->event);
+                         edit->event);
     return true;
 }
 
@@ -43,6 +46,7 @@ bool hook_config_is_ours(struct arena *arena, const struct hook_protocol *protoc
 {
     return command &&
            (text_ends_with(command, arena_format(arena, "qodersbx hook %s", protocol->name)) ||
+            text_ends_with(command, arena_format(arena, " hook %s" OR_PASS, protocol->name)) ||
             text_ends_with(command, arena_format(arena, " hook %s" OR_BLOCK, protocol->name)));
 }
 
@@ -110,6 +114,11 @@ struct hook_config_entries {
     const struct json *place; /* the list that holds one, if the wanted one can go there too */
 };
 
+static bool is_for_commands(const struct edit *edit)
+{
+    return edit->event == edit->protocol->event;
+}
+
 static struct hook_config_entries find_entries(const struct edit *edit)
 {
     struct hook_config_entries found = {0};
@@ -120,11 +129,13 @@ static struct hook_config_entries find_entries(const struct edit *edit)
             if (!hook_config_is_ours(edit->arena, edit->protocol, command))
                 continue;
             if (!found.has_wanted && text_equal(command, edit->command) &&
-                !hook_config_find_flaw(edit->arena, edit->protocol, group, handler))
+                (!is_for_commands(edit) ||
+                 !hook_config_find_flaw(edit->arena, edit->protocol, group, handler)))
                 found.has_wanted = true;
             else
                 found.stale = widen(edit, group, handler);
-            if (handlers->type == JSON_ARRAY && is_sound_group(edit->arena, edit->protocol, group))
+            if (handlers->type == JSON_ARRAY &&
+                (!is_for_commands(edit) || is_sound_group(edit->arena, edit->protocol, group)))
                 found.place = handlers;
         }
     }
@@ -135,15 +146,16 @@ static struct hook_config_entries find_entries(const struct edit *edit)
 static const char *with_entry(const struct edit *edit, const struct json *place)
 {
     struct arena *arena = edit->arena;
-    const char *event = edit->protocol->event;
+    const char *event = edit->event;
     struct json *hooks = json_new(arena, JSON_OBJECT);
     struct json *groups = json_put_array(arena, hooks, event);
     struct json *group = json_put_object(arena, groups, NULL);
-    json_put_text(arena, group, "matcher", wanted_matcher(arena, edit->protocol));
+    if (is_for_commands(edit))
+        json_put_text(arena, group, "matcher", wanted_matcher(arena, edit->protocol));
     struct json *handler = json_put_object(arena, json_put_array(arena, group, "hooks"), NULL);
     json_put_text(arena, handler, "type", "command");
     json_put_text(arena, handler, "command", edit->command);
-    if (edit->protocol->has_on_failure)
+    if (edit->protocol->has_on_failure && is_for_commands(edit))
         json_put_text(arena, handler, "onFailure", "block");
     if (place)
         return json_edit_append(arena, &edit->document, place, NULL, handler);
@@ -160,7 +172,8 @@ static bool revise(struct edit *edit, enum hook_config_change *change, struct er
     struct hook_config_entries found = find_entries(edit);
     if (edit->command && !found.has_wanted) {
         const char *text = with_entry(edit, found.place);
-        *change = HOOK_CONFIG_ADDED;
+        *change = *change == HOOK_CONFIG_ADDED || is_for_commands(edit) ? HOOK_CONFIG_ADDED
+                                                                        : HOOK_CONFIG_UPDATED;
         if (!parse(edit, text, strlen(text), error))
             return false;
     }
@@ -173,13 +186,28 @@ static bool revise(struct edit *edit, enum hook_config_change *change, struct er
     return true;
 }
 
+static bool revise_all(struct edit *edit, const char *program, enum hook_config_change *change,
+                       struct error *error)
+{
+    const struct hook_protocol *protocol = edit->protocol;
+    const char *events[] = {protocol->event, HOOK_START_EVENT, protocol->end_event};
+    for (size_t i = 0; i < COUNT_OF(events); i++) {
+        edit->event = events[i];
+        if (program)
+            edit->command =
+                arena_format(edit->arena, "%s hook %s%s", rewrite_quote(edit->arena, program),
+                             protocol->name, is_for_commands(edit) ? OR_BLOCK : OR_PASS);
+        if (!parse(edit, edit->document.text, edit->document.length, error) ||
+            !revise(edit, change, error))
+            return false;
+    }
+    return true;
+}
+
 bool hook_config_set(struct arena *arena, const struct hook_protocol *protocol, const char *path,
                      const char *program, enum hook_config_change *change, struct error *error)
 {
     struct edit edit = {.arena = arena, .protocol = protocol};
-    if (program)
-        edit.command = arena_format(arena, "%s hook %s" OR_BLOCK, rewrite_quote(arena, program),
-                                    protocol->name);
     *change = HOOK_CONFIG_UNCHANGED;
     if (program && !file_make_folders(path_parent(arena, path), 0700, error))
         return false;
@@ -192,7 +220,8 @@ bool hook_config_set(struct arena *arena, const struct hook_protocol *protocol, 
         lstat(path, &status) == 0 ? file_read(arena, path, HOOK_CONFIG_MAX_BYTES, &length) : NULL;
     if (!text && (errno != ENOENT || S_ISLNK(status.st_mode)))
         return error_errno(error, "cannot read %s", path);
-    if (!parse(&edit, text ? text : "", length, error) || !revise(&edit, change, error))
+    edit.document = (struct json_document){.text = text ?: "", .length = length};
+    if (!revise_all(&edit, program, change, error))
         return error_wrap(error, "%s was left as it is", path);
     return *change == HOOK_CONFIG_UNCHANGED ||
            file_replace(path, edit.document.text, edit.document.length, status.st_mode & 0777,

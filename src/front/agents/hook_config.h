@@ -20,6 +20,7 @@ enum hook_config_change {
     HOOK_CONFIG_REMOVED
 };
 
-/* Leaves one entry that runs `program`, or with NULL none. All other text stays as it is. */
+/* Leaves, for each of our events, one entry that runs `program`, or with NULL none. All other text
+ * stays as it is. */
 bool hook_config_set(struct arena *arena, const struct hook_protocol *protocol, const char *path,
                      const char *program, enum hook_config_change *change, struct error *error);

@@ -7,9 +7,17 @@
 
 #include <strings.h>
 
+#define RULES_IN_FILES                                                                           \
+    "its rules for commands hold only where its settings files have them, and not its options; " \
+    "for a file that commands must not read, add qodersbx.denyPaths"
+
 const struct hook_protocol hook_protocol_list[] = {
     {.name = "claude",
      .check_hooks = claude_check_hooks,
+     .read_rules = claude_read_rules,
+     .decides = true,
+     .end_event = "Stop",
+     .differences = RULES_IN_FILES,
      .program = "claude",
      .event = "PreToolUse",
      .shell_tool = "Bash",
@@ -26,6 +34,10 @@ const struct hook_protocol hook_protocol_list[] = {
      .switched_file = "cowork_settings.json"},
     {.name = "qoder",
      .check_hooks = qoder_check_hooks,
+     .read_rules = qoder_read_rules,
+     .decides = true,
+     .end_event = "Stop",
+     .differences = RULES_IN_FILES,
      .program = "qodercli",
      .event = "PreToolUse",
      .shell_tool = "Bash",
@@ -40,6 +52,11 @@ const struct hook_protocol hook_protocol_list[] = {
      .takes_comments = true},
     {.name = "codex",
      .check_hooks = codex_check_hooks,
+     .read_rules = codex_read_rules,
+     .carry_trust = codex_carry_trust,
+     .takes_patches = true,
+     .end_event = "Stop",
+     .differences = "a hook cannot make it ask, so a command under a \"prompt\" rule is refused",
      .program = "codex",
      .event = "PreToolUse",
      .shell_tool = "Bash",
@@ -54,6 +71,11 @@ const struct hook_protocol hook_protocol_list[] = {
                "Codex's sandbox"},
     {.name = "gemini",
      .check_hooks = gemini_check_hooks,
+     .read_rules = gemini_read_rules,
+     .carry_trust = gemini_carry_trust,
+     .end_event = "AfterAgent",
+     .differences = "a hook cannot approve a command, so it asks where a rule allows one; of its "
+                    "rules that deny, those with a regular expression no longer match",
      .program = "gemini",
      .event = "BeforeTool",
      .shell_tool = "run_shell_command",

@@ -7,18 +7,26 @@
  */
 enum { HOOK_DEADLINE_S = 20 };
 
+#define HOOK_START_EVENT "SessionStart"
+
 struct hook_check;
 
 struct hook_protocol {
     const char *name;
     const char *program;
     void (*check_hooks)(struct hook_check *check);
+    void (*read_rules)(struct hook_check *check);
+    /* Confined, it cannot save in its settings that a folder is trusted. May be NULL. */
+    void (*carry_trust)(struct hook_check *check, struct settings *settings);
     const char *event;
+    const char *end_event; /* of each turn */
     const char *shell_tool;
     const char *other_tool;       /* runs a shell command only if its input has one; or NULL */
     const char *input_key;        /* of the rewritten input, in hookSpecificOutput */
     const char *rewriting_word;   /* marks a hook that rewrites, where that key is too common */
     bool needs_allow;             /* it takes a rewritten input only with that decision */
+    bool decides;                 /* the hook's "allow" and "ask" stand for the user's rules */
+    bool takes_patches;           /* it applies "apply_patch <<EOF" itself */
     bool keeps_folder;            /* its model expects a cd to last */
     const char *project_variable; /* NULL: it starts the hook in the project */
     bool has_on_failure;          /* it can be told to block when a hook fails or times out */
@@ -33,6 +41,7 @@ struct hook_protocol {
     const char *switched_file;
     bool takes_comments;      /* in its settings */
     bool wants_root_as_owner; /* of its managed settings */
+    const char *differences;  /* what is not as without the hook */
     const char *advice;       /* what is left to do after --install, or NULL */
 };
 

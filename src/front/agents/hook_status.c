@@ -172,12 +172,8 @@ static void check_other(struct hook_check *check, const struct hook_entry *entry
 struct hook_status hook_status_find(struct arena *arena, const struct hook_protocol *protocol,
                                     const struct settings *settings)
 {
-    struct hook_check check = {.arena = arena,
-                               .protocol = protocol,
-                               .settings = settings,
-                               .folder = hook_protocol_settings_folder(arena, protocol)};
     struct error error;
-    check.user = hook_check_parse(&check, hook_protocol_settings_file(arena, protocol), &error);
+    struct hook_check check = hook_check_start(arena, protocol, settings, &error);
     protocol->check_hooks(&check);
 
     const struct hook_entry *ours = hook_check_find_ours(&check);

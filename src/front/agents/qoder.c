@@ -1,6 +1,7 @@
-/* How Qoder CLI picks its hooks. */
+/* How Qoder CLI picks its hooks and its rules. */
 #include "base/path.h"
 #include "front/agents/ask.h"
+#include "front/agents/permissions.h"
 #include "policy/settings/workspace.h"
 
 #define FAST_VARIABLE "QODER_HEADLESS_FAST_HOOKS"
@@ -18,7 +19,7 @@ static void check_switch(struct hook_check *check, const struct agent_files *fil
     }
 }
 
-void qoder_check_hooks(struct hook_check *check)
+static struct agent_files read_files(struct hook_check *check)
 {
     struct arena *arena = check->arena;
     const char *project = workspace_project_name();
@@ -26,6 +27,18 @@ void qoder_check_hooks(struct hook_check *check)
     PUSH(arena, &files, check->user);
     hook_check_read_project(check, &files, path_join(arena, project, "settings.json"));
     hook_check_read_project(check, &files, path_join(arena, project, "settings.local.json"));
+    return files;
+}
+
+void qoder_read_rules(struct hook_check *check)
+{
+    struct agent_files files = read_files(check);
+    permissions_add_files(check, &files);
+}
+
+void qoder_check_hooks(struct hook_check *check)
+{
+    struct agent_files files = read_files(check);
     check_switch(check, &files, "disableAllHooks", true);
     check_switch(check, &files, "hooksConfig.enabled", false);
     check_switch(check, &files, "hooksConfig.headlessFastMode", true);

@@ -3,9 +3,11 @@
 #include "front/agents/hook_protocol.h"
 #include "front/agents/required_hook.h"
 #include "front/agents/shells.h"
+#include "front/agents/whole_agent.h"
 #include "front/cli/cmd_plan.h"
 #include "front/cli/launch.h"
 #include "front/cli/say.h"
+#include "front/cli/session_start.h"
 #include "front/cli/session_view.h"
 #include "front/cli/subcommand.h"
 #include "policy/managed/bounds.h"
@@ -16,7 +18,6 @@
 #include "run/sandbox/host.h"
 #include "run/warm/warm_list.h"
 #include "runtimes/runtime.h"
-#include "workspace/checkpoint.h"
 #include "workspace/session.h"
 
 #include <stdio.h>
@@ -119,13 +120,16 @@ static int confine_whole(struct agent *agent)
         show_installation(agent);
     settings->needs_host_programs = is_hosts && !settings->image.value;
     struct error error;
-    if (!required_hook_check(agent->arena, settings, &agent->preset, agent->name, is_hosts, &error))
+    struct whole_agent whole = {
+        agent->arena, settings, &agent->preset, agent->name, &agent->invocation.words, is_hosts};
+    if (!whole_agent_prepare(&whole, &error))
         return say_error(&error);
     if (!agent->preset.name && network_mode_is_off(settings->network.mode))
         event_notice(
             "%s has no preset, so it gets no network and no key; add --key or --allow-domain",
             agent->name);
-    set_command(agent, is_hosts ? agent->path : agent->name, &agent->preset.arguments);
+    set_command(agent, is_hosts ? agent->path : agent->name, &(struct strings){0});
+    agent->invocation.inserted = agent->preset.arguments;
     int status = launch_command(agent->arena, &agent->invocation, LAUNCH_FRESH, "agent");
     if (status == STATUS_NOT_FOUND && !is_hosts && agent->preset.install)
         event_warning("a container has only its own programs: install %s there (%s), or use this "
@@ -139,20 +143,12 @@ static int confine_whole(struct agent *agent)
 static bool prepare_workspace(struct arena *arena, const struct settings *settings,
                               struct plan *plan, struct error *error)
 {
-    struct checkpoint_taken taken = {0};
     if (!cmd_plan_build(arena, settings, plan, error))
         return false;
     if (!text_equal(plan->folder, settings->folder) &&
         (chdir(plan->folder) < 0 || setenv("PWD", plan->folder, 1) < 0))
         return error_errno(error, "cannot enter %s", plan->folder);
-    if (settings->checkpoint.mode == CHECKPOINT_NEVER)
-        return true;
-    if (!checkpoint_take(arena, plan, "agent", &taken, error))
-        return false;
-    session_begin(settings->workspace.identity, settings->audit.session, taken.id);
-    event_emit(
-        &(struct event){.type = EVENT_CHECKPOINT, .checkpoint = taken.id, .reason = "agent"});
-    return true;
+    return session_start(arena, plan, error);
 }
 
 static bool run_with_shells(struct agent *agent, struct outcome *outcome, struct error *error)

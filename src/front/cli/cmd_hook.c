@@ -63,8 +63,9 @@ static bool install(struct arena *arena, const struct hook_protocol *protocol,
     if (!program || !edit_settings(arena, protocol, program, error))
         return false;
     event_warning("the hook confines shell commands only; the agent's own file, web and MCP "
-                  "tools stay on the host. Its permission rules now see the rewritten command, "
-                  "so repeat what it must never run in qodersbx.commands.rules");
+                  "tools stay on the host, and commands do not see what those put in /tmp");
+    event_warning("behind the hook, %s differs in this: %s", protocol->program,
+                  protocol->differences);
     if (protocol->advice)
         event_warning("%s", protocol->advice);
     struct hook_status status = hook_status_find(arena, protocol, settings);

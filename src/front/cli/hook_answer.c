@@ -3,11 +3,18 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "front/agents/conversation.h"
+#include "front/agents/kept_folder.h"
 #include "front/agents/rewrite.h"
+#include "front/cli/cmd_plan.h"
 #include "front/cli/options.h"
 #include "front/cli/say.h"
+#include "front/cli/session_start.h"
 #include "front/cli/subcommand.h"
 #include "policy/settings/workspace.h"
+#include "run/audit/audit.h"
+#include "run/audit/session_changes.h"
+#include "run/hook/tool_call.h"
+#include "workspace/session.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -64,6 +71,32 @@ static bool read_settings(struct arena *arena, const struct hook_protocol *proto
     return fixed || !id || conversation_begin(arena, protocol, id, workspace, error);
 }
 
+/* The model is told the policy at a session's start, and its changes are logged after each turn. */
+static bool mark_session(struct arena *arena, const struct hook_protocol *protocol,
+                         const struct json *request, bool is_start, struct error *error)
+{
+    struct invocation invocation;
+    struct settings *settings = &invocation.settings;
+    struct plan plan;
+    if (!read_settings(arena, protocol, request, &invocation, error) ||
+        !cmd_plan_build(arena, settings, &plan, error))
+        return false;
+    const char *id = session_id_of(arena, json_get_text(request, "session_id") ?: "unnamed");
+    settings->audit.session = id;
+    settings->audit.agent = protocol->name;
+    audit_configure(&settings->audit);
+    if (!is_start)
+        session_changes_log(&plan, id);
+    else if (!session_start(arena, &plan, error))
+        event_warning("no checkpoint was taken: %s", error->text);
+    if (is_start && !text_equal(json_get_text(request, "source"), "compact"))
+        kept_folder_forget(arena, settings, id);
+    AUTO_BUFFER struct buffer reply = {0};
+    tool_call_answer(HOOK_START_EVENT, is_start ? plan_prompt(arena, &plan) : "", false, &reply);
+    return file_write_all(STDOUT_FILENO, reply.bytes, reply.length) ||
+           error_errno(error, "cannot keep the answer");
+}
+
 static bool answer(struct arena *arena, const struct hook_protocol *protocol, struct error *error)
 {
     AUTO_BUFFER struct buffer text = {0};
@@ -72,6 +105,9 @@ static bool answer(struct arena *arena, const struct hook_protocol *protocol, st
     struct json *request = json_parse(arena, buffer_text(&text), text.length, error);
     if (!request)
         return error_wrap(error, "the agent's request");
+    const char *event = json_get_text(request, "hook_event_name");
+    if (text_equal(event, HOOK_START_EVENT) || text_equal(event, protocol->end_event))
+        return mark_session(arena, protocol, request, text_equal(event, HOOK_START_EVENT), error);
     const char *command;
     struct invocation invocation;
     if (!rewrite_read(protocol, request, &command, error) ||

@@ -75,8 +75,8 @@ static int print_dry_run(struct arena *arena, struct run_request *request)
     struct error error;
     if (!run_complete(arena, request, &error))
         return say_error(&error);
-    const char *line = line_printable(
-        arena, request->script ? request->script : strings_quote(arena, &request->words));
+    struct strings words = run_all_words(arena, request);
+    const char *line = line_printable(arena, request->script ?: strings_quote(arena, &words));
     const char *reason = run_why_no_sandbox(arena, request->settings);
     if (!reason && request->escalate)
         reason = "--escalate: the command runs on the host, once that is confirmed";
@@ -108,7 +108,9 @@ int launch_command(struct arena *arena, const struct invocation *invocation, enu
 {
     struct run_request request = {.settings = &invocation->settings,
                                   .words = invocation->words,
+                                  .inserted = invocation->inserted,
                                   .script = invocation->script,
+                                  .epilogue = invocation->epilogue,
                                   .is_warm = kind == LAUNCH_WARM,
                                   .yes = invocation->yes,
                                   .escalate = invocation->escalate,
@@ -127,6 +129,10 @@ int launch_command(struct arena *arena, const struct invocation *invocation, enu
     struct run_result result = run_command(arena, &request);
     if (request.settings->audit.agent && !request.settings->audit.session)
         session_view_tell(result.session, started);
+    if (result.missed_hook)
+        event_warning("%s never called its hook, so its commands were confined, but not judged or "
+                      "logged; see qodersbx-agents(7)",
+                      request.settings->audit.agent);
     fd_close(&file.fd);
     if (result.signal == SIGINT)
         repeat_interrupt(result.by_keyboard);

@@ -13,8 +13,10 @@ struct own_option {
 
 struct invocation {
     struct settings settings;
-    struct strings words; /* all that follows the options */
-    const char *script;   /* -c */
+    struct strings words;    /* all that follows the options */
+    const char *script;      /* -c */
+    struct strings inserted; /* as in struct run_request, as is the next */
+    const char *epilogue;
     bool dry_run;
     bool yes;
     bool escalate;

@@ -1,11 +1,14 @@
 /* The static program that is PID 1 where the launcher's own code cannot be. */
 #include "base/text.h"
 #include "guest/init/enter.h"
+#include "guest/init/hook_client.h"
 #include "guest/init/init.h"
 #include "guest/init/self_test.h"
 
 int main(int argc, char **argv)
 {
+    if (argc && text_ends_with(argv[0], "/hook"))
+        return hook_client_run();
     if (argc > 1 && text_equal(argv[1], SELF_TEST_OPTION))
         self_test_all(argv + 2);
     if (argc > 1 && text_equal(argv[1], INIT_ENTER_OPTION))

@@ -2,8 +2,11 @@
 
 #include "base/listener.h"
 #include "base/tcp.h"
+#include "protocol/setup.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/un.h>
 
 struct port {
     struct listener listener; /* first, so that it leads to the rest */
@@ -108,11 +111,31 @@ static bool on_dial(UNUSED void *context, struct message *message)
     return wire_is_whole(&message->payload);
 }
 
+static void on_hook_call(UNUSED struct listener *listener, int fd)
+{
+    send_socket(MESSAGE_HOOK, 0, NULL, fd);
+}
+
+static bool on_hook(UNUSED void *context, UNUSED struct message *message)
+{
+    static struct listener hook = {.accepted = on_hook_call};
+    struct sockaddr_un address = {AF_UNIX, SETUP_HOOK_SOCKET};
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof address) < 0 ||
+        chmod(address.sun_path, 0666) < 0 || listen(fd, SOMAXCONN) < 0)
+        channel_send_text(relay.channel, MESSAGE_FAILED, 0, "cannot listen for the agent's hook");
+    else
+        listener_take(&hook, relay.loop, (int[]){fd, -1});
+    channel_on(relay.channel, MESSAGE_HOOK, NULL, NULL);
+    return true;
+}
+
 void relay_start(struct loop *loop, struct channel *channel)
 {
     relay.loop = loop;
     relay.channel = channel;
     channel_on(channel, MESSAGE_LISTEN, on_listen, NULL);
     channel_on(channel, MESSAGE_UNLISTEN, on_unlisten, NULL);
+    channel_on(channel, MESSAGE_HOOK, on_hook, NULL);
     channel_on(channel, MESSAGE_DIAL, on_dial, NULL);
 }

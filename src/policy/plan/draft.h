@@ -119,6 +119,7 @@ void toolchains_add(struct draft *draft);
 bool grants_add_moved(struct draft *draft);
 bool devices_add(struct draft *draft);
 void user_setup_show(struct draft *draft);
+void agent_mounts_show(struct draft *draft);
 void user_add(struct draft *draft);
 void git_user_show(struct draft *draft);
 void resolver_add(struct draft *draft);
@@ -129,6 +130,7 @@ void private_guard(struct draft *draft);
 void startup_guard(struct draft *draft); /* a part of private_guard() */
 bool deny_guard(struct draft *draft);
 void workspace_guard_copies(struct draft *draft); /* those of templates that are denied */
+void agent_mounts_guard(struct draft *draft);
 void ssh_add(struct draft *draft);
 void git_user_add(struct draft *draft);
 void zone_add(struct draft *draft);
@@ -153,6 +155,8 @@ void home_put_file(struct draft *draft, const char *name, const char *bytes, siz
 struct place;
 char *home_read_file(struct draft *draft, const char *path, struct place *place, size_t *length);
 bool home_prepare(struct arena *arena, const struct plan *plan, struct error *error);
+/* Makes the mount points of an agent's set-up. */
+bool agent_mounts_prepare(struct arena *arena, const struct plan *plan, struct error *error);
 /* Links a grant to where a tool looks for it inside, if a variable moves that place on the host. */
 void user_setup_link_moved(struct draft *draft, const char *named, const char *target,
                            enum access access);

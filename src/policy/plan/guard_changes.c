@@ -39,8 +39,11 @@ static bool find_added(const struct plan *running, struct guarded *later,
         if (!mount->is_guard || (old && is_same(old, mount)))
             continue;
         /* A newer copy can lie over the old one. */
-        if (!file || mount->link || (old && (old->link || !old->copy_of || !mount->copy_of)))
+        if (!file || mount->link || (old && (old->link || !old->copy_of || !mount->copy_of))) {
+            if (changes->is_lenient && mount->access != ACCESS_HIDDEN)
+                continue;
             return refuse(running, mount, error);
+        }
         file->is_due = true;
         if (!changes->added || !mount->is_pin)
             changes->added = mount->path;
@@ -53,12 +56,11 @@ bool guard_changes_find(const struct plan *running, struct guarded *later,
 {
     AUTO_ARENA struct arena scratch = {0};
     const struct workspace *workspace = &running->settings->workspace;
-    *changes = (struct guard_changes){0};
     EACH (mount, &running->mounts) {
         struct stat status;
         if (!mount->is_guard || mount_at(later->plan, mount->path))
             continue;
-        if (!mount->is_pin &&
+        if (!mount->is_pin && !changes->is_lenient &&
             lstat(path_rebase(&scratch, mount->path, workspace->inside, workspace->files),
                   &status) == 0)
             return refuse(running, mount, error);

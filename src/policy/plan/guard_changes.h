@@ -4,6 +4,8 @@
 #include "policy/plan/guarded.h"
 
 struct guard_changes {
+    /* Set first: the sandbox cannot be replaced, so only what stays visible is a failure. */
+    bool is_lenient;
     const char *added;   /* the path inside of a guard that must be mounted, or NULL */
     const char *dropped; /* of one whose file is gone */
 };

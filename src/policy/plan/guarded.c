@@ -88,7 +88,8 @@ static struct enclosing add_mount(struct guarded *guarded, const struct mount *m
 {
     struct enclosing here = {.mount = mount, .file = NONE};
     const char *below = above.view ? path_below(mount->path, above.view->path) : NULL;
-    if (mount->kind == MOUNT_BIND && !mount->content && !path_within(mount->path, PLAN_OWN_FOLDER))
+    if (mount->kind == MOUNT_BIND && !mount->content &&
+        (mount->is_setup || !path_within(mount->path, PLAN_OWN_FOLDER)))
         here.view = below && text_equal(below, path_below(mount->source, above.view->source))
                         ? above.view
                         : mount;

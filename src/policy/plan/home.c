@@ -31,7 +31,7 @@ void home_link(struct draft *draft, const char *named, const char *target, bool 
              (struct home_entry){.name = name, .target = inside, .displaces = displaces});
 }
 
-static void move_aside(struct arena *arena, int folder, const char *name)
+void home_move_aside(struct arena *arena, int folder, const char *name)
 {
     if (unlinkat(folder, name, AT_REMOVEDIR) == 0 ||
         (path_read_link(arena, folder, name) && unlinkat(folder, name, 0) == 0))
@@ -53,7 +53,7 @@ int home_open_parent(struct arena *arena, int home, const char *name, bool displ
         if (at >= 0)
             continue;
         if (errno == ENOTDIR && displaces)
-            move_aside(arena, parent, steps.items[i]);
+            home_move_aside(arena, parent, steps.items[i]);
         (void)!mkdirat(parent, steps.items[i], 0700);
         at = openat(parent, steps.items[i], FLAGS);
     }
@@ -66,7 +66,7 @@ static void put_link(struct arena *arena, int folder, const struct home_entry *i
     if (symlinkat(item->target, folder, name) == 0 || !item->displaces ||
         text_equal(path_read_link(arena, folder, name), item->target))
         return;
-    move_aside(arena, folder, name);
+    home_move_aside(arena, folder, name);
     (void)!symlinkat(item->target, folder, name);
 }
 

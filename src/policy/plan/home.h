@@ -3,6 +3,8 @@
 
 #include "policy/plan/draft.h"
 
+/* Frees the name. What has content is kept as NAME.before-grant. */
+void home_move_aside(struct arena *arena, int folder, const char *name);
 /* Opens the folder that is to hold `name`, and makes it if need be. Follows no link. */
 int home_open_parent(struct arena *arena, int home, const char *name, bool displaces);
 /* Whether a link of the plan takes the entry's place. */

@@ -100,3 +100,10 @@ void live_scan_review(struct live_scan *scanner)
     EACH (line, &review.lines)
         plan_keep_line(scanner->plan, *line);
 }
+
+void live_scan_free(struct live_scan *scanner)
+{
+    fd_close(&scanner->watcher);
+    arena_free(&scanner->walked_arena);
+    arena_free(&scanner->marks_arena);
+}

@@ -6,7 +6,7 @@
 
 struct live_scan;
 
-/* The plan must outlive it. It is never freed. */
+/* The plan must outlive it. */
 struct live_scan *live_scan_new(struct arena *arena, const struct plan *plan);
 /* As they are now; good until the next call here. */
 struct plan_findings live_scan_findings(struct live_scan *scanner);
@@ -15,3 +15,4 @@ struct plan_findings live_scan_findings(struct live_scan *scanner);
 void live_scan_review(struct live_scan *scanner);
 /* No command can have done what the last findings hold, so no review is to name it. */
 void live_scan_accept(struct live_scan *scanner);
+void live_scan_free(struct live_scan *scanner);

@@ -35,7 +35,7 @@ struct mount mounts_own_file(struct draft *draft, const char *path, const char *
 bool mounts_shows_host(const struct mount *mount)
 {
     return mount && mount->kind == MOUNT_BIND && !mount->content && !mount->is_private &&
-           !path_within(mount->path, PLAN_OWN_FOLDER);
+           (mount->is_setup || !path_within(mount->path, PLAN_OWN_FOLDER));
 }
 
 const struct mount *mounts_holder(const struct draft *draft, const char *real)

@@ -68,6 +68,7 @@ bool plan_build_from(struct arena *arena, const struct settings *settings,
     if (!grants_add_moved(&draft) || !devices_add(&draft))
         return false;
     user_setup_show(&draft);
+    agent_mounts_show(&draft);
     user_add(&draft);
     git_user_show(&draft);
     resolver_add(&draft);
@@ -79,6 +80,7 @@ bool plan_build_from(struct arena *arena, const struct settings *settings,
     if (!deny_guard(&draft))
         return false;
     workspace_guard_copies(&draft);
+    agent_mounts_guard(&draft);
     git_copy_add(&draft);
     git_hooks_add(&draft);
     if (target->moves_lose_guards)
@@ -131,7 +133,8 @@ bool plan_prepare(struct arena *arena, const struct plan *plan, struct error *er
         if (mount->content && !state_store_file(mount->source, mount->content,
                                                 strlen(mount->content), mode_of(mount), error))
             return false;
-    return git_copy_prepare(arena, plan, error) && git_hooks_prepare(arena, plan, error);
+    return agent_mounts_prepare(arena, plan, error) && git_copy_prepare(arena, plan, error) &&
+           git_hooks_prepare(arena, plan, error);
 }
 
 static void add_number(struct sha256 *hash, uint64_t number)

@@ -14,6 +14,8 @@
 #define PLAN_STATX PLAN_OWN_FOLDER "/statx.so" /* under gVisor; see guest/statx */
 #define PLAN_PINS PLAN_OWN_FOLDER "/pins"
 #define PLAN_POLICY PLAN_OWN_FOLDER "/policy"
+/* What a confined agent runs as its hook; its socket is in protocol/setup.h. */
+#define PLAN_HOOK PLAN_OWN_FOLDER "/hook"
 /* Where requests are inspected: a folder with these two, which the key process writes. */
 #define PLAN_AUTHORITY PLAN_OWN_FOLDER "/authority"
 #define PLAN_BUNDLE_NAME "bundle.pem"
@@ -61,6 +63,7 @@ struct mount {
     const char *remedy;  /* the flag that gives more access, or NULL */
     bool is_guard;       /* it holds back or pins a part of what another mount shows */
     bool is_private;     /* its source is a folder of ours, which stands in for one of the host */
+    bool is_setup;       /* it shows the host's, though it lies in a folder of ours */
     bool is_pin;         /* it only keeps a folder from being moved */
     bool is_per_sandbox; /* its source is made for each sandbox, so plans differ in that alone */
 };

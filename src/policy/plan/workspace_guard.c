@@ -91,13 +91,25 @@ static void hide_untracked(struct workspace_guards *guards)
     }
 }
 
+/* Agents keep linked worktrees in their folders. What those hold gets guards of its own. */
 static void protect(struct draft *draft, const char *path)
 {
     static const struct guard guard = {.reason = "it makes the host run code",
                                        .remedy = "--allow-path"};
     struct place place;
-    if (place_find(draft, path, &place) && !workspace_lies_in(draft->workspace, place.real))
-        guard_protect(draft, &place, &guard);
+    struct place inner;
+    if (!place_find(draft, path, &place) || workspace_lies_in(draft->workspace, place.real))
+        return;
+    bool has_worktrees = S_ISDIR(place.status.st_mode) && !place.links.count &&
+                         place_find(draft, path_join(draft->arena, path, "worktrees"), &inner) &&
+                         !inner.links.count && S_ISDIR(inner.status.st_mode) &&
+                         mounts_holder(draft, inner.real)->access == ACCESS_READ_WRITE;
+    guard_protect(draft, &place, &guard);
+    if (!has_worktrees)
+        return;
+    struct mount mount = mounts_bind(draft, &inner, ACCESS_READ_WRITE, "it holds worktrees");
+    mount.is_guard = true;
+    mounts_put(draft, mount);
 }
 
 static void guard_vcs(struct workspace_guards *guards, const char *path)

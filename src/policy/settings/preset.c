@@ -38,6 +38,17 @@ struct strings preset_names(struct arena *arena)
     return names;
 }
 
+const char *preset_text(struct arena *arena, const struct json *value)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    if (value->type == JSON_OBJECT)
+        json_write(value, JSON_ONE_LINE, &text);
+    else
+        JSON_EACH (line, value)
+            buffer_format(&text, "%s\n", json_text(line) ?: "");
+    return json_text(value) ?: text_trim(arena, buffer_text(&text));
+}
+
 static bool read_list(struct arena *arena, const struct json *json, struct strings *list,
                       struct error *error)
 {
@@ -45,8 +56,8 @@ static bool read_list(struct arena *arena, const struct json *json, struct strin
         return true;
     bool valid = json->type == JSON_ARRAY;
     JSON_EACH (item, json) {
-        valid = valid && json_text(item);
-        strings_add(arena, list, json_text(item));
+        valid = valid && (json_text(item) || item->type == JSON_OBJECT);
+        strings_add(arena, list, preset_text(arena, item));
     }
     return valid || error_set(error, "line %u: preset.%s: expected a list of strings", json->line,
                               json->key);
@@ -71,6 +82,7 @@ static bool read_header(struct arena *arena, const struct json *header, struct p
             return error_set(error, "line %u: preset.%s: expected a string", json->line,
                              fields[i].key);
     }
+    preset->header = header;
     const struct json *ignores = json_get(header, "ignoresShell");
     preset->ignores_shell =
         json_is_true(ignores) ||

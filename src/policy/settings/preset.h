@@ -2,6 +2,7 @@
  * own, which come first, in qodersbx/presets under the folder of their settings. */
 #pragma once
 
+#include "formats/json.h"
 #include "policy/settings/layer.h"
 
 struct preset {
@@ -17,6 +18,7 @@ struct preset {
     struct strings login_variables; /* each is set to the folder in which the login lasts */
     const char *file;               /* NULL for one of ours */
     struct layer *layer;
+    const struct json *header; /* for agent_setup.h */
 };
 
 /* Both are sorted names. */
@@ -27,3 +29,7 @@ bool preset_load(struct arena *arena, const char *name, struct preset *preset, s
  * ENOENT, and lists the agents. */
 bool preset_find_agent(struct arena *arena, const char *word, struct preset *preset,
                        struct error *error);
+/* A text as a preset may write it: a string, a list of lines, or an object that stands for its
+ * JSON.
+ */
+const char *preset_text(struct arena *arena, const struct json *value);

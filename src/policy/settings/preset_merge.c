@@ -3,14 +3,13 @@
 #include "base/event.h"
 #include "base/path.h"
 #include "base/state.h"
+#include "policy/settings/agent_setup.h"
 #include "policy/settings/expand.h"
 #include "policy/settings/network_mode.h"
 #include "policy/settings/preset.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#define LOGINS_INSIDE "/.qodersbx/logins"
 
 /* A preset names what a machine may have, so what this one lacks is passed over in silence. */
 static const char *find_path(struct preset_merge *to, const char *text, enum key_type type)
@@ -63,7 +62,7 @@ static void add_login(struct preset_merge *to, const struct preset *preset, cons
 {
     struct login_folder login = {
         .source = arena_format(to->arena, "%s/logins/%s", state_folder(to->arena), preset->name),
-        .target = path_join(to->arena, LOGINS_INSIDE, preset->name),
+        .target = path_join(to->arena, AGENT_LOGINS, preset->name),
         .origin = origin,
     };
     PUSH(to->arena, &to->settings->logins, login);
@@ -103,12 +102,27 @@ static void add_preset(struct preset_merge *to, const struct preset *preset, enu
         warn(to, preset, origin);
 }
 
+static bool add_agent(struct preset_merge *to, const struct preset *preset, struct error *error)
+{
+    struct settings *settings = to->settings;
+    if (settings->enabled) {
+        settings->agent = agent_setup_read(to->arena, settings, preset, error);
+        if (!settings->agent)
+            return false;
+        const char *origin = arena_format(to->arena, "preset %s", preset->name);
+        EACH (key, &settings->agent->keys)
+            add_item(to, KEY_KEYS, (struct setting){*key, origin}, RANK_FLAGS);
+    }
+    add_preset(to, preset, RANK_FLAGS);
+    return true;
+}
+
 bool preset_merge_add_presets(struct preset_merge *to, const char *agent, struct error *error)
 {
     struct preset preset;
-    if (agent && preset_find_agent(to->arena, agent, &preset, error))
-        add_preset(to, &preset, RANK_FLAGS);
-    else if (agent && error->code != ENOENT)
+    if (agent &&
+        (preset_find_agent(to->arena, agent, &preset, error) ? !add_agent(to, &preset, error)
+                                                             : error->code != ENOENT))
         return false;
     const struct value *named = &to->merged->values[KEY_PRESETS];
     for (size_t i = named->items.count; i--;) { /* the highest source first */

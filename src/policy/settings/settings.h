@@ -202,7 +202,8 @@ struct settings {
 
     /* The merged sources before the presets, for load_widen(). NULL: no rule may add to them. */
     struct layer *asked;
-    struct managed managed; /* in no snapshot: each process reads it anew */
+    struct agent_setup *agent; /* of one that is confined whole, or NULL; in no snapshot */
+    struct managed managed;    /* in no snapshot: each process reads it anew */
 };
 
 /* As --network takes it. */

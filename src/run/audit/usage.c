@@ -15,6 +15,9 @@ void usage_note(struct usage *usage, const struct event *event)
                                                                      LONGEST_ENTRY, event->target)
                                                       : arena_copy(arena, event->target);
     usage->lists = usage->lists ?: json_new(arena, JSON_OBJECT);
+    JSON_EACH (earlier, json_get(usage->lists, name))
+        if (text_equal(earlier->text, entry))
+            return;
     usage->count++;
     json_put_text(arena, json_get(usage->lists, name) ?: json_put_array(arena, usage->lists, name),
                   NULL, entry);

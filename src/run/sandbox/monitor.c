@@ -295,7 +295,7 @@ void monitor_restart(struct monitor *monitor, struct guarded *later, int mounts_
 {
     struct peer *peer = monitor->peer;
     monitor_stop(monitor);
-    *monitor = (struct monitor){.guarded = *later};
+    *monitor = (struct monitor){.guarded = *later, .reviews = monitor->reviews};
     monitor_start(monitor, peer, mounts_fd);
 }
 

@@ -236,6 +236,12 @@ void network_end_call(struct network *network, uint32_t id)
         network_report_remove_call(network->reports, id);
 }
 
+void network_forget_refusals(struct network *network)
+{
+    if (network && network->reports)
+        network_report_forget(network->reports);
+}
+
 void network_unpublish(struct network *network)
 {
     if (network)

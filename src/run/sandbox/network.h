@@ -22,6 +22,8 @@ const struct network_settings *network_open_ports(const struct network *network)
 void network_begin_call(struct network *network, uint32_t id, bool has_jobs,
                         struct event_sink events);
 void network_end_call(struct network *network, uint32_t id);
+/* Before each command of an agent, which is to hear of a host though an earlier one has. */
+void network_forget_refusals(struct network *network);
 /* Frees the published ports for another sandbox. Open connections go on. */
 void network_unpublish(struct network *network);
 /* As plan_fingerprint_domains(), after what `allow --save` and `revoke` have changed since. */

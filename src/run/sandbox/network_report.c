@@ -5,6 +5,7 @@
 #include "run/audit/refusals.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 
 /* For each call, so that a loop over made-up names does not fill the screen. */
@@ -171,6 +172,14 @@ void network_report_remove_call(struct network_report *reports, uint32_t id)
 {
     if (remove_recipient(reports, id))
         refusals_flush(&reports->refusals, clock_ms());
+}
+
+void network_report_forget(struct network_report *reports)
+{
+    for (struct recipient *each = reports->recipients; each; each = each->next) {
+        arena_free(&each->arena);
+        memset(each->lines, 0, sizeof each->lines);
+    }
 }
 
 int *network_report_input(struct network_report *reports)

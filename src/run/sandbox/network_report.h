@@ -15,6 +15,8 @@ int *network_report_input(struct network_report *reports);
 void network_report_add_call(struct network_report *reports, uint32_t id, bool has_jobs,
                              struct event_sink events);
 void network_report_remove_call(struct network_report *reports, uint32_t id);
+/* What has had its line gets one again. */
+void network_report_forget(struct network_report *reports);
 void network_report_stop(struct network_report *reports);
 /* Once no worker uses it. */
 void network_report_free(struct network_report *reports);

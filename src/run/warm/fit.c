@@ -88,22 +88,26 @@ static struct strings copy_all(struct arena *arena, const struct strings *list)
     return copy;
 }
 
-/* By our own settings, so it comes out as the call's only if just the files have changed. */
 static const struct plan *plan_again(struct arena *arena, const struct fit *fit,
-                                     const struct fit_need *need, struct live_scan *scanner)
+                                     struct live_scan *scanner, struct error *error)
 {
     const struct plan *running = fit->sandbox->instance.plan;
     struct plan_findings found = live_scan_findings(scanner);
     struct plan_findings kept = {copy_all(arena, &found.named), copy_all(arena, &found.closed)};
     struct plan *plan = arena_alloc(arena, sizeof *plan);
-    struct error ignored;
-    if (!plan_build_from(arena, running->settings, &running->target, &kept, plan, &ignored))
+    if (!plan_build_from(arena, running->settings, &running->target, &kept, plan, error))
         return NULL;
     plan->warnings = (struct strings){0};
-    return text_equal(warm_key(plan).text, need->key.text) &&
-                   text_equal(plan_fingerprint_guards(plan).text, need->guards.text)
-               ? plan
-               : NULL;
+    return plan;
+}
+
+static bool cannot_guard(const struct plan *running, const char *path, struct error *error)
+{
+    return error_set(error,
+                     "%s has to be guarded, and %s cannot do that in a running sandbox "
+                     "(--backend native can)",
+                     workspace_short_name(&running->settings->workspace, path),
+                     running->target.backend);
 }
 
 static bool mount_what_is_new(const struct fit *fit, struct guarded *later, bool is_in_use,
@@ -111,7 +115,7 @@ static bool mount_what_is_new(const struct fit *fit, struct guarded *later, bool
 {
     const struct plan *running = fit->sandbox->instance.plan;
     const struct workspace *workspace = &running->settings->workspace;
-    struct guard_changes changes;
+    struct guard_changes changes = {.is_lenient = !running->target.is_warm};
     if (!guard_changes_find(running, later, &changes, error))
         return false;
     /* A file that the host renamed has taken its guard along, and gVisor keeps every mount. */
@@ -119,32 +123,23 @@ static bool mount_what_is_new(const struct fit *fit, struct guarded *later, bool
         return error_set(error, "%s is gone", workspace_short_name(workspace, changes.dropped));
     if (!changes.added)
         return true;
-    const char *name = workspace_short_name(workspace, changes.added);
     if (fit->mounts_fd < 0)
-        return error_set(error,
-                         "%s has to be guarded, and %s cannot do that in a running sandbox "
-                         "(--backend native can)",
-                         name, running->target.backend);
+        return cannot_guard(running, changes.added, error);
     if (!remount_guards(later, fit->mounts_fd, error))
-        return error_wrap(error, "%s could not be guarded", name);
+        return error_wrap(error, "%s could not be guarded",
+                          workspace_short_name(workspace, changes.added));
     EACH (file, &later->files)
         file->is_due = false;
     return true;
 }
 
-static bool take_over_plan(struct fit *fit, const struct fit_need *need, struct live_scan *scanner,
+/* Exchanges `arena`, which holds the plan, for that of the plan before. */
+static bool take_over_plan(struct fit *fit, struct arena *arena, const struct plan *plan,
                            bool is_in_use, struct error *error)
 {
     struct sandbox *sandbox = fit->sandbox;
-    AUTO_ARENA struct arena arena = {0};
     struct guarded later = {0};
-    const struct plan *plan = plan_again(&arena, fit, need, scanner);
-    if (!plan) {
-        error_write(error, 0, OTHER_SETTINGS);
-        error->code = EAGAIN;
-        return false;
-    }
-    if (!sandbox_prepare(&arena, sandbox, plan, &later, error) ||
+    if (!sandbox_prepare(arena, sandbox, plan, &later, error) ||
         !mount_what_is_new(fit, &later, is_in_use, error)) {
         guarded_free(&later);
         return false;
@@ -152,9 +147,9 @@ static bool take_over_plan(struct fit *fit, const struct fit_need *need, struct 
     sandbox->instance.plan = later.plan;
     monitor_restart(&sandbox->monitor, &later, fcntl(fit->mounts_fd, F_DUPFD_CLOEXEC, 0));
     struct arena earlier = fit->arena;
-    fit->arena = arena;
-    arena = earlier;
-    fit->has.guards = need->guards;
+    fit->arena = *arena;
+    *arena = earlier;
+    fit->has.guards = plan_fingerprint_guards(plan);
     return true;
 }
 
@@ -165,6 +160,33 @@ bool fit_adjust(struct fit *fit, const struct fit_need *need, struct live_scan *
         return error_set(error, OTHER_SETTINGS);
     if (!is_in_use && fit_lower_limit(fit, need))
         return error_set(error, "it started under lower ulimits");
-    return text_equal(fit->has.guards.text, need->guards.text) ||
-           take_over_plan(fit, need, scanner, is_in_use, error);
+    if (text_equal(fit->has.guards.text, need->guards.text))
+        return true;
+    /* By our own settings, so it comes out as the call's only if just the files have changed. */
+    AUTO_ARENA struct arena arena = {0};
+    const struct plan *plan = plan_again(&arena, fit, scanner, error);
+    if (plan && text_equal(warm_key(plan).text, need->key.text) &&
+        text_equal(plan_fingerprint_guards(plan).text, need->guards.text))
+        return take_over_plan(fit, &arena, plan, is_in_use, error);
+    error_write(error, 0, OTHER_SETTINGS);
+    error->code = EAGAIN;
+    return false;
+}
+
+bool fit_refresh(struct fit *fit, struct live_scan *scanner, struct error *error)
+{
+    const struct plan *running = fit->sandbox->instance.plan;
+    AUTO_ARENA struct arena arena = {0};
+    const struct plan *plan = plan_again(&arena, fit, scanner, error);
+    if (!plan)
+        return false;
+    if (fit->mounts_fd >= 0)
+        return text_equal(fit->has.guards.text, plan_fingerprint_guards(plan).text) ||
+               take_over_plan(fit, &arena, plan, true, error);
+    EACH (mount, &plan->mounts) {
+        const struct mount *old = plan_mount_of(running, mount->path);
+        if (mount->access == ACCESS_HIDDEN && old && old->access != ACCESS_HIDDEN)
+            return cannot_guard(running, mount->path, error);
+    }
+    return true;
 }

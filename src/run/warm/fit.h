@@ -38,3 +38,6 @@ char fit_lower_limit(const struct fit *fit, const struct fit_need *need);
  * price of a small difference from a fresh one. */
 bool fit_adjust(struct fit *fit, const struct fit_need *need, struct live_scan *scanner,
                 bool is_in_use, struct error *error);
+/* For a sandbox that cannot be replaced: mounts the guards that the workspace needs now, and keeps
+ * those that it has. False if something that should be hidden stays visible. */
+bool fit_refresh(struct fit *fit, struct live_scan *scanner, struct error *error);

@@ -174,7 +174,7 @@ void withheld_complete(struct withheld *withheld, const struct event *event)
 {
     static const struct complaint read = {.kind = COMPLAINT_MISSING};
     AUTO_ARENA struct arena arena = {0};
-    if (!withheld->plan || !event->target || tally_is_full(&withheld->tally))
+    if (!withheld->plan || !event->target)
         return;
     if (text_equal(event->kind, "file"))
         obstacle_at_path(&arena, withheld->plan, event->target, &read);
