@@ -109,6 +109,11 @@ class Rig:
             raise RuntimeError(f"{' '.join(command)}: wait status {status}")
         return elapsed * 1000
 
+    def peak_megabytes(self, command: Command) -> float:
+        record = self.home / "peak"
+        self.time(["/usr/bin/time", "-f", "%M", "-o", str(record), *command])
+        return int(record.read_text()) / 1000
+
     def medians(
         self,
         commands: Sequence[Command],

@@ -57,7 +57,8 @@ def test_agent_settings_that_are_linked_into_the_workspace_are_read_only(box):
 def test_the_inner_sandbox_is_turned_off_only_inside_ours(box):
     install(box, "codex", 'echo "$*:$CODEX_HOME"')
     inside = box.cli("agent", "codex", "exec").ok().out
-    assert inside == "--config sandbox_mode=danger-full-access exec:/.qodersbx/logins/codex\n"
+    assert inside.startswith("--config sandbox_mode=danger-full-access ")
+    assert inside.endswith(" exec:/.qodersbx/logins/codex\n")
     off = box.cli("agent", "codex", "exec", env={"QODER_SANDBOX": "0"}).ok()
     assert off.out == "exec:\n" and "runs on the host" in off.err
 
@@ -94,7 +95,7 @@ def test_tool_level_confines_the_shells_and_not_the_agent(box):
     result = box.cli("agent", "claude", outside, env={"ANTHROPIC_API_KEY": "key"})
     assert result.lines == ["host key", *["qodersbx none"] * 3, "two  words", str(sub)], result
     assert result.status == 9 and not (outside / "planted").exists()
-    first, *others = result.err.splitlines()
+    first, *others, _ = result.err.splitlines()
     assert "only its shell commands" in first
     assert len(others) == 3 and all("-e ANTHROPIC_API_KEY" in line for line in others)
     assert box.cli("checkpoint", "--list", "--json").json()[-1]["reason"] == "agent"

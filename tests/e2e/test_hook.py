@@ -47,7 +47,7 @@ def test_the_answer_follows_the_protocol(box, agent):
     answer = box.cli("hook", agent, input=request(box, "printenv SANDBOX", agent)).ok().json()
     command = answer["hookSpecificOutput"][key]["command"]
     expected = {"hookEventName": event, key: {"command": command, "timeout": 5e3}}
-    if agent == "codex":
+    if agent != "gemini":
         expected["permissionDecision"] = "allow"
     assert answer == {"hookSpecificOutput": expected}
     assert box.host("sh", "-c", command).ok().out.startswith("qodersbx-")
@@ -248,7 +248,7 @@ OTHER = '{"matcher": "Bash", "hooks": [{"type": "command", "command": "lint \\"]
     [
         '{\n  "model": 1.50 // why\n}\n',
         '\ufeff{\r\n\t"a": [], /* } */\r\n}',
-        '{"hooks": {"Stop": []}, "z": "é"}',
+        '{"hooks": {"PostToolUse": []}, "z": "é"}',
         '{"hooks": {"PreToolUse": [' + OTHER + "]}}",
         '{"hooks": {"PreToolUse": [\n' + OTHER + ", // mine\n]}}",
     ],
@@ -259,7 +259,7 @@ def test_install_and_uninstall_keep_all_else_and_can_be_repeated(box, text):
     box.env["CLAUDE_CONFIG_DIR"] = link.parent
     assert "Added" in box.cli("hook", "claude", "--install").ok().out
     installed = real.read_bytes()
-    assert installed.count(b"hook claude") == 1
+    assert installed.count(b"hook claude") == 3
     assert "already" in box.cli("hook", "claude", "--install").ok().out
     assert real.read_bytes() == installed
     for word in ("Removed", "no hook"):

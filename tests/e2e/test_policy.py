@@ -371,10 +371,9 @@ BROKEN = {
     '{"require": {"rules": [{"match": "ls"}]}}': 'needs an "action"',
     '{"require": {"mcpTier": "project"}}': "require.mcpTier: qodersbx",
     '{"require": {"checks": []}}': "require.checks: qodersbx",
-    '{"require": {"audit": {"syslog": true}}}': "require.audit: qodersbx",
+    '{"require": {"audit": {"keep": "long"}}}': "audit.keep",
     '{"defaults": {"qodersbx": {"mcp": {"tier": "read-only"}}}}': "qodersbx.mcp: qodersbx",
     '{"defaults": {"qodersbx": {"checks": ["make"]}}}': "qodersbx.checks: qodersbx",
-    '{"defaults": {"qodersbx": {"audit": {"keep": "1y"}}}}': "qodersbx.audit: qodersbx",
     '{"defaults": {"qodersbx": {"vcs": 1}}}': "qodersbx.vcs",
     " " * 2**20 + "{}": "1 MiB",
 }

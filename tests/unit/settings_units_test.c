@@ -30,7 +30,7 @@ TEST(units_times_are_seconds_unless_they_say)
         {"90", 90000},   {"0.25", 250},     {"500ms", 500},      {"90s", 90000},
         {"10m", 600000}, {"1.5h", 5400000}, {"1h 30m", 5400000}, {"2d", 172800000},
     };
-    static const char *const bad[] = {"", "s", "-5s", "1h30", "5y", "1.s", "99999999999999999d"};
+    static const char *const bad[] = {"", "s", "-5s", "1h30", "5x", "1.s", "99999999999999999d"};
     uint64_t time;
     for (size_t i = 0; i < COUNT_OF(good); i++)
         CHECK(units_read_time(good[i].text, &time) && time == good[i].value);
