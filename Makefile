@@ -33,7 +33,7 @@ FUZZERS := $(patsubst tests/fuzz/%_fuzz.c,$(BUILD)/fuzz/%,$(call find,tests/fuzz
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(BUILD)/qodersbx
+all: $(BUILD)/qodersbx $(BUILD)/git-remote-qodersbx
 
 tests: all $(BUILD)/unit $(FUZZERS)
 
@@ -85,6 +85,9 @@ $(BUILD)/obj/runtimes/init_file.o: $(BUILD)/init $(BUILD)/init.sha256 $(BUILD)/s
 $(BUILD)/qodersbx: $(call objects,src/front/main.c) $(LIBRARY)
 	$(LINK) $(SANITIZERS) -pie -o $@ $^ $(LIBS)
 
+$(BUILD)/git-remote-qodersbx: | $(BUILD)/qodersbx
+	ln -sf qodersbx $@
+
 $(BUILD)/unit: $(call objects,$(call find,tests/unit,*.c)) $(LIBRARY)
 	$(LINK) $(SANITIZERS) -pie -o $@ $^ $(LIBS)
 
@@ -115,10 +118,12 @@ remove_file = rm -f "$(DESTDIR)$(2)"
 
 install: all
 	$(call each_installed,install_file)
+	ln -sf qodersbx "$(DESTDIR)$(PREFIX)/bin/git-remote-qodersbx"
 	sed -i "s|@PREFIX@|$(subst &,\&,$(PREFIX))|" "$(DESTDIR)$(PROFILE)"
 
 uninstall:
 	$(call each_installed,remove_file)
+	rm -f "$(DESTDIR)$(PREFIX)/bin/git-remote-qodersbx"
 	rmdir "$(DESTDIR)$(SHARE)/qodersbx/apparmor" "$(DESTDIR)$(SHARE)/qodersbx" 2>/dev/null || true
 
 clean:

@@ -142,6 +142,7 @@ def binary():
         os.chmod(folder, 0o755)
         copy = Path(shutil.copy(BUILD / "qodersbx", folder))
         copy.chmod(0o755)
+        copy.with_name("git-remote-qodersbx").symlink_to(copy.name)
         yield copy
 
 

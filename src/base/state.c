@@ -41,8 +41,13 @@ const char *state_workspace_id(struct arena *arena, const char *workspace)
 
 const char *state_workspace_folder(struct arena *arena, const char *workspace)
 {
-    return arena_format(arena, "%s/workspaces/%s", state_folder(arena),
-                        state_workspace_id(arena, workspace));
+    const char *state = state_folder(arena);
+    struct strings parts = text_split(arena, path_below(workspace, state) ?: "", "/");
+    if (parts.count > 4 && text_equal(parts.items[2], "tasks")) {
+        parts.count = 4;
+        return path_join(arena, state, strings_join(arena, &parts, "/"));
+    }
+    return arena_format(arena, "%s/workspaces/%s", state, state_workspace_id(arena, workspace));
 }
 
 const char *state_socket_folder(struct arena *arena)

@@ -2,7 +2,8 @@
  *
  *   STATE/files/HASH          generated files, named by their content
  *   STATE/folders/            the path at which each project was last seen
- *   STATE/workspaces/ID/      all that is stored for one workspace
+ *   STATE/workspaces/ID/      all that is stored for one workspace; for a task's files, in
+ * tasks/NAME there
  */
 #pragma once
 

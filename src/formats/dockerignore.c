@@ -81,16 +81,18 @@ static bool matches(const char *const *part, const char *path)
     return !*part;
 }
 
+bool dockerignore_matches(const struct strings *parts, const char *path)
+{
+    return fits(parts->items[parts->count - 1], path_name(path)) && matches(parts->items, path);
+}
+
 const struct dockerignore_rule *dockerignore_decide(const struct dockerignore *rules,
                                                     const struct dockerignore_rule *above,
                                                     const char *path)
 {
-    const char *name = path_name(path);
-    for (size_t i = rules->count; i-- > 0 && rules->items + i != above;) {
-        const struct strings *parts = &rules->items[i].parts;
-        if (fits(parts->items[parts->count - 1], name) && matches(parts->items, path))
+    for (size_t i = rules->count; i-- > 0 && rules->items + i != above;)
+        if (dockerignore_matches(&rules->items[i].parts, path))
             return rules->items + i;
-    }
     return above;
 }
 

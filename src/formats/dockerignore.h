@@ -22,3 +22,5 @@ const struct dockerignore_rule *dockerignore_decide(const struct dockerignore *r
 /* Whether a later rule may spare something in a folder that `rule` leaves out. */
 bool dockerignore_may_spare(const struct dockerignore *rules, const struct dockerignore_rule *rule,
                             const char *folder);
+/* Whether the path fits a pattern's components, of which "**" stands for any number. */
+bool dockerignore_matches(const struct strings *parts, const char *path);

@@ -1,7 +1,9 @@
+#include "base/path.h"
 #include "base/spelling.h"
 #include "front/agents/shells.h"
 #include "front/cli/complete.h"
 #include "front/cli/flags.h"
+#include "front/cli/git_remote.h"
 #include "front/cli/help.h"
 #include "front/cli/say.h"
 #include "front/cli/subcommand.h"
@@ -104,7 +106,9 @@ int main(int argc, char **argv)
 {
     AUTO_ARENA struct arena arena = {0};
     event_listen(say_event, NULL);
-    int status = dispatch(&arena, argv + (argc > 0));
+    int status = argc && text_equal(path_name(*argv), GIT_REMOTE_NAME)
+                     ? git_remote_run(&arena, argv + 1)
+                     : dispatch(&arena, argv + (argc > 0));
     errno = 0;
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;

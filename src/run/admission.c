@@ -396,7 +396,7 @@ bool admission_decide(struct admission *gate, struct error *error)
     json_put_text(arena, gate->facts, "decision",
                   gate_is_for_host(&gate->command) ? "host" : "sandboxed");
     if (!gate->is_in_agent)
-        gate->activity = activity_begin(arena, gate->settings->workspace.identity);
+        gate->activity = activity_begin(arena, gate->settings->workspace.files);
     gate->is_admitted = true;
     return true;
 }
@@ -435,8 +435,11 @@ void admission_finish(struct admission *gate, bool ends_session)
         session_changes_put(arena, gate->facts, &changes.paths);
     /* An agent's end gets a summary of its own. */
     if (changes.deleted && !(ends_session && gate->settings->audit.agent))
-        event_notice("%zu file%s deleted; `qodersbx undo%s` brings %s back", changes.deleted,
+        event_notice("%zu file%s deleted; `qodersbx undo%s%s` brings %s back", changes.deleted,
                      changes.deleted == 1 ? " was" : "s were",
+                     gate->settings->task.name
+                         ? arena_format(arena, " --task %s", gate->settings->task.name)
+                         : "",
                      changes.is_default ? "" : arena_format(arena, " --to %s", id),
                      changes.deleted == 1 ? "it" : "them");
 }

@@ -11,6 +11,7 @@
 #include "policy/settings/agent_setup.h"
 #include "policy/settings/project.h"
 #include "policy/settings/workspace.h"
+#include "policy/settings/workspace_paths.h"
 #include "run/admission.h"
 #include "run/audit/audit.h"
 #include "run/audit/usage.h"
@@ -20,9 +21,11 @@
 #include "run/sandbox/nesting.h"
 #include "run/sandbox/passed_fds.h"
 #include "run/sandbox/sandbox.h"
+#include "run/task/task_entry.h"
 #include "run/warm/client.h"
 #include "run/warm/warm_list.h"
 #include "runtimes/image/image.h"
+#include "workspace/restore.h"
 #include "workspace/session.h"
 
 #include <inttypes.h>
@@ -99,9 +102,16 @@ bool run_plan(struct arena *arena, const struct run_request *request, struct pla
     const struct runtime *runtime = runtime_guess(arena, request->settings, error);
     if (!runtime)
         return false;
+    /* A task that is yet to be made is planned as the project. */
+    struct run_request viewed = *request;
+    struct settings *settings = arena_alloc(arena, sizeof *settings);
+    *settings = *request->settings;
+    if (!task_view_named(arena, settings, error) && error->code != ENOENT)
+        return false;
+    viewed.settings = settings;
     struct plan_target target =
         (request->escalate ? runtime_target : runtime_foresee)(arena, runtime, request->settings);
-    return build_plan(arena, request, target, NULL, plan, error);
+    return build_plan(arena, &viewed, target, NULL, plan, error);
 }
 
 static enum attempt try_once(struct run *run, const struct runtime *runtime, struct probe *probe,
@@ -194,7 +204,7 @@ static void join_warm_session(struct run *run)
 /* The first command of a session takes its checkpoint. */
 static void resume_session(struct run *run)
 {
-    if (!session_resume(run->settings->workspace.identity, run->audit.session) &&
+    if (!session_resume(run->settings->workspace.files, run->audit.session) &&
         !run->request.checkpoint_reason)
         run->request.checkpoint_reason = "new session";
 }
@@ -203,6 +213,8 @@ static struct json *facts_of(struct run *run)
 {
     struct json *facts = admission_facts(&run->admission);
     json_put_text(run->arena, facts, "session", run->audit.session);
+    if (run->settings->task.name)
+        json_put_text(run->arena, facts, "task", run->settings->task.name);
     if (run->is_session)
         json_put_text(run->arena, facts, "scope", "session");
     return facts;
@@ -212,7 +224,7 @@ static void tell_of_start(struct run *run)
 {
     struct json *facts = facts_of(run);
     if (run->admission.checkpoint.id || run->request.checkpoint_reason)
-        session_begin(run->settings->workspace.identity, run->audit.session,
+        session_begin(run->settings->workspace.files, run->audit.session,
                       run->admission.checkpoint.id);
     if (run->is_session && run->audit.agent)
         run->listing = warm_list_enter_agent(run->arena, run->audit.session, run->audit.agent,
@@ -369,6 +381,21 @@ const char *run_why_no_sandbox(struct arena *arena, const struct settings *setti
     return nesting_reason(arena, settings);
 }
 
+/* `reason` is why there would be no sandbox. */
+static bool enter_task(struct run *run, const char *reason, struct error *error)
+{
+    const struct settings *settings = run->settings;
+    if (!settings->task.name || workspace_is_copy(&settings->workspace))
+        return true;
+    if (reason || run->request.escalate)
+        return error_set(error,
+                         "only a sandbox can show the task %s in the project's place, and %s",
+                         settings->task.name, reason ?: "--escalate leaves it");
+    struct task task = task_at(run->arena, settings->workspace.identity, settings->task.name);
+    return task_check_name(task.name, error) &&
+           task_entry_enter(run->arena, &run->settings, &task, error);
+}
+
 static bool run_where_due(struct run *run, struct error *error)
 {
     if (!run_complete(run->arena, &run->request, error))
@@ -379,6 +406,9 @@ static bool run_where_due(struct run *run, struct error *error)
         key_source_expose(run->arena, &run->settings);
     if (run->settings != run->request.settings &&
         !bounds_admit(run->arena, run->settings, NULL, error))
+        return false;
+    if (!restore_finish_killed(run->settings->workspace.identity, error) ||
+        !enter_task(run, reason, error))
         return false;
     run->request.settings = run->settings;
     if (!run->is_session && !reason)

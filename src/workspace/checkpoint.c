@@ -3,6 +3,7 @@
 #include "base/event.h"
 #include "base/line.h"
 #include "base/path.h"
+#include "policy/settings/workspace_paths.h"
 #include "workspace/baseline.h"
 #include "workspace/moved.h"
 #include "workspace/save.h"
@@ -56,7 +57,8 @@ bool checkpoint_take_for(struct arena *arena, const struct plan *plan,
     if (!work || !inventory_workspace(work, &none, &inventory, error) ||
         !save_inventory(work, &inventory, save_match(work, &inventory), &save, error))
         return error_wrap(error, "cannot take a checkpoint");
-    moved_note(work->workspace.identity);
+    if (!workspace_is_copy(&work->workspace))
+        moved_note(work->workspace.identity);
     store_hold_reserve(&work->store);
     taken->id = arena_format(arena, "%" PRIu64, save.number);
     taken->is_new = save.is_new;

@@ -4,6 +4,7 @@
 #include "base/event.h"
 #include "base/file.h"
 #include "workspace/moved.h"
+#include "workspace/restore.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -31,12 +32,13 @@ struct checkpoint_work *checkpoint_work_open(const struct plan *plan, enum store
     work->workspace = plan->settings->workspace;
     work->started_ms = clock_ms();
     work->store.folder = work->archive = -1;
-    moved_follow(work->workspace.identity);
+    moved_follow(work->workspace.files);
     work->files =
         safe_path_start(file_open_no_links(AT_FDCWD, work->workspace.files, O_PATH | O_DIRECTORY));
     if (work->files.root < 0)
         error_errno(error, "cannot open the workspace %s", work->workspace.files);
-    else if (store_open(&work->store, work->workspace.identity, access, error) &&
+    else if (restore_finish_killed(work->workspace.files, error) &&
+             store_open(&work->store, work->workspace.files, access, error) &&
              load_newest(work, error))
         return work;
     checkpoint_work_close(&work);

@@ -1,10 +1,15 @@
 #include "workspace/restore.h"
 
+#include "base/event.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/state.h"
 #include "workspace/activity.h"
 #include "workspace/attributes.h"
 #include "workspace/content.h"
 #include "workspace/journal.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/statvfs.h>
 
@@ -128,7 +133,7 @@ static enum apply_result apply_in_two_steps(struct checkpoint_work *work, struct
 enum apply_result restore_apply(struct checkpoint_work *work, struct changes *changes,
                                 struct error *error)
 {
-    struct activity activity = activity_record(&work->store.arena, work->workspace.identity);
+    struct activity activity = activity_record(&work->store.arena, work->workspace.files);
     enum apply_result result = apply(work, changes, error);
     if (result == APPLY_NOTHING_CHANGED && store_lacks_space(error->code) &&
         store_release_reserve(&work->store))
@@ -144,10 +149,31 @@ bool restore_recover(struct checkpoint_work *work, struct error *error)
 {
     if (!journal_exists(store_journal(&work->store)))
         return true;
-    struct activity activity = activity_record(&work->store.arena, work->workspace.identity);
+    struct activity activity = activity_record(&work->store.arena, work->workspace.files);
     bool recovered = journal_recover(work->files.root, store_journal(&work->store), error);
     activity_end(&activity);
     if (!recovered)
         return error_wrap(error, "cannot take back the unfinished undo");
     return checkpoint_work_plan_again(work, error);
+}
+
+bool restore_finish_killed(const char *workspace, struct error *error)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *journal =
+        path_join(&arena, state_workspace_folder(&arena, workspace), "checkpoints/journal");
+    if (!journal_exists(journal))
+        return true;
+    AUTO_STORE struct store store;
+    if (!store_open(&store, workspace, STORE_WRITE, error))
+        return false;
+    if (!journal_exists(journal) || store_unfinished_undo(&store).target)
+        return true;
+    AUTO_CLOSE int root = file_open_no_links(AT_FDCWD, workspace, O_PATH | O_DIRECTORY);
+    bool was_committed = access(journal, F_OK) < 0;
+    if (!journal_recover(root, journal, error))
+        return error_wrap(error, "cannot finish an apply that was killed");
+    event_warning("an apply was killed; %s",
+                  was_committed ? "it is now finished" : "the project is as it was before");
+    return true;
 }

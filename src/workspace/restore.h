@@ -14,3 +14,6 @@ enum apply_result restore_apply(struct checkpoint_work *work, struct changes *ch
                                 struct error *error);
 /* Takes back what a killed undo had done, if that is anything. */
 bool restore_recover(struct checkpoint_work *work, struct error *error);
+/* The same for a killed apply, of which no other record is left. Any call in the workspace does it.
+ * The caller holds no lock on the checkpoints. */
+bool restore_finish_killed(const char *workspace, struct error *error);

@@ -31,7 +31,8 @@ struct undo_record {
     bool finished;
 };
 
-/* `workspace` is its identity. Waits for the lock. Call store_close() whatever the result. */
+/* `workspace` is where its files are. Waits for the lock. Call store_close() whatever the result.
+ */
 bool store_open(struct store *store, const char *workspace, enum store_access access,
                 struct error *error);
 void store_unlock(struct store *store);

@@ -370,10 +370,8 @@ BROKEN = {
     '{"require": {"limits": {"memory": "none"}}}': "not a size",
     '{"require": {"rules": [{"match": "ls"}]}}': 'needs an "action"',
     '{"require": {"mcpTier": "project"}}': "require.mcpTier: qodersbx",
-    '{"require": {"checks": []}}': "require.checks: qodersbx",
     '{"require": {"audit": {"keep": "long"}}}': "audit.keep",
     '{"defaults": {"qodersbx": {"mcp": {"tier": "read-only"}}}}': "qodersbx.mcp: qodersbx",
-    '{"defaults": {"qodersbx": {"checks": ["make"]}}}': "qodersbx.checks: qodersbx",
     '{"defaults": {"qodersbx": {"vcs": 1}}}': "qodersbx.vcs",
     " " * 2**20 + "{}": "1 MiB",
 }

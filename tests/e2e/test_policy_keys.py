@@ -65,6 +65,8 @@ HARMLESS = {
     "qodersbx.review.model": "any",
     "qodersbx.review.apiKeyEnv": "MY_TOKEN",
     "qodersbx.idleTimeout": "100d",
+    "qodersbx.task": "one",
+    "qodersbx.checks": ["true"],
     "qodersbx.audit.keep": "1s",
     "qodersbx.audit.syslog": False,
 }

@@ -1,7 +1,9 @@
 """Each real agent, confined whole, with its user's set-up and our hook."""
 
 import json
+import subprocess
 import sys
+import threading
 
 import pytest
 from support import agents
@@ -222,3 +224,30 @@ def test_behind_the_hook_codex_applies_a_patch(box, servers):
     agent = Codex(box, servers, [patch])
     behind_the_hook(box, agent)
     assert (box.workspace / "new").read_text() == "$HOME\n", agent.results
+
+
+def test_three_agents_and_the_user_work_at_once_and_all_is_applied(box, servers):
+    box.write("shared", "".join(f"line {number}\n" for number in range(20)))
+    box.write(".gitignore", "node_modules\n")
+    box.write("node_modules/left/index.js", "console.log('left')")
+    box.repository()
+    commit = "git add -A && git -c user.name=A -c user.email=a@example.org commit -qm Work"
+    started, all_here = [], threading.Barrier(4, timeout=PATIENCE)
+
+    def once_all_are_here():
+        all_here.wait()
+        return commit
+
+    for number, kind in enumerate([Claude, Codex, Gemini]):
+        edit = f"sed -i 's/^line {number * 5}$/{kind.name}/' shared"
+        use = f"node node_modules/left > {kind.name}"
+        agent = kind(box, servers, [f"{edit}; {use}", once_all_are_here])
+        words = ["--task", kind.name, "--allow-domain", agent.domain, kind.name, *agent.arguments]
+        started.append(box.spawn([box.binary, "agent", *words], stdin=subprocess.DEVNULL))
+    all_here.wait()
+    box.host("sed", "-i", "s/^line 15$/user/", "shared").ok()
+    for process, name in zip(started, ("claude", "codex", "gemini")):
+        assert f"task apply {name}" in process.communicate(timeout=PATIENCE)[1].decode()
+        box.cli("task", "apply", name, "--backend=native", "--check", "grep user shared").ok()
+        assert (box.workspace / name).read_text() == "left\n"
+    assert {"claude", "codex", "gemini", "user"} <= set((box.workspace / "shared").read_text().split())

@@ -33,6 +33,8 @@ static bool make_room_for_worktree(const struct whole_agent *agent, struct error
         option = find_option(agent->words, json_text(each)) ? each->text : option;
     if (!option)
         return true;
+    if (agent->settings->task.name)
+        return error_set(error, "a task is a copy already; leave out %s", option);
     if (agent->settings->vcs != VCS_WRITABLE)
         return error_set(error, "%s %s writes to the repository; put --vcs writable before %s",
                          agent->name, option, agent->words->items[0]);

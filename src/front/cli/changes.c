@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "workspace/baseline.h"
 #include "workspace/session.h"
+#include "workspace/task/task.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -35,7 +36,9 @@ bool changes_read_options(struct arena *arena, char **arguments, const struct ow
         EACH (word, &invocation->words)
             *word = **word ? path_join(arena, lost, *word) : "";
     }
-    return !invocation->script || error_set(error, "this runs no script; leave out -c");
+    if (invocation->script)
+        return error_set(error, "this runs no script; leave out -c");
+    return task_view_named(arena, &invocation->settings, error);
 }
 
 bool changes_plan(struct arena *arena, const struct settings *settings, struct plan *plan,
@@ -59,8 +62,8 @@ struct checkpoint_work *changes_open(struct arena *arena, const struct settings 
 
 /* Links are followed only on the way to the workspace: one inside it may be what is to be undone.
  */
-static const char *below_workspace(struct arena *arena, const struct settings *settings,
-                                   const char *word)
+const char *changes_below_workspace(struct arena *arena, const struct settings *settings,
+                                    const char *word)
 {
     const char *path = path_clean(arena, path_join(arena, settings->folder, word));
     const char *below = path_below(path, settings->workspace.identity);
@@ -101,7 +104,7 @@ bool changes_find(struct arena *arena, struct checkpoint_work *work, const struc
 {
     const struct settings *settings = work->plan->settings;
     EACH (word, words) {
-        const char *path = below_workspace(arena, settings, *word);
+        const char *path = changes_below_workspace(arena, settings, *word);
         if (!path)
             return error_set(error, "'%s' is not a path in the workspace %s", *word,
                              settings->workspace.identity);
@@ -120,7 +123,7 @@ bool changes_choose_session(struct arena *arena, const struct checkpoint_work *w
                             const struct session_choice *choice, const char **checkpoint,
                             struct error *error)
 {
-    const char *workspace = work->workspace.identity;
+    const char *workspace = work->workspace.files;
     if (!choice->is_given)
         return true;
     if (*checkpoint)
@@ -160,6 +163,24 @@ const char *changes_title(struct arena *arena, const struct manifest *checkpoint
     return arena_format(arena, "checkpoint %" PRIu64 " (%s, %s)", checkpoint->number,
                         line_printable(arena, checkpoint->reason),
                         changes_age(arena, checkpoint->time));
+}
+
+struct json *changes_json(struct arena *arena, const struct differences *differences)
+{
+    struct json *all = json_new(arena, JSON_ARRAY);
+    EACH (difference, differences) {
+        if (!compare_is_shown(differences, difference))
+            continue;
+        const struct item *item = compare_item(difference);
+        struct json *object = json_put_object(arena, all, NULL);
+        json_put_text(arena, object, "path", listing_name(item));
+        json_put_text(arena, object, "change", compare_word(difference));
+        if (S_ISDIR(item->mode))
+            json_put_bool(arena, object, "folder", true);
+        if (difference->exception == EXCEPT_LOST)
+            json_put_bool(arena, object, "leftOut", true);
+    }
+    return all;
 }
 
 void changes_print(const char *word, const struct difference *difference)

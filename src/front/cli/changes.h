@@ -1,6 +1,7 @@
 /* What the subcommands checkpoint, diff and undo share. */
 #pragma once
 
+#include "formats/json.h"
 #include "front/cli/options.h"
 #include "workspace/compare.h"
 
@@ -13,6 +14,9 @@ bool changes_plan(struct arena *arena, const struct settings *settings, struct p
 /* checkpoint_work_open() with that plan. One who only reads is warned of an unfinished undo. */
 struct checkpoint_work *changes_open(struct arena *arena, const struct settings *settings,
                                      enum store_access access, struct error *error);
+/* A path that the user gave; NULL if it lies elsewhere. */
+const char *changes_below_workspace(struct arena *arena, const struct settings *settings,
+                                    const char *word);
 /* Compares the workspace, or the paths that the user gave, with checkpoint `id` or the default. */
 bool changes_find(struct arena *arena, struct checkpoint_work *work, const struct strings *words,
                   const char *id, struct comparison *comparison, struct error *error);
@@ -35,5 +39,6 @@ bool changes_choose_session(struct arena *arena, const struct checkpoint_work *w
 /* "checkpoint 3 (manual, 5 minutes ago)" */
 const char *changes_title(struct arena *arena, const struct manifest *checkpoint);
 const char *changes_age(struct arena *arena, uint64_t moment);
+struct json *changes_json(struct arena *arena, const struct differences *differences);
 /* One line of a list: the word, then the path. */
 void changes_print(const char *word, const struct difference *difference);

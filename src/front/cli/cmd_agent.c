@@ -177,7 +177,7 @@ static bool run_with_shells(struct agent *agent, struct outcome *outcome, struct
     shells_remove(&shells);
     audit_configure(audit);
     session_changes_log(&plan, audit->session);
-    session_view_tell(audit->session, started);
+    session_view_tell(audit->session, NULL, started);
     return ran;
 }
 
@@ -186,6 +186,13 @@ static int confine_tools(struct agent *agent)
     struct error error;
     if (!bounds_admit_host_agent(agent->arena, &agent->invocation.settings, &error))
         return say_error(&error);
+    if (agent->invocation.settings.task.name) {
+        event_warning(
+            "under security.toolSandboxing, %s would edit the project itself, and not the "
+            "task; confine it whole",
+            agent->name);
+        return STATUS_FAILED;
+    }
     if (agent->preset.ignores_shell) {
         event_warning("%s takes its shell from neither SHELL nor PATH, so security.toolSandboxing "
                       "would confine nothing; confine it whole, with --settings "

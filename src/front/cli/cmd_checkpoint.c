@@ -113,9 +113,9 @@ static int run(struct arena *arena, char **arguments)
         done = error_set(&error, "checkpoint takes no operand; to see what is saved, add --list");
     else if (done && from && !invocation.dry_run)
         done = fetch(arena, &invocation.settings, from, &error) &&
-               list(arena, invocation.settings.workspace.identity, json, &error);
+               list(arena, invocation.settings.workspace.files, json, &error);
     else if (done && lists)
-        done = list(arena, invocation.settings.workspace.identity, json, &error);
+        done = list(arena, invocation.settings.workspace.files, json, &error);
     else if (done && invocation.dry_run)
         done = error_set(&error, "checkpoint has no --dry-run; `qodersbx diff` shows what changed");
     else if (done)

@@ -1,9 +1,12 @@
+#include "base/dirents.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/state.h"
+#include "base/whereabouts.h"
 #include "front/cli/options.h"
 #include "front/cli/say.h"
 #include "front/cli/subcommand.h"
+#include "front/disk/stored.h"
 #include "run/warm/warm_list.h"
 #include "runtimes/image/image_store.h"
 #include "workspace/moved.h"
@@ -22,6 +25,33 @@ static bool remove_folder(struct arena *arena, const char *path, bool dry_run, s
     return true;
 }
 
+/* `*keeps` is set if tasks stay, with the note of whose they are. */
+static bool clean_workspace(struct arena *arena, const char *folder, bool dry_run, bool *keeps,
+                            struct error *error)
+{
+    if (!stored_keeps_tasks(folder, whereabouts_read(arena, folder).workspace, dry_run))
+        return remove_folder(arena, folder, dry_run, error);
+    struct strings parts = dirents_matches(arena, folder, "*");
+    *keeps = true;
+    EACH (part, &parts)
+        if (!text_ends_with(*part, "/tasks") && !text_ends_with(*part, "/whereabouts") &&
+            !remove_folder(arena, *part, dry_run, error))
+            return false;
+    return true;
+}
+
+static bool clean_workspaces(struct arena *arena, const char *all, bool dry_run,
+                             struct error *error)
+{
+    struct strings with_tasks = dirents_matches(arena, all, "*/tasks");
+    struct strings folders = dirents_paths(arena, all, DT_DIR);
+    bool keeps = false;
+    for (size_t i = 0; with_tasks.count && i < folders.count; i++)
+        if (!clean_workspace(arena, folders.items[i], dry_run, &keeps, error))
+            return false;
+    return keeps || remove_folder(arena, all, dry_run, error);
+}
+
 static bool clean(struct arena *arena, const struct invocation *invocation, bool all,
                   struct error *error)
 {
@@ -35,9 +65,10 @@ static bool clean(struct arena *arena, const struct invocation *invocation, bool
     if (workspace && !dry_run)
         moved_forget(workspace);
     if (workspace)
-        return remove_folder(arena, state_workspace_folder(arena, workspace), dry_run, error);
+        return clean_workspace(arena, state_workspace_folder(arena, workspace), dry_run,
+                               &(bool){false}, error);
     const char *state = state_folder(arena);
-    return remove_folder(arena, path_join(arena, state, "workspaces"), dry_run, error) &&
+    return clean_workspaces(arena, path_join(arena, state, "workspaces"), dry_run, error) &&
            remove_folder(arena, path_join(arena, state, "folders"), dry_run, error) &&
            remove_folder(arena, path_join(arena, state, "files"), dry_run, error) &&
            remove_folder(arena, path_join(arena, state, "surveys"), dry_run, error) &&

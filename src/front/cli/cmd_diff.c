@@ -17,24 +17,6 @@ struct diff_options {
     bool json;
 };
 
-static void print_json(struct arena *arena, const struct differences *differences)
-{
-    struct json *all = json_new(arena, JSON_ARRAY);
-    EACH (difference, differences) {
-        if (!compare_is_shown(differences, difference))
-            continue;
-        const struct item *item = compare_item(difference);
-        struct json *object = json_put_object(arena, all, NULL);
-        json_put_text(arena, object, "path", listing_name(item));
-        json_put_text(arena, object, "change", compare_word(difference));
-        if (S_ISDIR(item->mode))
-            json_put_bool(arena, object, "folder", true);
-        if (difference->exception == EXCEPT_LOST)
-            json_put_bool(arena, object, "leftOut", true);
-    }
-    subcommand_print_json(all, JSON_INDENTED);
-}
-
 static void print_list(struct arena *arena, const struct comparison *comparison)
 {
     size_t shown = 0;
@@ -87,15 +69,16 @@ static bool diff(struct arena *arena, const struct invocation *invocation,
         return false;
     store_unlock(&work->store); /* a pager must not hold up the next checkpoint */
     *differs = count_shown(&comparison.differences);
+    struct patch_source source = patch_source_of(work);
     if (options->patch)
-        return patch_print(work, &comparison.differences, error);
+        return patch_print(&source, &comparison.differences, stdout, error);
     if (options->json) {
-        print_json(arena, &comparison.differences);
+        subcommand_print_json(changes_json(arena, &comparison.differences), JSON_INDENTED);
         return true;
     }
     if (!options->stat)
         print_list(arena, &comparison);
-    else if (!patch_print_stat(work, &comparison.differences, error))
+    else if (!patch_print_stat(&source, &comparison.differences, error))
         return false;
     fflush(stdout);
     if (!options->since && !say_is_quiet())

@@ -79,7 +79,8 @@ static void prune_workspace(struct pruning *pruning, const struct stored_workspa
         event_notice("kept what is stored for %s: %s; `qodersbx clean --workspace %s` removes it",
                      workspace->path, reasons[workspace->presence],
                      text_quote(pruning->arena, workspace->path));
-    if (workspace->presence != PRESENCE_GONE || workspace->last_used > pruning->gone_until)
+    if (workspace->presence != PRESENCE_GONE || workspace->last_used > pruning->gone_until ||
+        stored_keeps_tasks(workspace->folder, workspace->path, pruning->dry_run))
         return;
     uint64_t size = stored_size(workspace->folder);
     report(pruning, pruning->dry_run || stored_remove(workspace, &pruning->error), "workspace",

@@ -7,6 +7,7 @@
 #include "run/warm/warm_list.h"
 #include "workspace/activity.h"
 #include "workspace/restore.h"
+#include "workspace/task/task_base.h"
 #include "workspace/writers.h"
 
 #include <inttypes.h>
@@ -113,7 +114,7 @@ static bool undo_workspace(struct arena *arena, const struct invocation *invocat
     pid_t running;
     int64_t taken_ns =
         listing_time((struct timespec){.tv_sec = (time_t)comparison.checkpoint.time});
-    struct periods periods = activity_read(arena, settings->workspace.identity, taken_ns, &running);
+    struct periods periods = activity_read(arena, settings->workspace.files, taken_ns, &running);
     if (running)
         event_warning("an agent or a command is still running in this workspace, under %s, and may "
                       "go on changing it",
@@ -134,6 +135,8 @@ static bool undo_workspace(struct arena *arena, const struct invocation *invocat
         return false;
     if (dry_run && !undo_check(arena, work, &comparison, &undo, error))
         event_warning("undo would refuse: %s", error->text);
+    if (undo.saved && !settings->task.name)
+        task_base_rewind(settings->workspace.identity, comparison.checkpoint.number);
     store_unlock(&work->store);
     event_progress_end();
     if (dry_run)

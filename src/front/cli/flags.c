@@ -86,8 +86,8 @@ bool flags_take(struct arena *arena, struct flag_reader *reader, struct flag_fou
     reader->letters = NULL;
     if (!find(reader, name, found))
         return refuse_unknown(arena, reader, name, error);
-    bool takes_value =
-        found->own ? found->own->value != NULL : flags_get(found->id)->operand != NULL;
+    bool takes_value = found->own ? found->own->value || found->own->values
+                                  : flags_get(found->id)->operand != NULL;
     if (*rest == '=' || (*rest && takes_value))
         found->value = rest + (*rest == '=');
     else if (*rest)

@@ -128,7 +128,7 @@ int launch_command(struct arena *arena, const struct invocation *invocation, enu
     time_t started = time(NULL);
     struct run_result result = run_command(arena, &request);
     if (request.settings->audit.agent && !request.settings->audit.session)
-        session_view_tell(result.session, started);
+        session_view_tell(result.session, request.settings->task.name, started);
     if (result.missed_hook)
         event_warning("%s never called its hook, so its commands were confined, but not judged or "
                       "logged; see qodersbx-agents(7)",

@@ -28,6 +28,8 @@ static bool apply(struct arena *arena, const struct flag_found *found, struct lo
             *found->own->present = true;
         if (found->own->value)
             *found->own->value = found->value;
+        if (found->own->values)
+            strings_add(arena, found->own->values, found->value);
         return true;
     }
     switch (found->id) {

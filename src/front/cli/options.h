@@ -9,6 +9,7 @@ struct own_option {
     const char *name; /* "--json" */
     bool *present;
     const char **value;
+    struct strings *values; /* in place of `value`, if it may be repeated */
 };
 
 struct invocation {

@@ -10,7 +10,8 @@
 enum { CONTEXT = 3, MAX_TEXT = 16 * 1024 * 1024 };
 
 struct patch_printer {
-    struct checkpoint_work *work;
+    const struct patch_source *source;
+    FILE *out;
     bool terminal; /* a file's control characters must not reach it */
     bool colour;
     struct patch_totals *totals; /* if only numbers are printed */
@@ -50,14 +51,15 @@ static const char *quote(struct arena *arena, const char *prefix, const char *pa
     return arena_format(arena, "%s%s%s%s", mark, prefix, buffer_text(&quoted), mark);
 }
 
-static void print_safely(const struct text_line *line, size_t length)
+static void print_safely(const struct patch_printer *printer, const struct text_line *line,
+                         size_t length)
 {
     AUTO_ARENA struct arena arena = {0};
     char *rest = arena_copy_bytes(&arena, line->bytes, length);
     while (rest) {
-        fputs(line_printable(&arena, strsep(&rest, "\t")), stdout);
+        fputs(line_printable(&arena, strsep(&rest, "\t")), printer->out);
         if (rest)
-            putchar('\t');
+            fputc('\t', printer->out);
     }
 }
 
@@ -66,15 +68,15 @@ static void print_line(const struct patch_printer *printer, char sign, const str
     bool ended = line->bytes[line->length - 1] == '\n';
     bool colour = printer->colour && sign != ' ';
     if (colour)
-        fputs(sign == '-' ? "\033[31m" : "\033[32m", stdout);
-    putchar(sign);
+        fputs(sign == '-' ? "\033[31m" : "\033[32m", printer->out);
+    fputc(sign, printer->out);
     if (printer->terminal)
-        print_safely(line, line->length - ended);
+        print_safely(printer, line, line->length - ended);
     else
-        fwrite(line->bytes, 1, line->length - ended, stdout);
-    fputs(colour ? "\033[0m\n" : "\n", stdout);
+        fwrite(line->bytes, 1, line->length - ended, printer->out);
+    fputs(colour ? "\033[0m\n" : "\n", printer->out);
     if (!ended)
-        puts("\\ No newline at end of file");
+        fputs("\\ No newline at end of file\n", printer->out);
 }
 
 static size_t skip_changed(const struct text_lines *lines, size_t at)
@@ -110,9 +112,9 @@ static void print_hunks(const struct patch_printer *printer, const struct text_l
         } while (gap <= 2 * (size_t)CONTEXT && (x + gap < old->count || y + gap < new->count));
         size_t old_end = x + SMALLER(gap, (size_t)CONTEXT);
         size_t new_end = y + SMALLER(gap, (size_t)CONTEXT);
-        printf("%s@@ -%zu,%zu +%zu,%zu @@%s\n", printer->colour ? "\033[36m" : "",
-               i + (old_end > i), old_end - i, j + (new_end > j), new_end - j,
-               printer->colour ? "\033[0m" : "");
+        fprintf(printer->out, "%s@@ -%zu,%zu +%zu,%zu @@%s\n", printer->colour ? "\033[36m" : "",
+                i + (old_end > i), old_end - i, j + (new_end > j), new_end - j,
+                printer->colour ? "\033[0m" : "");
         while (i < old_end || j < new_end) {
             if (i < old_end && old->items[i].changed) {
                 print_line(printer, '-', &old->items[i++]);
@@ -144,19 +146,21 @@ static void print_file(const struct patch_printer *printer, const char *path,
     AUTO_ARENA struct arena arena = {0};
     const char *a = quote(&arena, "a/", path);
     const char *b = quote(&arena, "b/", path);
-    printf("%sdiff --git %s %s\n", printer->colour ? "\033[1m" : "", a, b);
+    fprintf(printer->out, "%sdiff --git %s %s\n", printer->colour ? "\033[1m" : "", a, b);
     /* Without the name of the empty blob, patch(1) would not delete an empty file. */
     if (!new->item)
-        printf("deleted file mode %o\n%s", git_mode(old->item),
-               old->text.length ? "" : "index e69de29..0000000\n");
+        fprintf(printer->out, "deleted file mode %o\n%s", git_mode(old->item),
+                old->text.length ? "" : "index e69de29..0000000\n");
     else if (!old->item)
-        printf("new file mode %o\n", git_mode(new->item));
+        fprintf(printer->out, "new file mode %o\n", git_mode(new->item));
     else if (git_mode(old->item) != git_mode(new->item))
-        printf("old mode %o\nnew mode %o\n", git_mode(old->item), git_mode(new->item));
+        fprintf(printer->out, "old mode %o\nnew mode %o\n", git_mode(old->item),
+                git_mode(new->item));
     if (!same_text(old, new))
-        printf("--- %s\n+++ %s\n", old->item ? a : "/dev/null", new->item ? b : "/dev/null");
+        fprintf(printer->out, "--- %s\n+++ %s\n", old->item ? a : "/dev/null",
+                new->item ? b : "/dev/null");
     if (printer->colour)
-        fputs("\033[0m", stdout);
+        fputs("\033[0m", printer->out);
     struct text_lines old_lines =
         line_diff_split(&arena, buffer_text(&old->text), old->text.length);
     struct text_lines new_lines =
@@ -182,10 +186,10 @@ static void print_numbers(const struct patch_printer *printer, const struct diff
     line_diff_compare(&before, &after);
     printer->totals->added += count_changed(&after);
     printer->totals->removed += count_changed(&before);
-    printf("%-8s %7s %7s  %s\n", compare_word(difference),
-           arena_format(&arena, "+%zu", count_changed(&after)),
-           arena_format(&arena, "-%zu", count_changed(&before)),
-           line_printable(&arena, compare_item(difference)->path));
+    fprintf(printer->out, "%-8s %7s %7s  %s\n", compare_word(difference),
+            arena_format(&arena, "+%zu", count_changed(&after)),
+            arena_format(&arena, "-%zu", count_changed(&before)),
+            line_printable(&arena, compare_item(difference)->path));
 }
 
 static bool print_comment(const struct patch_printer *printer, const struct difference *difference,
@@ -194,9 +198,11 @@ static bool print_comment(const struct patch_printer *printer, const struct diff
     AUTO_ARENA struct arena arena = {0};
     const char *name = listing_name(compare_item(difference));
     if (printer->totals)
-        printf("%-24s  %s (%s)\n", compare_word(difference), line_printable(&arena, name), why);
+        fprintf(printer->out, "%-24s  %s (%s)\n", compare_word(difference),
+                line_printable(&arena, name), why);
     else
-        printf("# %s: %s (%s)\n", compare_word(difference), quote(&arena, "", name), why);
+        fprintf(printer->out, "# %s: %s (%s)\n", compare_word(difference), quote(&arena, "", name),
+                why);
     return true;
 }
 
@@ -205,20 +211,13 @@ static const struct item *patchable(const struct item *item)
     return item && (S_ISREG(item->mode) || S_ISLNK(item->mode)) ? item : NULL;
 }
 
-static bool read_saved(struct checkpoint_work *work, struct side *side, struct error *error)
+static bool read_side(const struct patch_printer *printer, struct side *side, bool is_saved)
 {
+    const struct patch_source *source = printer->source;
     if (side->item && side->item->target)
         buffer_add_text(&side->text, side->item->target);
     return !side->item || side->item->target ||
-           content_fetch(work, side->item, -1, &side->text, error);
-}
-
-static bool read_present(struct checkpoint_work *work, struct side *side)
-{
-    if (side->item && side->item->target)
-        buffer_add_text(&side->text, side->item->target);
-    return !side->item || side->item->target ||
-           content_read(work, side->item, false, MAX_TEXT, &side->text);
+           source->read(source->context, side->item, is_saved, &side->text);
 }
 
 static bool is_binary(const struct side *side)
@@ -242,9 +241,11 @@ static bool print_difference(const struct patch_printer *printer,
         return print_comment(printer, difference, S_ISDIR(item->mode) ? "folder" : "special file");
     if ((old.item && old.item->size > MAX_TEXT) || (new.item &&new.item->size > MAX_TEXT))
         return print_comment(printer, difference, "too large to show");
-    if (!read_saved(printer->work, &old, error))
-        return false;
-    if (!read_present(printer->work, &new))
+    if (!read_side(printer, &old, true))
+        return printer->source->may_lack
+                   ? print_comment(printer, difference, "what it was is not kept")
+                   : error_set(error, "the checkpoint's copy of %s is damaged", item->path);
+    if (!read_side(printer, &new, false))
         return print_comment(printer, difference, "cannot be read");
 
     bool in_place = old.item && new.item &&S_ISREG(old.item->mode) && S_ISREG(new.item->mode);
@@ -267,11 +268,22 @@ static bool print_difference(const struct patch_printer *printer,
     return true;
 }
 
-bool patch_print(struct checkpoint_work *work, const struct differences *differences,
-                 struct error *error)
+static bool read_checkpoint(void *work, const struct item *item, bool is_saved,
+                            struct buffer *bytes)
 {
-    const struct patch_printer printer = {work, isatty(STDOUT_FILENO),
-                                          line_uses_colour(STDOUT_FILENO), NULL};
+    return content_read(work, item, is_saved, MAX_TEXT, bytes);
+}
+
+struct patch_source patch_source_of(struct checkpoint_work *work)
+{
+    return (struct patch_source){work, read_checkpoint, false};
+}
+
+bool patch_print(const struct patch_source *source, const struct differences *differences,
+                 FILE *out, struct error *error)
+{
+    const struct patch_printer printer = {source, out, isatty(fileno(out)),
+                                          line_uses_colour(fileno(out)), NULL};
     /* Deletions first: they may empty a folder whose place a file takes. */
     for (int deletions = 1; deletions >= 0; deletions--)
         EACH (each, differences)
@@ -281,11 +293,11 @@ bool patch_print(struct checkpoint_work *work, const struct differences *differe
     return true;
 }
 
-bool patch_print_stat(struct checkpoint_work *work, const struct differences *differences,
+bool patch_print_stat(const struct patch_source *source, const struct differences *differences,
                       struct error *error)
 {
     struct patch_totals totals = {0};
-    const struct patch_printer printer = {.work = work, .totals = &totals};
+    const struct patch_printer printer = {.source = source, .out = stdout, .totals = &totals};
     EACH (each, differences) {
         if (!compare_is_shown(differences, each))
             continue;

@@ -143,12 +143,23 @@ void session_view_print(struct arena *arena, const struct session_report *sessio
                                          : "none");
 }
 
-static void tell(UNUSED void *context, struct session_report *session)
+struct ended_session {
+    const char *id;
+    const char *task;
+};
+
+static void tell(void *context, struct session_report *session)
 {
     AUTO_ARENA struct arena arena = {0};
     const char *agent = line_printable(&arena, session->agent ?: "the agent");
     size_t changed = session->changed_count;
-    if (changed)
+    const char *task = ((const struct ended_session *)context)->task;
+    if (changed && task)
+        event_notice("%s changed %zu file%s in its task: %s; `qodersbx task diff %s` shows the "
+                     "changes, and `qodersbx task apply %s` brings them into the project",
+                     agent, changed, changed == 1 ? "" : "s",
+                     some_of(&arena, session->changed, changed, NAMED_AT_THE_END), task, task);
+    else if (changed)
         event_notice("%s changed %zu file%s: %s; `qodersbx diff --session=%s` shows the changes, "
                      "and `qodersbx undo --session=%s` takes them back",
                      agent, changed, changed == 1 ? "" : "s",
@@ -170,13 +181,14 @@ static void tell(UNUSED void *context, struct session_report *session)
 static void add_if_ours(void *context, const struct json *record)
 {
     struct report *report = context;
-    if (text_equal(json_get_text(record, "session"), report->context))
+    if (text_equal(json_get_text(record, "session"),
+                   ((const struct ended_session *)report->context)->id))
         report_add(report, record);
 }
 
-void session_view_tell(const char *id, time_t started)
+void session_view_tell(const char *id, const char *task, time_t started)
 {
-    struct report report = {.deliver = tell, .context = (void *)id};
+    struct report report = {.deliver = tell, .context = &(struct ended_session){id, task}};
     struct error ignored; /* a log that cannot be written has had its warning */
     audit_read(started, add_if_ours, &report, &ignored);
     report_finish(&report);

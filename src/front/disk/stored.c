@@ -1,6 +1,7 @@
 #include "front/disk/stored.h"
 
 #include "base/dirents.h"
+#include "base/event.h"
 #include "base/file.h"
 #include "base/map.h"
 #include "base/path.h"
@@ -11,6 +12,7 @@
 #include "run/warm/warm_list.h"
 #include "workspace/activity.h"
 #include "workspace/moved.h"
+#include "workspace/task/task_changes.h"
 
 #include <fcntl.h>
 #include <fts.h>
@@ -48,6 +50,8 @@ uint64_t stored_size(const char *path)
     fts_close(walk);
     return size;
 }
+
+enum { NAMED_WORK = 5 };
 
 struct recalled {
     struct arena *arena;
@@ -157,4 +161,26 @@ bool stored_remove(const struct stored_workspace *workspace, struct error *error
         return error_wrap(error, "in %s", workspace->folder);
     moved_forget(workspace->path);
     return true;
+}
+
+bool stored_keeps_tasks(const char *folder, const char *workspace, bool dry_run)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct strings names = task_names(&arena, folder);
+    bool keeps = false;
+    EACH (name, &names) {
+        struct task task = {.name = *name, .project = workspace ?: "/"};
+        task.folder = arena_format(&arena, "%s/tasks/%s", folder, *name);
+        task.files = path_join(&arena, task.folder, "files");
+        struct error error;
+        const char *work = task_changes_unapplied(&arena, &task, NAMED_WORK);
+        if (work)
+            event_warning("kept the task %s, which has work that was not applied: %s; `qodersbx "
+                          "task drop %s --workspace %s` removes it",
+                          *name, work, *name, text_quote(&arena, task.project));
+        else if (!dry_run && !task_remove(&task, &error))
+            event_warning("kept the task %s: %s", *name, work = error.text);
+        keeps |= work != NULL;
+    }
+    return keeps;
 }

@@ -32,3 +32,6 @@ const char *stored_presence_name(enum presence presence);
 /* The disk space of a file or tree. Follows no link, and counts a file with several names once. */
 uint64_t stored_size(const char *path);
 bool stored_remove(const struct stored_workspace *workspace, struct error *error);
+/* Removes the tasks in a workspace's state that have no work left to apply, and names the others.
+ * Returns whether there are any such. `workspace` is its path, or NULL. */
+bool stored_keeps_tasks(const char *folder, const char *workspace, bool dry_run);

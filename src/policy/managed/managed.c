@@ -232,6 +232,7 @@ void managed_add_denials(struct arena *arena, struct settings *settings)
         const struct value *most = &file->required[REQUIRE_NETWORK];
         add_missing(arena, &settings->deny_paths, &file->required[REQUIRE_DENY_PATHS].items);
         add_missing(arena, &network->deny_domains, &file->required[REQUIRE_DENY_DOMAINS].items);
+        add_missing(arena, &settings->task.checks, &file->required[REQUIRE_CHECKS].items);
         may_be_full = may_be_full && (!most->is_set || most->number == NETWORK_FULL);
         settings->enforced |= file->confines;
         settings->audit.syslog |= file->required[REQUIRE_AUDIT_SYSLOG].number;

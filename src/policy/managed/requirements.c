@@ -8,7 +8,7 @@
 static const struct requirement requirements[REQUIRE_COUNT] = {
     [REQUIRE_SANDBOX] = {.key = {
         .name = "sandbox", .type = TYPE_SWITCH,
-        .help = "Whether the sandbox must be on; any key but rules and audit implies it"}},
+        .help = "Whether the sandbox must be on; any key but rules, checks and audit implies it"}},
     [REQUIRE_ESCALATE] = {.key = {
         .name = "escalate", .type = TYPE_SWITCH,
         .help = "Whether --escalate may leave a sandbox that is required"}},
@@ -89,6 +89,9 @@ static const struct requirement requirements[REQUIRE_COUNT] = {
     [REQUIRE_RULES] = {.key = {
         .name = "rules", LIST(TYPE_RULE),
         .help = "Command rules that always apply"}},
+    [REQUIRE_CHECKS] = {.key = {
+        .name = "checks", LIST(TYPE_TEXT),
+        .help = "Commands that must pass before any task is applied"}},
     [REQUIRE_AUDIT_KEEP] = {.key = {
         .name = "audit.keep", .type = TYPE_TIME,
         .help = "The least time for which the audit log is kept"}},

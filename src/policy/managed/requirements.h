@@ -32,6 +32,7 @@ enum requirement_id {
     REQUIRE_TIMEOUT,
     /* From here on, they hold outside a sandbox too. */
     REQUIRE_RULES,
+    REQUIRE_CHECKS,
     REQUIRE_AUDIT_KEEP,
     REQUIRE_AUDIT_SYSLOG,
     REQUIRE_COUNT,

@@ -98,7 +98,12 @@ const char *plan_prompt(struct arena *arena, const struct plan *plan)
                   "- Version control %s.\n",
                   plan->target.root == ROOT_HOST ? "The system and the toolchains on PATH"
                                                  : "The container's own files",
-                  vcs_modes[settings->vcs]);
+                  workspace_is_task(settings) && settings->vcs != VCS_HIDDEN
+                      ? "is writable"
+                      : vcs_modes[settings->vcs]);
+    if (workspace_is_task(settings))
+        buffer_add_text(&text, "- The workspace is a private copy, without the project's secrets. "
+                               "The user applies your changes later.\n");
     if (plan->target.watchers_must_poll)
         buffer_add_text(&text, "- File watchers must poll: edits made outside raise no event.\n");
     add_network(arena, &text, &settings->network);

@@ -16,14 +16,15 @@ static const char header[] = "qodersbx held back 1\n";
 
 static const char *own_list(const struct draft *draft)
 {
-    return path_join(draft->arena, draft->notes->workspace_state, "held-back");
+    return path_join(draft->arena, state_workspace_folder(draft->arena, draft->workspace->identity),
+                     "held-back");
 }
 
 /* A copy has a list beside that of the user's own folder, whose files it need not have. */
 static const char *file_path(const struct draft *draft)
 {
     return workspace_is_copy(draft->workspace)
-               ? arena_format(draft->arena, "%s-%s", own_list(draft),
+               ? arena_format(draft->arena, "%s/held-back-%s", draft->notes->workspace_state,
                               state_workspace_id(draft->arena, draft->workspace->files))
                : own_list(draft);
 }

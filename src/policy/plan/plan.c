@@ -16,7 +16,8 @@ static struct plan_notes *start_notes(struct arena *arena, const struct settings
 {
     struct plan_notes *notes = arena_alloc(arena, sizeof *notes);
     notes->state = state_folder(arena);
-    notes->workspace_state = state_workspace_folder(arena, settings->workspace.identity);
+    notes->workspace_state = state_workspace_folder(
+        arena, settings->task.name ? settings->workspace.files : settings->workspace.identity);
     notes->sockets = state_socket_folder(arena);
     notes->home = path_join(arena, notes->workspace_state, "home");
     return notes;

@@ -11,7 +11,8 @@
 #define PLAN_OWN_FOLDER "/.qodersbx"
 #define PLAN_HOME PLAN_OWN_FOLDER "/home"
 #define PLAN_INIT PLAN_OWN_FOLDER "/init"
-#define PLAN_STATX PLAN_OWN_FOLDER "/statx.so" /* under gVisor; see guest/statx */
+#define PLAN_STATX PLAN_OWN_FOLDER "/statx.so"  /* under gVisor; see guest/statx */
+#define PLAN_OBJECTS PLAN_OWN_FOLDER "/objects" /* those that a task's repositories borrow */
 #define PLAN_PINS PLAN_OWN_FOLDER "/pins"
 #define PLAN_POLICY PLAN_OWN_FOLDER "/policy"
 /* What a confined agent runs as its hook; its socket is in protocol/setup.h. */

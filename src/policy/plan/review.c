@@ -29,6 +29,11 @@ void review_compare(struct review *review, const struct scan_marks *before,
     struct strings appeared = {0};
     struct strings closed = {0};
     review->since = before->taken;
+    /* Nothing of a task reaches the host but by an apply, which leaves such files out. */
+    if (workspace_is_task(plan->settings)) {
+        secret_files_review(review, before, now);
+        return;
+    }
     git_hooks_review(review);
     git_review(review, &now->runs_code);
     secret_files_review(review, before, now);

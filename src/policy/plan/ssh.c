@@ -9,7 +9,8 @@
 
 #define SSH_FOLDER "/etc/ssh"
 
-enum { MAX_CONFIG = 256 * 1024 };
+/* Root has that id in the user namespace of a task's overlays. */
+enum { MAX_CONFIG = 256 * 1024, UNMAPPED_ID = 65534 };
 
 static void follow_includes(struct draft *draft, const char *text);
 
@@ -18,7 +19,8 @@ static void copy_included(struct draft *draft, const char *path)
 {
     struct place place;
     if (!place_find(draft, path, &place) || !system_shows(draft, place.real) ||
-        place.status.st_uid != 0 || place.status.st_mode & (S_IWGRP | S_IWOTH))
+        (place.status.st_uid != 0 && place.status.st_uid != UNMAPPED_ID) ||
+        place.status.st_mode & (S_IWGRP | S_IWOTH))
         return;
     const char *text = file_read(draft->arena, place.real, MAX_CONFIG, NULL);
     if (!text)

@@ -112,10 +112,30 @@ static void protect(struct draft *draft, const char *path)
     mounts_put(draft, mount);
 }
 
+/* The host never runs git on a task's repositories. */
+static bool has_own_history(const struct draft *draft)
+{
+    return workspace_is_task(draft->settings) && draft->settings->vcs != VCS_HIDDEN;
+}
+
+static void lend_objects(struct draft *draft)
+{
+    const struct strings *objects = &draft->settings->task.objects;
+    for (size_t i = 0; has_own_history(draft) && i < objects->count; i++) {
+        struct place place;
+        if (!place_find_on_host(draft->arena, objects->items[i], &place) || place.links.count)
+            continue;
+        struct mount mount =
+            mounts_bind(draft, &place, ACCESS_READ_ONLY, "the project's git objects");
+        mount.path = arena_format(draft->arena, PLAN_OBJECTS "/%zu", i);
+        mounts_put(draft, mount);
+    }
+}
+
 static void guard_vcs(struct workspace_guards *guards, const char *path)
 {
     struct draft *draft = guards->draft;
-    if (made_inside_is(draft, path)) {
+    if (has_own_history(draft) || made_inside_is(draft, path)) {
         vcs_add_unguarded(draft, path, &guards->checkouts);
         return;
     }
@@ -192,7 +212,9 @@ bool workspace_guard(struct draft *draft)
         hide_closed(draft, *path);
 
     /* Version control first, since it says which files are no secret. */
-    vcs_start(draft, &guards.checkouts);
+    if (!workspace_is_task(draft->settings))
+        vcs_start(draft, &guards.checkouts);
+    lend_objects(draft);
     EACH (path, &found) {
         enum name_kind kind = rule_of(draft, *path).kind;
         if (kind == NAME_VCS)

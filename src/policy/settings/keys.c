@@ -30,6 +30,10 @@ const struct key keys[KEY_COUNT] = {
         .name = "qodersbx.presets", .flag = "--preset", .operand = "NAME",
         .help = "Add a bundle of paths, variables and domains",
         .type = TYPE_NAME, .shape = SHAPE_REPLACING_LIST},
+    [KEY_TASK] = {
+        .name = "qodersbx.task", .flag = "--task", .operand = "NAME",
+        .help = "Work in this private copy of the workspace",
+        .type = TYPE_TEXT},
 
     [KEY_ALLOW_PATHS] = {
         .name = "tools.sandbox.allowedPaths", .flag = "--allow-path", .operand = "PATH",
@@ -162,6 +166,10 @@ const struct key keys[KEY_COUNT] = {
         .help = "Commands to deny, ask about, allow, or give settings of their own",
         .type = TYPE_RULE, .shape = SHAPE_ADDING_LIST, .leeway = LEEWAY_RESTRICTING_RULES,
         .is_literal = true},
+    [KEY_CHECKS] = {
+        .name = "qodersbx.checks",
+        .help = "Commands that must pass before a task is applied",
+        .type = TYPE_TEXT, .shape = SHAPE_ADDING_LIST, .is_literal = true},
     [KEY_UNATTENDED] = {
         .name = "qodersbx.unattended", .flag = "--unattended",
         .help = "Nobody is watching: stay on, refuse --yes and --escalate",
@@ -245,9 +253,8 @@ const char *keys_foreign_platform(const char *backend)
 
 bool keys_is_reserved(const char *prefix, const char *name)
 {
-    static const char *const reserved[] = {"qodersbx.checks", "qodersbx.kubernetes",
-                                           "qodersbx.mcp",    "qodersbx.serve",
-                                           "require.checks",  "require.mcpTier"};
+    static const char *const reserved[] = {"qodersbx.kubernetes", "qodersbx.mcp", "qodersbx.serve",
+                                           "require.mcpTier"};
     for (size_t i = 0; i < COUNT_OF(reserved); i++)
         if (text_equal(text_after(reserved[i], prefix), name))
             return true;

@@ -386,6 +386,8 @@ static void copy_values(struct arena *arena, const struct value *values, struct 
         .model = values[KEY_REVIEW_MODEL].text,
         .api_key_variable = values[KEY_REVIEW_KEY].text,
     };
+    settings->task.name = values[KEY_TASK].text;
+    settings->task.checks = values[KEY_CHECKS].items;
     settings->events.path = values[KEY_EVENTS].text;
     settings->audit.keep_ms = values[KEY_AUDIT_KEEP].number;
     settings->audit.syslog = values[KEY_AUDIT_SYSLOG].number;
@@ -395,7 +397,8 @@ static void copy_values(struct arena *arena, const struct value *values, struct 
 
 static void list_writable(struct arena *arena, struct settings *settings)
 {
-    strings_add(arena, &settings->writable, settings->workspace.files);
+    strings_add(arena, &settings->writable, settings->workspace.identity);
+    strings_add_once(arena, &settings->writable, settings->workspace.files);
     EACH (path, &settings->allow_paths)
         strings_add(arena, &settings->writable, path_resolve(arena, path->value));
     EACH (mount, &settings->extra_mounts)

@@ -130,6 +130,13 @@ struct audit_settings {
     const char *agent;   /* or NULL */
 };
 
+/* In no snapshot. */
+struct task_settings {
+    const char *name;       /* or NULL; the workspace is its copy only after task_view() */
+    struct strings objects; /* as in struct task */
+    struct setting_list checks;
+};
+
 /* Three real paths, which are one and the same when the work is done in the user's own folder. */
 struct workspace {
     const char *identity; /* the project as the user knows it: its state and records go by this */
@@ -197,6 +204,7 @@ struct settings {
     struct review_settings review;
     struct event_settings events;
     struct audit_settings audit;
+    struct task_settings task;
     bool tool_sandboxing;
     bool unattended;
 

@@ -51,3 +51,8 @@ static inline const char *workspace_to_inside(struct arena *arena,
     return path_rebase(arena, workspace_to_files(arena, workspace, path), workspace->files,
                        workspace->inside);
 }
+
+static inline bool workspace_is_task(const struct settings *settings)
+{
+    return settings->task.name && workspace_is_copy(&settings->workspace);
+}

@@ -146,9 +146,9 @@ void audit_event(const struct event *event)
 {
     /* Those of a run's facts that the log holds, beside the time and the workspace. */
     static const char *const kept[] = {
-        "command",  "backend",   "class",  "findings", "escalate",    "checkpoint",
-        "review",   "confirmed", "reason", "status",   "scope",       "durationMs",
-        "withheld", "reached",   "keys",   "changed",  "changedCount"};
+        "command",  "backend",   "class",  "findings", "escalate",     "checkpoint",
+        "review",   "confirmed", "reason", "status",   "scope",        "durationMs",
+        "withheld", "reached",   "keys",   "changed",  "changedCount", "task"};
     const struct json *facts = event->facts;
     const char *decision = json_get_text(facts, "decision");
     /* So that the log knows of such a command even if we are killed before it ends. An agent's hook

@@ -23,7 +23,8 @@ struct json *session_changes_find(struct arena *arena, const struct plan *plan, 
     const char *workspace = plan->settings->workspace.identity;
     struct checkpoint_changes changes;
     struct error ignored;
-    const char *checkpoint = session_checkpoint(arena, workspace, id, &ignored);
+    const char *checkpoint =
+        session_checkpoint(arena, plan->settings->workspace.files, id, &ignored);
     if (!checkpoint || !checkpoint_find_changes(arena, plan, checkpoint, &changes, &ignored))
         return NULL;
     struct json *record = audit_record(arena, "changes", workspace, NULL);

@@ -14,6 +14,7 @@
 #include "run/warm/settle.h"
 #include "run/warm/slot.h"
 #include "run/warm/warm_list.h"
+#include "workspace/task/task.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -258,6 +259,8 @@ static _Noreturn void keep(struct arena *arena, const struct keeper_order *order
         _exit(STATUS_FAILED);
     fcntl(FIRST_CLIENT, F_SETFD, FD_CLOEXEC);
     process_set_title("qodersbx-keeper");
+    if (order->plan->settings->task.name)
+        task_hold_again(&order->plan->settings->workspace);
     struct keeper keeper = {.arena = arena, .order = order, .loop = loop_new()};
     struct error error;
     struct channel *first_client = keeper_channel(keeper.loop, FIRST_CLIENT);

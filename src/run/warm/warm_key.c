@@ -43,7 +43,7 @@ const char *warm_key_slot(struct arena *arena, const struct settings *settings)
         &settings->written_limits, &network->keys,          &network->requests};
     struct sha256 hash;
     sha256_start(&hash);
-    sha256_add_field(&hash, settings->workspace.identity);
+    sha256_add_field(&hash, settings->workspace.files);
     sha256_add_field(&hash,
                      is_from_a_file(settings->backend.origin) ? NULL : settings->backend.value);
     sha256_add_field(&hash, is_from_a_file(settings->image.origin) ? NULL : settings->image.value);
