@@ -35,7 +35,8 @@ def measure_size(rig: Rig, factor: int) -> list[float]:
         rig.run(["sync"])
         worktrees.append(rig.time([*git, "worktree", "add", "-q", str(rig.home / name)]))
     name = next(names)
-    peak = rig.peak_megabytes(rig.qodersbx("run", "native", "--task", name, "-c", "rm src/0/0/*"))
+    peak = rig.peak_megabytes(rig.qodersbx("run", "native", "--task", name, "true"))
+    rig.run(rig.qodersbx("run", "native", "--task", name, "-c", "echo more | tee -a src/0/0/*"))
     diff = [rig.binary, "task", "diff", name]
     times = rig.medians([diff, ["git", "status"]], 30)
     peak = max(peak, rig.peak_megabytes(diff))

@@ -167,14 +167,21 @@ const char *http_parse_request(struct arena *arena, const char *bytes, size_t le
     return NULL;
 }
 
+const char *http_parse_request_here(struct arena *arena, const char *bytes, size_t length,
+                                    struct http_request *request)
+{
+    const char *fault = parse_head(arena, bytes, length, request);
+    if (!fault && (request->is_tunnel || *request->path != '/'))
+        return "its target is not a path";
+    return fault;
+}
+
 const char *http_parse_request_to(struct arena *arena, const char *bytes, size_t length,
                                   const struct domain *server, struct http_request *request)
 {
-    const char *fault = parse_head(arena, bytes, length, request);
+    const char *fault = http_parse_request_here(arena, bytes, length, request);
     if (fault)
         return fault;
-    if (request->is_tunnel || *request->path != '/')
-        return "its target is not a path";
     request->target = *server;
     EACH (field, &request->head.fields) {
         struct domain named;

@@ -46,6 +46,9 @@ const char *http_parse_request(struct arena *arena, const char *bytes, size_t le
 /* For a request that is meant for the server itself. It must name that one, or none. */
 const char *http_parse_request_to(struct arena *arena, const char *bytes, size_t length,
                                   const struct domain *server, struct http_request *request);
+/* For one to a server of our own, which checks the Host field itself. */
+const char *http_parse_request_here(struct arena *arena, const char *bytes, size_t length,
+                                    struct http_request *request);
 const char *http_parse_response(struct arena *arena, const char *bytes, size_t length,
                                 const char *method, struct http_response *response);
 

@@ -1,4 +1,5 @@
 #include "formats/json.h"
+#include "base/map.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -102,4 +103,18 @@ void json_remove(struct json *parent, const struct json *member)
             parent->last = before;
         return;
     }
+}
+
+const char *json_find_repeated_key(const struct json *value)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct map seen = {0};
+    JSON_EACH (member, value) {
+        const char *key = member->key && !map_add(&arena, &seen, member->key) ? member->key
+                          : member->first ? json_find_repeated_key(member)
+                                          : NULL;
+        if (key)
+            return key;
+    }
+    return NULL;
 }

@@ -27,12 +27,18 @@ struct json {
 
 /* Strict JSON, with no unpaired surrogate. NULL on an error, which reads "line N: ...". */
 struct json *json_parse(struct arena *arena, const char *text, size_t length, struct error *error);
+/* For a text from a stranger, since a value takes some forty times the space of its shortest form.
+ */
+struct json *json_parse_at_most(struct arena *arena, const char *text, size_t length, size_t values,
+                                struct error *error);
 /* NULL if the file is missing, too long or not such JSON. */
 struct json *json_parse_file(struct arena *arena, const char *path, size_t limit);
 
 struct json *json_first(const struct json *parent);
 /* The last member of that name, or NULL. */
 struct json *json_get(const struct json *object, const char *key);
+/* A key that some object in it has twice, or NULL. */
+const char *json_find_repeated_key(const struct json *value);
 /* NULL unless it is a string. */
 const char *json_text(const struct json *value);
 #define json_get_text(object, key) json_text(json_get(object, key))

@@ -19,6 +19,7 @@ struct json_parse_reader {
     struct json *root;
     struct json *open[JSON_MAX_DEPTH];
     size_t depth;
+    size_t values_left;
     const char *refusal;
 };
 
@@ -39,6 +40,8 @@ static struct json *add(struct json_parse_reader *reader, enum json_type type)
     else
         reader->root = value;
     reader->key = NULL;
+    if (!reader->values_left--)
+        reader->refusal = "it holds too many values";
     return value;
 }
 
@@ -48,7 +51,7 @@ static int add_text(struct json_parse_reader *reader, enum json_type type, const
     struct json *value = add(reader, type);
     value->text = arena_copy_bytes(reader->arena, text, length);
     value->length = length;
-    return 1;
+    return !reader->refusal;
 }
 
 static int add_parent(struct json_parse_reader *reader, enum json_type type)
@@ -59,19 +62,19 @@ static int add_parent(struct json_parse_reader *reader, enum json_type type)
     }
     struct json *parent = add(reader, type);
     reader->open[reader->depth++] = parent;
-    return 1;
+    return !reader->refusal;
 }
 
 static int on_null(void *context)
 {
     add(context, JSON_NULL);
-    return 1;
+    return !((struct json_parse_reader *)context)->refusal;
 }
 
 static int on_bool(void *context, int truth)
 {
     add(context, JSON_BOOL)->truth = truth;
-    return 1;
+    return !((struct json_parse_reader *)context)->refusal;
 }
 
 static int on_number(void *context, const char *text, size_t length)
@@ -161,7 +164,8 @@ static bool check_surrogates(struct json_parse_reader *reader, struct error *err
     return true;
 }
 
-struct json *json_parse(struct arena *arena, const char *text, size_t length, struct error *error)
+struct json *json_parse_at_most(struct arena *arena, const char *text, size_t length, size_t values,
+                                struct error *error)
 {
     static const yajl_callbacks callbacks = {
         .yajl_null = on_null,
@@ -174,7 +178,8 @@ struct json *json_parse(struct arena *arena, const char *text, size_t length, st
         .yajl_start_array = on_array,
         .yajl_end_array = on_end,
     };
-    struct json_parse_reader reader = {.arena = arena, .text = text, .length = length, .line = 1};
+    struct json_parse_reader reader = {
+        .arena = arena, .text = text, .length = length, .line = 1, .values_left = values};
     if (!check_surrogates(&reader, error))
         return NULL;
     reader.parser = yajl_alloc(&callbacks, NULL, &reader);
@@ -187,6 +192,11 @@ struct json *json_parse(struct arena *arena, const char *text, size_t length, st
         root = reader.root;
     yajl_free(reader.parser);
     return root;
+}
+
+struct json *json_parse(struct arena *arena, const char *text, size_t length, struct error *error)
+{
+    return json_parse_at_most(arena, text, length, SIZE_MAX, error);
 }
 
 struct json *json_parse_file(struct arena *arena, const char *path, size_t limit)

@@ -48,7 +48,7 @@ static struct log_row make_row(struct arena *arena, const struct json *record)
     struct log_row row = {{
         [TIME] = field(record, "time"),
         [WORKSPACE] = path_name(field(record, "workspace")),
-        [AGENT] = field(record, "agent"),
+        [AGENT] = json_get_text(record, "user") ?: field(record, "agent"),
         [BACKEND] = field(record, "backend"),
         [CLASS] = field(record, "class"),
         [DECISION] =

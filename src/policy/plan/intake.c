@@ -12,7 +12,8 @@ bool plan_intake_start(struct arena *arena, const struct settings *project,
 {
     const struct plan_target target = {.backend = "native", .root = ROOT_HOST};
     return plan_build(arena, project, &target, &intake->project, error) &&
-           plan_build(arena, copy, &target, &intake->copy, error);
+           (copy ? plan_build(arena, copy, &target, &intake->copy, error)
+                 : (intake->copy = intake->project, true));
 }
 
 static struct setting find_guard(const struct plan *plan, const char *path)
@@ -42,8 +43,11 @@ static const char *find_name(struct arena *arena, const struct plan_intake *inta
     if (rule.kind == NAME_PROTECTED && !is_named_in(&settings->allow_paths, path))
         return "it makes the host run code";
     const char *file = workspace_to_files(arena, &settings->workspace, path);
-    return rule.kind == NAME_SECRET && is_new_file && !is_named_in(&settings->unhide_paths, path) &&
-                   (!rule.detail || secret_files_hold(arena, file, rule.detail))
+    if (rule.kind != NAME_SECRET || !is_new_file || is_named_in(&settings->unhide_paths, path))
+        return NULL;
+    /* One that is yet to be written is asked about again. */
+    bool is_there = path_has_entry(arena, path_parent(arena, file), path_name(file));
+    return !rule.detail || (is_there && secret_files_hold(arena, file, rule.detail))
                ? "a secret file"
                : NULL;
 }

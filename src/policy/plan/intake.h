@@ -8,6 +8,7 @@ struct plan_intake {
     struct plan copy;    /* and this, what is new and would be */
 };
 
+/* With no `copy` yet, only its name tells whether a new path is guarded. */
 bool plan_intake_start(struct arena *arena, const struct settings *project,
                        const struct settings *copy, struct plan_intake *intake,
                        struct error *error);

@@ -181,7 +181,7 @@ const struct key keys[KEY_COUNT] = {
     [KEY_AUDIT_KEEP] = {
         .name = "qodersbx.audit.keep",
         .help = "The least time for which a record of the audit log is kept",
-        .type = TYPE_TIME, .fallback = "90d"},
+        .type = TYPE_TIME, .fallback = "90d", .is_users_own = true},
     [KEY_AUDIT_SYSLOG] = {
         .name = "qodersbx.audit.syslog",
         .help = "Send each record of the audit log to syslog too",
@@ -198,6 +198,19 @@ const struct key keys[KEY_COUNT] = {
         .name = "qodersbx.review.apiKeyEnv",
         .help = "The variable that holds that API's key",
         .type = TYPE_VARIABLE},
+
+    [KEY_SERVE_LISTEN] = {
+        .name = "qodersbx.serve.listen", .flag = "--listen", .operand = "ADDRESS:PORT",
+        .help = "Where serve listens",
+        .type = TYPE_TEXT, .fallback = "127.0.0.1:8878", .is_users_own = true},
+    [KEY_SERVE_FOLDERS] = {
+        .name = "qodersbx.serve.folders",
+        .help = "The folders that serve may change",
+        .type = TYPE_PATH, .shape = SHAPE_REPLACING_LIST, .is_users_own = true},
+    [KEY_SERVE_COMMANDS] = {
+        .name = "qodersbx.serve.commands",
+        .help = "The command lines that a bundle may ask serve to run",
+        .type = TYPE_TEXT, .shape = SHAPE_REPLACING_LIST, .is_literal = true, .is_users_own = true},
 
     [KEY_IDLE_TIMEOUT] = {
         .name = "qodersbx.idleTimeout",
@@ -253,7 +266,7 @@ const char *keys_foreign_platform(const char *backend)
 
 bool keys_is_reserved(const char *prefix, const char *name)
 {
-    static const char *const reserved[] = {"qodersbx.kubernetes", "qodersbx.mcp", "qodersbx.serve",
+    static const char *const reserved[] = {"qodersbx.kubernetes", "qodersbx.mcp",
                                            "require.mcpTier"};
     for (size_t i = 0; i < COUNT_OF(reserved); i++)
         if (text_equal(text_after(reserved[i], prefix), name))

@@ -49,6 +49,9 @@ enum key_id {
     KEY_REVIEW_URL,
     KEY_REVIEW_MODEL,
     KEY_REVIEW_KEY,
+    KEY_SERVE_LISTEN,
+    KEY_SERVE_FOLDERS,
+    KEY_SERVE_COMMANDS,
     KEY_IDLE_TIMEOUT,
     KEY_LXC_NAME,
     KEY_LXC_PATH,
@@ -123,6 +126,7 @@ struct key {
     bool is_limit;              /* takes "none" */
     bool is_literal;            /* a shell's text, in which a dollar sign is the shell's */
     bool in_presets;
+    bool is_users_own; /* it holds beyond any one project, so none may set it */
 };
 
 extern const struct key keys[KEY_COUNT];

@@ -161,14 +161,16 @@ static void report_left_out(struct load *load, const struct project *project,
         event_warning("%s", line);
 }
 
-/* One log serves every project, so none may decide when the others' records go. */
-static void drop_log_age(struct project *project)
+static void drop_users_keys(struct project *project)
 {
     EACH (layer, &project->layers) {
-        if ((*layer)->values[KEY_AUDIT_KEEP].is_set)
+        EACH_KEY (id) {
+            if (!keys[id].is_users_own || !(*layer)->values[id].is_set)
+                continue;
             event_notice("%s: left out %s, which only your own settings can set", (*layer)->origin,
-                         keys[KEY_AUDIT_KEEP].name);
-        (*layer)->values[KEY_AUDIT_KEEP] = (struct value){0};
+                         keys[id].name);
+            (*layer)->values[id] = (struct value){0};
+        }
     }
 }
 
@@ -193,7 +195,7 @@ static bool add_project(struct load *load, const char *folder)
         strings_add_once(load->arena, &load->files, *file);
     if (is_enclosing)
         keep_denials(load->arena, &project);
-    drop_log_age(&project);
+    drop_users_keys(&project);
     if (state != TRUST_HOLDS) {
         struct strings left_out = {0};
         if (!add_untrusted(load, &project, &untrusted, &left_out))
@@ -388,6 +390,9 @@ static void copy_values(struct arena *arena, const struct value *values, struct 
     };
     settings->task.name = values[KEY_TASK].text;
     settings->task.checks = values[KEY_CHECKS].items;
+    settings->serve =
+        (struct serve_settings){values[KEY_SERVE_LISTEN].text, values[KEY_SERVE_FOLDERS].items,
+                                values[KEY_SERVE_COMMANDS].items};
     settings->events.path = values[KEY_EVENTS].text;
     settings->audit.keep_ms = values[KEY_AUDIT_KEEP].number;
     settings->audit.syslog = values[KEY_AUDIT_SYSLOG].number;

@@ -128,9 +128,16 @@ struct audit_settings {
     bool syslog;
     const char *session; /* NULL: each run is one, or the life of its warm sandbox */
     const char *agent;   /* or NULL */
+    const char *user;    /* of the service, or NULL */
 };
 
-/* In no snapshot. */
+struct serve_settings {
+    const char *listen;
+    struct setting_list folders;
+    struct setting_list commands;
+};
+
+/* In no snapshot, as is the one before. */
 struct task_settings {
     const char *name;       /* or NULL; the workspace is its copy only after task_view() */
     struct strings objects; /* as in struct task */
@@ -204,6 +211,7 @@ struct settings {
     struct review_settings review;
     struct event_settings events;
     struct audit_settings audit;
+    struct serve_settings serve;
     struct task_settings task;
     bool tool_sandboxing;
     bool unattended;

@@ -161,7 +161,9 @@ void report_add(void *context, const struct json *record)
     bool is_whole = text_equal(json_get_text(record, "scope"), "session");
     bool is_start = text_equal(event, "start");
     struct session_report *session = find_session(report, record, is_whole && !is_start);
-    session->agent = session->agent ?: keep(session->pool, json_get_text(record, "agent"));
+    session->agent =
+        session->agent
+            ?: keep(session->pool, json_get_text(record, "agent") ?: json_get_text(record, "user"));
     session->is_open = !is_whole || is_start;
     session->is_running |= is_whole && is_start;
     add_time(session, record);

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MOST_VALUES = 1000000 };
+
 static enum tool_moment moment_of(const char *event)
 {
     if (text_equal(event, "SessionStart"))
@@ -49,7 +51,7 @@ static const char *folder_of(struct arena *arena, const struct json *request)
 bool tool_call_read(struct arena *arena, const struct strings *shell_tools, const char *bytes,
                     size_t length, struct tool_call *call, struct error *error)
 {
-    const struct json *request = json_parse(arena, bytes, length, error);
+    const struct json *request = json_parse_at_most(arena, bytes, length, MOST_VALUES, error);
     if (!request)
         return error_wrap(error, "the agent's request");
     AUTO_BUFFER struct buffer output = {0};

@@ -92,7 +92,8 @@ static int run_check(const struct landing *landing, struct task *stage, const ch
     const struct settings *settings = &own;
     struct error error;
     AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    own.folder = own.workspace.identity;
+    own.folder = (strings_contain(&landing->checks, command) ? landing->checks_folder : NULL)
+                     ?: own.workspace.identity;
     own.enabled = own.enforced = true;
     own.checkpoint.mode = CHECKPOINT_NEVER;
     signal(SIGPIPE, SIG_IGN);

@@ -118,17 +118,18 @@ enum landing_outcome landing_run(struct landing *landing, struct error *error)
 {
     struct task_changes *changes = &landing->changes;
     const struct task *task = changes->task;
-    AUTO_CLOSE int turn = state_lock_folder(path_parent(changes->arena, task->folder), error);
+    landing->turn = state_lock_folder(path_parent(changes->arena, task->folder), error);
     landing->merge.project =
         safe_path_start(file_open_no_links(AT_FDCWD, task->project, O_PATH | O_DIRECTORY));
-    if (turn < 0 || !restore_finish_killed(task->project, error))
+    if (landing->turn < 0 || !restore_finish_killed(task->project, error))
         return LANDING_FAILED;
     if (landing->may_start && !landing->may_start(landing, error))
         return LANDING_OUTDATED;
     if (!task_changes_find(changes, error))
         return LANDING_FAILED;
     if (landing->digest && !text_equal(landing->digest, task_changes_digest(changes).text)) {
-        error_set(error, "the task %s has changed since it was shown; look at it again",
+        error_set(error,
+                  "the task %s has changed since it was shown; refresh, and look at it again",
                   task->name);
         return LANDING_OUTDATED;
     }
@@ -141,6 +142,7 @@ void landing_free(struct landing *landing)
     task_changes_free(&landing->changes);
     if (!landing->merge.project.root)
         return;
+    fd_close(&landing->turn);
     safe_path_end(&landing->merge.project);
     fd_close(&landing->merge.project.root);
 }

@@ -21,7 +21,8 @@ enum landing_outcome {
 struct landing {
     /* Set first: `arena`, `task`, `settings` and perhaps `paths`. */
     struct task_changes changes;
-    struct strings checks; /* after those of the settings */
+    struct strings checks;     /* after those of the settings */
+    const char *checks_folder; /* where those start; NULL for the top */
     bool applies;
     bool captures;      /* the checks' output; else they have our streams */
     const char *digest; /* or NULL */
@@ -29,6 +30,7 @@ struct landing {
     bool (*may_start)(struct landing *landing, struct error *error);
     void *context;
 
+    int turn; /* the lock, which lasts until landing_free() */
     struct task_merge merge;
     VECTOR(struct check_result) results;
     const char *checkpoint; /* that takes it back; NULL if the project was not changed */

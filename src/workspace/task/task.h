@@ -64,3 +64,6 @@ bool task_remove(const struct task *task, struct error *error);
  */
 bool task_create(struct arena *arena, const struct plan *plan, struct task *task,
                  struct error *error);
+/* The same with only these paths, as far as they exist, and the folders above them. */
+bool task_create_part(struct arena *arena, const struct strings *paths, struct task *task,
+                      struct error *error);

@@ -13,12 +13,14 @@
 #include "workspace/tracked.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 
 enum { NAMED = 5, NOTICEABLE_MS = 300 };
 
 struct creation {
     struct arena *arena;
-    const struct plan *plan;
+    const struct plan *plan;    /* for a whole copy */
+    const struct strings *part; /* or else */
     struct task *task;
     struct file_copy copy;
     struct task_base base;
@@ -80,15 +82,41 @@ static void name_left_out(const struct creation *creation)
                       explain_some(arena, unreadable, NAMED));
 }
 
-static bool copy_all(struct creation *creation, struct error *error)
+static bool list_whole(struct creation *creation, struct listing *listing, struct error *error)
 {
-    struct listing *listing = &creation->base.listing;
     struct file_tree tree = {
         creation->copy.from.root,
         task_git_find_hidden(creation->arena, creation->plan, creation->task->project), look,
         creation};
-    if (!task_base_open(creation->task, &creation->base, error) ||
-        !file_tree_list(creation->arena, &tree, listing, error))
+    return file_tree_list(creation->arena, &tree, listing, error);
+}
+
+static void list_part(struct creation *creation, struct listing *listing)
+{
+    struct arena *arena = creation->arena;
+    struct map seen = {0};
+    struct strings paths = {0};
+    strings_add(arena, &paths, "");
+    strings_add_all(arena, &paths, creation->part);
+    EACH (path, &paths) {
+        for (const char *at = *path; map_add(arena, &seen, at); at = listing_parent(arena, at)) {
+            struct item *item = file_tree_examine(arena, &creation->copy.from, at);
+            if (item)
+                PUSH(arena, listing, item);
+        }
+    }
+    if (listing->count)
+        qsort(listing->items, listing->count, sizeof(struct item *), listing_order_items);
+}
+
+static bool copy_all(struct creation *creation, struct error *error)
+{
+    struct listing *listing = &creation->base.listing;
+    if (!task_base_open(creation->task, &creation->base, error))
+        return false;
+    if (creation->part)
+        list_part(creation, listing);
+    else if (!list_whole(creation, listing, error))
         return false;
     for (size_t i = 1; i < listing->count; i++) {
         if (!copy_item(creation, listing->items[i], error))
@@ -101,8 +129,8 @@ static bool copy_all(struct creation *creation, struct error *error)
     return task_base_write(creation->task, &creation->base, 0, error);
 }
 
-static bool fill(struct arena *arena, const struct plan *plan, struct task *task,
-                 struct error *error)
+static bool fill(struct arena *arena, const struct plan *plan, const struct strings *part,
+                 struct task *task, struct error *error)
 {
     AUTO_ARENA struct arena scratch = {0};
     if (!state_make_folder(task->files, error))
@@ -112,6 +140,7 @@ static bool fill(struct arena *arena, const struct plan *plan, struct task *task
     struct creation creation = {
         .arena = &scratch,
         .plan = plan,
+        .part = part,
         .task = task,
         .copy = {safe_path_start(from), safe_path_start(to)},
         .base.data = -1,
@@ -138,8 +167,14 @@ bool task_create(struct arena *arena, const struct plan *plan, struct task *task
     EACH (path, &old)
         if (!text_ends_with(*path, "/users") && !file_remove_tree(AT_FDCWD, *path, error))
             return false;
-    if (fill(arena, plan, task, error))
+    if (fill(arena, plan, NULL, task, error))
         return true;
     file_remove_tree(AT_FDCWD, task->folder, &ignored);
     return error_wrap(error, "cannot make the task %s", task->name);
+}
+
+bool task_create_part(struct arena *arena, const struct strings *paths, struct task *task,
+                      struct error *error)
+{
+    return fill(arena, NULL, paths, task, error);
 }
