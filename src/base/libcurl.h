@@ -15,6 +15,12 @@
     X(easy_reset) \
     X(easy_setopt) \
     X(easy_strerror) \
+    X(multi_add_handle) \
+    X(multi_info_read) \
+    X(multi_init) \
+    X(multi_perform) \
+    X(multi_poll) \
+    X(multi_remove_handle) \
     X(slist_append) \
     X(slist_free_all)
 /* clang-format on */

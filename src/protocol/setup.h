@@ -14,6 +14,9 @@ enum { SETUP_VERSION = 3 };
  * the status to exit with, and the text to print. */
 #define SETUP_HOOK_SOCKET "/.qodersbx/run/hook"
 enum { SETUP_HOOK_BLOCKS = 2 };
+/* The same with the id SETUP_SERVER_ID. The client sends a server's number on a line, then MCP. */
+#define SETUP_SERVER_SOCKET "/.qodersbx/run/mcp"
+enum { SETUP_SERVER_ID = 1 };
 
 enum { ENFORCES_MEMORY = 1, ENFORCES_CPUS = 2, ENFORCES_PIDS = 4 };
 

@@ -322,6 +322,7 @@ static bool run_fresh(struct run *run, struct error *error)
     run->watch = (struct agent_watch){.request = &run->request,
                                       .plan = &run->plan,
                                       .sandbox = &run->sandbox,
+                                      .session = run->audit.session,
                                       .usage = &run->usage,
                                       .withheld = &run->withheld};
     if (is_watched)
@@ -561,7 +562,8 @@ struct run_result run_command(struct arena *arena, const struct run_request *req
     agent_watch_free(&run.watch);
     fd_close(&run.listing);
     result.session = run.audit.session;
-    result.missed_hook = run.watch.server.peer && !run.watch.was_called &&
+    result.missed_hook = run.watch.server.peer && run.settings->agent->shell_tools.count &&
+                         !run.watch.was_called &&
                          json_first(json_get(run.admission.facts, "changed"));
     audit_configure(&request->settings->audit);
     environ = environment;

@@ -118,15 +118,16 @@ def test_a_broken_file_keeps_the_agent_from_starting(box, name, file, text, caus
 
 def test_what_cannot_come_in_is_named(box):
     program = box.write(box.home / "servers/own", "", 0o755)
-    box.write(box.home / ".claude.json", {"mcpServers": {"own": {"command": str(program)}}})
-    settings = box.write(box.home / ".claude/settings.json", {"model": "one"})
+    box.write(box.home / ".claude.json", {"mcpServers": {"old": {"url": "https://a.test/sse"}}})
+    line = {"command": str(program)}
+    settings = box.write(box.home / ".claude/settings.json", {"model": "one", "statusLine": line})
     box.write(box.home / ".claude/commands/private.md", "private words")
     script = "cat $CLAUDE_CONFIG_DIR/settings.json $CLAUDE_CONFIG_DIR/commands/*"
     assert "private words" in inside(box, script).out
     result = inside(box, script, "--deny-path", settings, "--deny-path", "~/.claude/*/private.md")
     assert "private words" not in result.out and "model" not in result.out
     assert f"starts without {settings}" in result.err
-    assert f"--read-path {program.parent}" in result.err
+    assert f"--read-path {program.parent}" in result.err and "the gateway: old" in result.err
 
 
 def test_a_link_left_in_the_login_leads_nowhere(box):

@@ -369,9 +369,8 @@ BROKEN = {
     '{"require": {"paths": ["$HOME"]}}': "no variable",
     '{"require": {"limits": {"memory": "none"}}}': "not a size",
     '{"require": {"rules": [{"match": "ls"}]}}': 'needs an "action"',
-    '{"require": {"mcpTier": "project"}}': "require.mcpTier: qodersbx",
+    '{"require": {"mcpTier": "most"}}': "read-only, project or full",
     '{"require": {"audit": {"keep": "long"}}}': "audit.keep",
-    '{"defaults": {"qodersbx": {"mcp": {"tier": "read-only"}}}}': "qodersbx.mcp: qodersbx",
     '{"defaults": {"qodersbx": {"vcs": 1}}}': "qodersbx.vcs",
     " " * 2**20 + "{}": "1 MiB",
 }

@@ -68,6 +68,11 @@ HARMLESS = {
     "qodersbx.serve.listen": "0.0.0.0:80",
     "qodersbx.serve.folders": [OUTSIDE],
     "qodersbx.serve.commands": ["true"],
+    # These bear on no plan; test_mcp_gateway.py holds them against require.mcpTier.
+    "qodersbx.mcp.tier": "full",
+    "qodersbx.mcp.allowTools": ["*"],
+    "qodersbx.mcp.denyTools": ["*"],
+    "qodersbx.mcp.timeout": "100d",
     "qodersbx.task": "one",
     "qodersbx.checks": ["true"],
     "qodersbx.audit.keep": "1s",

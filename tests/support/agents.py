@@ -17,7 +17,7 @@ LAST_WORDS = "The stand-in has no more commands."
 
 def put_on_path(box, program):
     folder = CACHE / f"{program}-{VERSIONS[program]}" / "bin"
-    if not folder.is_dir():
+    if not folder.parent.is_dir():
         pytest.skip(f"{program} is not installed; run tests/support/install-agents as root")
     box.env["PATH"] = f"{folder}:{box.env['PATH']}"
 
@@ -137,6 +137,8 @@ class Codex(Agent):
         item = {"type": "message", "role": "assistant", "id": "last", "content": content}
         if call:
             item = {"type": "function_call", "call_id": f"call_{step}", "name": call[0]}
+            if call[0].startswith("mcp__"):
+                item["namespace"], item["name"] = call[0].rsplit("__", 1)
             item["arguments"] = json.dumps(call[1])
         return _events(
             {"type": "response.created", "response": {"id": f"resp_{step}"}},

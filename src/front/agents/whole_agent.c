@@ -85,7 +85,8 @@ static bool add_hook(const struct whole_agent *agent, struct error *error)
     struct agent_setup *setup = settings->agent;
     const char *silencer = agent_setup_find_silencer(arena, settings, agent->preset, agent->words);
     bool has_hook = setup && setup->shell_tools.count;
-    if (has_hook && !(setup->hook_program = runtime_init_path(arena, error)))
+    if (setup && (has_hook || setup->servers.count) &&
+        !(setup->hook_program = runtime_init_path(arena, error)))
         return false;
     /* A preset of the user's own could name any hook, or none. */
     if ((silencer || agent->preset->file) &&
@@ -109,6 +110,10 @@ static void name_what_is_missing(const struct whole_agent *agent, const struct a
     struct arena *arena = agent->arena;
     EACH (notice, &setup->notices)
         event_notice("%s", *notice);
+    if (setup->ungated.count)
+        event_notice("these MCP servers run with %s, and not behind the gateway: %s; see "
+                     "qodersbx-mcp(7)",
+                     agent->name, strings_join(arena, &setup->ungated, ", "));
     struct run_request request = {.settings = agent->settings, .ignores_image = true};
     struct plan plan;
     struct error ignored; /* the run says it */

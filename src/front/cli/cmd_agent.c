@@ -1,6 +1,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "front/agents/hook_protocol.h"
+#include "front/agents/host_program.h"
 #include "front/agents/required_hook.h"
 #include "front/agents/shells.h"
 #include "front/agents/whole_agent.h"
@@ -10,6 +11,7 @@
 #include "front/cli/session_start.h"
 #include "front/cli/session_view.h"
 #include "front/cli/subcommand.h"
+#include "front/mcp/agent_gate.h"
 #include "policy/managed/bounds.h"
 #include "policy/settings/preset.h"
 #include "run/audit/audit.h"
@@ -49,10 +51,7 @@ static bool identify(struct agent *agent, struct error *error)
         return false;
     agent->name = agent->preset.program && !strchr(word, '/') ? agent->preset.program : word;
     agent->invocation.settings.audit.agent = agent->preset.name ?: path_name(word);
-    if (!strchr(agent->name, '/'))
-        agent->path = process_find(arena, agent->name, &invocation->settings.writable);
-    else if (access(agent->name, F_OK) == 0)
-        agent->path = path_join(arena, invocation->settings.folder, agent->name);
+    agent->path = host_program_find(arena, &invocation->settings, agent->name);
     return true;
 }
 
@@ -80,49 +79,24 @@ static void set_command(struct agent *agent, const char *program, const struct s
     *given = words;
 }
 
-/* The program, and for a package of npm the folder in which its dependencies lie. */
-static void show_installation(struct agent *agent)
-{
-    struct arena *arena = agent->arena;
-    struct settings *settings = &agent->invocation.settings;
-    const char *real = path_resolve(arena, agent->path);
-    const char *packages = strstr(real, "/node_modules/");
-    if (path_within_any(real, &settings->writable))
-        return;
-    const char *origin = BOUNDS_AGENT_ORIGIN;
-    if (packages)
-        PUSH(arena, &settings->read_paths,
-             (struct setting){
-                 arena_format(arena, "%.*s/node_modules", (int)(packages - real), real), origin});
-    PUSH(arena, &settings->read_paths, (struct setting){agent->path, origin});
-}
-
-static bool uses_host_programs(struct agent *agent)
-{
-    struct settings *settings = &agent->invocation.settings;
-    if (!settings->backend.value && !settings->image.value)
-        return agent->path || !settings->recipe;
-    const struct runtime *first = *runtime_candidates(agent->arena, settings);
-    return first && runtime_foresee(agent->arena, first, settings).root == ROOT_HOST;
-}
-
 static int confine_whole(struct agent *agent)
 {
     struct settings *settings = &agent->invocation.settings;
-    bool is_hosts = uses_host_programs(agent);
+    bool is_hosts = host_program_is_used(agent->arena, settings, agent->path);
     /* One in the workspace is no danger here, where it runs confined. */
     if (!agent->path)
         agent->path = process_find(agent->arena, agent->name, &(struct strings){0});
     if (is_hosts && !agent->path)
         return refuse_missing(agent);
+    struct error error;
+    struct settings for_servers = *settings;
     settings->asked = NULL; /* a rule's "with" is for one command, and an agent runs many */
     if (is_hosts)
-        show_installation(agent);
-    settings->needs_host_programs = is_hosts && !settings->image.value;
-    struct error error;
+        host_program_show(agent->arena, settings, agent->path);
     struct whole_agent whole = {
         agent->arena, settings, &agent->preset, agent->name, &agent->invocation.words, is_hosts};
-    if (!whole_agent_prepare(&whole, &error))
+    if (!whole_agent_prepare(&whole, &error) ||
+        !agent_gate_start(agent->arena, &for_servers, &error))
         return say_error(&error);
     if (!agent->preset.name && network_mode_is_off(settings->network.mode))
         event_notice(
@@ -247,10 +221,7 @@ int cmd_agent_as_shell(struct arena *arena, char **arguments)
     if (!arguments[0] || !arguments[1] ||
         !shells_load(arena, arguments[0], &invocation.settings, &error))
         return say_error(&error);
-    /* Copies, since a keeper blanks its command line. */
-    struct strings words = {0};
-    for (char **each = arguments + 1; *each; each++)
-        strings_add(arena, &words, arena_copy(arena, *each));
+    struct strings words = strings_from_vector(arena, options_copy(arena, arguments + 1));
     /* As a script it runs in an image that has no Bash, too. */
     if (words.count == 3 && text_equal(words.items[0], "bash") && text_equal(words.items[1], "-c"))
         invocation.script = words.items[2];

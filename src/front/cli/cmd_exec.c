@@ -4,15 +4,6 @@
 #include "front/cli/subcommand.h"
 #include "workspace/session.h"
 
-/* A keeper blanks its command line, and the settings must not point into that. */
-static char **copy_arguments(struct arena *arena, char **arguments)
-{
-    VECTOR(char *) copy = {0};
-    for (char **each = arguments; *each; each++)
-        PUSH(arena, &copy, arena_copy(arena, *each));
-    return copy.items ? copy.items : arguments;
-}
-
 static int run(struct arena *arena, char **arguments)
 {
     struct invocation invocation;
@@ -26,7 +17,7 @@ static int run(struct arena *arena, char **arguments)
                                      {.name = "--agent", .value = &agent},
                                      {0}};
     launch_keep_notices();
-    if (!options_read_as(arena, copy_arguments(arena, arguments), own, OPTIONS_RUNS_TOOLS,
+    if (!options_read_as(arena, options_copy(arena, arguments), own, OPTIONS_RUNS_TOOLS,
                          &invocation, &error))
         return say_error(&error);
     if ((agent || keeps_folder) && !session) {

@@ -6,6 +6,7 @@
 #include "front/cli/undo_report.h"
 #include "run/warm/warm_list.h"
 #include "workspace/activity.h"
+#include "workspace/baseline.h"
 #include "workspace/restore.h"
 #include "workspace/task/task_base.h"
 #include "workspace/writers.h"
@@ -98,8 +99,32 @@ static bool report(struct arena *arena, const struct comparison *comparison,
                                    comparison->checkpoint.number);
 }
 
+static bool keep_changes_since(struct arena *arena, struct checkpoint_work *work, const char *id,
+                               struct undo *undo, struct error *error)
+{
+    AUTO_COMPARISON struct comparison later = {0};
+    if (!baseline_choose(work, id, &later, error))
+        return false;
+    EACH (difference, &later.differences)
+        strings_add(arena, &undo->kept, arena_copy(arena, compare_item(difference)->path));
+    return true;
+}
+
+static void name_kept(struct arena *arena, const struct comparison *comparison,
+                      const struct undo *undo, const char *id)
+{
+    struct strings paths = {0};
+    EACH (path, &undo->kept)
+        if (compare_find(comparison, *path))
+            strings_add(arena, &paths, *path);
+    if (paths.count)
+        event_notice("left as they are, since they changed after checkpoint %s:%s", id,
+                     undo_report_paths(arena, &paths));
+}
+
 static bool undo_workspace(struct arena *arena, const struct invocation *invocation, const char *id,
-                           const struct session_choice *session, struct error *error)
+                           const char *keep_since, const struct session_choice *session,
+                           struct error *error)
 {
     const struct settings *settings = &invocation->settings;
     bool dry_run = invocation->dry_run;
@@ -123,8 +148,11 @@ static bool undo_workspace(struct arena *arena, const struct invocation *invocat
                         .has_gvisor = has_gvisor_sandbox(arena, settings->workspace.identity)};
     fstat(STDOUT_FILENO, &undo.outputs[0]);
     fstat(STDERR_FILENO, &undo.outputs[1]);
+    if (keep_since && !keep_changes_since(arena, work, keep_since, &undo, error))
+        return false;
     undo_protect(work, &comparison, &undo);
-    struct strings later = find_later_work(arena, work, &comparison, &periods);
+    struct strings later =
+        keep_since ? (struct strings){0} : find_later_work(arena, work, &comparison, &periods);
     if ((!id || session->is_given) &&
         wants_later_work_kept(arena, invocation, &comparison, &later)) {
         undo.kept = later;
@@ -146,6 +174,8 @@ static bool undo_workspace(struct arena *arena, const struct invocation *invocat
     fflush(stdout);
     if (undo.saved || dry_run)
         undo_report_unsaved_branch(arena, work, &comparison);
+    if (keep_since)
+        name_kept(arena, &comparison, &undo, keep_since);
     name_later_work(arena, settings, &later, &undo);
     return report(arena, &comparison, &undo, dry_run, error);
 }
@@ -153,12 +183,16 @@ static bool undo_workspace(struct arena *arena, const struct invocation *invocat
 static int run(struct arena *arena, char **arguments)
 {
     const char *id = NULL;
+    const char *keep_since = NULL;
     struct session_choice session = {0};
-    const struct own_option own[] = {{.name = "--to", .value = &id}, SESSION_OPTION(&session), {0}};
+    const struct own_option own[] = {{.name = "--to", .value = &id},
+                                     {.name = "--keep-since", .value = &keep_since},
+                                     SESSION_OPTION(&session),
+                                     {0}};
     struct invocation invocation;
     struct error error;
     bool done = changes_read_options(arena, arguments, own, &invocation, &error) &&
-                undo_workspace(arena, &invocation, id, &session, &error);
+                undo_workspace(arena, &invocation, id, keep_since, &session, &error);
     return done ? 0 : say_error(&error);
 }
 
@@ -168,6 +202,7 @@ const struct subcommand cmd_undo = {
     .summary = "Put the workspace, or these paths, back",
     .details = "  --to ID         The checkpoint; by default the newest that differs\n"
                "  --session[=ID]  The start of that session; by default the latest\n"
+               "  --keep-since ID Leave what has changed since that checkpoint\n"
                "  -n, --dry-run   Only list what would be restored and removed\n"
                "  --yes           Do not ask about files changed while no command was running\n"
                "The present state is saved first, so a second undo takes the first one back.\n",

@@ -31,6 +31,9 @@ static const char *describe(struct arena *arena, const struct json *record)
 {
     if (json_get(record, "host"))
         return describe_refusal(arena, record);
+    if (json_get(record, "server") && !json_first(json_get(record, "command")))
+        return arena_format(arena, "(%s: %s)", field(record, "server"),
+                            json_get_text(record, "tool") ?: "some tools are withheld");
     if (json_get(record, "tool"))
         return arena_format(arena, "(the tool %s)", field(record, "tool"));
     if (text_equal(field(record, "event"), "changes"))

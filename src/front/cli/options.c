@@ -9,6 +9,13 @@
 
 #include <string.h>
 
+static const struct settings *pinned;
+
+void options_pin(const struct settings *settings)
+{
+    pinned = settings;
+}
+
 static bool set_key(struct arena *arena, struct layer *flags, enum key_id id, const char *value,
                     struct error *error)
 {
@@ -110,6 +117,10 @@ bool options_read_as(struct arena *arena, char **arguments, const struct own_opt
     *invocation = (struct invocation){0};
     if (!read_words(arena, &reader, traits, &request, invocation, error))
         return false;
+    if (pinned) {
+        invocation->settings = *pinned;
+        return true;
+    }
     if (traits & OPTIONS_FOLDERS_ONLY)
         return workspace_find(arena, request.workspace, &invocation->settings, error) ||
                (traits & OPTIONS_MAY_BE_GONE && error->code == ENOENT &&
@@ -123,4 +134,12 @@ bool options_read(struct arena *arena, char **arguments, const struct own_option
                   struct invocation *invocation, struct error *error)
 {
     return options_read_as(arena, arguments, own, 0, invocation, error);
+}
+
+char **options_copy(struct arena *arena, char **arguments)
+{
+    VECTOR(char *) copy = {0};
+    for (char **each = arguments; *each; each++)
+        PUSH(arena, &copy, arena_copy(arena, *each));
+    return copy.items ? copy.items : arguments;
 }

@@ -46,3 +46,7 @@ bool options_read(struct arena *arena, char **arguments, const struct own_option
 /* The same, with a sum of traits. */
 bool options_read_as(struct arena *arena, char **arguments, const struct own_option *own,
                      unsigned traits, struct invocation *invocation, struct error *error);
+/* From now on these settings stand, and none are loaded: for a server that calls subcommands. */
+void options_pin(const struct settings *settings);
+/* A keeper blanks its command line, and the settings must not point into that. */
+char **options_copy(struct arena *arena, char **arguments);

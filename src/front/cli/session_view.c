@@ -23,6 +23,7 @@ static const struct {
     [REPORT_GRANTS] = {"grants", "grants"},
     [REPORT_KEYS] = {"keys", "keys used"},
     [REPORT_TOOLS] = {"tools", "tools called", true},
+    [REPORT_MCP_CALLS] = {"mcpCalls", "MCP calls", true},
 };
 
 void session_view_refresh(struct arena *arena, struct session_report *session)

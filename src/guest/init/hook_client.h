@@ -3,3 +3,5 @@
 
 /* Returns the exit status. */
 int hook_client_run(void);
+/* Stands for the MCP server of that number, on the standard streams. */
+int hook_client_relay(const char *server);

@@ -4,11 +4,14 @@
 #include "guest/init/hook_client.h"
 #include "guest/init/init.h"
 #include "guest/init/self_test.h"
+#include "policy/plan/plan.h"
 
 int main(int argc, char **argv)
 {
     if (argc && text_ends_with(argv[0], "/hook"))
         return hook_client_run();
+    if (argc && text_starts_with(argv[0], PLAN_SERVER))
+        return hook_client_relay(text_after(argv[0], PLAN_SERVER));
     if (argc > 1 && text_equal(argv[1], SELF_TEST_OPTION))
         self_test_all(argv + 2);
     if (argc > 1 && text_equal(argv[1], INIT_ENTER_OPTION))

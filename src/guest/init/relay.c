@@ -111,22 +111,26 @@ static bool on_dial(UNUSED void *context, struct message *message)
     return wire_is_whole(&message->payload);
 }
 
-static void on_hook_call(UNUSED struct listener *listener, int fd)
+static void on_hook_call(struct listener *listener, int fd)
 {
-    send_socket(MESSAGE_HOOK, 0, NULL, fd);
+    send_socket(MESSAGE_HOOK, ((struct port *)listener)->id, NULL, fd);
 }
 
-static bool on_hook(UNUSED void *context, UNUSED struct message *message)
+static bool on_hook(UNUSED void *context, struct message *message)
 {
-    static struct listener hook = {.accepted = on_hook_call};
-    struct sockaddr_un address = {AF_UNIX, SETUP_HOOK_SOCKET};
+    static const struct sockaddr_un addresses[] = {
+        {AF_UNIX, SETUP_HOOK_SOCKET}, [SETUP_SERVER_ID] = {AF_UNIX, SETUP_SERVER_SOCKET}};
+    static struct port hooks[COUNT_OF(addresses)];
+    if (message->id >= COUNT_OF(hooks) || hooks[message->id].listener.accepted)
+        return false;
+    const struct sockaddr_un *address = &addresses[message->id];
+    hooks[message->id] = (struct port){.listener.accepted = on_hook_call, .id = message->id};
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof address) < 0 ||
-        chmod(address.sun_path, 0666) < 0 || listen(fd, SOMAXCONN) < 0)
+    if (fd < 0 || bind(fd, (const struct sockaddr *)address, sizeof *address) < 0 ||
+        chmod(address->sun_path, 0666) < 0 || listen(fd, SOMAXCONN) < 0)
         channel_send_text(relay.channel, MESSAGE_FAILED, 0, "cannot listen for the agent's hook");
     else
-        listener_take(&hook, relay.loop, (int[]){fd, -1});
-    channel_on(relay.channel, MESSAGE_HOOK, NULL, NULL);
+        listener_take(&hooks[message->id].listener, relay.loop, (int[]){fd, -1});
     return true;
 }
 

@@ -271,6 +271,30 @@ bool bounds_admit_host_agent(struct arena *arena, const struct settings *setting
     return true;
 }
 
+bool bounds_admit_tier(struct arena *arena, const struct settings *settings, struct error *error)
+{
+    EACH (file, &settings->managed) {
+        struct bound bound = bound_of(arena, settings, file, REQUIRE_MCP_TIER, error);
+        if (bound.value->is_set && settings->mcp.tier > bound.value->number)
+            return bound_refuse(&bound, settings->mcp.tier_origin, "the tier %s",
+                                keys[KEY_MCP_TIER].choices[settings->mcp.tier]);
+    }
+    return true;
+}
+
+enum mcp_tier bounds_highest_tier(const struct settings *settings, const char **path)
+{
+    enum mcp_tier tier = TIER_FULL;
+    EACH (file, &settings->managed) {
+        const struct value *most = &file->required[REQUIRE_MCP_TIER];
+        if (most->is_set && most->number < tier) {
+            tier = (enum mcp_tier)most->number;
+            *path = file->path;
+        }
+    }
+    return tier;
+}
+
 const char *bounds_lists_backends(const struct settings *settings)
 {
     EACH (file, &settings->managed)

@@ -20,6 +20,9 @@ bool bounds_admit_image(struct arena *arena, const struct settings *settings, st
 bool bounds_admit_recipe(struct arena *arena, const struct settings *settings, struct error *error);
 bool bounds_admit_host_agent(struct arena *arena, const struct settings *settings,
                              struct error *error);
+bool bounds_admit_tier(struct arena *arena, const struct settings *settings, struct error *error);
+/* `*path` gets the file that says so, if one does. */
+enum mcp_tier bounds_highest_tier(const struct settings *settings, const char **path);
 
 /* The first file that lists the backends that may be used, or NULL. */
 const char *bounds_lists_backends(const struct settings *settings);

@@ -208,6 +208,9 @@ struct layer *managed_ceilings(struct arena *arena, const struct managed *manage
             if (most->is_set && (!value->is_set || most->number < value->number))
                 *value = *most;
         }
+        const struct value *tier = &file->required[REQUIRE_MCP_TIER];
+        if (tier->is_set && tier->number == TIER_READ_ONLY)
+            layer->values[KEY_MCP_TIER] = *tier;
         if (file->required[REQUIRE_VCS].number == VCS_HIDDEN)
             layer->values[KEY_VCS] = file->required[REQUIRE_VCS];
     }

@@ -56,6 +56,9 @@ static const struct requirement requirements[REQUIRE_COUNT] = {
     [REQUIRE_PASS_FDS] = {.key = {
         .name = "passFds", .type = TYPE_SWITCH,
         .help = "Whether a command may be given further file descriptors"}},
+    [REQUIRE_MCP_TIER] = {.key = {
+        .name = "mcpTier", .type = TYPE_CHOICE,
+        .help = "The highest tier of an MCP server's tools"}},
 
     [REQUIRE_NETWORK] = {.key = {
         .name = "network", .type = TYPE_CHOICE,
@@ -105,10 +108,11 @@ struct requirement requirements_get(enum requirement_id id)
 {
     struct requirement requirement = requirements[id];
     requirement.key.is_literal = true; /* or a variable of the user's would decide */
-    requirement.key.choices = id == REQUIRE_BACKENDS  ? keys[KEY_BACKEND].choices
-                              : id == REQUIRE_VCS     ? keys[KEY_VCS].choices
-                              : id == REQUIRE_NETWORK ? keys[KEY_NETWORK].choices
-                                                      : NULL;
+    requirement.key.choices = id == REQUIRE_BACKENDS   ? keys[KEY_BACKEND].choices
+                              : id == REQUIRE_MCP_TIER ? keys[KEY_MCP_TIER].choices
+                              : id == REQUIRE_VCS      ? keys[KEY_VCS].choices
+                              : id == REQUIRE_NETWORK  ? keys[KEY_NETWORK].choices
+                                                       : NULL;
     return requirement;
 }
 

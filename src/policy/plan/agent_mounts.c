@@ -6,7 +6,6 @@
 #include "policy/plan/guard.h"
 #include "policy/plan/home.h"
 #include "policy/settings/agent_setup.h"
-#include "protocol/setup.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -50,6 +49,15 @@ static void show(struct draft *draft, const struct agent_item *item)
         mounts_put(draft, mount);
 }
 
+static void show_client(struct draft *draft, const char *path, const char *why)
+{
+    mounts_put(draft, (struct mount){.kind = MOUNT_BIND,
+                                     .access = ACCESS_READ_ONLY,
+                                     .path = path,
+                                     .source = draft->settings->agent->hook_program,
+                                     .reason = why});
+}
+
 void agent_mounts_show(struct draft *draft)
 {
     const struct agent_setup *setup = draft->settings->agent;
@@ -60,13 +68,11 @@ void agent_mounts_show(struct draft *draft)
             show(draft, item);
     if (!setup->hook_program)
         return;
-    mounts_put(draft, (struct mount){.kind = MOUNT_BIND,
-                                     .access = ACCESS_READ_ONLY,
-                                     .path = PLAN_HOOK,
-                                     .source = setup->hook_program,
-                                     .reason = "the agent's hook"});
+    show_client(draft, PLAN_HOOK, "the agent's hook");
+    EACH (server, &setup->servers)
+        show_client(draft, server->program, "it leads to an MCP server's gateway");
     mounts_put(draft, (struct mount){.kind = MOUNT_SCRATCH,
-                                     .path = path_parent(draft->arena, SETUP_HOOK_SOCKET),
+                                     .path = PLAN_SOCKETS,
                                      .is_folder = true,
                                      .reason = "for the socket of the agent's hook"});
 }

@@ -15,8 +15,11 @@
 #define PLAN_OBJECTS PLAN_OWN_FOLDER "/objects" /* those that a task's repositories borrow */
 #define PLAN_PINS PLAN_OWN_FOLDER "/pins"
 #define PLAN_POLICY PLAN_OWN_FOLDER "/policy"
-/* What a confined agent runs as its hook; its socket is in protocol/setup.h. */
+/* What a confined agent runs as its hook, and with a number as each of its MCP servers. Their
+ * sockets, which protocol/setup.h names, lie in the third. */
 #define PLAN_HOOK PLAN_OWN_FOLDER "/hook"
+#define PLAN_SERVER PLAN_OWN_FOLDER "/mcp-"
+#define PLAN_SOCKETS PLAN_OWN_FOLDER "/run"
 /* Where requests are inspected: a folder with these two, which the key process writes. */
 #define PLAN_AUTHORITY PLAN_OWN_FOLDER "/authority"
 #define PLAN_BUNDLE_NAME "bundle.pem"

@@ -8,8 +8,10 @@
 #include "formats/secret.h"
 #include "formats/table.h"
 #include "formats/toolconf.h"
+#include "policy/settings/agent_servers.h"
 #include "policy/settings/key_grant.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -91,7 +93,7 @@ static const char *filter_text(struct agent_filter *filter, const char *key, con
         return NULL;
     if (lies_under(arena, key, " deny ask exclude excludeTools "))
         return value;
-    if (text_equal(name, "command") && *value == '/')
+    if (text_equal(name, "command") && *value == '/' && !text_starts_with(key, "mcp"))
         strings_add_once(arena, &filter->setup->programs,
                          arena_copy_bytes(arena, value, strcspn(value, " ")));
     const char *kept = without_secrets(arena, key, name, value);
@@ -262,10 +264,17 @@ static void name_left_out(struct agent_filter *filter, const char *path)
 static const char *write_json(struct agent_filter *filter, const char *path, struct json *root)
 {
     AUTO_BUFFER struct buffer text = {0};
+    agent_servers_take_json(filter->arena, root, SERVERS_REMOTE, filter->setup);
     filter_json(filter, root, "");
+    agent_servers_take_json(filter->arena, root, SERVERS_LOCAL, filter->setup);
     json_write(root, JSON_INDENTED, &text);
     name_left_out(filter, path);
     return buffer_copy(filter->arena, &text);
+}
+
+static struct toolconf *read_again(struct arena *arena, const char *text, struct error *error)
+{
+    return toolconf_read(arena, "toml", text, strlen(text), error);
 }
 
 const char *agent_filter_file(struct arena *arena, const struct preset *preset, const char *path,
@@ -278,28 +287,76 @@ const char *agent_filter_file(struct arena *arena, const struct preset *preset, 
         return root && check_rules(path, root, error) ? write_json(&filter, path, root) : NULL;
     }
     const struct toolconf *root = read_toml(arena, path, error);
-    if (!root)
-        return NULL;
-    const char *text = toolconf_write(arena, root, filter_toml, &filter);
+    if (root)
+        root =
+            read_again(arena, agent_servers_take_toml(arena, root, SERVERS_REMOTE, setup), error);
+    if (root)
+        root = read_again(arena, toolconf_write(arena, root, filter_toml, &filter), error);
     name_left_out(&filter, path);
-    return arena_format(arena, "%s\n", text);
+    return root ? agent_servers_take_toml(arena, root, SERVERS_LOCAL, setup) : NULL;
+}
+
+static bool lists_name(const struct json *list, const char *name)
+{
+    JSON_EACH (item, list)
+        if (text_equal(json_text(item), name))
+            return true;
+    return false;
+}
+
+/* As Claude Code decides: it asks about each, unless it has no terminal. */
+static bool is_approved(const struct json *const *choices, size_t count, const char *name)
+{
+    bool is_enabled = !isatty(STDOUT_FILENO);
+    for (size_t i = 0; i < count; i++) {
+        if (lists_name(json_get(choices[i], "disabledMcpjsonServers"), name))
+            return false;
+        is_enabled |= json_is_true(json_get(choices[i], "enableAllProjectMcpServers")) ||
+                      lists_name(json_get(choices[i], "enabledMcpjsonServers"), name);
+    }
+    return is_enabled;
+}
+
+/* A project's remote server stays with the agent: from the host it could reach any address. */
+static void add_projects_servers(struct arena *arena, const char *project, const struct json *own,
+                                 struct json *servers, struct agent_setup *setup)
+{
+    struct error ignored; /* the agent says what is wrong with these */
+    const struct json *choices[] = {
+        own, read_json(arena, path_join(arena, project, ".claude/settings.json"), &ignored),
+        read_json(arena, path_join(arena, project, ".claude/settings.local.json"), &ignored)};
+    const char *path = path_join(arena, project, ".mcp.json");
+    const struct json *file =
+        path_read_link(arena, AT_FDCWD, path) ? NULL : read_json(arena, path, &ignored);
+    JSON_EACH (server, json_get(file, "mcpServers")) {
+        if (!server->key)
+            continue;
+        if (json_get_text(server, "command") && !json_get(server, "url") &&
+            !json_get(server, "httpUrl") && is_approved(choices, COUNT_OF(choices), server->key))
+            json_put_bool(arena, json_put(servers, server->key, json_copy(arena, server)),
+                          "qodersbx", true);
+        else
+            strings_add_once(arena, &setup->ungated, server->key);
+    }
 }
 
 const char *agent_filter_servers(struct arena *arena, const char *path, const char *project,
                                  struct agent_setup *setup, struct error *error)
 {
-    const struct json *all = read_json(arena, path, error);
+    const struct json *all =
+        access(path, F_OK) == 0 ? read_json(arena, path, error) : json_new(arena, JSON_OBJECT);
     const struct json *own = json_get(json_get(all, "projects"), project);
     struct json *root = json_new(arena, JSON_OBJECT);
     struct json *servers = json_put_object(arena, root, "mcpServers");
     JSON_EACH (server, json_get(all, "mcpServers"))
         json_put(servers, server->key ?: "", json_copy(arena, server));
+    add_projects_servers(arena, project, own, servers, setup);
     JSON_EACH (server, json_get(own, "mcpServers"))
         json_put(servers, server->key ?: "", json_copy(arena, server));
     JSON_EACH (name, json_get(own, "disabledMcpServers"))
         if (json_text(name) && json_get(servers, name->text))
             json_remove(servers, json_get(servers, name->text));
-    if (!servers->first)
+    if (!all || !servers->first)
         return all ? "" : NULL;
     return write_json(&(struct agent_filter){.arena = arena, .setup = setup}, path, root);
 }

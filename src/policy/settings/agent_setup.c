@@ -114,7 +114,7 @@ static bool read_servers(const struct setup_reader *reader, const struct json *e
     struct arena *arena = reader->arena;
     const char *from = expand(arena, reader->settings, json_get_text(entry, "from"));
     const char *option = json_get_text(entry, "option");
-    if (!from || !option || access(from, F_OK) < 0)
+    if (!from || !option)
         return true;
     const char *content = agent_filter_servers(arena, from, reader->settings->workspace.identity,
                                                reader->setup, reader->error);
@@ -123,6 +123,16 @@ static bool read_servers(const struct setup_reader *reader, const struct json *e
         strings_add(arena, &reader->setup->arguments, arena_format(arena, "%s=%s", option, target));
     }
     return content;
+}
+
+static void find_projects_servers(const struct setup_reader *reader)
+{
+    JSON_EACH (file, json_get(reader->preset->header, "projectServers")) {
+        const char *path = expand(reader->arena, reader->settings, file->key);
+        const char *text = path ? file_read_no_links(reader->arena, path, 1 << 20, NULL) : NULL;
+        if (text && json_text(file) && strstr(text, file->text))
+            strings_add(reader->arena, &reader->setup->ungated, file->key);
+    }
 }
 
 static void read_hook(const struct setup_reader *reader, const struct json *hook)
@@ -153,6 +163,8 @@ struct agent_setup *agent_setup_read(struct arena *arena, const struct settings 
         error_append(error, "mend it, since %s would start without your rules", preset->name);
         return NULL;
     }
+    find_projects_servers(&reader);
+    setup->is_complete = true;
     read_hook(&reader, json_get(preset->header, "hook"));
     return setup;
 }

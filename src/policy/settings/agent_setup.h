@@ -13,6 +13,17 @@ struct agent_item {
     bool is_frame;       /* a folder whose entries follow one by one, since some are links */
 };
 
+/* An MCP server that is reached through a gateway on the host. */
+struct agent_server {
+    const char *name;
+    const char *program; /* inside, that leads to it */
+    const char *url;     /* or else the next two */
+    struct strings words;
+    const char *script;
+    struct strings headers;
+    bool is_projects; /* and not of the user's own settings */
+};
+
 struct agent_setup {
     VECTOR(struct agent_item) items;
     struct strings secrets;      /* files in those folders */
@@ -21,6 +32,10 @@ struct agent_setup {
     struct strings keys;         /* as --key takes them, for the providers that it is set to use */
     struct strings notices;      /* of what stays outside */
     struct strings programs;     /* absolute paths of those that its settings name */
+    VECTOR(struct agent_server) servers;
+    bool is_complete;       /* a file that is read later may be one that a sandbox wrote */
+    struct strings ungated; /* servers, and files with some, that stay with the agent */
+    int gate;               /* takes the connections to the others; the front sets it */
 
     struct strings shell_tools; /* none: it has no hook */
     bool asks;                  /* its hook can have it ask the user */

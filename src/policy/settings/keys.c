@@ -8,6 +8,7 @@ static const char *const network_modes[] = {"off",  "none", "proxied", "localhos
                                             "full", "ask",  NULL};
 static const char *const checkpoint_modes[] = {"auto", "always", "never", NULL};
 static const char *const dangerous_actions[] = {"contain", "ask", "deny", NULL};
+static const char *const tiers[] = {"read-only", "project", "full", NULL};
 
 const struct foreign_backend keys_foreign_backends[] = {
     {"sandbox-exec", "macOS"}, {"windows-native", "Windows"}, {0}};
@@ -199,6 +200,24 @@ const struct key keys[KEY_COUNT] = {
         .help = "The variable that holds that API's key",
         .type = TYPE_VARIABLE},
 
+    [KEY_MCP_TIER] = {
+        .name = "qodersbx.mcp.tier", .flag = "--tier", .operand = "TIER",
+        .help = "An MCP server's tools",
+        .type = TYPE_CHOICE, .leeway = LEEWAY_STRICTER, .choices = tiers, .strictness = "210",
+        .fallback = "project"},
+    [KEY_ALLOW_TOOLS] = {
+        .name = "qodersbx.mcp.allowTools", .flag = "--allow-tool", .operand = "GLOB",
+        .help = "Offer an MCP tool, whatever its tier",
+        .type = TYPE_TEXT, .shape = SHAPE_REPLACING_LIST, .is_literal = true},
+    [KEY_DENY_TOOLS] = {
+        .name = "qodersbx.mcp.denyTools", .flag = "--deny-tool", .operand = "GLOB",
+        .help = "Withhold an MCP tool, whatever allows it",
+        .type = TYPE_TEXT, .shape = SHAPE_ADDING_LIST, .leeway = LEEWAY_ANY, .is_literal = true},
+    [KEY_MCP_TIMEOUT] = {
+        .name = "qodersbx.mcp.timeout",
+        .help = "How long an MCP request may go without a sign of life",
+        .type = TYPE_TIME, .fallback = "10m"},
+
     [KEY_SERVE_LISTEN] = {
         .name = "qodersbx.serve.listen", .flag = "--listen", .operand = "ADDRESS:PORT",
         .help = "Where serve listens",
@@ -266,8 +285,7 @@ const char *keys_foreign_platform(const char *backend)
 
 bool keys_is_reserved(const char *prefix, const char *name)
 {
-    static const char *const reserved[] = {"qodersbx.kubernetes", "qodersbx.mcp",
-                                           "require.mcpTier"};
+    static const char *const reserved[] = {"qodersbx.kubernetes"};
     for (size_t i = 0; i < COUNT_OF(reserved); i++)
         if (text_equal(text_after(reserved[i], prefix), name))
             return true;

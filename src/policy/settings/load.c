@@ -393,6 +393,13 @@ static void copy_values(struct arena *arena, const struct value *values, struct 
     settings->serve =
         (struct serve_settings){values[KEY_SERVE_LISTEN].text, values[KEY_SERVE_FOLDERS].items,
                                 values[KEY_SERVE_COMMANDS].items};
+    settings->mcp = (struct mcp_settings){
+        .tier = (enum mcp_tier)values[KEY_MCP_TIER].number,
+        .tier_origin = values[KEY_MCP_TIER].origin,
+        .allow_tools = values[KEY_ALLOW_TOOLS].items,
+        .deny_tools = values[KEY_DENY_TOOLS].items,
+        .timeout_ms = values[KEY_MCP_TIMEOUT].number,
+    };
     settings->events.path = values[KEY_EVENTS].text;
     settings->audit.keep_ms = values[KEY_AUDIT_KEEP].number;
     settings->audit.syslog = values[KEY_AUDIT_SYSLOG].number;

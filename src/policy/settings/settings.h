@@ -129,6 +129,7 @@ struct audit_settings {
     const char *session; /* NULL: each run is one, or the life of its warm sandbox */
     const char *agent;   /* or NULL */
     const char *user;    /* of the service, or NULL */
+    const char *server;  /* of MCP, or NULL */
 };
 
 struct serve_settings {
@@ -137,7 +138,17 @@ struct serve_settings {
     struct setting_list commands;
 };
 
-/* In no snapshot, as is the one before. */
+enum mcp_tier { TIER_READ_ONLY, TIER_PROJECT, TIER_FULL };
+
+struct mcp_settings {
+    enum mcp_tier tier;
+    const char *tier_origin;
+    struct setting_list allow_tools;
+    struct setting_list deny_tools;
+    uint64_t timeout_ms;
+};
+
+/* In no snapshot, as are the two before. */
 struct task_settings {
     const char *name;       /* or NULL; the workspace is its copy only after task_view() */
     struct strings objects; /* as in struct task */
@@ -212,6 +223,7 @@ struct settings {
     struct event_settings events;
     struct audit_settings audit;
     struct serve_settings serve;
+    struct mcp_settings mcp;
     struct task_settings task;
     bool tool_sandboxing;
     bool unattended;

@@ -117,6 +117,8 @@ struct json *audit_record(struct arena *arena, const char *event, const char *wo
     json_put_text(arena, record, "agent", current.agent);
     if (current.user)
         json_put_text(arena, record, "user", current.user);
+    if (current.server)
+        json_put_text(arena, record, "server", current.server);
     json_put_array(arena, record, "command");
     json_put_text(arena, record, "backend", NULL);
     json_put_text(arena, record, "class", NULL);

@@ -135,6 +135,17 @@ static void add_command(struct session_report *session, const struct json *recor
     count(session, REPORT_CLASSES, json_get_text(record, "class"));
 }
 
+static void add_call(struct session_report *session, const struct json *record)
+{
+    AUTO_BUFFER struct buffer name = {0};
+    buffer_format(&name, "%s: %s", json_get_text(record, "server") ?: "",
+                  json_get_text(record, "tool") ?: "");
+    if (text_equal(json_get_text(record, "decision"), "refused"))
+        count(session, REPORT_REFUSALS, json_get_text(record, "reason"));
+    else
+        count(session, REPORT_MCP_CALLS, buffer_text(&name));
+}
+
 static void add_time(struct session_report *session, const struct json *record)
 {
     time_t start = clock_read_rfc3339(json_get_text(record, "time"));
@@ -173,7 +184,9 @@ void report_add(void *context, const struct json *record)
         count(session, REPORT_HOSTS_REFUSED, json_get_text(record, "host"));
     else if (text_equal(event, "tool"))
         count(session, REPORT_TOOLS, json_get_text(record, "tool"));
-    else if (is_start || text_equal(event, "run"))
+    else if (text_equal(event, "mcp"))
+        add_call(session, record);
+    else if (!json_get(record, "server") && (is_start || text_equal(event, "run")))
         add_command(session, record, is_whole);
 }
 

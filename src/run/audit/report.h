@@ -25,6 +25,7 @@ enum report_list {
     REPORT_GRANTS,
     REPORT_KEYS,
     REPORT_TOOLS,
+    REPORT_MCP_CALLS,
     REPORT_LISTS,
 };
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "formats/redact.h"
 #include "policy/gate/describe.h"
+#include "policy/mcp/tool_verdict.h"
 #include "policy/settings/agent_setup.h"
 #include "run/admission.h"
 #include "run/audit/audit.h"
@@ -134,11 +135,34 @@ static bool admit_command(struct agent_watch *watch, const struct tool_call *cal
     return is_admitted;
 }
 
-static void log_tool(const struct agent_watch *watch, const char *tool)
+/* Of an MCP server that is behind no gateway, a tool's name is all that is known. Agents write it
+ * as mcp__SERVER__TOOL or mcp_SERVER_TOOL. */
+static const char *judge_server_tool(struct arena *arena, const struct settings *settings,
+                                     const char *tool)
+{
+    const char *separator = text_starts_with(tool, "mcp__") ? "__" : "_";
+    const char *server = text_after(tool, arena_format(arena, "mcp%s", separator));
+    const char *end = server ? strstr(server, separator) : NULL;
+    if (!end)
+        return NULL;
+    EACH (each, &settings->agent->servers) {
+        const char *own =
+            text_exchange(arena_format(arena, "%s%s", each->name, separator), '-', '_');
+        if (text_starts_with(text_exchange(arena_copy(arena, server), '-', '_'), own))
+            return NULL;
+    }
+    struct json *definition = json_new(arena, JSON_OBJECT);
+    json_put_text(arena, definition, "name", end + strlen(separator));
+    struct tool_verdict verdict = tool_verdict_of(arena, settings, definition);
+    return verdict.is_offered ? NULL
+                              : tool_verdict_explain(arena, end + strlen(separator), &verdict);
+}
+
+static void log_tool(const struct agent_watch *watch, const char *tool, const char *refusal)
 {
     AUTO_ARENA struct arena arena = {0};
-    struct json *record =
-        audit_record(&arena, "tool", watch->request->settings->workspace.identity, "sandboxed");
+    struct json *record = audit_record(&arena, "tool", watch->request->settings->workspace.identity,
+                                       refusal ? "refused" : "sandboxed");
     json_put_text(&arena, record, "tool",
                   redact_text(&arena, NULL, arena_format(&arena, "%.*s", LONGEST_TOOL, tool)));
     audit_write(&arena, record);
@@ -153,8 +177,10 @@ static bool before_tool(struct agent_watch *watch, const struct tool_call *call,
         return false;
     if (call->command)
         return admit_command(watch, call, error);
-    log_tool(watch, call->tool);
-    return true;
+    AUTO_ARENA struct arena arena = {0};
+    const char *refusal = judge_server_tool(&arena, watch->request->settings, call->tool);
+    log_tool(watch, call->tool, refusal);
+    return !refusal || error_set(error, "%s", refusal);
 }
 
 static void read_output(const struct agent_watch *watch, const struct tool_call *call,
@@ -250,8 +276,12 @@ void agent_watch_start(struct arena *arena, struct agent_watch *watch)
     fit_start(&watch->fit, watch->sandbox,
               &(struct fit_need){.guards = plan_fingerprint_guards(watch->plan)});
     watch->scanner = live_scan_new(arena, watch->plan);
-    watch->server =
-        (struct hook_server){.peer = &watch->sandbox->peer, .answer = answer, .context = watch};
+    const struct agent_setup *setup = watch->request->settings->agent;
+    watch->server = (struct hook_server){.peer = &watch->sandbox->peer,
+                                         .answer = answer,
+                                         .context = watch,
+                                         .gate = setup->servers.count ? setup->gate : -1,
+                                         .session = watch->session};
     hook_server_start(&watch->server);
 }
 
@@ -264,6 +294,7 @@ void agent_watch_stop(struct agent_watch *watch)
 
 void agent_watch_review(struct agent_watch *watch)
 {
+    hook_server_close_gate(&watch->server);
     live_scan_review(watch->scanner);
     plan_tell_kept_lines(watch->sandbox->instance.plan, "");
 }

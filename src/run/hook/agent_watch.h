@@ -15,6 +15,7 @@ struct agent_watch {
     const struct run_request *request;
     const struct plan *plan; /* the first */
     struct sandbox *sandbox;
+    const char *session;
     struct usage *usage;
     struct withheld *withheld;
 

@@ -1,9 +1,14 @@
 #include "run/hook/hook_server.h"
+#include "base/packet.h"
+#include "protocol/setup.h"
 
+#include <poll.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 
 enum { MOST_CONNECTIONS = 64, MOST_BYTES = 64 << 20, PATIENCE_MS = 60000, READ_STEP = 65536 };
+enum { GATE_PATIENCE_MS = 15000 };
 
 struct hook_connection {
     struct hook_connection *next;
@@ -75,6 +80,11 @@ static bool on_connection(void *context, struct message *message)
         count++;
     if (message->descriptor_count != 1)
         return false;
+    if (message->id == SETUP_SERVER_ID) {
+        packet_send(server->gate, server->session, strlen(server->session),
+                    (int[]){message->descriptors[0].fd, -1, -1});
+        return true;
+    }
     if (!server->answer || count == MOST_CONNECTIONS || message->descriptors[0].fd < 0)
         return true;
     struct hook_connection *connection = memory_new(sizeof *connection);
@@ -95,6 +105,8 @@ void hook_server_start(struct hook_server *server)
 {
     channel_on(server->peer->channel, MESSAGE_HOOK, on_connection, server);
     channel_send(server->peer->channel, MESSAGE_HOOK, 0, NULL);
+    if (server->gate >= 0)
+        channel_send(server->peer->channel, MESSAGE_HOOK, SETUP_SERVER_ID, NULL);
 }
 
 void hook_server_stop(struct hook_server *server)
@@ -104,4 +116,10 @@ void hook_server_stop(struct hook_server *server)
         next = each->next;
         close_connection(each);
     }
+}
+
+void hook_server_close_gate(struct hook_server *server)
+{
+    if (server->gate >= 0 && shutdown(server->gate, SHUT_WR) == 0)
+        poll(&(struct pollfd){.fd = server->gate, .events = POLLIN}, 1, GATE_PATIENCE_MS);
 }

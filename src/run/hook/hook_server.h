@@ -9,6 +9,8 @@ struct hook_server {
     struct peer *peer;
     int (*answer)(void *context, const struct buffer *request, struct buffer *reply);
     void *context;
+    int gate; /* gets each connection for an MCP server, with the session; or -1 */
+    const char *session;
 
     struct hook_connection *first;
     size_t held_bytes;
@@ -17,3 +19,5 @@ struct hook_server {
 void hook_server_start(struct hook_server *server);
 /* While the loop is there. */
 void hook_server_stop(struct hook_server *server);
+/* Once the sandbox has ended: waits for its MCP servers, whose records belong to the session. */
+void hook_server_close_gate(struct hook_server *server);

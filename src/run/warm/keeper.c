@@ -182,7 +182,8 @@ static void serve(struct keeper *keeper, struct channel *first_client)
     keeper->policy_stamp = keeper->order->plan->settings->managed.stamp;
     loop_start_timer(keeper->loop, &keeper->policy_look, POLICY_LOOK_MS);
     struct audit_settings audit = keeper->order->plan->settings->audit;
-    audit_configure(&(struct audit_settings){audit.keep_ms, audit.syslog, init->name, NULL, NULL});
+    audit_configure(&(struct audit_settings){
+        .keep_ms = audit.keep_ms, .syslog = audit.syslog, .session = init->name});
     fcntl(FIRST_CLIENT, F_SETFL, O_NONBLOCK); /* ends die_with_first_client() */
     calls_add(calls, first_client, true);
     while (!keeper->is_ending && !init->lost && (!calls->is_stale || calls_are_served(calls))) {
