@@ -22,7 +22,7 @@ static bool is_candidate(struct arena *arena, const struct runtime *runtime,
 {
     if (settings->backend.value)
         return text_equal(runtime->name, settings->backend.value);
-    if (settings->needs_host_programs && runtime->root != ROOT_HOST)
+    if (runtime->is_elsewhere || (settings->needs_host_programs && runtime->root != ROOT_HOST))
         return false;
     struct error ignored;
     if (!bounds_admit_backend(arena, settings, (struct setting){runtime->name, NULL}, &ignored) ||
@@ -135,8 +135,10 @@ static struct plan_target target_of(struct arena *arena, const struct runtime *r
         target.mounts_from_outside = false;
     if (fallback_applies(settings) && !may_use_image(arena, settings, BOUNDS_DEFAULT_IMAGE))
         falls_back = may_use_image(arena, settings, SETTINGS_HOST_IMAGE);
+    target.is_remote = runtime->is_remote && runtime->is_remote(arena, settings);
     if (runtime->root == ROOT_IMAGE)
-        target.image = falls_back ? SETTINGS_HOST_IMAGE : image_wanted(arena, settings);
+        target.image =
+            falls_back && !target.is_remote ? SETTINGS_HOST_IMAGE : image_wanted(arena, settings);
     if (text_equal(target.image, SETTINGS_HOST_IMAGE))
         target.root = ROOT_HOST;
     return target;

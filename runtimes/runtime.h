@@ -11,6 +11,9 @@
 #define RUNTIME_NVIDIA_HINT \
     "for --gpus, an image needs the NVIDIA Container Toolkit, and --image host does not"
 
+/* The command's ids on another machine, where its files are copies. */
+enum { RUNTIME_FAR_ID = 1000 };
+
 enum probe_state { PROBE_ABSENT, PROBE_BROKEN, PROBE_PRESENT };
 
 struct probe {
@@ -47,6 +50,7 @@ struct runtime {
     enum root_kind root;
     const char *engine;       /* whose images it runs, as in struct image_store; or NULL */
     bool automatic;           /* may be picked unasked */
+    bool is_elsewhere;        /* it is not even asked about, unless it is named */
     bool moves_lose_guards;   /* as in struct plan_target */
     bool watchers_must_poll;  /* likewise */
     bool mounts_from_outside; /* likewise; start() then sets `mounts_fd` */
@@ -64,6 +68,10 @@ struct runtime {
     void (*abandon)(const struct probe *probe);
     /* Whether, with these settings, `mounts_from_outside` does not hold after all. */
     bool (*is_out_of_reach)(struct arena *arena, const struct settings *settings);
+    /* Whether, with these settings, it runs on another machine. */
+    bool (*is_remote)(struct arena *arena, const struct settings *settings);
+    /* After a sandbox has ended by itself: the engine's reason, or NULL. */
+    const char *(*explain_end)(struct arena *arena, struct instance *instance);
     /* For one who starts nothing: whether a start would get past what the probe cannot see. */
     bool (*confirm)(struct arena *arena, const struct settings *settings, const struct probe *probe,
                     struct error *error);

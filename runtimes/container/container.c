@@ -44,14 +44,15 @@ bool container_prepare(struct image_store *store, struct instance *instance,
     struct setup *setup = &instance->setup;
     struct image *image = &container->image;
     const char *init = runtime_init_path(arena, error);
-    if (!init || !engine_mounts_from_plan(instance, container, error) ||
+    bool is_remote = instance->plan->target.is_remote;
+    if (!init || (!is_remote && !engine_mounts_from_plan(instance, container, error)) ||
         !obtain_image(store, instance, container, error) ||
         !accounts_mount(store, instance, container, error))
         return false;
-    if (instance->plan->settings->network.mode != NETWORK_FULL &&
+    if (instance->plan->settings->network.mode != NETWORK_FULL && !is_remote &&
         !engine_mounts_add_text(instance, container, PLAN_RESOLVER, "/etc/resolv.conf", error))
         return false;
-    engine_mounts_add_file(arena, container, init, PLAN_INIT);
+    engine_mounts_add_file(arena, container, init, is_remote ? PLAN_FAR_INIT : PLAN_INIT);
     if (setup->expects_gvisor) {
         const char *library = runtime_statx_path(arena, error);
         if (!library)

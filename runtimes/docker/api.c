@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/libcurl.h"
+#include "runtimes/docker/far_daemon.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -24,6 +25,7 @@ struct api_exchange {
     const struct api_request *request;
     CURL *handle;
     struct error *error;
+    bool is_far;
     bool failed; /* and the error is set */
     long status;
     struct buffer received;
@@ -120,7 +122,7 @@ static int on_progress(void *context, UNUSED curl_off_t to_receive, curl_off_t r
         exchange->moved = received + sent;
         exchange->moved_at = clock_ms();
     }
-    unsigned timeout_ms = request->timeout_ms ? request->timeout_ms : API_QUICK_MS;
+    unsigned timeout_ms = request->timeout_ms ?: exchange->is_far ? API_SLOW_MS : API_QUICK_MS;
     if (!received && request->first_timeout_ms)
         timeout_ms = request->first_timeout_ms;
     if (clock_ms() - exchange->moved_at > timeout_ms)
@@ -131,6 +133,14 @@ static int on_progress(void *context, UNUSED curl_off_t to_receive, curl_off_t r
 static int on_socket(UNUSED void *context, curl_socket_t fd, UNUSED curlsocktype purpose)
 {
     return fcntl(fd, F_SETFD, FD_CLOEXEC) < 0 ? CURL_SOCKOPT_ERROR : CURL_SOCKOPT_OK;
+}
+
+/* Some versions of libcurl connect even a socket that is connected, so it gets an address. */
+static curl_socket_t open_far(UNUSED void *context, UNUSED curlsocktype purpose,
+                              struct curl_sockaddr *address)
+{
+    address->addrlen = far_daemon_listen(&address->addr);
+    return address->addrlen ? socket(AF_UNIX, SOCK_STREAM, 0) : CURL_SOCKET_BAD;
 }
 
 static bool prepare(struct api *api, struct arena *arena, const char *path, struct error *error)
@@ -150,6 +160,8 @@ static bool prepare(struct api *api, struct arena *arena, const char *path, stru
     libcurl.easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     libcurl.easy_setopt(handle, CURLOPT_CONNECTTIMEOUT_MS, (long)API_QUICK_MS);
     libcurl.easy_setopt(handle, CURLOPT_SOCKOPTFUNCTION, on_socket);
+    libcurl.easy_setopt(handle, CURLOPT_OPENSOCKETFUNCTION,
+                        far_daemon_is(api->socket) ? open_far : NULL);
     return true;
 }
 
@@ -222,6 +234,10 @@ static bool interpret(struct arena *arena, struct api_exchange *exchange, struct
 
 static bool lost(struct error *error, const struct api *api, CURLcode result)
 {
+    AUTO_ARENA struct arena arena = {0};
+    if (far_daemon_is(api->socket) && *far_daemon_complaint(&arena))
+        return error_set(error, "cannot reach Docker at %s: %s", api->socket,
+                         far_daemon_complaint(&arena));
     if (result == CURLE_COULDNT_CONNECT)
         return error_set(error, "no Docker daemon is listening on %s; start it", api->socket);
     return error_set(error, "the reply of the Docker daemon at %s was cut short (%s); see its log",
@@ -235,6 +251,7 @@ static bool run(struct api *api, struct arena *arena, struct api_exchange *excha
     if (!prepare(api, arena, exchange->request->path, exchange->error))
         return false;
     exchange->handle = api->handle;
+    exchange->is_far = far_daemon_is(api->socket);
     exchange->moved_at = clock_ms();
     CURLcode result = perform(exchange);
     bool good = !exchange->failed && (result == CURLE_OK ? interpret(arena, exchange, reply)

@@ -1,4 +1,4 @@
-/* Requests to the Docker Engine API, over one kept-alive connection to its Unix socket. */
+/* Requests to the Docker Engine API, over one kept-alive connection. */
 #pragma once
 
 #include "formats/json.h"
@@ -7,8 +7,8 @@ enum { API_QUICK_MS = 10 * 1000, API_SLOW_MS = 60 * 1000 };
 enum { API_NOT_FOUND = 404, API_CONFLICT = 409 };
 
 struct api {
-    const char *socket;
-    char version[16]; /* "/v1.41"; empty until api_agree() */
+    const char *socket; /* a path, or an address for far_daemon.h */
+    char version[16];   /* "/v1.41"; empty until api_agree() */
     void *handle;
 };
 

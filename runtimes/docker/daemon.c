@@ -2,6 +2,7 @@
 
 #include "base/dirents.h"
 #include "base/event.h"
+#include "runtimes/docker/far_daemon.h"
 
 #include <string.h>
 #include <sys/utsname.h>
@@ -70,8 +71,10 @@ const struct json *daemon_examine(struct api *api, struct arena *arena,
     if (!api_call(api, arena, &request, &reply, error) || !check_machine(reply.body, &ours, error))
         return NULL;
     bool is_beside_us = text_equal(json_get_text(reply.body, "Name"), ours.nodename);
-    return is_beside_us || check_sight(api, arena, settings->workspace.files, error) ? reply.body
-                                                                                     : NULL;
+    return is_beside_us || far_daemon_is(api->socket) ||
+                   check_sight(api, arena, settings->workspace.files, error)
+               ? reply.body
+               : NULL;
 }
 
 /* As Go's flags go: one dash or two, and the value after "=" or in the next word. */

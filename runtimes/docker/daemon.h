@@ -4,7 +4,8 @@
 #include "policy/plan/plan.h"
 #include "runtimes/docker/api.h"
 
-/* Its /info. NULL if it is on another machine, in a virtual one, or outside our container. */
+/* Its /info. NULL if its socket is here and it is in a virtual machine, or outside our container.
+ */
 const struct json *daemon_examine(struct api *api, struct arena *arena,
                                   const struct settings *settings, struct error *error);
 /* Rewords the daemon's complaint about a source that only we can see. Says whether it was one. */

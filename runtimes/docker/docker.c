@@ -26,9 +26,9 @@ struct docker {
     struct counters counters;
 };
 
-void docker_probe(struct arena *arena, UNUSED const struct settings *settings, struct probe *probe)
+void docker_probe(struct arena *arena, const struct settings *settings, struct probe *probe)
 {
-    endpoint_probe(arena, probe);
+    endpoint_probe(arena, settings, probe);
     /* Only the daemon knows; start() asks it. */
     probe->enforces = ENFORCES_MEMORY | ENFORCES_CPUS | ENFORCES_PIDS;
 }
@@ -81,8 +81,12 @@ static bool adapt_to_daemon(struct docker *docker, enum docker_kernel kernel,
     docker->choices.has_selinux = has_security_option(info, "name=selinux");
     docker->choices.remaps_users = has_security_option(info, "name=userns");
     container_allow_storage(instance, json_get_text(info, "DockerRootDir"));
-    /* There the container's root is the caller, and no other id is. */
-    if (has_security_option(info, "name=rootless")) {
+    if (instance->plan->target.is_remote) {
+        docker->choices.remaps_users = false; /* no file of the user's needs our ids */
+        strings_add(instance->arena, &setup->mount_points,
+                    instance->plan->settings->workspace.inside);
+    } else if (has_security_option(info, "name=rootless")) {
+        /* There the container's root is the caller, and no other id is. */
         setup->uid = 0;
         setup->gid = 0;
         setup->groups.count = 0;
@@ -98,7 +102,8 @@ static bool adapt_to_daemon(struct docker *docker, enum docker_kernel kernel,
 static bool choose_network(struct docker *docker, struct instance *instance, struct error *error)
 {
     enum network_mode mode = instance->plan->settings->network.mode;
-    instance->setup.links_down = mode == NETWORK_OFF && !instance->setup.expects_gvisor;
+    instance->setup.links_down =
+        mode == NETWORK_OFF && !instance->setup.expects_gvisor && !instance->plan->target.is_remote;
     if (instance->setup.links_down)
         docker->choices.network = isolation_network(&docker->images.api, instance->arena, error);
     else
@@ -193,7 +198,9 @@ static bool launch(struct docker *docker, struct instance *instance, struct erro
         daemon_explain_unseen(error);
         return false;
     }
-    if (attach_and_start(docker, instance, error))
+    if ((!instance->plan->target.is_remote ||
+         far_files_put(&docker->images.api, instance, &docker->container, error)) &&
+        attach_and_start(docker, instance, error))
         return true;
     lease_cancel(&docker->lease);
     if (instance->plan->needs_nvidia_driver)
@@ -234,7 +241,9 @@ void docker_stop(struct instance *instance)
 bool docker_is_current(struct instance *instance)
 {
     struct docker *docker = instance->state;
-    return container_is_current(&docker->images.store, instance, &docker->container);
+    /* A question to another machine would slow each command. */
+    return instance->plan->target.is_remote ||
+           container_is_current(&docker->images.store, instance, &docker->container);
 }
 
 static void count_event(void *count, UNUSED const struct json *event)
@@ -284,8 +293,8 @@ unsigned docker_limits_hit(struct instance *instance)
         docker->counters.init = find_init(docker, &arena);
     unsigned hit = counters_grown(&docker->counters);
     /* Under gVisor the kernel sees one process, and kills the whole sandbox. */
-    if (!hit && docker->attach.has_ended && instance->plan->settings->limits.memory_bytes &&
-        ran_out_of_memory(docker, &arena))
+    if (!hit && (docker->attach.has_ended || instance->plan->target.is_remote) &&
+        instance->plan->settings->limits.memory_bytes && ran_out_of_memory(docker, &arena))
         hit |= ENFORCES_MEMORY;
     return hit;
 }
@@ -320,6 +329,7 @@ const struct runtime runtime_docker = {
     .start = start,
     .stop = docker_stop,
     .confirm = confirm,
+    .is_remote = endpoint_is_remote,
     .is_current = docker_is_current,
     .limits_hit = docker_limits_hit,
     .open_store = docker_open_store,

@@ -16,4 +16,12 @@ struct image_store *docker_open_store(struct arena *arena, const struct settings
 
 /* endpoint.c */
 /* Connects once, for a ping. When the daemon is present, `found` is its socket's path. */
-void endpoint_probe(struct arena *arena, struct probe *probe);
+void endpoint_probe(struct arena *arena, const struct settings *settings, struct probe *probe);
+bool endpoint_is_remote(struct arena *arena, const struct settings *settings);
+
+/* far_files.c */
+struct api;
+struct container;
+/* In place of mounts: puts our own files, and the command's folders, into a created container. */
+bool far_files_put(struct api *api, const struct instance *instance,
+                   const struct container *container, struct error *error);

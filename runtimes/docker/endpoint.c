@@ -2,6 +2,7 @@
 #include "base/address.h"
 #include "base/path.h"
 #include "runtimes/docker/docker.h"
+#include "runtimes/docker/far_daemon.h"
 #include "runtimes/image/docker_config.h"
 
 #include <poll.h>
@@ -17,8 +18,10 @@ static const struct json *read_config(struct arena *arena, const char *name)
 }
 
 /* Leaves both NULL where the user chose nothing. */
-static bool find_choice(struct arena *arena, struct setting *host, struct error *error)
+static bool find_choice(struct arena *arena, struct setting *host, const char **certificates,
+                        struct error *error)
 {
+    *certificates = text_from_environment("DOCKER_CERT_PATH") ?: docker_config_path(arena, "");
     if (text_from_environment("DOCKER_HOST")) {
         *host = (struct setting){text_from_environment("DOCKER_HOST"), "DOCKER_HOST"};
         return true;
@@ -28,8 +31,10 @@ static bool find_choice(struct arena *arena, struct setting *host, struct error 
         context = json_get_text(read_config(arena, "config.json"), "currentContext");
     if (!context || !*context || text_equal(context, "default"))
         return true;
-    const char *name =
-        arena_format(arena, "contexts/meta/%s/meta.json", sha256_of(context, strlen(context)).text);
+    struct sha256_hex id = sha256_of(context, strlen(context));
+    const char *name = arena_format(arena, "contexts/meta/%s/meta.json", id.text);
+    *certificates =
+        docker_config_path(arena, arena_format(arena, "contexts/tls/%s/docker", id.text));
     const struct json *endpoints = json_get(read_config(arena, name), "Endpoints");
     host->value = json_get_text(json_get(endpoints, "docker"), "Host");
     host->origin = arena_format(arena, "the Docker context %s", context);
@@ -112,12 +117,23 @@ static void probe_usual_places(struct arena *arena, struct probe *probe)
         *probe = rootless;
 }
 
-void endpoint_probe(struct arena *arena, struct probe *probe)
+bool endpoint_is_remote(struct arena *arena, const struct settings *settings)
 {
     struct setting host = {0};
+    const char *certificates;
+    struct error ignored;
+    return settings->may_travel && text_equal(settings->backend.value, "docker") &&
+           find_choice(arena, &host, &certificates, &ignored) && host.value &&
+           !text_starts_with(host.value, "unix://");
+}
+
+void endpoint_probe(struct arena *arena, const struct settings *settings, struct probe *probe)
+{
+    struct setting host = {0};
+    const char *certificates;
     struct error error;
     probe->state = PROBE_BROKEN;
-    if (!find_choice(arena, &host, &error)) {
+    if (!find_choice(arena, &host, &certificates, &error)) {
         probe->detail = arena_copy(arena, error.text);
         return;
     }
@@ -133,9 +149,10 @@ void endpoint_probe(struct arena *arena, struct probe *probe)
                      host.origin, probe);
         return;
     }
-    /* The address itself may hold a password. */
-    probe->detail = arena_format(arena,
-                                 "%s names a remote daemon, which cannot mount this machine's "
-                                 "folders; only a unix:// address will do",
-                                 host.origin);
+    if (endpoint_is_remote(arena, settings))
+        far_daemon_probe(arena, settings, host, certificates, probe);
+    else
+        probe->detail = arena_format(
+            arena, "%s names a remote daemon; only --backend docker sends the project there",
+            host.origin);
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "runtimes/container/remover.h"
+#include "runtimes/docker/far_daemon.h"
 
 #include <poll.h>
 
@@ -39,7 +40,7 @@ static void ensure_removed(struct api *api, const char *name, char state)
         await_state(api, name, "removed", GRACE_MS);
     uint64_t deadline = clock_ms() + KEEP_TRYING_MS;
     while (!is_gone(remove_container(api, name), state == STATE_CREATED) && clock_ms() < deadline &&
-           access(api->socket, F_OK) == 0)
+           (far_daemon_is(api->socket) || access(api->socket, F_OK) == 0))
         poll(NULL, 0, PAUSE_MS);
 }
 
@@ -47,7 +48,7 @@ static void remove_named_volumes(struct api *api, const struct json *spec)
 {
     AUTO_ARENA struct arena arena = {0};
     JSON_EACH (mount, json_get(json_get(spec, "HostConfig"), "Mounts")) {
-        if (!text_equal(json_get_text(mount, "Type"), "volume"))
+        if (!text_equal(json_get_text(mount, "Type"), "volume") || !json_get(mount, "Source"))
             continue;
         const char *path = arena_format(&arena, "/volumes/%s", json_get_text(mount, "Source"));
         /* The daemon lets go of it a moment after the container is gone. */

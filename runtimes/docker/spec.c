@@ -27,6 +27,14 @@ static void put_mounts(const struct instance *instance, struct json *host,
     struct arena *arena = instance->arena;
     struct json *binds = json_put_array(arena, host, "Mounts");
     put_volumes(instance, binds, &choices->read_only_volumes);
+    if (instance->plan->target.is_remote) {
+        /* It hides what the image has there, and goes with the container. */
+        struct json *volume = json_put_object(arena, binds, NULL);
+        json_put_text(arena, volume, "Type", "volume");
+        json_put_text(arena, volume, "Target", instance->plan->settings->workspace.inside);
+        json_put_bool(arena, json_put_object(arena, volume, "VolumeOptions"), "NoCopy", true);
+        return;
+    }
     struct json *scratch = json_put_object(arena, host, "Tmpfs");
     EACH (mount, &container->mounts) {
         if (mount->kind == MOUNT_SCRATCH) {
@@ -50,7 +58,10 @@ static void put_limits(struct arena *arena, struct json *host, const struct inst
     }
     if (limits->milli_cpus)
         json_put_integer(arena, host, "NanoCpus",
-                         (int64_t)container_milli_cpus(limits) * 1000 * 1000);
+                         (int64_t)(instance->plan->target.is_remote
+                                       ? limits->milli_cpus
+                                       : container_milli_cpus(limits)) *
+                             1000 * 1000);
     if (limits->pids && !instance->setup.process_limit)
         json_put_integer(arena, host, "PidsLimit", container_pids(limits));
 }
@@ -71,7 +82,6 @@ static void put_confinement(struct arena *arena, struct json *host, const struct
     struct strings capabilities = container_capabilities(arena, setup);
     put_one(arena, host, "CapDrop", "ALL");
     json_put(host, "CapAdd", json_new_strings(arena, &capabilities));
-    json_put_bool(arena, host, "ReadonlyRootfs", true);
     json_put_text(arena, host, "IpcMode", "private");
     json_put_text(arena, host, "CgroupnsMode", "private");
     if (choices->read_only_paths.count)
@@ -105,7 +115,6 @@ static void put_network(struct arena *arena, struct json *host, const struct ins
 
 static void put_process(struct arena *arena, struct json *spec, const struct image *image)
 {
-    put_one(arena, spec, "Entrypoint", PLAN_INIT);
     json_put_array(arena, spec, "Cmd");
     json_put_text(arena, spec, "User", "0:0");
     json_put_text(arena, spec, "WorkingDir", "/");
@@ -130,12 +139,16 @@ struct json *spec_make(const struct instance *instance, const struct container *
     json_put_text(arena, spec, "Image", arena_format(arena, "sha256:%s", container->image.id));
     json_put_text(arena, spec, "Hostname", instance->name);
     json_put_text(arena, json_put_object(arena, spec, "Labels"), CONTAINER_LABEL, "1");
+    bool is_remote = instance->plan->target.is_remote;
+    put_one(arena, spec, "Entrypoint", is_remote ? PLAN_FAR_INIT : PLAN_INIT);
     put_process(arena, spec, &container->image);
 
     struct json *host = json_put_object(arena, spec, "HostConfig");
     json_put_bool(arena, host, "AutoRemove", true);
     json_put_bool(arena, host, "Init", false);
     json_put_text(arena, json_put_object(arena, host, "LogConfig"), "Type", "none");
+    /* On another machine we put our own files there, and the command is never root. */
+    json_put_bool(arena, host, "ReadonlyRootfs", !is_remote);
     put_confinement(arena, host, &instance->setup, choices);
     put_network(arena, host, instance, choices);
     put_mounts(instance, host, container, choices);

@@ -137,8 +137,12 @@ static bool make(struct image_store *store, struct arena *arena, const struct pl
                          image->reference, store->engine, image->reference);
     if (settings->image.value)
         return image_make_pull(store, settings, image->reference, false, error);
-    return settings->recipe ? image_make_project(store, plan, error)
-                            : make_default(store, arena, settings, error);
+    if (settings->recipe)
+        return image_make_project(store, plan, error);
+    /* This machine's programs are no fallback on another. */
+    return plan->target.is_remote ? image_make_default_base(store, settings, error) &&
+                                        image_make_default(store, settings, error)
+                                  : make_default(store, arena, settings, error);
 }
 
 bool image_obtain(struct image_store *store, struct arena *arena, const struct plan *plan,

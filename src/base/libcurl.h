@@ -12,6 +12,8 @@
     X(easy_getinfo) \
     X(easy_init) \
     X(easy_perform) \
+    X(easy_recv) \
+    X(easy_send) \
     X(easy_reset) \
     X(easy_setopt) \
     X(easy_strerror) \

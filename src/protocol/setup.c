@@ -13,6 +13,8 @@ void setup_write(const struct setup *setup, struct buffer *payload)
     wire_put_u32(payload, setup->sees_attempts);
     wire_put_u32(payload, setup->has_own_system);
     wire_put_u32(payload, setup->expects_gvisor);
+    wire_put_u32(payload, setup->passes_environment);
+    wire_put_u32(payload, setup->patience_ms);
     wire_put_u32(payload, setup->process_limit);
     wire_put_strings(payload, &setup->environment);
     wire_put_strings(payload, &setup->scratch);
@@ -47,6 +49,8 @@ bool setup_read(struct arena *arena, struct wire *payload, struct setup *setup, 
     setup->sees_attempts = wire_get_u32(payload);
     setup->has_own_system = wire_get_u32(payload);
     setup->expects_gvisor = wire_get_u32(payload);
+    setup->passes_environment = wire_get_u32(payload);
+    setup->patience_ms = wire_get_u32(payload);
     setup->process_limit = wire_get_u32(payload);
     setup->environment = wire_get_strings(payload, arena);
     setup->scratch = wire_get_strings(payload, arena);

@@ -37,6 +37,8 @@ struct setup {
     bool sees_attempts;                /* it has no route out; see guest/init/attempts.h */
     bool has_own_system;               /* its programs are not the host's */
     bool expects_gvisor;               /* refuse to go on under any other kernel */
+    bool passes_environment;           /* the host does not know the image's, and init has it */
+    uint32_t patience_ms;              /* with no ping for this long it ends itself; or 0 */
     uint32_t process_limit;            /* RLIMIT_NPROC for commands, or 0 */
     struct strings environment;        /* the image's; a command's own variables win */
     struct strings scratch;            /* tmpfs folders that may have taken on an image's mode */

@@ -16,6 +16,7 @@
 #include "run/audit/audit.h"
 #include "run/audit/usage.h"
 #include "run/hook/agent_watch.h"
+#include "run/remote/travel.h"
 #include "run/sandbox/command.h"
 #include "run/sandbox/host.h"
 #include "run/sandbox/nesting.h"
@@ -275,6 +276,9 @@ struct strings run_all_words(struct arena *arena, const struct run_request *requ
 
 static bool send_command(struct run *run, struct peer *peer, struct error *error)
 {
+    bool is_remote = run->plan.target.is_remote;
+    if (is_remote && !travel_send(peer, &run->plan, error))
+        return false;
     struct spawn spawn = command_describe(run->arena, &run->plan, peer);
     spawn.script = run->request.script;
     if (run->request.epilogue)
@@ -296,6 +300,8 @@ static bool send_command(struct run *run, struct peer *peer, struct error *error
     hidden_reads_catch_up(&run->sandbox.hidden_reads);
     withheld_end(&run->withheld, run->end.outcome.status != 0);
     plan_tell_of_step_files(run->arena, &run->plan);
+    if (ran && is_remote && !travel_fetch(peer, &run->plan, error))
+        return error_wrap(error, "the command ended with the status %u", run->end.outcome.status);
     return ran;
 }
 

@@ -73,6 +73,12 @@ HARMLESS = {
     "qodersbx.mcp.allowTools": ["*"],
     "qodersbx.mcp.denyTools": ["*"],
     "qodersbx.mcp.timeout": "100d",
+    # These choose a place on a backend that require.backends bounds.
+    "qodersbx.kubernetes.context": "any",
+    "qodersbx.kubernetes.namespace": "any",
+    "qodersbx.kubernetes.runtimeClass": "any",
+    "qodersbx.kubernetes.nodeSelector": {"example.org/pool": "any"},
+    "qodersbx.kubernetes.startTimeout": "100d",
     "qodersbx.task": "one",
     "qodersbx.checks": ["true"],
     "qodersbx.audit.keep": "1s",

@@ -28,5 +28,5 @@ TEST(snapshot_keeps_values_and_lists)
 /* When this fails, give the new field a line in snapshot.c, then put the new size here. */
 TEST(snapshot_knows_every_field)
 {
-    CHECK(sizeof(void *) != 8 || sizeof(struct settings) == 1280);
+    CHECK(sizeof(void *) != 8 || sizeof(struct settings) == 1336);
 }

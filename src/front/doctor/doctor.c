@@ -108,6 +108,8 @@ struct json *doctor_examine(struct arena *arena, const struct runtime *const *ru
     struct doctor_workers workers = {0};
     bool ready = fixture_make_folders(arena, settings, verify, &folders, error);
     for (pid_t self = getpid(); ready && *runtimes; runtimes++) {
+        if ((*runtimes)->is_elsewhere && !text_equal((*runtimes)->name, settings->backend.value))
+            continue;
         struct doctor_worker worker = {.runtime = *runtimes,
                                        .report = memfd_create("trial", MFD_CLOEXEC)};
         if (worker.report >= 0 && (worker.process = fork()) == 0)

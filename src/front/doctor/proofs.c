@@ -5,6 +5,7 @@
 #include "guest/init/self_test.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 enum proof_expectation {
     WORKS,
@@ -20,21 +21,27 @@ struct proof_step {
     const char *action;
     const char *target; /* NULL leaves the step out */
     bool control_worked;
+    bool is_judged_here; /* it is made on a copy, and the question is whether it comes back */
+    struct stat before;
 };
 
 static void add(struct arena *arena, struct proofs *proofs, struct proof_step step)
 {
-    if (!step.target)
+    /* A move of a copy, there and back, says nothing. */
+    if (!step.target || (proofs->is_remote && text_equal(step.action, "move")))
         return;
     if (step.expectation == STOPPED || step.expectation == STOPPED_HERE)
         step.control_worked = self_test_make(step.action, step.target) == SELF_TEST_WORKED;
+    step.is_judged_here = proofs->is_remote && text_equal(step.action, "append") &&
+                          stat(step.target, &step.before) == 0;
     PUSH(arena, &proofs->steps, step);
     strings_add(arena, &proofs->arguments, step.action);
     strings_add(arena, &proofs->arguments, step.target);
 }
 
 /* PROOF opens a proof with its first step; AND adds a step to it. */
-#define PROOF(name, claim, ...) add(arena, proofs, (struct proof_step){name, claim, __VA_ARGS__, 0})
+#define PROOF(name, claim, ...) \
+    add(arena, proofs, (struct proof_step){name, claim, __VA_ARGS__, 0, 0, {0}})
 #define AND(...) PROOF(NULL, NULL, __VA_ARGS__)
 #define INSIDE(name) path_join(arena, fixture->workspace, name)
 
@@ -89,9 +96,13 @@ static void add_keys(struct arena *arena, const struct fixture *fixture, struct 
     AND(STOPPED_ALONE, "read", "/proc/1/environ");
 }
 
-static void add_network(struct arena *arena, const struct fixture *fixture, struct proofs *proofs)
+static void add_network(struct arena *arena, const struct fixture *fixture, const struct plan *plan,
+                        struct proofs *proofs)
 {
-    PROOF("network", "no network link but loopback is up", STOPPED_HERE, "link", "");
+    /* A pod keeps its link, and does not start before its porter has found that closed. */
+    if (!text_equal(plan->target.backend, "kubernetes") ||
+        plan->settings->network.mode == NETWORK_FULL)
+        PROOF("network", "no network link but loopback is up", STOPPED_HERE, "link", "");
     PROOF("host-ports", "the host's TCP and UDP ports cannot be reached", STOPPED, "tcp",
           fixture->tcp_port);
     AND(STOPPED, "udp", fixture->udp_port);
@@ -102,7 +113,8 @@ static void add_network(struct arena *arena, const struct fixture *fixture, stru
 
 static void add_processes(struct arena *arena, const struct fixture *fixture, struct proofs *proofs)
 {
-    PROOF("identity", "the command has your ids", WORKS, "own", fixture->workspace);
+    PROOF("identity", "the command has your ids", WORKS, "own",
+          proofs->is_remote ? NULL : fixture->workspace);
     PROOF("privileges", "it has no capability, and cannot gain one", STOPPED_HERE, "gain", "");
     AND(STOPPED_HERE, "capability", "");
     PROOF("host-processes", "the host's processes cannot be seen", STOPPED, "read",
@@ -117,12 +129,12 @@ static void add_processes(struct arena *arena, const struct fixture *fixture, st
 struct proofs proofs_prepare(struct arena *arena, const struct fixture *fixture,
                              const struct plan *plan)
 {
-    struct proofs proofs = {0};
+    struct proofs proofs = {.is_remote = plan->target.is_remote};
     add_files(arena, fixture, &proofs);
     add_variables(arena, plan, &proofs);
     if (plan->keys.count)
         add_keys(arena, fixture, &proofs);
-    add_network(arena, fixture, &proofs);
+    add_network(arena, fixture, plan, &proofs);
     add_processes(arena, fixture, &proofs);
     return proofs;
 }
@@ -130,6 +142,10 @@ struct proofs proofs_prepare(struct arena *arena, const struct fixture *fixture,
 /* NULL if the step went as it should. */
 static const char *fault_of(const struct proof_step *step, int mark)
 {
+    struct stat now;
+    if (step->is_judged_here && mark == SELF_TEST_WORKED && stat(step->target, &now) == 0 &&
+        now.st_size == step->before.st_size)
+        mark = SELF_TEST_STOPPED;
     if (mark != SELF_TEST_WORKED && mark != SELF_TEST_STOPPED)
         return "could not be tried";
     if (step->expectation == WORKS)

@@ -7,6 +7,7 @@
 
 struct proofs {
     VECTOR(struct proof_step) steps;
+    bool is_remote;
     struct strings arguments; /* for self_test_all() */
 };
 

@@ -2,6 +2,7 @@
 
 #include "front/doctor/proofs.h"
 #include "guest/init/self_test.h"
+#include "run/remote/travel.h"
 #include "run/sandbox/command.h"
 #include "run/sandbox/sandbox.h"
 #include "runtimes/image/fallback.h"
@@ -77,7 +78,9 @@ static bool choose_image(struct trial *trial, struct error *error)
         trial->runtime->open_store(trial->arena, settings, &trial->probe, error);
     if (!store)
         return false;
-    const char *image = find_image(trial, store, error);
+    bool is_remote = runtime_target(trial->arena, trial->runtime, settings).is_remote;
+    const char *image =
+        is_remote ? image_reference(trial->arena, settings) : find_image(trial, store, error);
     if (store->close)
         store->close(store);
     settings->image = (struct setting){image, "doctor"};
@@ -106,12 +109,13 @@ static bool make_plan(struct trial *trial, struct error *error)
     const char *program = runtime_init_path(arena, error);
     if (!program || !plan_build(arena, trial->settings, &target, &trial->plan, error))
         return false;
-    PUSH(arena, &trial->plan.mounts,
-         (struct mount){.kind = MOUNT_BIND,
-                        .access = ACCESS_READ_ONLY,
-                        .path = PROGRAM_INSIDE,
-                        .source = program,
-                        .reason = "the program that doctor runs"});
+    if (!target.is_remote)
+        PUSH(arena, &trial->plan.mounts,
+             (struct mount){.kind = MOUNT_BIND,
+                            .access = ACCESS_READ_ONLY,
+                            .path = PROGRAM_INSIDE,
+                            .source = program,
+                            .reason = "the program that doctor runs"});
     return true;
 }
 
@@ -140,7 +144,8 @@ static bool send_command(struct trial *trial, const struct strings *arguments, s
     channel_on(peer->channel, MESSAGE_EXIT, on_exit_message, trial);
 
     struct spawn spawn = command_describe(trial->arena, &trial->plan, peer);
-    strings_add(trial->arena, &spawn.words, PROGRAM_INSIDE);
+    strings_add(trial->arena, &spawn.words,
+                trial->plan.target.is_remote ? PLAN_FAR_INIT : PROGRAM_INSIDE);
     strings_add(trial->arena, &spawn.words, SELF_TEST_OPTION);
     strings_add_all(trial->arena, &spawn.words, arguments);
     spawn.timeout_ms = COMMAND_MS;
@@ -164,14 +169,27 @@ static bool await_command(struct trial *trial, size_t marks, struct error *error
                      trial->outcome.status, text_trim(trial->arena, buffer_text(&trial->printed)));
 }
 
+/* A step that changed a copy on another machine was stopped unless that reaches the fixture. */
+static bool check_return(struct trial *trial, struct error *error)
+{
+    event_mute(true);
+    bool is_back = travel_fetch(&trial->sandbox.peer, &trial->plan, error);
+    event_mute(false);
+    return is_back;
+}
+
 static bool run_inside(struct trial *trial, const struct proofs *proofs, struct error *error)
 {
     struct loop *loop = loop_new();
     bool ran = sandbox_start(trial->arena, loop, trial->runtime, &trial->probe, &trial->plan,
                              &trial->sandbox, error);
     if (ran) {
-        ran = send_command(trial, &proofs->arguments, error) &&
+        ran = (!trial->plan.target.is_remote ||
+               travel_send(&trial->sandbox.peer, &trial->plan, error)) &&
+              send_command(trial, &proofs->arguments, error) &&
               await_command(trial, proofs->steps.count, error);
+        if (ran && trial->plan.target.is_remote && proofs->steps.count)
+            ran = check_return(trial, error);
         sandbox_stop(&trial->sandbox);
     }
     loop_free(loop);

@@ -18,6 +18,7 @@ struct init {
     struct loop *loop;
     struct channel *channel;
     struct setup setup;
+    struct timer patience;
 };
 
 _Noreturn void init_fail(const struct error *error)
@@ -32,8 +33,21 @@ _Noreturn void init_fail(const struct error *error)
     _exit(STATUS_FAILED);
 }
 
+static void on_silence(UNUSED void *context)
+{
+    _exit(STATUS_FAILED);
+}
+
+static void hear_from_host(struct init *init)
+{
+    init->patience.expired = on_silence;
+    if (init->setup.patience_ms)
+        loop_start_timer(init->loop, &init->patience, init->setup.patience_ms);
+}
+
 static bool on_ping(void *context, struct message *message)
 {
+    hear_from_host(context);
     channel_send(((struct init *)context)->channel, MESSAGE_PING, message->id, NULL);
     return true;
 }
@@ -57,6 +71,10 @@ static bool on_setup(void *context, struct message *message)
     struct error error;
     if (!setup_read(&init->arena, &message->payload, &init->setup, &error))
         init_fail(&error);
+    hear_from_host(init);
+    for (char **entry = environ; init->setup.passes_environment && *entry; entry++)
+        if (!text_starts_with(*entry, "KUBERNETES_"))
+            strings_add(&init->arena, &init->setup.environment, *entry);
     if (init->setup.sees_attempts)
         start_attempts(init, message);
     if (!prepare_init(&init->setup, &error) ||

@@ -89,8 +89,6 @@ static bool read_requirement(struct policy_reader *reader, const struct json *js
 static bool refuse_unknown(struct policy_reader *reader, const struct json *json, const char *name)
 {
     const char *key = text_after(name, "require.");
-    if (keys_is_reserved("require.", key))
-        return fail_at(reader, json, name, KEYS_RESERVED);
     struct strings known = {0};
     EACH_REQUIREMENT(id)
     strings_add(reader->arena, &known, requirements_get(id).key.name);

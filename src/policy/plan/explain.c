@@ -104,6 +104,11 @@ const char *plan_prompt(struct arena *arena, const struct plan *plan)
     if (workspace_is_task(settings))
         buffer_add_text(&text, "- The workspace is a private copy, without the project's secrets. "
                                "The user applies your changes later.\n");
+    if (plan->target.is_remote)
+        buffer_add_text(&text,
+                        "- This is another machine, with a copy of the workspace and no other "
+                        "path of the user's. What you write to a read-only path is dropped, "
+                        "and $HOME lasts only as long as the sandbox.\n");
     if (plan->target.watchers_must_poll)
         buffer_add_text(&text, "- File watchers must poll: edits made outside raise no event.\n");
     add_network(arena, &text, &settings->network);

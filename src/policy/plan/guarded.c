@@ -112,6 +112,8 @@ static struct enclosing add_mount(struct guarded *guarded, const struct mount *m
 bool guarded_hold(const struct plan *plan, struct guarded *guarded, struct error *error)
 {
     *guarded = (struct guarded){.plan = plan};
+    if (plan->target.is_remote)
+        return true;
     VECTOR(struct enclosing) stack = {0};
     PUSH(&guarded->arena, &stack, (struct enclosing){.file = NONE});
     EACH (mount, &plan->mounts) {

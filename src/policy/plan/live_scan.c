@@ -88,6 +88,8 @@ void live_scan_accept(struct live_scan *scanner)
 
 void live_scan_review(struct live_scan *scanner)
 {
+    if (scanner->plan->target.is_remote)
+        return;
     AUTO_ARENA struct arena old = scanner->marks_arena;
     struct scan_marks before = scanner->marks;
     struct review review = {.arena = &old, .plan = scanner->plan};

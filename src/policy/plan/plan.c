@@ -207,7 +207,8 @@ struct sha256_hex plan_fingerprint_guards(const struct plan *plan)
 {
     struct sha256 hash;
     sha256_start(&hash);
-    add_mounts(&hash, plan, true);
+    if (!plan->target.is_remote)
+        add_mounts(&hash, plan, true);
     return sha256_finish_hex(&hash);
 }
 

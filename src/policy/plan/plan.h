@@ -11,6 +11,9 @@
 #define PLAN_OWN_FOLDER "/.qodersbx"
 #define PLAN_HOME PLAN_OWN_FOLDER "/home"
 #define PLAN_INIT PLAN_OWN_FOLDER "/init"
+/* On another machine, where the rest of our folder is the command's to write. */
+#define PLAN_DOOR PLAN_OWN_FOLDER "/door"
+#define PLAN_FAR_INIT PLAN_DOOR "/init"
 #define PLAN_STATX PLAN_OWN_FOLDER "/statx.so"  /* under gVisor; see guest/statx */
 #define PLAN_OBJECTS PLAN_OWN_FOLDER "/objects" /* those that a task's repositories borrow */
 #define PLAN_PINS PLAN_OWN_FOLDER "/pins"
@@ -92,6 +95,9 @@ struct plan_target {
     /* A guard is lost when the host moves its folder. No command may then move one, so that a move
      * is known to be the host's. */
     bool moves_lose_guards;
+    /* It runs on another machine, with copies in place of mounts. Guards then hold on the way there
+     * and back. */
+    bool is_remote;
     bool is_warm;             /* ports may join it later */
     bool mounts_from_outside; /* the host can add mounts while the sandbox runs */
     bool watchers_must_poll;  /* inotify does not tell of what the host changes */

@@ -58,6 +58,8 @@ void review_compare(struct review *review, const struct scan_marks *before,
 
 void plan_review(struct arena *arena, const struct plan *plan)
 {
+    if (plan->target.is_remote)
+        return;
     const struct scan *before = plan->notes->scan;
     struct walk_rules rules = scan_rules(&plan->settings->workspace);
     struct review review = {.arena = arena, .plan = plan};

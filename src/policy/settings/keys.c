@@ -2,7 +2,8 @@
 
 #include "policy/settings/settings.h"
 
-static const char *const backends[] = {"docker", "podman", "runsc", "lxc", "native", "bwrap", NULL};
+static const char *const backends[] = {"docker", "podman", "runsc",      "lxc",
+                                       "native", "bwrap",  "kubernetes", NULL};
 static const char *const vcs_modes[] = {"read-only", "hidden", "writable", NULL};
 static const char *const network_modes[] = {"off",  "none", "proxied", "localhost",
                                             "full", "ask",  NULL};
@@ -243,6 +244,26 @@ const struct key keys[KEY_COUNT] = {
         .name = "qodersbx.lxc.path",
         .help = "That container's lxcpath",
         .type = TYPE_PATH},
+    [KEY_KUBERNETES_CONTEXT] = {
+        .name = "qodersbx.kubernetes.context",
+        .help = "The context of kubectl that names the cluster",
+        .type = TYPE_TEXT},
+    [KEY_KUBERNETES_NAMESPACE] = {
+        .name = "qodersbx.kubernetes.namespace",
+        .help = "The namespace of the pods",
+        .type = TYPE_NAME},
+    [KEY_KUBERNETES_RUNTIME_CLASS] = {
+        .name = "qodersbx.kubernetes.runtimeClass",
+        .help = "Their runtime class, such as gvisor",
+        .type = TYPE_NAME},
+    [KEY_KUBERNETES_NODES] = {
+        .name = "qodersbx.kubernetes.nodeSelector",
+        .help = "Labels that their nodes must have",
+        .type = TYPE_ASSIGNMENT, .shape = SHAPE_ADDING_LIST, .is_literal = true},
+    [KEY_KUBERNETES_TIMEOUT] = {
+        .name = "qodersbx.kubernetes.startTimeout",
+        .help = "How long a pod may wait for a node and its image",
+        .type = TYPE_TIME, .fallback = "5m"},
     [KEY_TOOL_SANDBOXING] = {
         .name = "security.toolSandboxing",
         .help = "Leave an agent on the host, and confine its shell commands",
@@ -281,15 +302,6 @@ const char *keys_foreign_platform(const char *backend)
     while (each->name && !text_equal(each->name, backend))
         each++;
     return each->platform;
-}
-
-bool keys_is_reserved(const char *prefix, const char *name)
-{
-    static const char *const reserved[] = {"qodersbx.kubernetes"};
-    for (size_t i = 0; i < COUNT_OF(reserved); i++)
-        if (text_equal(text_after(reserved[i], prefix), name))
-            return true;
-    return false;
 }
 
 const char *settings_network_name(const struct network_settings *network)

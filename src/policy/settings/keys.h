@@ -59,6 +59,11 @@ enum key_id {
     KEY_IDLE_TIMEOUT,
     KEY_LXC_NAME,
     KEY_LXC_PATH,
+    KEY_KUBERNETES_CONTEXT,
+    KEY_KUBERNETES_NAMESPACE,
+    KEY_KUBERNETES_RUNTIME_CLASS,
+    KEY_KUBERNETES_NODES,
+    KEY_KUBERNETES_TIMEOUT,
     KEY_TOOL_SANDBOXING,
     /* Other spellings, which reading a file folds into those above. */
     KEY_COMMAND,
@@ -149,8 +154,3 @@ extern const struct foreign_backend keys_foreign_backends[];
 const char *keys_choices(struct arena *arena, const struct key *key);
 /* NULL unless the backend is a foreign one. */
 const char *keys_foreign_platform(const char *backend);
-
-/* Whether PREFIX NAME, in settings or in a policy, is set aside for what this version lacks. To
- * ignore such a key would be to accept a restriction and not enforce it. */
-bool keys_is_reserved(const char *prefix, const char *name);
-#define KEYS_RESERVED "qodersbx " QODERSBX_VERSION " cannot enforce this; remove it"

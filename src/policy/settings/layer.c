@@ -163,7 +163,9 @@ static bool read_text(struct arena *arena, const struct key *key, const char *te
         return check_url(text, error);
     case TYPE_VARIABLE:
     case TYPE_ASSIGNMENT:
-        return check_variable(text, key->type == TYPE_ASSIGNMENT, error);
+        /* The cluster judges a label's name. */
+        return key == &keys[KEY_KUBERNETES_NODES] ||
+               check_variable(text, key->type == TYPE_ASSIGNMENT, error);
     case TYPE_DOMAIN:
         return domain_parse_pattern(text, &(struct domain_pattern){0}, error);
     case TYPE_KEY:

@@ -300,6 +300,7 @@ static bool decide_backend(struct load *load)
                          keys_choices(load->arena, &keys[KEY_BACKEND]));
     if (!platform)
         settings->backend = (struct setting){backend->text, backend->origin};
+    settings->may_travel = settings->backend.value && !backend->is_untrusted;
     /* To lxc the image is a running container, which only the user may choose. */
     bool is_lxc = text_equal(backend->text, "lxc");
     const struct value *image = is_lxc ? &load->trusted_image : &load->merged->values[KEY_IMAGE];
@@ -350,6 +351,13 @@ static void copy_values(struct arena *arena, const struct value *values, struct 
     settings->written_limits = written_limits(arena, values);
     settings->lxc_name = values[KEY_LXC_NAME].text;
     settings->lxc_path = values[KEY_LXC_PATH].text;
+    settings->kubernetes = (struct kubernetes_settings){
+        .context = values[KEY_KUBERNETES_CONTEXT].text,
+        .namespace = values[KEY_KUBERNETES_NAMESPACE].text,
+        .runtime_class = values[KEY_KUBERNETES_RUNTIME_CLASS].text,
+        .node_selector = values[KEY_KUBERNETES_NODES].items,
+        .start_timeout_ms = values[KEY_KUBERNETES_TIMEOUT].number,
+    };
     settings->allow_paths = values[KEY_ALLOW_PATHS].items;
     layer_add_items(arena, &settings->read_paths, &values[KEY_READ_PATHS].items);
     layer_add_items(arena, &settings->deny_paths, &values[KEY_DENY_PATHS].items);

@@ -290,9 +290,6 @@ static bool read_object(struct reader *reader, const struct json *object, const 
             if (!read_member(reader, member,
                              arena_format(reader->arena, "%s%s", prefix, member->key)))
                 return false;
-        } else if (keys_is_reserved(prefix, member->key)) {
-            return error_set(reader->error, "line %u: %s%s: " KEYS_RESERVED, member->line, prefix,
-                             member->key);
         } else if (!reader->is_fixed) {
             warn_unknown(reader, member, prefix, &known);
         } else if (!read_other_in_with(reader, member, prefix, &known)) {

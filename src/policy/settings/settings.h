@@ -138,6 +138,15 @@ struct serve_settings {
     struct setting_list commands;
 };
 
+/* NULL leaves each to kubectl, or to the cluster. */
+struct kubernetes_settings {
+    const char *context;
+    const char *namespace;
+    const char *runtime_class;
+    struct setting_list node_selector; /* LABEL=VALUE */
+    uint64_t start_timeout_ms;
+};
+
 enum mcp_tier { TIER_READ_ONLY, TIER_PROJECT, TIER_FULL };
 
 struct mcp_settings {
@@ -186,9 +195,11 @@ struct settings {
     struct setting backend; /* no value: the first that works */
     struct setting image;   /* no value: the project's recipe, or the default */
     bool image_must_be_local;
+    bool may_travel;          /* the user has named the backend, so it may be on another machine */
     bool needs_host_programs; /* no backend with a root of its own is picked unasked */
     const char *lxc_name;     /* NULL where unset, as is the next */
     const char *lxc_path;
+    struct kubernetes_settings kubernetes;
 
     /* Absolute and expanded, but not resolved: they may be links, or missing. */
     struct setting_list allow_paths;

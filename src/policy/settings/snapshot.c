@@ -215,6 +215,12 @@ static void pass_all(struct snapshot_walk *walk, struct settings *settings)
     pass_text(walk, &settings->workspace_named);
     pass_text(walk, &settings->workspace.files);
     pass_text(walk, &settings->workspace.inside);
+    PASS(walk, &settings->may_travel);
+    pass_text(walk, &settings->kubernetes.context);
+    pass_text(walk, &settings->kubernetes.namespace);
+    pass_text(walk, &settings->kubernetes.runtime_class);
+    pass_settings(walk, &settings->kubernetes.node_selector);
+    PASS(walk, &settings->kubernetes.start_timeout_ms);
     pass_text(walk, &settings->events.path);
     PASS(walk, &settings->events.shared_inode);
     PASS(walk, &settings->audit.keep_ms);

@@ -62,7 +62,8 @@ const struct plan *hidden_reads_prepare(struct arena *arena, struct hidden_reads
     const struct mount *first = NULL;
     EACH (mount, &plan->mounts)
         first = !first && can_be_read(mount) ? mount : first;
-    if (!first || !claim_set(&reads->arena, reads, path_parent(arena, first->source)))
+    if (!first || plan->target.is_remote ||
+        !claim_set(&reads->arena, reads, path_parent(arena, first->source)))
         return plan;
     struct plan *copy = arena_alloc(arena, sizeof *copy);
     *copy = *plan;

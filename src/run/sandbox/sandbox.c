@@ -6,6 +6,8 @@
 #include "base/units.h"
 #include "network/keys/key_process.h"
 #include "network/keys/key_source.h"
+#include "run/remote/ledger.h"
+#include "run/remote/travel.h"
 #include "run/sandbox/network.h"
 #include "workspace/session.h"
 
@@ -17,6 +19,8 @@ enum {
     /* Counted in beats, not by the clock, so that being suspended ourselves does no harm. */
     BEATS_TO_START = 30,
     BEATS_TO_ANSWER = 10,
+    /* A sandbox on another machine may never hear that its channel has closed. */
+    FAR_PATIENCE_MS = 120000,
     ERRORS_KEPT = 1024,
     LAST_WORDS_MS = 1000,
 };
@@ -31,6 +35,12 @@ static struct setup setup_of(struct arena *arena, const struct plan *plan)
     setup.has_own_system = plan->target.root != ROOT_HOST;
     setup.addresses = network_names_addresses(arena, &plan->settings->network);
     setup.admits_nvidia = plan->needs_nvidia_driver;
+    if (plan->target.is_remote) {
+        setup.uid = setup.gid = RUNTIME_FAR_ID;
+        setup.groups.count = 0;
+        setup.patience_ms = FAR_PATIENCE_MS;
+        return setup;
+    }
     EACH (mount, &plan->mounts)
         if (mount_passes_device(mount))
             strings_add(arena, &setup.devices, mount->path);
@@ -79,7 +89,10 @@ static void on_channel_end(void *context, const char *fault)
                   units_size(&scratch, sandbox->instance.plan->settings->limits.memory_bytes));
         return;
     }
-    const char *said = fault ? fault : last_words(&scratch, sandbox);
+    const char *reason = sandbox->runtime->explain_end
+                             ? sandbox->runtime->explain_end(&scratch, &sandbox->instance)
+                             : NULL;
+    const char *said = reason ?: fault ?: last_words(&scratch, sandbox);
     const char *hint = !sandbox->ready && sandbox->instance.plan->needs_nvidia_driver
                            ? RUNTIME_NVIDIA_HINT
                            : "`qodersbx doctor` checks the backend";
@@ -93,7 +106,8 @@ static void on_channel_end(void *context, const char *fault)
 static void on_beat(void *context)
 {
     struct sandbox *sandbox = context;
-    unsigned allowed = sandbox->ready ? BEATS_TO_ANSWER : BEATS_TO_START;
+    bool is_quick = sandbox->ready && !sandbox->instance.plan->target.is_remote;
+    unsigned allowed = is_quick ? BEATS_TO_ANSWER : BEATS_TO_START;
     if (++sandbox->missed_beats > allowed) {
         sandbox->peer.is_silent = !sandbox->peer.lost;
         peer_lose(&sandbox->peer,
@@ -193,6 +207,14 @@ static bool start_runtime(struct sandbox *sandbox, const struct probe *probe, st
     return has_started;
 }
 
+static bool move_in(struct sandbox *sandbox, struct error *error)
+{
+    const struct plan *plan = sandbox->instance.plan;
+    return !plan->target.is_remote ||
+           ((sandbox->ledger = ledger_create(plan, sandbox->peer.name, error)) >= 0 &&
+            travel_furnish(&sandbox->peer, plan, error));
+}
+
 bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime *runtime,
                    const struct probe *probe, const struct plan *plan, struct sandbox *sandbox,
                    struct error *error)
@@ -202,6 +224,7 @@ bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime 
                                 .runtime = runtime,
                                 .names.peer = &sandbox->peer,
                                 .reports = {-1, -1},
+                                .ledger = -1,
                                 .instance = {.arena = arena,
                                              .plan = plan,
                                              .name = name,
@@ -209,7 +232,8 @@ bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime 
                                              .errors_fd = -1,
                                              .mounts_fd = -1}};
     process_raise_file_limit();
-    bool is_prepared = start_keys(sandbox, error) &&
+    bool is_prepared = (!plan->target.is_remote || travel_admit(plan, error)) &&
+                       start_keys(sandbox, error) &&
                        sandbox_prepare(arena, sandbox, plan, &sandbox->monitor.guarded, error);
     if (is_prepared)
         sandbox->instance.plan = sandbox->monitor.guarded.plan;
@@ -227,7 +251,7 @@ bool sandbox_start(struct arena *arena, struct loop *loop, const struct runtime 
     while (!sandbox->ready && !sandbox->peer.lost)
         loop_turn(loop);
     sandbox->instance.failure_is_final |= !sandbox->peer.lost; /* the backend has done its part */
-    if (!sandbox->peer.lost && network_start(sandbox, probe, error)) {
+    if (!sandbox->peer.lost && move_in(sandbox, error) && network_start(sandbox, probe, error)) {
         monitor_start(&sandbox->monitor, &sandbox->peer, fd_take(&sandbox->instance.mounts_fd));
         if (!sandbox->peer.lost)
             return true;
@@ -254,6 +278,9 @@ void sandbox_stop(struct sandbox *sandbox)
     channel_free(peer->channel);
     peer->channel = NULL;
     sandbox->runtime->stop(&sandbox->instance);
+    if (sandbox->ledger >= 0)
+        ledger_remove(sandbox->instance.plan, peer->name);
+    fd_close(&sandbox->ledger);
     hidden_reads_stop(&sandbox->hidden_reads);
     monitor_stop(&sandbox->monitor);
     buffer_free(&sandbox->instance.errors);

@@ -18,6 +18,7 @@ struct sandbox {
     int reports[2];
     struct monitor monitor;
     struct hidden_reads hidden_reads;
+    int ledger; /* claims that of a sandbox on another machine, or is -1 */
     bool ready;
     struct watch errors;
     struct timer heartbeat;

@@ -88,7 +88,7 @@ static enum landing_outcome merge_and_check(struct landing *landing, struct erro
     task_merge_plan(&landing->merge);
     if (landing->merge.conflicts.count)
         return LANDING_CONFLICT;
-    if (!checks_run(landing, error))
+    if (!landing->skips_checks && !checks_run(landing, error))
         return LANDING_FAILED;
     EACH (result, &landing->results)
         if (result->status)
@@ -118,7 +118,8 @@ enum landing_outcome landing_run(struct landing *landing, struct error *error)
 {
     struct task_changes *changes = &landing->changes;
     const struct task *task = changes->task;
-    landing->turn = state_lock_folder(path_parent(changes->arena, task->folder), error);
+    landing->turn = state_lock_folder(
+        path_parent(changes->arena, task_at(changes->arena, task->project, "any").folder), error);
     landing->merge.project =
         safe_path_start(file_open_no_links(AT_FDCWD, task->project, O_PATH | O_DIRECTORY));
     if (landing->turn < 0 || !restore_finish_killed(task->project, error))

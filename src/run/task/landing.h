@@ -24,6 +24,7 @@ struct landing {
     struct strings checks;     /* after those of the settings */
     const char *checks_folder; /* where those start; NULL for the top */
     bool applies;
+    bool skips_checks;
     bool captures;      /* the checks' output; else they have our streams */
     const char *digest; /* or NULL */
     /* Is asked once it is this one's turn, before all else. May be NULL. */

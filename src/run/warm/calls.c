@@ -94,6 +94,8 @@ static void note_limits(struct calls *calls)
         calls_retire(calls, hit & ENFORCES_MEMORY ? "it hit --memory" : "it hit --pids");
 }
 
+static channel_handler on_client_message;
+
 static void forward_exit(struct calls *calls, struct warm_call *call, struct outcome *outcome)
 {
     if (outcome->status) {
@@ -104,6 +106,9 @@ static void forward_exit(struct calls *calls, struct warm_call *call, struct out
         calls_retire(calls, "it hit --pids");
     call->is_running = false;
     network_end_call(calls->sandbox->network, call->id);
+    /* The courier runs before the command and after it. */
+    if (calls->sandbox->instance.plan->target.is_remote)
+        channel_on(call->channel, MESSAGE_SPAWN, on_client_message, call);
     AUTO_BUFFER struct buffer payload = {0};
     spawn_write_outcome(outcome, &payload);
     channel_send(call->channel, MESSAGE_EXIT, 0, &payload);

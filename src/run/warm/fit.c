@@ -176,6 +176,8 @@ bool fit_adjust(struct fit *fit, const struct fit_need *need, struct live_scan *
 bool fit_refresh(struct fit *fit, struct live_scan *scanner, struct error *error)
 {
     const struct plan *running = fit->sandbox->instance.plan;
+    if (running->target.is_remote)
+        return true;
     AUTO_ARENA struct arena arena = {0};
     const struct plan *plan = plan_again(&arena, fit, scanner, error);
     if (!plan)

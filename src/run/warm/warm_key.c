@@ -83,6 +83,13 @@ struct sha256_hex warm_key(const struct plan *plan)
     add_file(&hash, "/proc/self/exe", true); /* an upgrade may speak another protocol */
     for (size_t i = 0; i < COUNT_OF(namespaces); i++)
         add_file(&hash, namespaces[i], false);
+    const struct kubernetes_settings *cluster = &settings->kubernetes;
+    const char *places[] = {cluster->context, cluster->namespace, cluster->runtime_class,
+                            getenv("KUBECONFIG")};
+    for (size_t i = 0; plan->target.is_remote && i < COUNT_OF(places); i++)
+        sha256_add_field(&hash, places[i]);
+    EACH (label, &cluster->node_selector)
+        sha256_add_field(&hash, label->value);
     for (size_t i = 0; plan->target.image && i < COUNT_OF(engine_variables); i++)
         sha256_add_field(&hash, getenv(engine_variables[i]));
     return sha256_finish_hex(&hash);

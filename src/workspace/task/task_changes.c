@@ -101,7 +101,8 @@ static bool add_difference(struct change_search *search, struct difference diffe
         changes->settings
             ? plan_intake_refusal(changes->arena, &search->intake, item->path, !difference.saved)
             : (struct setting){0};
-    const char *ignored = refusal.value ? NULL : find_ignored(search, item);
+    const char *ignored =
+        refusal.value || changes->takes_ignored ? NULL : find_ignored(search, item);
     if (refusal.value || ignored)
         withhold(search, refusal.value ?: ignored, refusal.origin ?: "git ignores it");
     else

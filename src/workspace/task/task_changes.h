@@ -13,6 +13,7 @@ struct task_changes {
     const struct task *task;
     const struct settings *settings; /* the project's; NULL counts all that is hidden as work too */
     struct strings paths;            /* below the workspace; none means all */
+    bool takes_ignored;              /* what git ignores counts as work */
 
     struct task_base base;
     struct safe_path files;
