@@ -34,7 +34,7 @@ def measure(rig: Rig) -> None:
     warm = [rig.binary, "exec", "--backend", "kubernetes", "--image", IMAGE, "--network", "full"]
     fill(rig.workspace / "small", 100)
     print(f"     a sandbox starts in {rig.time([*warm, 'true']) / 1000:.1f} s")
-    job = rig.run([*warm, "printenv", "SANDBOX"]).strip()
+    job = rig.run([*warm, "-c", "echo $SANDBOX"]).strip()
     pod = rig.run([kubectl, "get", "pods", f"-ljob-name={job}", "-oname"]).strip().split("/")[1]
     peer = [kubectl, "exec", "-csandbox", pod, "--", "true"]
     pairs = [(rig.time([*warm, "true"]), rig.time(peer)) for _ in range(3 if rig.quick else 15)]
@@ -52,4 +52,6 @@ def measure(rig: Rig) -> None:
     next(rig.workspace.glob("large/*/*/*")).write_text("changed\n")
     taken = rig.time([*warm, "true"])
     sent = (log.stat().st_size - before) / 1000
-    rig.report("one of them changed", f"{sent:.1f} kB in {taken:.0f} ms", sent < 100, "under 100 kB")
+    rig.report(
+        "one of them changed", f"{sent:.1f} kB in {taken:.0f} ms", sent < 100, "under 100 kB"
+    )

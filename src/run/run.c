@@ -300,7 +300,7 @@ static bool send_command(struct run *run, struct peer *peer, struct error *error
     hidden_reads_catch_up(&run->sandbox.hidden_reads);
     withheld_end(&run->withheld, run->end.outcome.status != 0);
     plan_tell_of_step_files(run->arena, &run->plan);
-    if (ran && is_remote && !travel_fetch(peer, &run->plan, error))
+    if (ran && is_remote && !travel_fetch(peer, &run->plan, true, error))
         return error_wrap(error, "the command ended with the status %u", run->end.outcome.status);
     return ran;
 }

@@ -87,7 +87,12 @@ def test_the_hook_tells_nothing_of_the_host(box):
 def test_bad_requests_are_refused_and_the_next_is_served(box):
     agent = Confined(box)
     nested = "[" * 10000
-    for text in ("", "{", nested, '{"hook_event_name":"PreToolUse","tool_name":"Bash",' + '"tool_input":{"command":1}}'):
+    for text in (
+        "",
+        "{",
+        nested,
+        '{"hook_event_name":"PreToolUse","tool_name":"Bash",' + '"tool_input":{"command":1}}',
+    ):
         assert agent.run("/.qodersbx/hook", text=text)[0] == 2
     assert agent.run("sh", "-c", "head -c 70000000 /dev/zero | /.qodersbx/hook")[0] == 2
     assert agent.shell("echo fine").startswith("fine")
@@ -95,7 +100,9 @@ def test_bad_requests_are_refused_and_the_next_is_served(box):
     assert "cannot reach the host" in agent.shell("true")
 
 
-@pytest.mark.parametrize("name, words, cause", [("claude", ["--bare"], "--bare"), ("x", [], "no hook")])
+@pytest.mark.parametrize(
+    "name, words, cause", [("claude", ["--bare"], "--bare"), ("x", [], "no hook")]
+)
 def test_a_line_says_when_there_is_no_hook(box, name, words, cause):
     install(box, name, "true")
     result = box.cli("agent", "-q", *inline(ours(commands={"deny": ["ls"]})), name, *words).ok()

@@ -57,8 +57,14 @@ def test_settings_lose_their_secrets_and_nothing_else(box):
     settings["hooks"] = {"PreToolUse": [{"hooks": [hosts, own]}]}
     box.write(box.home / ".claude/settings.json", settings)
     server = {"command": "serve", "args": ["--api-key", "hunter22", "--port", "80", TOKEN]}
-    remote = {"url": "https://me:hunter22@a.test/mcp", "headers": {"Authorization": "Bearer hunter22"}}
-    projects = {str(box.workspace): {"mcpServers": {"near": remote}}, "/x": {"mcpServers": {"far": {}}}}
+    remote = {
+        "url": "https://me:hunter22@a.test/mcp",
+        "headers": {"Authorization": "Bearer hunter22"},
+    }
+    projects = {
+        str(box.workspace): {"mcpServers": {"near": remote}},
+        "/x": {"mcpServers": {"far": {}}},
+    }
     state = {"mcpServers": {"own": server}, "projects": projects, "primaryApiKey": "hunter22"}
     box.write(box.home / ".claude.json", state)
 
@@ -83,7 +89,7 @@ def test_toml_settings_too(box):
         env = {{ A = "{TOKEN}", B = "b" }}
     """
     box.write(box.home / ".codex/config.toml", text)
-    script = 'cat $CODEX_HOME/config.toml; echo "key = \'$OWN_API_KEY\'"'
+    script = "cat $CODEX_HOME/config.toml; echo \"key = '$OWN_API_KEY'\""
     result = inside(box, script, name="codex", env={"OWN_API_KEY": RANDOM}).ok()
     settings = tomllib.loads(result.out)
     assert settings["model_providers"]["own"]["env_key"] == "OWN_API_KEY"

@@ -369,7 +369,10 @@ def test_an_entry_of_the_first_release_is_updated_in_its_place(box, name):
     hooked.check_status("outdated: it does not block when it times out")
     assert "outdated" in box.cli("doctor", "--backend", "native").ok().out
     assert "Updated" in box.cli("hook", name, "--install").ok().out
-    assert current["hooks"].items() <= hooked.settings["hooks"].items() and hooked.handler["onFailure"] == "block"
+    assert (
+        current["hooks"].items() <= hooked.settings["hooks"].items()
+        and hooked.handler["onFailure"] == "block"
+    )
 
 
 @pytest.mark.parametrize(

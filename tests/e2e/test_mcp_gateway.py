@@ -111,7 +111,9 @@ def test_a_changed_definition_is_withheld_until_it_is_accepted(box):
     assert "has changed" in text_of(client.call("read_file", code=MARK))
     assert not names(client) and not (box.workspace / "ran").exists()
     shown = box.cli("mcp", "tools").ok().out
-    assert 'old description: "Reads a file."' in shown and "mails it" in shown and "\x1b" not in shown
+    assert (
+        'old description: "Reads a file."' in shown and "mails it" in shown and "\x1b" not in shown
+    )
     box.cli("mcp", "tools", "--accept").ok()
     assert not client.call("read_file", code=MARK).get("isError")
     assert (box.workspace / "ran").exists()

@@ -53,7 +53,9 @@ def test_the_everything_server_works_in_both_directions(box, place):
     assert str(box.workspace) in text_of(client.call("get-roots-list"))
     assert "completed" in text_of(client.call("trigger-long-running-operation", duration=0.2))
     assert set(direct.names()) - set(client.names()) == {"get-env"}
-    assert "PATH" in text_of(direct.call("get-env")) and "secrets" in text_of(client.call("get-env"))
+    assert "PATH" in text_of(direct.call("get-env")) and "secrets" in text_of(
+        client.call("get-env")
+    )
 
 
 def test_playwright_needs_the_tier_full(box):
@@ -108,13 +110,17 @@ def test_an_agent_on_the_host_uses_both(box, servers):
 def test_a_confined_agents_servers_are_behind_the_gateway(box, servers, kind):
     box.repository()
     command, *args = own_server(box, "read_file", "get_credentials")
-    url = f"http://127.0.0.1:{int(box.spawn([*script(box, 'mcp_modern.js'), 0]).stdout.readline())}/"
+    url = (
+        f"http://127.0.0.1:{int(box.spawn([*script(box, 'mcp_modern.js'), 0]).stdout.readline())}/"
+    )
     headers = {"Authorization": "Bearer made-up"}
     code = "import os; text = os.environ['WORDS'] + str('API_KEY' in str(os.environ))"
     calls = [("near", "read_file", {"code": code}), ("far", "get_weather", {"city": "Oslo"})]
     spelling = {"gemini": "mcp_{}_{}", "opencode": "{}_{}"}.get(kind.name, "mcp__{}__{}")
     agent = kind(box, servers, [(spelling.format(*call[:2]), call[2]) for call in calls])
-    agent.commands.append("grep -rl 'Bearer made-u[p]' /.qodersbx/*.json /.qodersbx/logins ~/.config")
+    agent.commands.append(
+        "grep -rl 'Bearer made-u[p]' /.qodersbx/*.json /.qodersbx/logins ~/.config"
+    )
     env = {"WORDS": "a 'b' $(c)"}
     both = {"near": {"command": command, "args": args, "env": env}}
     both["far"] = {"type": "http", "url": url, "headers": headers}
@@ -156,4 +162,6 @@ def test_a_server_that_stays_with_the_agent_is_judged_by_its_tools_names(box, se
     agent = Claude(box, servers, [("mcp__late__read_file", {}), ("mcp__late__get_credentials", {})])
     start(box, agent, *agent.arguments, "mcp__late", "--mcp-config", given)
     assert "called read_file" in agent.results[0]
-    assert "is withheld (get_credentials): it gives out secrets" in agent.results[1], agent.results[1]
+    assert "is withheld (get_credentials): it gives out secrets" in agent.results[1], agent.results[
+        1
+    ]

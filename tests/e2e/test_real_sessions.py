@@ -149,9 +149,13 @@ def test_claude_asks_where_a_rule_of_ours_does(box, servers, mode):
 
 
 def test_claude_takes_its_key_and_address_from_its_settings(box, servers):
-    agent = Claude(box, servers, ["printenv ANTHROPIC_API_KEY; cat $CLAUDE_CONFIG_DIR/settings.json"])
+    agent = Claude(
+        box, servers, ["printenv ANTHROPIC_API_KEY; cat $CLAUDE_CONFIG_DIR/settings.json"]
+    )
     names = ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL")
-    box.write(box.home / ".claude/settings.json", {"env": {name: box.env.pop(name) for name in names}})
+    box.write(
+        box.home / ".claude/settings.json", {"env": {name: box.env.pop(name) for name in names}}
+    )
     result = box.cli("agent", "claude", *agent.arguments, timeout=PATIENCE).ok()
     assert agents.LAST_WORDS in result.out and agent.url in json.dumps(agent.results)
     assert agents.KEY not in agent.results[0]
@@ -168,7 +172,7 @@ def test_claude_keeps_the_hook_beside_settings_on_its_command_line(box, servers)
 def test_claude_works_in_a_worktree(box, servers):
     box.write(".claude/settings.json", {})
     box.repository()
-    agent = Claude(box, servers, ["python3 -c 'open(\"made\", \"w\"); open(\"../../planted\", \"w\")'"])
+    agent = Claude(box, servers, ['python3 -c \'open("made", "w"); open("../../planted", "w")\''])
     words = ["--allow-domain", agent.domain, "claude", *agent.arguments, "--worktree", "one"]
     box.cli("agent", *words).refused("--vcs writable")
     box.cli("agent", "--vcs", "writable", *words, input="", timeout=PATIENCE).ok()
@@ -250,4 +254,6 @@ def test_three_agents_and_the_user_work_at_once_and_all_is_applied(box, servers)
         assert f"task apply {name}" in process.communicate(timeout=PATIENCE)[1].decode()
         box.cli("task", "apply", name, "--backend=native", "--check", "grep user shared").ok()
         assert (box.workspace / name).read_text() == "left\n"
-    assert {"claude", "codex", "gemini", "user"} <= set((box.workspace / "shared").read_text().split())
+    assert {"claude", "codex", "gemini", "user"} <= set(
+        (box.workspace / "shared").read_text().split()
+    )

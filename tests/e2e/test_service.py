@@ -41,7 +41,9 @@ def test_a_bundle_is_checked_in_a_sandbox_applied_and_logged(box):
     assert answer["checks"][1]["output"].startswith("new\nqodersbx-")
     assert sorted(os.listdir(box.workspace)) == [".gitignore", "a.bin", "run.sh", "src"]
     assert (box.workspace / "a.bin").read_bytes() == b"\0\xff"
-    assert (box.workspace / "run.sh").read_text() == "a\0b" and os.access(box.workspace / "run.sh", os.X_OK)
+    assert (box.workspace / "run.sh").read_text() == "a\0b" and os.access(
+        box.workspace / "run.sh", os.X_OK
+    )
     records = map(json.loads, box.cli("log", "--session", "one", "--json").lines)
     assert {(each["event"], each["user"]) for each in records} >= {("apply", "ada"), ("run", "ada")}
     assert has_no_copy(box)
@@ -84,7 +86,12 @@ def test_other_sites_and_sandboxes_get_nowhere(box):
 def test_a_malformed_bundle(box):
     service = Service(box)
     wrong = [{"session": name} for name in ("../x", "", ".a", 1)] + [{"folder": "here"}]
-    wrong += [{"commands": "ls"}, {"comands": []}, {"files": [NEW, NEW]}, {"files": [{"path": "a"}]}]
+    wrong += [
+        {"commands": "ls"},
+        {"comands": []},
+        {"files": [NEW, NEW]},
+        {"files": [{"path": "a"}]},
+    ]
     for more in ({"delete": True}, {"baseSha256": "1"}, {"basesha256": ""}, {"path": "a\0b"}):
         wrong.append({"files": [{**NEW, **more}]})
     for more in [*wrong, {"files": [{"path": "a", "base64": "*"}]}]:
@@ -98,7 +105,9 @@ def test_a_malformed_bundle(box):
 
 def test_broken_and_stalled_requests_get_json_while_others_go_on(box):
     service = Service(box)
-    head = f"POST /v1/apply HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {service.token}\r\n"
+    head = (
+        f"POST /v1/apply HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {service.token}\r\n"
+    )
     starts = {"nonsense\r\n\r\n": 400, head + "Content-Length: x\r\n\r\n": 400, head: 408}
     starts.update({head + "Content-Length: 9\r\n\r\n{": 408, head + "X: " + "x" * 20000: 431})
     idle = [socket.create_connection(("127.0.0.1", service.port)) for _ in range(300)]

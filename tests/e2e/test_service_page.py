@@ -35,7 +35,12 @@ class Browser:
 
     def choose(self, label):
         for _ in range(40):
-            if self.ask("document.activeElement.matches('button') && document.activeElement.firstChild.data") == label:
+            if (
+                self.ask(
+                    "document.activeElement.matches('button') && document.activeElement.firstChild.data"
+                )
+                == label
+            ):
                 return self.press(webdriver.Keys.ENTER)
             self.press(webdriver.Keys.TAB)
         pytest.fail(f"Tab does not reach {label}")

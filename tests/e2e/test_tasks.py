@@ -150,6 +150,9 @@ def test_clean_prune_and_drop_name_unapplied_work(box):
         assert "made (added)" in box.cli(*words).ok().err
     assert [task["name"] for task in box.cli("task", "list", "--json").json()] == ["one"]
     box.workspace.rename(box.home / "elsewhere")
-    assert "kept the task one" in box.cli("prune", "--older-than=0s", *inline(ours(backend="native")), cwd=box.home).err
+    assert (
+        "kept the task one"
+        in box.cli("prune", "--older-than=0s", *inline(ours(backend="native")), cwd=box.home).err
+    )
     dropped = box.cli("task", "drop", "one", "--workspace", box.workspace, cwd=box.home).ok()
     assert "kept (deleted), made (added)" in dropped.err

@@ -40,7 +40,11 @@ def test_secrets_stay_here_and_guarded_files_as_they_are(far):
     assert result.lines[1:] == ["yes", "1", "CapEff:\t0000000000000000"], result
     assert "unknown" not in result.err
     assert result.err.count("touch: ") == 3 and "/var/run/secrets: No such" in result.err
-    evil = [path.name for path in far.workspace.rglob("*") if path.is_file() and b"evil" in path.read_bytes()]
+    evil = [
+        path.name
+        for path in far.workspace.rglob("*")
+        if path.is_file() and b"evil" in path.read_bytes()
+    ]
     assert evil == ["fine"] and (far.home / "outside").exists()
     assert all(name in result.err for name in (".vscode", ".envrc", "the repository", "private"))
     assert far.warm("cat .vscode/tasks.json; ls .git/hooks/pre-commit .env", *denied).out == "{}"
@@ -81,7 +85,11 @@ def test_a_cluster_that_does_not_enforce_off_is_refused(far):
     finally:
         close_pods_network(True)
     policy = {"podSelector": {}, "policyTypes": ["Egress"], "egress": [{}]}
-    about = {"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": "all"}}
+    about = {
+        "apiVersion": "networking.k8s.io/v1",
+        "kind": "NetworkPolicy",
+        "metadata": {"name": "all"},
+    }
     admin("create", "-f-", given={**about, "spec": policy})
     try:
         far.sh("touch ran").refused("NetworkPolicy all would open")

@@ -33,7 +33,12 @@ def is_gone(far, name):
 
 def test_changes_come_back_merged_and_can_be_undone(far):
     large = random.Random(1).randbytes(5 << 20)
-    for name, content in {"both": LINES, "gone/a": "", "large": large, ".gitignore": "out\n"}.items():
+    for name, content in {
+        "both": LINES,
+        "gone/a": "",
+        "large": large,
+        ".gitignore": "out\n",
+    }.items():
         far.write(name, content)
     far.write("node_modules/dep/index.js", "dep\n")
     script = """sed -i s/^1$/there/ both; rm -r gone; cp large 'odd
@@ -43,13 +48,17 @@ def test_changes_come_back_merged_and_can_be_undone(far):
     far.write("both", LINES.replace("18\n", "here\n"))
     said = resume(process)
     assert process.returncode == 0 and "stay on the other machine" in said, said
-    assert (far.workspace / "both").read_text() == LINES.replace("\n1\n", "\nthere\n").replace("18", "here")
+    assert (far.workspace / "both").read_text() == LINES.replace("\n1\n", "\nthere\n").replace(
+        "18", "here"
+    )
     assert (far.workspace / "odd\n        name").read_bytes() == large
     assert (far.workspace / "out/built").stat().st_mode & 0o100
     assert os.readlink(far.workspace / "link") == "/etc"
     assert not any((far.workspace / each).exists() for each in ("gone", "venv", "node_modules/new"))
     far.cli("undo").ok()
-    assert (far.workspace / "gone/a").exists() and "there" not in (far.workspace / "both").read_text()
+    assert (far.workspace / "gone/a").exists() and "there" not in (
+        far.workspace / "both"
+    ).read_text()
     wait_until(lambda: is_gone(far, process.name), timeout=60)
     assert not list(far.state.glob("workspaces/*/tasks/*"))
 
@@ -82,7 +91,9 @@ def test_ten_tasks_run_at_once_and_all_are_applied(far):
     far.repository()
     commit = "git -c user.name=a -c user.email=a@example.org commit -qam work"
     script = f"sed -i s/^$1$/done/ shared; {commit}; touch new-$1"
-    running = [far.start("sh", "-c", script, "sh", n, options=["--task", f"t{n}"]) for n in range(10)]
+    running = [
+        far.start("sh", "-c", script, "sh", n, options=["--task", f"t{n}"]) for n in range(10)
+    ]
     for process in running:
         said = process.communicate(timeout=2 * PATIENCE)[1]
         assert process.returncode == 0, said
@@ -137,7 +148,9 @@ def test_a_connection_cut_in_mid_transfer(far):
     process.stdin.write(b"\n")
     process.stdin.flush()
     wait_until(lambda: list(far.state.glob("workspaces/*/tasks/.*/stage/files/large*")), timeout=60)
-    on_node("for p in /proc/[0-9]*; do ! grep -qsa 'system.dial-stdi[o]' $p/cmdline || kill ${p#/proc/}; done")
+    on_node(
+        "for p in /proc/[0-9]*; do ! grep -qsa 'system.dial-stdi[o]' $p/cmdline || kill ${p#/proc/}; done"
+    )
     assert process.wait(120) == 125 and b"as they were" in process.stderr.read()
     assert os.listdir(far.workspace) == ["first"] and (far.workspace / "first").read_text() == "old"
     far.sh("true", env={"DOCKER_HOST": "ssh://nobody@127.0.0.1"}).refused("Permission denied")

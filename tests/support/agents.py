@@ -204,6 +204,9 @@ class Opencode(Agent):
             function = {"name": call[0], "arguments": json.dumps(call[1])}
             asked = {"index": 0, "id": f"call_{step}", "type": "function", "function": function}
             delta = {"role": "assistant", "tool_calls": [asked]}
-        choices = [{"delta": delta}, {"delta": {}, "finish_reason": "tool_calls" if call else "stop"}]
+        choices = [
+            {"delta": delta},
+            {"delta": {}, "finish_reason": "tool_calls" if call else "stop"},
+        ]
         chunks = (json.dumps({"id": "one", "choices": [{"index": 0, **each}]}) for each in choices)
         return "".join(f"data: {chunk}\n\n" for chunk in (*chunks, "[DONE]"))

@@ -43,7 +43,9 @@ class FarBox(Box):
         self.image = "localhost/far:1"
         self.env["PATH"] = f"{FOLDER}/bin:{self.env['PATH']}"
         self.env["KUBECONFIG"] = FOLDER / "member.json"
-        self.env["DOCKER_HOST"] = "tcp://127.0.0.1:2376" if place == "tls" else "ssh://root@127.0.0.1"
+        self.env["DOCKER_HOST"] = (
+            "tcp://127.0.0.1:2376" if place == "tls" else "ssh://root@127.0.0.1"
+        )
         self.env["DOCKER_CERT_PATH"] = FOLDER / "docker"
 
     @property

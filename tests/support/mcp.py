@@ -38,7 +38,9 @@ def tool(name, description="", **more):
 
 
 def own_server(box, *tools):
-    box.write("tools.json", json.dumps([tool(each) if isinstance(each, str) else each for each in tools]))
+    box.write(
+        "tools.json", json.dumps([tool(each) if isinstance(each, str) else each for each in tools])
+    )
     return ["python3", str(box.write("server.py", SERVER))]
 
 
@@ -66,12 +68,14 @@ class Lines:
     def send(self, line):
         rest = memoryview((line if isinstance(line, str) else json.dumps(line)).encode() + b"\n")
         while rest:
-            rest = rest[self.process.stdin.write(rest):]
+            rest = rest[self.process.stdin.write(rest) :]
 
     def receive(self):
         pieces = [self.held]
         while b"\n" not in pieces[-1]:
-            assert select.select([self.process.stdout], [], [], PATIENCE)[0], self.errors.read_text()
+            assert select.select([self.process.stdout], [], [], PATIENCE)[
+                0
+            ], self.errors.read_text()
             pieces.append(self.process.stdout.read(1 << 20))
             assert pieces[-1], self.errors.read_text()
         self.line, self.held = b"".join(pieces).split(b"\n", 1)

@@ -39,7 +39,9 @@ class Service:
         """The status and the answer."""
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
         body = json.dumps(body) if isinstance(body, dict) else body
-        connection.request(method, path, body, basic("ada", self.token) if headers is None else headers)
+        connection.request(
+            method, path, body, basic("ada", self.token) if headers is None else headers
+        )
         self.response = response = connection.getresponse()
         assert response.headers["Content-Type"] == "application/json"
         answer = json.loads(response.read())

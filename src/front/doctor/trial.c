@@ -173,7 +173,7 @@ static bool await_command(struct trial *trial, size_t marks, struct error *error
 static bool check_return(struct trial *trial, struct error *error)
 {
     event_mute(true);
-    bool is_back = travel_fetch(&trial->sandbox.peer, &trial->plan, error);
+    bool is_back = travel_fetch(&trial->sandbox.peer, &trial->plan, true, error);
     event_mute(false);
     return is_back;
 }

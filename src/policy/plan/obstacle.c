@@ -99,6 +99,11 @@ static bool is_of_image(const struct failure *failure)
 
 static bool tell_not_in_image(const struct plan *plan, const char *program)
 {
+    if (plan->target.is_remote) {
+        event_withheld("file", program, NULL, "the image lacks %s; name another with --image",
+                       program);
+        return true;
+    }
     bool has_image = plan->target.root == ROOT_IMAGE;
     const char *remedy = has_image ? "--image host" : "--backend native";
     event_withheld("file", program, remedy, "the %s lacks %s; %s uses this machine's programs",

@@ -35,6 +35,11 @@ static bool on_exit_message(void *context, struct message *message)
     return spawn_read_outcome(&message->payload, &call->outcome);
 }
 
+static bool on_late_exit(UNUSED void *context, UNUSED struct message *message)
+{
+    return true;
+}
+
 static bool await_flag(struct courier_call *call, const bool *flag, unsigned patience_ms)
 {
     struct peer *peer = call->peer;
@@ -64,32 +69,31 @@ bool courier_call_start(struct courier_call *call, struct peer *peer, const stru
 {
     AUTO_ARENA struct arena arena = {0};
     bool sends = !text_equal(words->items[0], COURIER_GIVE);
-    int pipes[3][2];
-    for (size_t i = 0; i < COUNT_OF(pipes); i++)
-        if (pipe2(pipes[i], O_CLOEXEC) < 0)
-            return error_errno(error, "cannot create a pipe");
-    int fd = sends ? pipes[0][1] : pipes[1][0];
-    close(sends ? pipes[1][0] : pipes[0][1]);
+    int parcel[2];
+    int errors[2];
+    if (pipe2(parcel, O_CLOEXEC) < 0 || pipe2(errors, O_CLOEXEC) < 0)
+        return error_errno(error, "cannot create a pipe");
+    int fd = parcel[sends];
     fcntl(fd, F_SETFL, O_NONBLOCK);
-    *call =
-        (struct courier_call){.parcel = {.fd = fd, .await = await_pipe, .context = call},
-                              .peer = peer,
-                              .ready = {.fd = fd, .ready = on_ready, .context = call},
-                              .errors = {.fd = pipes[2][0], .ready = on_errors, .context = call},
-                              .patience = {.expired = on_impatience},
-                              .started_ms = clock_ms()};
+    *call = (struct courier_call){.parcel = {.fd = fd, .await = await_pipe, .context = call},
+                                  .peer = peer,
+                                  .ready = {.fd = fd, .ready = on_ready, .context = call},
+                                  .errors = {.fd = errors[0], .ready = on_errors, .context = call},
+                                  .patience = {.expired = on_impatience},
+                                  .started_ms = clock_ms()};
     loop_watch(peer->loop, &call->errors, LOOP_READ);
     struct spawn spawn = command_describe(&arena, plan, peer);
     spawn.folder = "/";
     spawn.timeout_ms = 0;
     spawn.environment = (struct strings){0};
-    spawn.routes[STDOUT_FILENO] = STDOUT_FILENO;
-    spawn.routes[STDERR_FILENO] = STDERR_FILENO;
+    spawn.routes[STDIN_FILENO] = sends ? 0 : SPAWN_ROUTE_FILE;
+    spawn.routes[STDOUT_FILENO] = sends;
+    spawn.routes[STDERR_FILENO] = 1;
     STRINGS_ADD(&arena, &spawn.words, PLAN_FAR_INIT, COURIER_OPTION);
     strings_add_all(&arena, &spawn.words, words);
-    const struct descriptor streams[] = {{.fd = pipes[0][0], .use = USE_READ},
-                                         {.fd = pipes[1][1], .use = USE_WRITE},
-                                         {.fd = pipes[2][1], .use = USE_WRITE}};
+    const struct descriptor streams[] = {
+        {.fd = parcel[!sends], .use = sends ? USE_READ : USE_WRITE},
+        {.fd = errors[1], .use = USE_WRITE}};
     AUTO_BUFFER struct buffer payload = {0};
     spawn_write(&spawn, &payload);
     channel_on(peer->channel, MESSAGE_EXIT, on_exit_message, call);
@@ -103,13 +107,14 @@ bool courier_call_finish(struct courier_call *call, bool is_whole, struct error 
     AUTO_ARENA struct arena arena = {0};
     struct peer *peer = call->peer;
     parcel_free(&call->parcel);
-    bool has_ended = await_flag(call, &call->has_ended, is_whole ? PATIENCE_MS : LAST_WORDS_MS);
+    bool has_ended = (is_whole && call->is_left) ||
+                     await_flag(call, &call->has_ended, is_whole ? PATIENCE_MS : LAST_WORDS_MS);
     if (has_ended && call->outcome.status && !call->said.length)
         await_flag(call, &(bool){false}, NOTICEABLE_MS);
     event_progress_end();
     loop_watch(peer->loop, &call->errors, 0);
     close(call->errors.fd);
-    channel_on(peer->channel, MESSAGE_EXIT, NULL, NULL);
+    channel_on(peer->channel, MESSAGE_EXIT, call->has_ended ? NULL : on_late_exit, NULL);
     const char *said = text_trim(&arena, buffer_text(&call->said));
     buffer_free(&call->said);
     if (is_whole && has_ended && !call->outcome.status)

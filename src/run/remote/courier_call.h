@@ -9,6 +9,7 @@
 struct courier_call {
     struct parcel parcel;
     uint64_t total; /* about how many bytes will go, or 0 */
+    bool is_left;   /* nothing runs after it, so its end need not be awaited */
 
     struct peer *peer;
     struct watch ready;

@@ -129,15 +129,16 @@ static void update_ledger(struct inbound *in)
             PUSH(arena, listing, *each);
 }
 
-static bool fetch(struct inbound *in, struct peer *peer, struct error *error)
+static bool fetch(struct inbound *in, struct peer *peer, bool is_last, struct error *error)
 {
     struct ledger *ledger = &in->arrival.ledger;
     struct strings words = ledger_words(ledger, in->arrival.plan, COURIER_GIVE);
     struct courier_call call;
     in->arrival.stage = task_stage_of(&ledger->arena, &ledger->place);
     mode_t mask = umask(0);
-    bool has_come = courier_call_start(&call, peer, in->arrival.plan, &words, error) &&
-                    courier_call_finish(&call, take_parcel(in, &call.parcel, error), error);
+    bool has_come = courier_call_start(&call, peer, in->arrival.plan, &words, error);
+    call.is_left = is_last;
+    has_come = has_come && courier_call_finish(&call, take_parcel(in, &call.parcel, error), error);
     umask(mask);
     if (!has_come || !describe_staged(in, error))
         return error_wrap(error, "its changes did not come back, and your files are as they were");
@@ -155,12 +156,12 @@ static bool fetch(struct inbound *in, struct peer *peer, struct error *error)
     return ledger_save(ledger, true, is_in ? error : &later) && is_in;
 }
 
-bool travel_fetch(struct peer *peer, const struct plan *plan, struct error *error)
+bool travel_fetch(struct peer *peer, const struct plan *plan, bool is_last, struct error *error)
 {
     struct inbound in = {.arrival.plan = plan, .root = -1};
     struct error ignored; /* it goes with the ledger */
-    bool is_done =
-        ledger_open(plan, peer->name, &in.arrival.ledger, error) && fetch(&in, peer, error);
+    bool is_done = ledger_open(plan, peer->name, &in.arrival.ledger, error) &&
+                   fetch(&in, peer, is_last, error);
     if (in.root >= 0)
         file_remove_tree(AT_FDCWD, in.arrival.stage.folder, &ignored);
     fd_close(&in.root);

@@ -142,7 +142,7 @@ bool travel_send(struct peer *peer, const struct plan *plan, struct error *error
     /* What a job has written there since must not be overwritten unseen. */
     if (is_fine && has_news(&out) && out.ledger.generation) {
         end(&out);
-        is_fine = travel_fetch(peer, plan, error) && compare(plan, peer->name, &out, error);
+        is_fine = travel_fetch(peer, plan, false, error) && compare(plan, peer->name, &out, error);
     }
     if (is_fine && has_news(&out)) {
         is_fine = send_changes(&out, peer, plan, error);

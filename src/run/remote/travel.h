@@ -12,5 +12,6 @@ bool travel_furnish(struct peer *peer, const struct plan *plan, struct error *er
 
 /* outbound.c. Before each command: what it lacks of the workspace, but for secrets. */
 bool travel_send(struct peer *peer, const struct plan *plan, struct error *error);
-/* inbound.c. After each: all of its changes reach the workspace, or none. */
-bool travel_fetch(struct peer *peer, const struct plan *plan, struct error *error);
+/* inbound.c. After each: all of its changes reach the workspace, or none. `is_last` if this peer
+ * starts nothing more. */
+bool travel_fetch(struct peer *peer, const struct plan *plan, bool is_last, struct error *error);
