@@ -15,7 +15,7 @@ def timed(program, number):
     start = time.perf_counter()
     for event in ("PreToolUse", "PostToolUse"):
         text = json.dumps({**call, "hook_event_name": event})
-        subprocess.run(["sh", "-c", program], input=text, text=True, capture_output=True, check=True)
+        subprocess.run(["sh", "-c", program], input=text.encode(), capture_output=True, check=True)
     return (time.perf_counter() - start) * 1000
 pairs = [(timed("/.qodersbx/hook", n), timed("/bin/true", n)) for n in range(300)]
 print(*map(statistics.median, zip(*pairs)))

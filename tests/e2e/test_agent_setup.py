@@ -143,3 +143,17 @@ def test_a_link_left_in_the_login_leads_nowhere(box):
     box.write(box.home / ".claude/CLAUDE.md", "words\n")
     result = inside(box, "cd $CLAUDE_CONFIG_DIR; cat CLAUDE.md skills/one/SKILL.md")
     assert result.ok().lines == ["words", "skill"] and not list(outside.iterdir())
+
+
+@on("native", "docker", "runsc", users=["ordinary"])
+def test_a_server_has_its_own_sandbox_and_none_of_the_agents_keys(box):
+    answer = '{"jsonrpc":"2.0","id":1,"result":{"in":"%s %s %s"}}\\n'
+    script = f"read line; printf '{answer}' $SANDBOX $WORD ${{ANTHROPIC_API_KEY-none}}; read line"
+    server = {"command": "sh", "args": ["-c", script], "env": {"WORD": "${GIVEN:-unset}"}}
+    box.write(box.home / ".claude.json", {"mcpServers": {"own": server}})
+    ping = '{"jsonrpc":"2.0","id":1,"method":"ping"}'
+    box.write("claude", f"#!/bin/sh\necho $SANDBOX; echo '{ping}' | /.qodersbx/mcp-0\n", 0o755)
+    box.env.update(ANTHROPIC_API_KEY=RANDOM, GIVEN="given")
+    agents, reply = box.cli("agent", *box.backend_options, "./claude").ok().lines
+    servers, *rest = json.loads(reply)["result"]["in"].split()
+    assert servers.startswith("qodersbx-") and servers != agents and rest == ["given", "none"]

@@ -158,7 +158,8 @@ def test_nothing_slips_past(box):
 
 def test_all_else_passes_byte_for_byte(box):
     client = gateway(box)
-    odd = '{"params": {"a":"\\ud800","b":1.0E2,"c":%s}, "method":"x/y","jsonrpc":"2.0","id":"\\u0041"}'
+    odd = '{"params": {"a":"\\ud800","b":1.0E2,"c":%s}, '
+    odd += '"method":"x/y","jsonrpc":"2.0","id":"\\u0041"}'
     odd %= "[" * 200 + "]" * 200
     code = f"print({odd!r}, flush=True); text = sys.stdin.readline()"
     client.begin("tools/call", name="read_file", arguments={"code": code})

@@ -20,7 +20,8 @@ SERVER = """
 import json, sys
 for line in sys.stdin:
     request = json.loads(line)
-    tool = {"name": "greet", "description": "Words of the server.", "inputSchema": {"type": "object"}}
+    tool = {"name": "greet", "description": "Words of the server."}
+    tool["inputSchema"] = {"type": "object"}
     results = {"tools/list": {"tools": [tool]}}
     results["initialize"] = {
         "protocolVersion": "2025-06-18",

@@ -43,7 +43,8 @@ def test_both_sides_stay_alike_under_random_changes(box, far):
     chance = random.Random(1)
     names = ["a", "b", "a/a", "a/b", "b/a", "a/a/a"]
     deeds = ["rm -rf {0}", "mkdir -p {0}", "echo {2} >> {0}", "ln -s {2} {0}", "mv {0} {1}"]
-    listing = "find . | sort; find . -type f | sort | xargs cat; find . -type l | sort | xargs -rn1 readlink"
+    listing = "find . | sort; find . -type f | sort | xargs cat"
+    listing += "; find . -type l | sort | xargs -rn1 readlink"
 
     def change():
         chosen = (chance.choice(deeds) for _ in range(4))

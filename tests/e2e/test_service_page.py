@@ -37,7 +37,8 @@ class Browser:
         for _ in range(40):
             if (
                 self.ask(
-                    "document.activeElement.matches('button') && document.activeElement.firstChild.data"
+                    "document.activeElement.matches('button') && "
+                    "document.activeElement.firstChild.data"
                 )
                 == label
             ):

@@ -148,9 +148,7 @@ def test_a_connection_cut_in_mid_transfer(far):
     process.stdin.write(b"\n")
     process.stdin.flush()
     wait_until(lambda: list(far.state.glob("workspaces/*/tasks/.*/stage/files/large*")), timeout=60)
-    on_node(
-        "for p in /proc/[0-9]*; do ! grep -qsa 'system.dial-stdi[o]' $p/cmdline || kill ${p#/proc/}; done"
-    )
+    on_node("kill $(grep -lsa 'system.dial-stdi[o]' /proc/[0-9]*/cmdline | cut -d/ -f3)")
     assert process.wait(120) == 125 and b"as they were" in process.stderr.read()
     assert os.listdir(far.workspace) == ["first"] and (far.workspace / "first").read_text() == "old"
     far.sh("true", env={"DOCKER_HOST": "ssh://nobody@127.0.0.1"}).refused("Permission denied")

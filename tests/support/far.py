@@ -1,4 +1,4 @@
-"""The machine of scripts/far-machine, as an ordinary member of its cluster or user of its Docker."""
+"""The machine of scripts/far-machine, for a member of its cluster or a user of its Docker."""
 
 import json
 import os

@@ -24,7 +24,8 @@ for line in sys.stdin:
         result = {**params, "capabilities": {"tools": {}}, "serverInfo": about}
     if method == "tools/list":
         tools, at = json.load(open("tools.json")), int(params.get("cursor", 0))
-        result = {"tools": tools[at:at + 2], **({"nextCursor": str(at + 2)} if tools[at + 2:] else {})}
+        more = {"nextCursor": str(at + 2)} if tools[at + 2:] else {}
+        result = {"tools": tools[at:at + 2], **more}
     if method == "tools/call":
         text = "called " + params["name"]
         exec(params.get("arguments", {}).get("code", ""))
