@@ -38,7 +38,7 @@ def measure(rig: Rig) -> None:
     pod = rig.run([kubectl, "get", "pods", f"-ljob-name={job}", "-oname"]).strip().split("/")[1]
     peer = [kubectl, "exec", "-csandbox", pod, "--", "true"]
     pairs = [(rig.time([*warm, "true"]), rig.time(peer)) for _ in range(3 if rig.quick else 15)]
-    ours, theirs = map(statistics.median, zip(*pairs))
+    ours, theirs = (statistics.median(pair[side] for pair in pairs) for side in (0, 1))
     rig.at_most("a warm command", ours, "kubectl exec", theirs, 0.1)
 
     shutil.rmtree(rig.workspace / "small")

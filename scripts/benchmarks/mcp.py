@@ -36,7 +36,7 @@ def measure(rig: Rig) -> None:
     with start(rig.binary, "mcp", "run", "--", server) as gated, start(server) as direct:
         pairs = [[ask(each, "time", 250, CALL) for each in (gated, direct)] for _ in range(40)]
         status = Path(f"/proc/{int(ask(gated, 'pid'))}/status").read_text()
-    ours, theirs = map(statistics.median, zip(*pairs))
+    ours, theirs = (statistics.median(pair[side] for pair in pairs) for side in (0, 1))
     rig.at_most("100 small calls through the gateway", ours * 100, "direct", theirs * 100, 1.5)
     peak = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
     rig.report("its memory over 10,000 calls", f"{peak:.1f} MB", peak < 10, "under 10 MB")

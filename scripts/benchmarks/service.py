@@ -44,7 +44,7 @@ def measure(rig: Rig) -> None:
                 list(pool.map(post, ([f"at-once/{n}/a", f"at-once/{n}/b"] for n in range(32))))
         finally:
             server.terminate()
-    ours, theirs = map(statistics.median, zip(*pairs))
+    ours, theirs = (statistics.median(pair[side] for pair in pairs) for side in (0, 1))
     rig.at_most("a one-file bundle", ours, "run --task and task apply", theirs, 1.2)
     whole = len(list(rig.workspace.glob("at-once/*/*")))
     rig.report("32 bundles at once", f"{whole} files", whole == 64, "all 64")

@@ -5,13 +5,13 @@
 #include <ctype.h>
 #include <string.h>
 
-struct reference {
+struct variable_reference {
     const char *before; /* the text up to it */
     const char *name;   /* NULL at the text's end */
     const char *fallback;
 };
 
-static struct reference take_reference(struct arena *arena, const char **text)
+static struct variable_reference take_reference(struct arena *arena, const char **text)
 {
     const char *start = *text;
     for (const char *at = start; *at; at++) {
@@ -23,20 +23,20 @@ static struct reference take_reference(struct arena *arena, const char **text)
         if (!end || (braced ? *end != '}' : *end || (at > start && at[-1] != ' ')))
             continue;
         *text = end + !!braced;
-        return (struct reference){
+        return (struct variable_reference){
             arena_copy_bytes(arena, start, (size_t)(at - start)),
             arena_copy_bytes(arena, name, length),
             fallback ? arena_copy_bytes(arena, fallback, (size_t)(end - fallback)) : NULL};
     }
     *text += strlen(start);
-    return (struct reference){.before = start};
+    return (struct variable_reference){.before = start};
 }
 
 const char *references_expand(struct arena *arena, const char *text, const char **missing)
 {
     AUTO_BUFFER struct buffer out = {0};
     while (*text) {
-        struct reference next = take_reference(arena, &text);
+        struct variable_reference next = take_reference(arena, &text);
         const char *value = next.name ? text_from_environment(next.name) ?: next.fallback : "";
         *missing = value ? *missing : next.name;
         buffer_format(&out, "%s%s", next.before, value ?: "");
@@ -48,7 +48,7 @@ const char *references_quote(struct arena *arena, const char *text)
 {
     AUTO_BUFFER struct buffer out = {0};
     while (*text) {
-        struct reference next = take_reference(arena, &text);
+        struct variable_reference next = take_reference(arena, &text);
         if (*next.before)
             buffer_add_text(&out, text_quote(arena, next.before));
         if (next.name)

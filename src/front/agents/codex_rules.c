@@ -21,7 +21,7 @@ static void add_choices(struct hook_check *check, const struct json *word, struc
     }
     const char *before = rule.pattern;
     for (const struct json *each = word->first ?: word;
-         json_text(each) && check->rules.count < MOST_RULES;
+         each && json_text(each) && check->rules.count < MOST_RULES;
          each = word->first ? each->next : NULL) {
         rule.pattern = arena_format(check->arena, "%s%s%s", before, *before ? " " : "",
                                     text_quote(check->arena, each->text));

@@ -36,7 +36,7 @@ static void print_backend(struct arena *arena, const struct json *report)
     const char *state = json_is_true(json_get(report, "usable")) ? "usable" : "not usable";
     struct strings lines = text_split(arena, json_get_text(report, "detail"), "\n");
     EACH (line, &lines) {
-        printf("%-8s%-12s%s\n", name, state, line_printable(arena, *line));
+        printf("%-7s %-12s%s\n", name, state, line_printable(arena, *line));
         name = state = "";
     }
 }

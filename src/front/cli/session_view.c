@@ -16,12 +16,12 @@ static const struct {
     bool has_counts;
 } lists[REPORT_LISTS] = {
     [REPORT_CLASSES] = {"classes", "classes", true},
-    [REPORT_REFUSALS] = {"refusals", "refusal"},
-    [REPORT_HOSTS_REACHED] = {"hostsReached", "hosts reached"},
-    [REPORT_HOSTS_REFUSED] = {"hostsRefused", "hosts refused"},
-    [REPORT_WITHHELD] = {"withheld", "withheld"},
-    [REPORT_GRANTS] = {"grants", "grants"},
-    [REPORT_KEYS] = {"keys", "keys used"},
+    [REPORT_REFUSALS] = {"refusals", "refusal", false},
+    [REPORT_HOSTS_REACHED] = {"hostsReached", "hosts reached", false},
+    [REPORT_HOSTS_REFUSED] = {"hostsRefused", "hosts refused", false},
+    [REPORT_WITHHELD] = {"withheld", "withheld", false},
+    [REPORT_GRANTS] = {"grants", "grants", false},
+    [REPORT_KEYS] = {"keys", "keys used", false},
     [REPORT_TOOLS] = {"tools", "tools called", true},
     [REPORT_MCP_CALLS] = {"mcpCalls", "MCP calls", true},
 };

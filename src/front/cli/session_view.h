@@ -1,7 +1,7 @@
 /* A session's report, for a person or a program. */
 #pragma once
 
-#include "run/audit/report.h"
+#include "run/audit/session_report.h"
 
 /* Takes the changes from the workspace itself if the session is its latest, and the log lacks them.
  */

@@ -164,7 +164,8 @@ static void ask_for_tools(struct gateway *gateway, struct arena *arena, const ch
         json_parse_at_most(arena, buffer_text(text), text->length, JSONRPC_MOST_VALUES, &ignored);
     struct json *params = json_new(arena, JSON_OBJECT);
     JSON_EACH (member, meta)
-        if (text_starts_with(member->key ?: "", JSONRPC_META) && !strstr(member->key, "task"))
+        if (member->key && text_starts_with(member->key, JSONRPC_META) &&
+            !strstr(member->key, "task"))
             json_put(json_get(params, "_meta") ?: json_put_object(arena, params, "_meta"),
                      member->key, json_copy(arena, member));
     if (cursor)

@@ -329,6 +329,7 @@ static void end_session(struct bridge *bridge)
     libcurl.easy_setopt(post->curl, CURLOPT_CUSTOMREQUEST, "DELETE");
     libcurl.easy_setopt(post->curl, CURLOPT_TIMEOUT_MS, (long)BYE_MS);
     libcurl.easy_perform(post->curl);
+    drop(post);
 }
 
 static bool read_headers(struct arena *arena, const struct strings *given, struct bridge *bridge)
@@ -358,7 +359,5 @@ bool http_bridge_run(struct arena *arena, const char *url, const struct strings 
         continue;
     if (bridge.session.length && !bridge.has_failed)
         end_session(&bridge);
-    while (bridge.posts)
-        drop(bridge.posts);
     return !bridge.has_failed;
 }

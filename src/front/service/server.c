@@ -256,11 +256,11 @@ void server_run(struct arena *arena, const struct service *service, const char *
     int fd = libmicrohttpd_load(error) ? listen_at(arena, address, &server.logins, error) : -1;
     if (fd < 0)
         return;
-    server.daemon = mhd.start_daemon(
-        MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
-        on_request, &server, MHD_OPTION_NOTIFY_CONNECTION, on_connection, &server,
-        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)SEND_S, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
-        (size_t)(4 * READ_STEP), MHD_OPTION_END);
+    server.daemon =
+        mhd.start_daemon(MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME, 0,
+                         NULL, NULL, on_request, &server, MHD_OPTION_NOTIFY_CONNECTION,
+                         on_connection, &server, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)SEND_S,
+                         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)4 * READ_STEP, MHD_OPTION_END);
     if (!server.daemon) {
         error_set(error, "libmicrohttpd did not start");
         return;

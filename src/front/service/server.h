@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "front/service/api.h"
+#include "front/service/routes.h"
 
 /* `address` is HOST:PORT. Returns only on an error. */
 void server_run(struct arena *arena, const struct service *service, const char *address,

@@ -3,8 +3,8 @@
 
 #include "base/libmicrohttpd.h"
 #include "base/listener.h"
-#include "front/service/api.h"
 #include "front/service/login.h"
+#include "front/service/routes.h"
 
 struct server {
     struct listener listener; /* first, so that it leads to the rest */

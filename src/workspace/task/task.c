@@ -156,7 +156,6 @@ pid_t task_find_user(const struct task *task, enum task_use use)
 
 bool task_remove(const struct task *task, struct error *error)
 {
-    AUTO_ARENA struct arena arena = {0};
     if (access(task->folder, F_OK) < 0)
         return true;
     AUTO_CLOSE int lock = state_lock_folder(task->folder, error);

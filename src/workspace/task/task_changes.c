@@ -159,9 +159,10 @@ bool task_changes_find(struct task_changes *changes, struct error *error)
     int root = file_open_no_links(AT_FDCWD, task->files, O_PATH | O_DIRECTORY);
     changes->files = safe_path_start(root);
     changes->base.data = -1;
-    struct change_search search = {.changes = changes,
-                                   .ignored = {arena, root, tracked_new(arena, task->project, "")},
-                                   .error = error};
+    struct change_search search = {
+        .changes = changes,
+        .ignored = {arena, root, tracked_new(arena, task->project, ""), {0}},
+        .error = error};
     struct listing listing;
     if (!task_base_read(arena, task, &changes->base, error) ||
         !file_tree_list(arena, &(struct file_tree){root, {0}, look, changes}, &listing, error) ||

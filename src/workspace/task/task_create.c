@@ -142,9 +142,9 @@ static bool fill(struct arena *arena, const struct plan *plan, const struct stri
         .plan = plan,
         .part = part,
         .task = task,
-        .copy = {safe_path_start(from), safe_path_start(to)},
+        .copy = {.from = safe_path_start(from), .to = safe_path_start(to)},
         .base.data = -1,
-        .ignored = {&scratch, from, tracked_new(&scratch, task->project, "")},
+        .ignored = {&scratch, from, tracked_new(&scratch, task->project, ""), {0}},
         .started_ms = clock_ms()};
     task->created = time(NULL);
     bool is_made = copy_all(&creation, error) && task_write(task, error) &&

@@ -1,4 +1,4 @@
-#include "run/audit/report.h"
+#include "run/audit/session_report.h"
 
 #include "base/clock.h"
 

@@ -71,6 +71,6 @@ struct report {
 };
 
 /* An audit_visitor. */
-void report_add(void *report, const struct json *record);
+void report_add(void *context, const struct json *record);
 /* Delivers the remaining sessions, oldest first, and frees all. */
 void report_finish(struct report *report);

@@ -1,4 +1,4 @@
-#include "front/service/api.h"
+#include "front/service/routes.h"
 
 #include "base/path.h"
 #include "front/cli/changes.h"
