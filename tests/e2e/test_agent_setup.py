@@ -157,3 +157,19 @@ def test_a_server_has_its_own_sandbox_and_none_of_the_agents_keys(box):
     agents, reply = box.cli("agent", *box.backend_options, "./claude").ok().lines
     servers, *rest = json.loads(reply)["result"]["in"].split()
     assert servers.startswith("qodersbx-") and servers != agents and rest == ["given", "none"]
+
+
+def test_an_entry_with_a_gateway_of_its_own_keeps_its_options(box):
+    granted = box.write(box.home / "granted", "words")
+    script = """read line; echo '{"jsonrpc":"2.0","id":1,"result":"'$(cat "$0")'"}'; read line"""
+    ping = """echo '{"jsonrpc":"2.0","id":1,"method":"ping"}' | /.qodersbx/mcp-0"""
+
+    def start(folder):
+        given = box.write(folder / "given.json", {"qodersbx": {"readOnlyPaths": [str(granted)]}})
+        words = ["mcp", "run", "--settings", str(given), "sh", "-c", script, str(granted)]
+        server = {"command": str(box.binary), "args": words}
+        box.write(box.home / ".claude.json", {"mcpServers": {"own": server}})
+        return inside(box, ping)
+
+    assert start(box.home).ok().json()["result"] == "words"
+    start(box.workspace).refused("could change", "given.json")

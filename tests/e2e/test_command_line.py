@@ -53,7 +53,10 @@ def test_a_subcommand_after_options_shows_both_readings(box):
         (["-sx"], ["unknown option -x"]),
         (["--image"], ["--image needs a value"]),
         (["--image", "--privileged"], ["--image", "not an image"]),
-        (["--backend", "jail"], ["jail", "docker, podman, runsc, lxc, native or bwrap"]),
+        (
+            ["--backend", "jail"],
+            ["jail", "docker, podman, runsc, lxc, native, bwrap or kubernetes"],
+        ),
         (["--backend", "sandbox-exec"], ["macOS"]),
         (["--backend", "windows-native"], ["Windows"]),
         (["--memory", "lots"], ["--memory", "512m"]),
@@ -84,7 +87,7 @@ def test_a_failed_write_is_a_failure(box):
     [
         (["tru"], ["trust"]),
         (["trust", "--r"], ["--revoke"]),
-        (["-s", "--allow-"], ["--allow-path", "--allow-domain", "--allow-request"]),
+        (["-s", "--allow-"], ["--allow-path", "--allow-domain", "--allow-request", "--allow-tool"]),
         (["plan", "--vcs", "=", "h"], ["hidden"]),
         (["--preset", "git"], ["git-ssh", "github"]),
         (["--network", "full", "whoam"], ["whoami"]),

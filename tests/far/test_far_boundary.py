@@ -115,7 +115,12 @@ def test_the_pod_is_as_asked(far):
 
 
 @at("tls")
-def test_a_daemon_with_another_certificate_gets_nothing(far):
+def test_a_context_names_the_daemon_and_another_certificate_gets_nothing(far):
+    logins = ",".join(f"{name}={FOLDER}/docker/{name}.pem" for name in ("ca", "cert", "key"))
+    endpoint = f"host={far.env['DOCKER_HOST']},{logins}"
+    unset = {"DOCKER_HOST": None, "DOCKER_CERT_PATH": None}
+    far.host("docker", "context", "create", "far", "--docker", endpoint, env=unset).ok()
+    assert far.sh("echo $FROM_IMAGE", env={**unset, "DOCKER_CONTEXT": "far"}).ok().out == "yes\n"
     other = far.mkdir(far.home / "other")
     words = "openssl req -x509 -noenc -newkey rsa:2048 -subj /CN=other -keyout key -out ca.pem"
     subprocess.run(words.split(), cwd=other, check=True, capture_output=True)

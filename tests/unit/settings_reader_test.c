@@ -106,10 +106,11 @@ TEST(settings_that_need_no_trust_are_these)
     EACH_KEY (id)
         if (keys[id].leeway != LEEWAY_NONE)
             strings_add(arena, &names, strchr(keys[id].name, '.') + 1);
-    CHECK_TEXT(strings_join(arena, &names, " "),
-               "sandbox.enabled backend sandbox.image denyPaths vcs network.mode "
-               "network.denyDomains limits.memory limits.cpus limits.pids limits.timeout "
-               "commands.dangerous commands.allow commands.deny commands.rules");
+    CHECK_TEXT(
+        strings_join(arena, &names, " "),
+        "sandbox.enabled backend sandbox.image denyPaths vcs network.mode "
+        "network.denyDomains limits.memory limits.cpus limits.pids limits.timeout "
+        "commands.dangerous commands.allow commands.deny commands.rules mcp.tier mcp.denyTools");
 }
 
 TEST(settings_untrusted_limits_only_go_down)

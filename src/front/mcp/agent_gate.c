@@ -13,6 +13,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 
 enum { MOST_GATEWAYS = 64, GATE_FD = 3, PATIENCE_SECONDS = 30, LONGEST_NUMBER = 8 };
@@ -38,6 +39,29 @@ static bool has_own_gateway(const struct agent_server *server)
     return !server->is_projects && server->words.count > 2 &&
            text_equal(path_name(server->words.items[0]), "qodersbx") &&
            text_equal(server->words.items[1], "mcp");
+}
+
+/* Such an entry reads its settings anew at each start, which the agent decides on. */
+static bool check_own_gateway(struct arena *arena, const struct settings *settings,
+                              const struct agent_server *server, struct error *error)
+{
+    for (const char *const *word = server->words.items; has_own_gateway(server) && *word; word++) {
+        const char *file =
+            text_equal(*word, "--settings") ? word[1] : text_after(*word, "--settings=");
+        if (!file || file[strspn(file, " \t\r\n")] == '{')
+            continue;
+        const char *in_home = text_after(file, "~/");
+        const char *path = path_clean(
+            arena, path_join(arena, in_home ? settings->home : settings->folder, in_home ?: file));
+        if (path_within_any(path, &settings->writable) ||
+            path_within_any(path_resolve(arena, path), &settings->writable))
+            return error_set(
+                error,
+                "the agent could change %s, and so widen the sandbox of its MCP server "
+                "%s; move that file where it cannot write",
+                path, server->name);
+    }
+    return true;
 }
 
 static int serve_connection(struct arena *arena, const struct settings *agent, const char *session)
@@ -97,6 +121,9 @@ bool agent_gate_start(struct arena *arena, const struct settings *settings, stru
         return false;
     if (!settings->agent || !settings->agent->servers.count)
         return true;
+    EACH (server, &settings->agent->servers)
+        if (!check_own_gateway(arena, settings, server, error))
+            return false;
     signal(SIGCHLD, SIG_DFL);
     pid_t child = packet_make_pair(ends) ? fork() : -1;
     if (child < 0)

@@ -135,6 +135,15 @@ static bool admit_command(struct agent_watch *watch, const struct tool_call *cal
     return is_admitted;
 }
 
+/* As agents spell a server's name in those of its tools. */
+static const char *plainly(struct arena *arena, const char *name)
+{
+    char *plain = arena_copy(arena, name);
+    for (char *at = plain; *(at += text_name_length(at, "_"));)
+        *at = '_';
+    return plain;
+}
+
 /* Of an MCP server that is behind no gateway, a tool's name is all that is known. Agents write it
  * as mcp__SERVER__TOOL or mcp_SERVER_TOOL. */
 static const char *judge_server_tool(struct arena *arena, const struct settings *settings,
@@ -145,12 +154,10 @@ static const char *judge_server_tool(struct arena *arena, const struct settings 
     const char *end = server ? strstr(server, separator) : NULL;
     if (!end)
         return NULL;
-    EACH (each, &settings->agent->servers) {
-        const char *own =
-            text_exchange(arena_format(arena, "%s%s", each->name, separator), '-', '_');
-        if (text_starts_with(text_exchange(arena_copy(arena, server), '-', '_'), own))
+    EACH (each, &settings->agent->servers)
+        if (text_starts_with(plainly(arena, server),
+                             plainly(arena, arena_format(arena, "%s%s", each->name, separator))))
             return NULL;
-    }
     struct json *definition = json_new(arena, JSON_OBJECT);
     json_put_text(arena, definition, "name", end + strlen(separator));
     struct tool_verdict verdict = tool_verdict_of(arena, settings, definition);
