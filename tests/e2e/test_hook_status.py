@@ -189,9 +189,11 @@ def trust(hooked, more=""):
     answer = next(line for line in map(json.loads, server.stdout) if line.get("id") == 2)
     server.stdin.close()
     server.wait(PATIENCE)
+    # `more` belongs to the last table.
+    hooks = answer["result"]["data"][0]["hooks"]
     tables = (
         f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n'
-        for hook in answer["result"]["data"][0]["hooks"]
+        for hook in sorted(hooks, key=lambda hook: hook["eventName"] == "preToolUse")
     )
     hooked.box.write(hooked.file.with_name("config.toml"), "".join(tables) + more)
 
@@ -337,10 +339,10 @@ def test_qoder_loads_the_hook_until_its_file_is_spoilt(box, isolated):
         return found
 
     hooked.check_status(None)
-    before = count_hooks()
+    before, events = count_hooks(), hooked.settings["hooks"]
     with_a_comma(hooked)
     hooked.check_status("a comma")
-    assert count_hooks() == before - 1
+    assert count_hooks() == before - len(events)
 
 
 @pytest.mark.parametrize("name", ["claude", "gemini", "qoder"])

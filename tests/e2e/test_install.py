@@ -12,10 +12,12 @@ pytestmark = pytest.mark.heavy
 
 PAGES = {f"share/man/man{page.suffix[1:]}/{page.name}" for page in REPOSITORY.glob("man/*")}
 FILES = {
+    "bin/git-remote-qodersbx",
     "bin/qodersbx",
     "share/bash-completion/completions/qodersbx",
     "share/fish/vendor_completions.d/qodersbx.fish",
     "share/qodersbx/apparmor/qodersbx",
+    "share/qodersbx/openapi.json",
     "share/qodersbx/seccomp.json",
     "share/qodersbx/settings.example.json",
     "share/qodersbx/policy.schema.json",

@@ -139,5 +139,6 @@ def test_qoder_starts_inside_and_does_not_nest(box, isolated):
     result = box.cli("agent", *options, "qoder", "--print", "Work.", timeout=PATIENCE)
     # It goes no further without an account.
     assert "Not logged in" in result.out, result
-    assert all("is out of reach" in line for line in result.err.splitlines()), result
+    *lines, summary = result.err.splitlines()
+    assert all("is out of reach" in line for line in lines) and "withheld from" in summary, result
     assert any((box.state / "logins/qoder").iterdir()) and not (box.home / ".qoder").exists()

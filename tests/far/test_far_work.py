@@ -160,3 +160,11 @@ def test_a_sandbox_that_hears_nothing_ends_and_goes(far):
     process = pause_in(far, "true")
     process.send_signal(signal.SIGSTOP)
     wait_until(lambda: is_gone(far, process.name), timeout=240)
+
+
+@at("kubernetes")
+def test_a_long_transfer_shows_progress_and_a_terminal_works(far):
+    far.write("large", random.Random(1).randbytes(20 << 20))
+    terminal = far.terminal("sh", "-c", "tty; cp large copy")
+    for shown in (r"sending files, [\d.]+ MB \[#", "/dev/pts", "fetching the changes, "):
+        terminal.expect(shown, timeout=PATIENCE)

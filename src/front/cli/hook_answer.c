@@ -78,13 +78,14 @@ static bool mark_session(struct arena *arena, const struct hook_protocol *protoc
     struct invocation invocation;
     struct settings *settings = &invocation.settings;
     struct plan plan;
-    if (!read_settings(arena, protocol, request, &invocation, error) ||
-        !cmd_plan_build(arena, settings, &plan, error))
+    if (!read_settings(arena, protocol, request, &invocation, error))
         return false;
     const char *id = session_id_of(arena, json_get_text(request, "session_id") ?: "unnamed");
     settings->audit.session = id;
     settings->audit.agent = protocol->name;
     audit_configure(&settings->audit);
+    if (!cmd_plan_build(arena, settings, &plan, error))
+        return false;
     if (!is_start)
         session_changes_log(&plan, id);
     else if (!session_start(arena, &plan, error))

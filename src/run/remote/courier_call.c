@@ -5,6 +5,7 @@
 #include "run/sandbox/command.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 
 /* A walk of a large workspace sends nothing for a while. */
 enum { PATIENCE_MS = 300000, LAST_WORDS_MS = 3000, NOTICEABLE_MS = 500, MOST_SAID = 1024 };
@@ -53,10 +54,11 @@ static bool await_flag(struct courier_call *call, const bool *flag, unsigned pat
 static bool await_pipe(void *context, bool writes, struct error *error)
 {
     struct courier_call *call = context;
+    char label[64];
+    snprintf(label, sizeof label, "%s, %.1f MB", writes ? "sending files" : "fetching the changes",
+             (double)call->parcel.bytes / 1e6);
     if (clock_ms() - call->started_ms > NOTICEABLE_MS && call->parcel.bytes)
-        event_progress(writes ? "sending files (kB)" : "fetching the changes (kB)",
-                       call->parcel.bytes / 1000,
-                       call->total ? LARGER(call->total, call->parcel.bytes) / 1000 : 0);
+        event_progress(label, call->parcel.bytes, call->total);
     call->is_ready = false;
     loop_watch(call->peer->loop, &call->ready, writes ? LOOP_WRITE : LOOP_READ);
     await_flag(call, &call->is_ready, PATIENCE_MS);
