@@ -106,6 +106,7 @@ def test_the_key_is_nowhere_inside(box, api):
     assert f"API_KEY={KEY}" in control and control.count(f"<{KEY}>") == 3 and as_sent in control
 
 
+@pytest.mark.heavy  # a sanitizer keeps its own copy of the environment
 @on("native", users=["root"], verbs=VERBS)
 def test_init_has_never_held_the_key(box, api):
     def memory_of_init(options):
