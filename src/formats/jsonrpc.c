@@ -247,3 +247,13 @@ void jsonrpc_write_error(struct buffer *out, const char *id, int code, const cha
     json_put_text(&arena, error, "message", arena_format(&arena, "qodersbx: %s", text));
     jsonrpc_write(out, id, "error", error);
 }
+
+struct json *jsonrpc_tool_result(struct arena *arena, const char *text, bool is_error)
+{
+    struct json *result = json_new(arena, JSON_OBJECT);
+    struct json *part = json_put_object(arena, json_put_array(arena, result, "content"), NULL);
+    json_put_text(arena, part, "type", "text");
+    json_put_text(arena, part, "text", text);
+    json_put_bool(arena, result, "isError", is_error);
+    return result;
+}

@@ -37,6 +37,9 @@ struct jsonrpc {
 struct jsonrpc jsonrpc_read(struct arena *arena, char *line, size_t length);
 bool jsonrpc_is_same_id(const char *one, const char *other);
 
+/* The result of an MCP tool call that is one text. */
+struct json *jsonrpc_tool_result(struct arena *arena, const char *text, bool is_error);
+
 /* Each appends one line. An `id` is JSON, or NULL. */
 void jsonrpc_write_request(struct buffer *out, const char *id, const char *method,
                            const struct json *params);

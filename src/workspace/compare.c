@@ -214,9 +214,7 @@ void compare_again(struct checkpoint_work *work, struct comparison *comparison)
     const struct listing *new = &comparison->inventory.listing;
     comparison->differences = (struct differences){0};
     for (size_t i = 0, j = 0; i < old->count || j < new->count;) {
-        int order = i == old->count   ? 1
-                    : j == new->count ? -1
-                                      : listing_order(old->items[i]->path, new->items[j]->path);
+        int order = listing_order_at(old, i, new, j);
         const struct item *saved = order <= 0 ? old->items[i] : NULL;
         struct item *present = order >= 0 ? new->items[j] : NULL;
         struct difference difference = {.saved = saved, .present = present};

@@ -25,6 +25,13 @@ int listing_order_items(const void *a, const void *b)
     return listing_order((*(struct item *const *)a)->path, (*(struct item *const *)b)->path);
 }
 
+int listing_order_at(const struct listing *a, size_t i, const struct listing *b, size_t j)
+{
+    if (i == a->count)
+        return 1;
+    return j == b->count ? -1 : listing_order(a->items[i]->path, b->items[j]->path);
+}
+
 size_t listing_seek(const struct listing *listing, const char *path)
 {
     size_t low = 0;

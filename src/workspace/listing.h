@@ -80,6 +80,8 @@ static inline bool listing_is_folder(const struct item *item)
 int listing_order(const char *a, const char *b);
 /* For qsort() over a listing's items. */
 int listing_order_items(const void *a, const void *b);
+/* For walking two listings side by side. One that is at its end comes last. */
+int listing_order_at(const struct listing *a, size_t i, const struct listing *b, size_t j);
 /* The index of `path`, or of the first item that comes after it. */
 size_t listing_seek(const struct listing *listing, const char *path);
 struct item *listing_find(const struct listing *listing, const char *path);

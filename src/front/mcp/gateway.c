@@ -119,11 +119,8 @@ static void refuse_call(struct gateway *gateway, struct arena *arena, const stru
         jsonrpc_write_error(to_client(gateway), call->id, JSONRPC_BAD_PARAMS, why);
         return;
     }
-    struct json *result = json_new(arena, JSON_OBJECT);
-    struct json *text = json_put_object(arena, json_put_array(arena, result, "content"), NULL);
-    json_put_text(arena, text, "type", "text");
-    json_put_text(arena, text, "text", arena_format(arena, "qodersbx: %s", why));
-    json_put_bool(arena, result, "isError", true);
+    struct json *result =
+        jsonrpc_tool_result(arena, arena_format(arena, "qodersbx: %s", why), true);
     if (call->revision)
         json_put_text(arena, result, "resultType", "complete");
     jsonrpc_write_result(to_client(gateway), call->id, result);

@@ -1,6 +1,7 @@
 #include "front/mcp/own_call.h"
 
 #include "base/process.h"
+#include "formats/jsonrpc.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -124,21 +125,18 @@ struct json *own_call_finish(struct running_call *running, struct command_trace 
     struct arena *arena = &running->arena;
     int status = process_wait(running->process, GRACE_MS);
     const char *output = output_of(running);
-    struct json *result = json_new(arena, JSON_OBJECT);
-    struct json *text = json_put_object(arena, json_put_array(arena, result, "content"), NULL);
-    json_put_text(arena, text, "type", "text");
-    json_put_text(arena, text, "text", *output ? output : "(no output)");
-    json_put_bool(arena, result, "isError", status != 0);
-    if (!text_equal(running->tool, "run"))
+    bool is_run = text_equal(running->tool, "run");
+    const char *text = *output ? output : "(no output)";
+    if (is_run && status)
+        text = arena_format(arena, "%s%s[exit status %d]", output,
+                            !*output || text_ends_with(output, "\n") ? "" : "\n", status);
+    struct json *result = jsonrpc_tool_result(arena, text, status != 0);
+    if (!is_run)
         return result;
     struct json *facts = json_put_object(arena, result, "structuredContent");
     json_put_text(arena, facts, "output", output);
     json_put_integer(arena, facts, "status", status);
     json_put(facts, "withheld", read_report(running, trace));
-    if (status)
-        json_put_text(arena, text, "text",
-                      arena_format(arena, "%s%s[exit status %d]", output,
-                                   !*output || text_ends_with(output, "\n") ? "" : "\n", status));
     return result;
 }
 

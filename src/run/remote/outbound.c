@@ -6,8 +6,6 @@
 #include "run/remote/packing.h"
 #include "run/remote/travel.h"
 
-#include <string.h>
-
 enum { NAMED = 5, ENTRY_BYTES = 64 };
 
 struct outbound {
@@ -22,12 +20,8 @@ struct outbound {
 static bool has_same_bytes(struct outbound *out, const struct item *sent, const struct item *item)
 {
     AUTO_BUFFER struct buffer old = {0};
-    AUTO_BUFFER struct buffer now = {0};
-    AUTO_CLOSE int fd = task_base_fetch(&out->ledger.base, sent, &old)
-                            ? file_tree_open(&out->packing.files, item->path)
-                            : -1;
-    return fd >= 0 && file_read_fd(fd, old.length, &now) && now.length == old.length &&
-           !memcmp(buffer_text(&old), buffer_text(&now), old.length);
+    return task_base_fetch(&out->ledger.base, sent, &old) &&
+           file_tree_holds(&out->packing.files, item->path, &old);
 }
 
 static bool is_there(struct outbound *out, const struct item *sent, struct item *item)

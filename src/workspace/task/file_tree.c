@@ -111,6 +111,14 @@ int file_tree_open(struct safe_path *files, const char *path)
     return S_ISREG(status.st_mode) ? fd_take(&fd) : -1;
 }
 
+bool file_tree_holds(struct safe_path *files, const char *path, const struct buffer *bytes)
+{
+    AUTO_BUFFER struct buffer now = {0};
+    AUTO_CLOSE int fd = file_tree_open(files, path);
+    return fd >= 0 && file_read_fd(fd, bytes->length, &now) && now.length == bytes->length &&
+           memcmp(buffer_text(bytes), buffer_text(&now), bytes->length) == 0;
+}
+
 bool file_tree_copy_bytes(int from, int to)
 {
     off_t size = lseek(from, 0, SEEK_END);

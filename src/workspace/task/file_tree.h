@@ -23,6 +23,8 @@ struct item *file_tree_examine(struct arena *arena, struct safe_path *files, con
 void file_tree_describe(struct item *item, const struct stat *status);
 /* Opens the item's regular file; -1 with errno set if it is gone or of another kind. */
 int file_tree_open(struct safe_path *files, const char *path);
+/* Whether it is a regular file with just these bytes. */
+bool file_tree_holds(struct safe_path *files, const char *path, const struct buffer *bytes);
 /* Into a new, empty file. Holes stay holes. */
 bool file_tree_copy_bytes(int from, int to);
 

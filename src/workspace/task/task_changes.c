@@ -10,7 +10,6 @@
 #include "workspace/tracked.h"
 
 #include <fcntl.h>
-#include <string.h>
 
 enum { MAX_READ = 16 << 20 };
 
@@ -50,14 +49,11 @@ bool task_changes_is_base(const struct task_changes *changes, struct safe_path *
     if (listing_is_untouched(saved, item))
         return true;
     AUTO_BUFFER struct buffer old = {0};
-    AUTO_BUFFER struct buffer now = {0};
     /* In the task itself, the time alone would hide an edit that puts it back. */
     if (!task_base_fetch(&changes->base, saved, &old))
         return saved->mtime_ns == item->mtime_ns &&
                (files != &changes->files || saved->ctime_ns == item->ctime_ns);
-    AUTO_CLOSE int fd = file_tree_open(files, item->path);
-    return fd >= 0 && file_read_fd(fd, old.length, &now) && now.length == old.length &&
-           memcmp(buffer_text(&old), buffer_text(&now), old.length) == 0;
+    return file_tree_holds(files, item->path, &old);
 }
 
 static void withhold(struct change_search *search, const char *path, const char *reason)
@@ -133,9 +129,7 @@ static bool compare(struct change_search *search, const struct listing *new)
     struct task_changes *changes = search->changes;
     const struct listing *old = &changes->base.listing;
     for (size_t i = 1, j = 1; i < old->count || j < new->count;) {
-        int order = i == old->count   ? 1
-                    : j == new->count ? -1
-                                      : listing_order(old->items[i]->path, new->items[j]->path);
+        int order = listing_order_at(old, i, new, j);
         const struct item *saved = order <= 0 ? old->items[i] : NULL;
         struct item *present = order >= 0 ? new->items[j] : NULL;
         struct difference difference = {.saved = saved, .present = present};
